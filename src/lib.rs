@@ -1,0 +1,6 @@
+mod failure;
+mod model;
+mod parallel;
+mod process;
+mod runtime;
+mod store;

@@ -1,0 +1,47 @@
+//! What a stage has to tell the user while it runs. Stages send these, and never print.
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Event {
+    /// A step with a known number of parts begins.
+    Started {
+        verb: &'static str,
+        what: String,
+        parts: usize,
+    },
+    /// One of those parts is done.
+    Advanced,
+    /// A line in cargo's manner.
+    Status {
+        verb: String,
+        what: String,
+    },
+    Warning(String),
+    /// Only shown with `--verbose`.
+    Detail(String),
+}
+
+/// Where events go.
+#[derive(Clone, Copy)]
+pub struct Events<'a>(pub &'a (dyn Fn(Event) + Sync));
+
+impl Events<'_> {
+    pub fn start(self, verb: &'static str, what: String, parts: usize) {
+        (self.0)(Event::Started { verb, what, parts });
+    }
+
+    pub fn advance(self) {
+        (self.0)(Event::Advanced);
+    }
+
+    pub fn status(self, verb: &str, what: impl Into<String>) {
+        (self.0)(Event::Status { verb: verb.to_owned(), what: what.into() });
+    }
+
+    pub fn detail(self, text: String) {
+        (self.0)(Event::Detail(text));
+    }
+
+    pub fn warn(self, text: impl Into<String>) {
+        (self.0)(Event::Warning(text.into()));
+    }
+}

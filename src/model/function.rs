@@ -1,0 +1,55 @@
+//! What the stages share about a function.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The number of a switch and its counter. It stays the same from run to run, so that an edit to
+/// one file does not change the instrumented text of the others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Slot(pub u32);
+
+/// Why a function has no verdict.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SkipReason {
+    /// An empty body, a constant, a plain getter or setter, or a constructor that only stores.
+    Trivial,
+    /// `Debug::fmt`.
+    DebugOutput,
+    /// It returns `!`.
+    NeverReturns,
+    /// A comment, an attribute or the configuration leaves it out.
+    Excluded,
+    /// No value of its return type can be built.
+    NoValue,
+    /// The compiler evaluates it, so it cannot hold a switch.
+    ConstFn,
+    /// The compiler rejected its replacement.
+    DoesNotCompile,
+    /// Only flaky tests reach it.
+    FlakyTests,
+    /// The sandbox refused a write, so the tests give no evidence.
+    Sandbox,
+}
+
+impl SkipReason {
+    pub fn name(self) -> &'static str {
+        match self {
+            SkipReason::Trivial => "trivial",
+            SkipReason::DebugOutput => "debug-output",
+            SkipReason::NeverReturns => "never-returns",
+            SkipReason::Excluded => "excluded",
+            SkipReason::NoValue => "no-value",
+            SkipReason::ConstFn => "const-fn",
+            SkipReason::DoesNotCompile => "does-not-compile",
+            SkipReason::FlakyTests => "flaky-tests",
+            SkipReason::Sandbox => "sandbox",
+        }
+    }
+
+    /// Whether we would have measured the function if we could.
+    pub fn is_shortfall(self) -> bool {
+        use SkipReason::{DebugOutput, Excluded, NeverReturns, Trivial};
+        !matches!(self, Trivial | DebugOutput | NeverReturns | Excluded)
+    }
+}

@@ -1,0 +1,84 @@
+//! What the tests made of one replacement.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{SkipReason, TestId};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Outcome {
+    /// These tests fail because of it; the most telling comes first. Never empty.
+    Noticed(Vec<Notice>),
+    /// Tests run it, and pass.
+    Passed,
+    /// No test gave evidence either way.
+    Unknown(SkipReason),
+}
+
+/// A confirmed failure.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub test: TestId,
+    pub cause: Cause,
+    pub place: Option<Place>,
+    /// How many runs with the replacement failed, of as many.
+    pub failures: u32,
+}
+
+/// How a test failed, from the most telling way to the least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    /// An assertion failed, or an expected panic did not come.
+    Assertion,
+    /// Some other panic, such as an `unwrap`.
+    Panic,
+    /// The test returned an error, or a command exited with one.
+    Error,
+    /// The process died, or exited in the middle of the test.
+    Crash,
+    /// The function was called far more often than in the unchanged run.
+    HitLimit,
+    /// The time limit ended the test.
+    Timeout,
+    /// The memory limit ended the test.
+    MemoryLimit,
+}
+
+impl Cause {
+    pub fn is_limit(self) -> bool {
+        matches!(self, Cause::HitLimit | Cause::Timeout | Cause::MemoryLimit)
+    }
+
+    /// Whether the test failed without any of its code having looked at a result.
+    pub fn is_crash_or_limit(self) -> bool {
+        self == Cause::Crash || self.is_limit()
+    }
+
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Cause::Assertion => "an assertion",
+            Cause::Panic => "a panic",
+            Cause::Error => "a returned error",
+            Cause::Crash => "a crash",
+            Cause::HitLimit => "the hit limit",
+            Cause::Timeout => "the time limit",
+            Cause::MemoryLimit => "the memory limit",
+        }
+    }
+}
+
+/// A line of a source file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Place {
+    /// Relative to the workspace root, with `/`, if the file is in the workspace.
+    pub file: String,
+    /// Counted from 1.
+    pub line: usize,
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}

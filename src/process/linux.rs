@@ -1,0 +1,55 @@
+//! What only Linux offers: Landlock, adopting orphans, and `/proc`.
+
+use anyhow::Result;
+use landlock::{
+    ABI, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    path_beneath_rules,
+};
+use libc::pid_t;
+
+use crate::process::Sandbox;
+
+pub const MAXRSS_UNIT: u64 = 1024;
+
+const HARMLESS_DEVICES: [&str; 8] =
+    ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"];
+
+pub fn has_sandbox() -> bool {
+    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    strict.handle_access(AccessFs::from_write(ABI::V1)).and_then(Ruleset::create).is_ok()
+}
+
+/// Binds this thread, and whatever it starts, for good.
+pub fn confine(sandbox: &Sandbox) -> Result<()> {
+    let writes = AccessFs::from_write(ABI::V3);
+    let mut ruleset = Ruleset::default().handle_access(writes)?;
+    if !sandbox.allows_fixed_ports {
+        ruleset = ruleset.handle_access(AccessNet::BindTcp)?;
+    }
+    let writable = sandbox.writable.iter().map(|path| path.as_str()).chain(HARMLESS_DEVICES);
+    let mut rules = ruleset.create()?.add_rules(path_beneath_rules(writable, writes))?;
+    if !sandbox.allows_fixed_ports {
+        rules = rules.add_rule(NetPort::new(0, AccessNet::BindTcp))?;
+    }
+    rules.restrict_self()?;
+    Ok(())
+}
+
+/// Makes a process that leaves its parent, as a daemon does, a child of ours.
+pub fn adopt_orphans() {
+    // SAFETY: this option takes a plain integer, and only changes this process's own settings.
+    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
+}
+
+pub fn children(parent: pid_t) -> Vec<pid_t> {
+    let threads = std::fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
+    let lists = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok());
+    lists.collect::<String>().split_whitespace().filter_map(|id| id.parse().ok()).collect()
+}
+
+pub fn resident_bytes(process: pid_t) -> u64 {
+    let sizes = std::fs::read_to_string(format!("/proc/{process}/statm")).unwrap_or_default();
+    // SAFETY: `sysconf` only reads a setting.
+    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+    sizes.split(' ').nth(1).and_then(|pages| pages.parse::<u64>().ok()).unwrap_or(0) * page
+}

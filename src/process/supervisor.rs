@@ -1,0 +1,171 @@
+//! The launcher's own program: runs one test at a time, under its limits, and leaves nothing behind.
+
+use std::collections::VecDeque;
+use std::io::{self, BufRead, Read, Write};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use super::board::Board;
+use super::system::{self, Family};
+use super::{Ending, Limits, Request, Run, Setup, Value};
+use crate::model::Cause;
+use crate::parallel::held;
+use crate::runtime::protocol::BOARD_VARIABLE;
+
+/// The first argument that makes this program a launcher.
+pub const ROLE: &str = "__launcher";
+
+/// How often the limits are checked. The end of a test is an event, and is seen at once.
+const TICK: Duration = Duration::from_millis(10);
+/// How much of the start of a test's output is kept, and as much of the end.
+const KEPT_BYTES: usize = 16 << 10;
+/// The same, where all of it is wanted.
+const MOST_BYTES: usize = 32 << 20;
+
+enum Happening {
+    Line(String),
+    /// The tool has closed our input, or died.
+    Dismissed,
+    Exited(Ending, u64),
+}
+
+struct Supervisor {
+    board: Board,
+    happenings: Receiver<Happening>,
+    report: Sender<Happening>,
+}
+
+pub fn serve() -> Result<()> {
+    let mut first = String::new();
+    io::stdin().read_line(&mut first)?;
+    let Ok(setup) = serde_json::from_str::<Setup>(&first) else { return Ok(()) };
+    let outcome = Supervisor::start(&setup).and_then(Supervisor::serve);
+    outcome.or_else(|error| answer(&Err(format!("{error:#}"))))
+}
+
+fn answer(run: &Result<Run, String>) -> Result<()> {
+    // If nobody listens any more, our input has ended too.
+    let _ = io::stdout().write_all((serde_json::to_string(run)? + "\n").as_bytes());
+    Ok(())
+}
+
+impl Supervisor {
+    fn start(setup: &Setup) -> Result<Supervisor> {
+        system::become_launcher();
+        let board = Board::create(setup).with_context(|| format!("cannot write to `{}`", setup.boards))?;
+        if let Some(sandbox) = &setup.sandbox {
+            system::confine(sandbox).context("cannot set up the sandbox; `--no-sandbox` runs without it")?;
+        }
+        let (report, happenings) = mpsc::channel();
+        let lines = report.clone();
+        thread::Builder::new().spawn(move || {
+            io::stdin().lock().lines().map_while(Result::ok).for_each(|line| drop(lines.send(Happening::Line(line))));
+            let _ = lines.send(Happening::Dismissed);
+        })?;
+        Ok(Supervisor { board, happenings, report })
+    }
+
+    fn serve(mut self) -> Result<()> {
+        while let Ok(Happening::Line(line)) = self.happenings.recv() {
+            let Some(run) = self.run(&serde_json::from_str(&line)?)? else { break };
+            answer(&Ok(run))?;
+        }
+        Ok(std::fs::remove_file(&self.board.path).unwrap_or_default())
+    }
+
+    /// `None` if we were dismissed meanwhile.
+    fn run(&mut self, request: &Request) -> Result<Option<Run>> {
+        self.board.reset(request.switch)?;
+        let (reader, writer) = io::pipe()?;
+        let mut command = request.launch.to_command();
+        command.env(BOARD_VARIABLE, &self.board.path);
+        command.stdin(std::process::Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        let started = Instant::now();
+        let report = self.report.clone();
+        let family =
+            match Family::start(command, move |ending, peak| drop(report.send(Happening::Exited(ending, peak)))) {
+                Ok(family) => family,
+                Err(error) => {
+                    let output = format!("cannot start `{}`: {error}", request.launch.command.join(" "));
+                    let (ending, duration) = (Ending::NotStarted(output.clone()), Duration::ZERO);
+                    return Ok(Some(Run {
+                        ending,
+                        duration,
+                        peak_memory: 0,
+                        output,
+                        hits: Vec::new(),
+                        value: Value::NotAskedFor,
+                    }));
+                }
+            };
+        let output = Output::collect(reader, if request.keeps_all_output { MOST_BYTES } else { KEPT_BYTES });
+        let ended = self.await_end(&family, started, &request.limits);
+        let duration = started.elapsed();
+        family.end();
+        let Some((ending, peak_memory)) = ended? else { return Ok(None) };
+        let (hits, value) = self.board.results()?;
+        Ok(Some(Run { ending, duration, peak_memory, output: output?.finish(), hits, value }))
+    }
+
+    fn await_end(&mut self, family: &Family, started: Instant, limits: &Limits) -> Result<Option<(Ending, u64)>> {
+        let (mut limit, mut peak, mut is_dismissed) = (None, 0, false);
+        loop {
+            match self.happenings.recv_timeout(TICK) {
+                Ok(Happening::Exited(ending, own_peak)) => {
+                    return Ok((!is_dismissed).then(|| (limit.map_or(ending, Ending::Limit), peak.max(own_peak))));
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                _ => is_dismissed = true,
+            }
+            let (elapsed, (hits, gave_up)) = (started.elapsed(), self.board.progress().unwrap_or_default());
+            peak = peak.max(family.resident_bytes());
+            let exceeded = [
+                (Cause::MemoryLimit, limits.memory.is_some_and(|most| peak > most)),
+                (Cause::HitLimit, limits.hits.is_some_and(|(most, grace)| hits > most && elapsed > grace)),
+                (Cause::Timeout, elapsed > limits.time),
+            ];
+            limit = limit.or(exceeded.into_iter().find_map(|(cause, is_exceeded)| is_exceeded.then_some(cause)));
+            if limit.is_some() || gave_up || is_dismissed {
+                family.kill();
+            }
+        }
+    }
+}
+
+/// The start and the end of what a test prints.
+struct Output {
+    kept: Arc<Mutex<(Vec<u8>, VecDeque<u8>)>>,
+    closed: Receiver<()>,
+}
+
+impl Output {
+    fn collect(mut pipe: io::PipeReader, bytes: usize) -> io::Result<Output> {
+        let kept = Arc::new(Mutex::new((Vec::new(), VecDeque::new())));
+        let (closing, closed) = mpsc::channel();
+        let shared = Arc::clone(&kept);
+        thread::Builder::new().spawn(move || {
+            let mut chunk = [0; 16 << 10];
+            while let Ok(length @ 1..) = pipe.read(&mut chunk) {
+                let (start, end) = &mut *held(shared.lock());
+                let (for_start, rest) = chunk[..length].split_at(length.min(bytes - start.len()));
+                start.extend(for_start);
+                end.extend(rest);
+                end.drain(..end.len().saturating_sub(bytes));
+            }
+            drop(closing);
+        })?;
+        Ok(Output { kept, closed })
+    }
+
+    /// Does not wait for ever, in case a process that we could not end holds the pipe.
+    fn finish(self) -> String {
+        let _ = self.closed.recv_timeout(Duration::from_secs(5));
+        let (mut start, end) = std::mem::take(&mut *held(self.kept.lock()));
+        start.extend(end);
+        String::from_utf8_lossy(&start).into_owned()
+    }
+}

@@ -1,0 +1,133 @@
+//! The platform seam for Linux, macOS and other Unix systems.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+
+use libc::pid_t;
+
+use super::Ending;
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
+mod kernel;
+
+pub use kernel::{confine, has_sandbox};
+
+/// Leaves the terminal's session, so that Ctrl-C reaches only the tool, and the tests' children
+/// can find our board by their session.
+pub fn become_launcher() {
+    let no_core_dumps = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: both calls only change this process's own settings, and the pointer is valid.
+    unsafe {
+        libc::setsid();
+        libc::setrlimit(libc::RLIMIT_CORE, &no_core_dumps);
+    }
+    kernel::adopt_orphans();
+}
+
+/// A test's process, and all that it starts. Only a launcher may make one, and one at a time,
+/// since it takes every child of this process for a member.
+pub struct Family {
+    leader: pid_t,
+}
+
+impl Family {
+    /// `exited` is called on another thread, with how the leader ended and its peak memory.
+    pub fn start(mut command: Command, exited: impl FnOnce(Ending, u64) + Send + 'static) -> io::Result<Family> {
+        let family = Family { leader: command.process_group(0).spawn()?.id() as pid_t };
+        let leader = family.leader;
+        let waiter = std::thread::Builder::new().spawn(move || {
+            // Orphans that end meanwhile are reaped too, so that the test sees them gone.
+            let (status, peak) = std::iter::from_fn(|| reap(0))
+                .find_map(|(id, status, peak)| (id == leader).then_some((status.code(), peak)))
+                .unwrap_or_default();
+            exited(status.map_or(Ending::Killed, Ending::Exited), peak);
+        });
+        waiter.inspect_err(|_| family.kill()).map(|_| family)
+    }
+
+    pub fn resident_bytes(&self) -> u64 {
+        descendants(own_id()).into_iter().map(kernel::resident_bytes).sum()
+    }
+
+    pub fn kill(&self) {
+        kill(-self.leader);
+        descendants(own_id()).into_iter().for_each(kill);
+    }
+
+    /// Ends what the leader left running, and waits until it has gone.
+    pub fn end(self) {
+        kill(-self.leader);
+        while let Some((reaped, ..)) = reap(libc::WNOHANG) {
+            if reaped == 0 {
+                let left = descendants(own_id());
+                left.iter().copied().for_each(kill);
+                if left.is_empty() || reap(0).is_none() {
+                    return;
+                }
+            }
+        }
+    }
+}
+
+/// Waits for any child. Gives the id 0 if none has ended yet, and `None` if there is none.
+fn reap(options: libc::c_int) -> Option<(pid_t, ExitStatus, u64)> {
+    loop {
+        let mut status = 0;
+        // SAFETY: `rusage` is plain integers, for which zero is valid, and both pointers are valid.
+        let (id, usage) = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            (libc::wait4(-1, &mut status, options, &mut usage), usage)
+        };
+        if id >= 0 {
+            return Some((id, ExitStatus::from_raw(status), usage.ru_maxrss as u64 * kernel::MAXRSS_UNIT));
+        }
+        if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
+            return None;
+        }
+    }
+}
+
+fn own_id() -> pid_t {
+    std::process::id() as pid_t
+}
+
+fn descendants(root: pid_t) -> Vec<pid_t> {
+    let mut found = kernel::children(root);
+    let mut next = 0;
+    while let Some(&parent) = found.get(next) {
+        found.extend(kernel::children(parent));
+        next += 1;
+    }
+    found
+}
+
+/// A negative id means a process group.
+fn kill(id: pid_t) {
+    // SAFETY: sending a signal touches no memory, and the id is of a process that we started.
+    unsafe { libc::kill(id, libc::SIGKILL) };
+}
+
+pub fn kill_tree(root: u32) {
+    let root = root as pid_t;
+    // SAFETY: as in `kill`. A stopped root cannot start another child while we list them.
+    unsafe { libc::kill(root, libc::SIGSTOP) };
+    descendants(root).into_iter().chain([root]).for_each(kill);
+}
+
+pub fn was_interrupted(status: ExitStatus) -> bool {
+    status.signal() == Some(libc::SIGINT)
+}
+
+pub fn symlink(destination: &Path, link: &Path) -> io::Result<()> {
+    fs_err::os::unix::fs::symlink(destination, link)
+}
+
+/// Gives us back the rights to a folder of ours.
+pub fn unlock_folder(path: &Path) {
+    let _ = std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755));
+}

@@ -1,0 +1,119 @@
+//! The platform seam for Windows. A job object holds each test's processes; there is no sandbox.
+#![allow(unsafe_code)]
+
+use std::ffi::c_void;
+use std::io;
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::os::windows::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+
+use anyhow::Result;
+use win32job::{ExtendedLimitInfo, Job};
+
+use super::{Ending, Sandbox};
+
+const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+const PROCESS_QUERY_LIMITED_INFORMATION: u32 = 0x1000;
+const STATUS_CONTROL_C_EXIT: u32 = 0xC000_013A;
+
+/// `PROCESS_MEMORY_COUNTERS`.
+#[repr(C)]
+#[derive(Default)]
+struct MemoryCounters {
+    size: u32,
+    page_faults: u32,
+    peak_working_set: usize,
+    working_set: usize,
+    pools_and_page_file: [usize; 6],
+}
+
+#[link(name = "kernel32")]
+unsafe extern "system" {
+    fn SetConsoleCtrlHandler(handler: *const c_void, add: i32) -> i32;
+    fn TerminateJobObject(job: *mut c_void, exit_code: u32) -> i32;
+    fn OpenProcess(access: u32, inherit: i32, id: u32) -> *mut c_void;
+    fn K32GetProcessMemoryInfo(process: *mut c_void, counters: *mut MemoryCounters, size: u32) -> i32;
+}
+
+pub fn become_launcher() {
+    // SAFETY: a null handler only tells the console not to end this process on Ctrl-C.
+    unsafe { SetConsoleCtrlHandler(std::ptr::null(), 1) };
+}
+
+pub fn has_sandbox() -> bool {
+    false
+}
+
+pub fn confine(_: &Sandbox) -> Result<()> {
+    Ok(())
+}
+
+/// A test's process, and all that it starts. They end when the job's handle closes.
+pub struct Family {
+    job: Job,
+}
+
+impl Family {
+    /// `exited` is called on another thread, with how the leader ended and its peak memory.
+    pub fn start(mut command: Command, exited: impl FnOnce(Ending, u64) + Send + 'static) -> io::Result<Family> {
+        let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())
+            .map_err(io::Error::other)?;
+        let mut child = command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?;
+        // This fails only if the test has already ended.
+        let _ = job.assign_process(child.as_raw_handle() as isize);
+        std::thread::Builder::new().spawn(move || {
+            // The codes of unhandled exceptions are negative.
+            let code = child.wait().ok().and_then(|status| status.code()).filter(|code| *code >= 0);
+            exited(code.map_or(Ending::Killed, Ending::Exited), memory(&child).peak_working_set as u64);
+        })?;
+        Ok(Family { job })
+    }
+
+    pub fn resident_bytes(&self) -> u64 {
+        let open = |id: usize| {
+            // SAFETY: a handle that is not null is open, and nothing else owns it.
+            unsafe {
+                let handle = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, 0, id as u32);
+                (!handle.is_null()).then(|| OwnedHandle::from_raw_handle(handle))
+            }
+        };
+        let members = self.job.query_process_id_list().unwrap_or_default();
+        members.into_iter().filter_map(open).map(|process| memory(&process).working_set as u64).sum()
+    }
+
+    pub fn kill(&self) {
+        // SAFETY: the job's handle is open.
+        unsafe { TerminateJobObject(self.job.handle() as *mut c_void, u32::MAX) };
+    }
+
+    pub fn end(self) {
+        self.kill();
+    }
+}
+
+fn memory(process: &impl AsRawHandle) -> MemoryCounters {
+    let mut counters = MemoryCounters::default();
+    // SAFETY: the handle is open, and the struct is as long as the size that we pass.
+    unsafe { K32GetProcessMemoryInfo(process.as_raw_handle(), &mut counters, size_of::<MemoryCounters>() as u32) };
+    counters
+}
+
+pub fn kill_tree(root: u32) {
+    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &root.to_string()]).output();
+}
+
+pub fn was_interrupted(status: ExitStatus) -> bool {
+    status.code() == Some(STATUS_CONTROL_C_EXIT as i32)
+}
+
+pub fn symlink(destination: &Path, link: &Path) -> io::Result<()> {
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    let is_folder = link.with_file_name(destination).is_dir();
+    let made = if is_folder { symlink_dir(destination, link) } else { symlink_file(destination, link) };
+    made.map_err(|error| {
+        io::Error::new(error.kind(), format!("cannot make a symbolic link ({error}); turn on Developer Mode"))
+    })
+}
+
+pub fn unlock_folder(_: &Path) {}

@@ -1,0 +1,159 @@
+//! Finds and maps this process's board. Without one, the probes do nothing.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Ordering};
+
+pub type Board = &'static [AtomicU32];
+
+static SOUGHT: AtomicBool = AtomicBool::new(false);
+static START: AtomicPtr<AtomicU32> = AtomicPtr::new(std::ptr::null_mut());
+static WORDS: AtomicUsize = AtomicUsize::new(0);
+
+/// Takes no lock, since a probe can run inside an allocator or a signal handler. Threads that race
+/// here map the same file twice, which is harmless.
+pub fn board() -> Option<Board> {
+    if !SOUGHT.load(Ordering::Acquire) {
+        attach();
+    }
+    let start = START.load(Ordering::Acquire);
+    // SAFETY: `attach` stores the start of a mapping that is never unmapped, after its length.
+    (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start, WORDS.load(Ordering::Relaxed)) })
+}
+
+#[cold]
+fn attach() {
+    if let Some((start, bytes)) = system::map() {
+        WORDS.store(bytes / 4, Ordering::Relaxed);
+        START.store(start.cast(), Ordering::Release);
+    }
+    SOUGHT.store(true, Ordering::Release);
+}
+
+#[cfg(unix)]
+mod system {
+    use std::ffi::{c_char, c_int, c_void};
+    use std::fs::File;
+    use std::io::Write;
+    use std::os::fd::FromRawFd;
+
+    use super::super::protocol::BOARD_VARIABLE;
+
+    const READ_WRITE: c_int = 2;
+    const PROT_READ_WRITE: c_int = 3;
+    const MAP_SHARED: c_int = 1;
+
+    unsafe extern "C" {
+        safe fn getsid(process: c_int) -> c_int;
+        safe fn getppid() -> c_int;
+        fn getenv(name: *const c_char) -> *const c_char;
+        fn open(path: *const c_char, flags: c_int, ...) -> c_int;
+        fn mmap(at: *mut c_void, n: usize, how: c_int, flags: c_int, fd: c_int, from: isize) -> *mut c_void;
+    }
+
+    pub fn map() -> Option<(*mut c_void, usize)> {
+        let fd = named().or_else(|| of_session(0)).or_else(|| of_session(getppid()))?;
+        // SAFETY: the descriptor was just opened, and nothing else owns it.
+        let file = unsafe { File::from_raw_fd(fd) };
+        let bytes = file.metadata().ok()?.len() as usize;
+        // SAFETY: a new mapping at an address of the kernel's choice aliases nothing.
+        let start = unsafe { mmap(std::ptr::null_mut(), bytes, PROT_READ_WRITE, MAP_SHARED, fd, 0) };
+        (start as isize != -1).then_some((start, bytes))
+    }
+
+    fn named() -> Option<c_int> {
+        let mut name = [0u8; BOARD_VARIABLE.len() + 1];
+        name[..BOARD_VARIABLE.len()].copy_from_slice(BOARD_VARIABLE.as_bytes());
+        // SAFETY: `name` ends in a NUL, and so does what `getenv` returns unless it is null.
+        let fd = unsafe {
+            let path = getenv(name.as_ptr().cast());
+            if path.is_null() { -1 } else { open(path, READ_WRITE) }
+        };
+        (fd >= 0).then_some(fd)
+    }
+
+    /// A child started with an empty environment is still in its launcher's session, and each
+    /// board is named after its launcher.
+    fn of_session(process: c_int) -> Option<c_int> {
+        let folder = option_env!("CARGO_DISCOVER_BOARDS")?;
+        let mut path = [0u8; 1024];
+        write!(&mut path[..], "{folder}/{}\0", getsid(process)).ok()?;
+        // SAFETY: `path` holds a NUL.
+        let fd = unsafe { open(path.as_ptr().cast(), READ_WRITE) };
+        (fd >= 0).then_some(fd)
+    }
+}
+
+#[cfg(windows)]
+mod system {
+    use std::cell::Cell;
+    use std::ffi::c_void;
+    use std::os::windows::io::AsRawHandle;
+    use std::ptr::null;
+
+    use super::super::protocol::BOARD_VARIABLE;
+
+    const PAGE_READWRITE: u32 = 4;
+    const FILE_MAP_WRITE: u32 = 2;
+
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn CreateFileMappingW(
+            file: *mut c_void,
+            security: *const c_void,
+            how: u32,
+            high: u32,
+            low: u32,
+            name: *const u16,
+        ) -> *mut c_void;
+        fn MapViewOfFile(mapping: *mut c_void, access: u32, high: u32, low: u32, n: usize) -> *mut c_void;
+    }
+
+    thread_local!(static MAPPING: Cell<bool> = const { Cell::new(false) });
+
+    pub fn map() -> Option<(*mut c_void, usize)> {
+        // Opening a file allocates here, and the allocator may hold a probe.
+        if MAPPING.replace(true) {
+            return None;
+        }
+        let path = std::env::var_os(BOARD_VARIABLE)?;
+        let file = std::fs::File::options().read(true).write(true).open(path).ok()?;
+        let bytes = file.metadata().ok()?.len() as usize;
+        // SAFETY: the handle is open, and a failed mapping only makes the view fail too.
+        let start = unsafe {
+            let mapping = CreateFileMappingW(file.as_raw_handle(), null(), PAGE_READWRITE, 0, 0, null());
+            MapViewOfFile(mapping, FILE_MAP_WRITE, 0, 0, 0)
+        };
+        (!start.is_null()).then_some((start, bytes))
+    }
+}
+
+#[cfg(not(any(unix, windows)))]
+mod system {
+    pub fn map() -> Option<(*mut u8, usize)> {
+        None
+    }
+}
+
+/// Keeps `value` for ever. Small ones go to a static arena, so that a replacement for `&T` does
+/// not allocate where the body did not.
+#[inline]
+pub fn leak<'a, T>(value: T) -> &'a mut T {
+    match reserve(size_of::<T>(), align_of::<T>()) {
+        // SAFETY: the space is aligned and large enough for a `T`, and is handed out only once.
+        Some(space) => unsafe {
+            space.cast::<T>().write(value);
+            &mut *space.cast::<T>()
+        },
+        None => Box::leak(Box::new(value)),
+    }
+}
+
+fn reserve(size: usize, align: usize) -> Option<*mut u8> {
+    const CAPACITY: usize = 1 << 20;
+    static mut ARENA: [u8; CAPACITY] = [0; CAPACITY];
+    static USED: AtomicUsize = AtomicUsize::new(0);
+    let take = |used: usize| used.checked_add(size + align).filter(|end| *end <= CAPACITY);
+    let used = USED.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).ok()?;
+    let space = (&raw mut ARENA).cast::<u8>().wrapping_add(used);
+    Some(space.wrapping_add(space.align_offset(align)))
+}

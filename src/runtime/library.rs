@@ -1,0 +1,72 @@
+//! The tool's side of the runtime: holds its source, and compiles it with the user's compiler.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+use crate::model::stable_hash;
+use crate::store;
+
+const SOURCES: [(&str, &str); 8] = [
+    ("mod.rs", include_str!("mod.rs")),
+    ("board.rs", include_str!("board.rs")),
+    ("builder.rs", include_str!("builder.rs")),
+    ("opaque.rs", include_str!("opaque.rs")),
+    ("pick.rs", include_str!("pick.rs")),
+    ("probe.rs", include_str!("probe.rs")),
+    ("protocol.rs", include_str!("protocol.rs")),
+    ("values.rs", include_str!("values.rs")),
+];
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Library {
+    folder: Utf8PathBuf,
+    boards: Utf8PathBuf,
+    /// Of all that goes into it.
+    pub version: u64,
+}
+
+impl Library {
+    pub fn new(folder: Utf8PathBuf, boards: Utf8PathBuf, compiler_version: &str) -> Library {
+        let sources: String = SOURCES.iter().map(|(_, text)| *text).collect();
+        Library { version: stable_hash(format!("{sources}{boards}{compiler_version}")), folder, boards }
+    }
+
+    /// The compiled runtime for `target`, or for the host. Any number of processes may ask at once.
+    pub fn build(&self, rustc: &Path, target: Option<&str>) -> Result<Utf8PathBuf> {
+        let suffix = format!("-{:016x}", self.version ^ stable_hash(target.unwrap_or_default()));
+        let library = self.folder.join(format!("libdiscover_rt{suffix}.rlib"));
+        fs_err::create_dir_all(&self.folder)?;
+        let lock = std::fs::File::create(self.folder.join("lock"))?;
+        lock.lock()?;
+        let seal = || std::fs::read(&library).ok().map(stable_hash);
+        let seal_file = library.with_extension("seal");
+        if seal().is_none_or(|seal| Some(seal) != store::recall(&seal_file)) {
+            self.compile(rustc, target, &library)?;
+            store::keep(&seal_file, &seal())?;
+        }
+        Ok(library)
+    }
+
+    fn compile(&self, rustc: &Path, target: Option<&str>, library: &Utf8Path) -> Result<()> {
+        SOURCES.iter().try_for_each(|(name, text)| store::write_if_changed(&self.folder.join(name), text))?;
+        let unfinished = self.folder.join("unfinished.rlib");
+        let output = Command::new(rustc)
+            .args(["--crate-name=discover_rt", "--crate-type=rlib", "--edition=2021", "--cfg=discover_runtime"])
+            .args(["--cap-lints=allow", "-Copt-level=1", "-Ccodegen-units=2"])
+            .arg(format!("-Cmetadata={:x}", self.version))
+            .args(target.map(|target| format!("--target={target}")))
+            .args([&self.folder.join("mod.rs"), Utf8Path::new("-o"), &unfinished])
+            .env("CARGO_DISCOVER_BOARDS", &self.boards)
+            .output()
+            .context("cannot start rustc")?;
+        if !output.status.success() {
+            let errors = String::from_utf8_lossy(&output.stderr);
+            bail!("cannot compile the probes; they need Rust 1.82 or later, and a target that has `std`\n{errors}");
+        }
+        Ok(fs_err::rename(unfinished, library)?)
+    }
+}

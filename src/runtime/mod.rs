@@ -1,0 +1,56 @@
+//! The code that runs inside the user's tests: the probes, the switch and the values.
+//!
+//! This folder is embedded as text and compiled as a crate of its own, with this file as its root,
+//! so it may use nothing but `std`. It allocates only what a value itself needs, since tests count
+//! allocations. The tool shares `protocol` with it, builds it through `library`, and compiles the
+//! rest only for lints.
+
+pub mod protocol;
+
+#[cfg(not(discover_runtime))]
+mod library;
+#[cfg(not(discover_runtime))]
+pub use library::Library;
+
+#[cfg(any(test, discover_runtime))]
+#[cfg_attr(test, allow(dead_code, unused_imports, unused_macros))]
+#[path = "."]
+mod guest {
+    mod board;
+    mod builder;
+    mod opaque;
+    mod pick;
+    mod probe;
+    mod values;
+
+    use super::protocol;
+
+    pub use builder::{Builder, Made, Maker};
+    pub use opaque::*;
+    pub use pick::*;
+    pub use probe::{empty_body, enter, replace};
+    pub use values::Values;
+}
+
+#[cfg(discover_runtime)]
+pub use guest::*;
+
+/// Notes that a site was compiled: rustc lists each variable that it was asked for in the dep-info
+/// file, and never expands code that `cfg` has removed.
+#[cfg(discover_runtime)]
+#[macro_export]
+macro_rules! compiled {
+    ($slot:literal) => {
+        ::core::option_env!(::core::concat!("CARGO_DISCOVER_SITE_", $slot))
+    };
+}
+
+/// Counts a hit, and says whether this site is the one switched on.
+#[cfg(discover_runtime)]
+#[macro_export]
+macro_rules! enter {
+    ($slot:literal) => {{
+        let _ = $crate::compiled!($slot);
+        $crate::enter($slot)
+    }};
+}

@@ -1,0 +1,36 @@
+//! The layout of the board: the file that a test process maps to read its switch and count its hits.
+//!
+//! Positions count 32-bit words in native byte order.
+
+/// Names the board of the current run of a test.
+pub const BOARD_VARIABLE: &str = "CARGO_DISCOVER_BOARD";
+
+/// The slot that is switched on, or [`COUNT_ALL`].
+pub const ACTIVE: usize = 0;
+/// 0 for the first replacement, 1 for the second.
+pub const CHOICE: usize = 1;
+/// How far building the value got.
+pub const STATE: usize = 2;
+/// How often the active slot was reached.
+pub const HITS: usize = 3;
+/// 1 if the type may have a second value.
+pub const MAY_VARY: usize = 4;
+/// The length in bytes of the value's description.
+pub const TEXT_LENGTH: usize = 5;
+/// The description, as UTF-8. `«…»` holds what only the compiler needs to see, `⟨…⟩` what only a
+/// reader does, and `‹ID:…›` a value of the workspace type with that id.
+pub const TEXT: usize = 8;
+/// One counter for each slot, used under [`COUNT_ALL`].
+pub const COUNTERS: usize = 1024;
+
+/// In [`ACTIVE`]: change nothing, and count every slot.
+pub const COUNT_ALL: u32 = u32::MAX;
+
+/// No replacement was asked for yet.
+pub const UNTOUCHED: u32 = 0;
+/// The first value is being built. A run that ends here was broken by our value, not by the change.
+pub const BUILDING: u32 = 1;
+/// A value was returned in place of the body.
+pub const REPLACED: u32 = 2;
+/// The type has no such value.
+pub const NO_VALUE: u32 = 3;
