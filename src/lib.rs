@@ -4,3 +4,7 @@ mod parallel;
 mod process;
 mod runtime;
 mod store;
+mod workspace;
+mod config;
+mod scan;
+mod select;

@@ -1,0 +1,243 @@
+//! What a scan finds, as byte ranges and text. No later stage needs a parser.
+
+use std::ops::Range;
+
+use camino::Utf8PathBuf;
+
+use crate::model::SkipReason;
+
+#[derive(Debug, Default)]
+pub struct Inventory {
+    /// The files of the selected packages, by name.
+    pub files: Vec<SourceFile>,
+}
+
+impl Inventory {
+    pub fn functions(&self) -> impl Iterator<Item = (&SourceFile, &Function)> {
+        self.files.iter().flat_map(|file| file.items.functions.iter().map(move |function| (file, function)))
+    }
+}
+
+#[derive(Debug)]
+pub struct SourceFile {
+    /// With symbolic links resolved.
+    pub path: Utf8PathBuf,
+    /// The real folders on the way by which the compiler reaches it.
+    pub approach: Vec<Utf8PathBuf>,
+    /// As reports give it.
+    pub name: String,
+    pub package: String,
+    /// The label of the first target that uses it.
+    pub target: String,
+    pub edition: u16,
+    /// Whether all of it is test code.
+    pub is_test: bool,
+    pub text: String,
+    pub items: Items,
+}
+
+#[derive(Debug, Default)]
+pub struct Items {
+    pub functions: Vec<Function>,
+    pub types: Vec<TypeDefinition>,
+    pub aliases: Vec<Alias>,
+    pub tests: Vec<TestFunction>,
+    /// The calls that the compiler evaluates.
+    pub const_calls: Vec<Call>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Function {
+    /// With its module path: `text::banner`, `Cart::add`, `<Cart as Display>::fmt`.
+    pub name: String,
+    /// The last part of the name.
+    pub identifier: String,
+    pub module: String,
+    /// Tells apart the functions of one file that have one name, such as those behind `cfg`.
+    pub ordinal: usize,
+    /// The line of its first attribute or doc comment, or else of its signature.
+    pub first_line: usize,
+    /// The line of its name.
+    pub line: usize,
+    pub end_line: usize,
+    /// From its first attribute to its closing brace.
+    pub extent: Range<usize>,
+    /// With the braces.
+    pub body: Range<usize>,
+    /// Where a first statement can go: after the brace and any inner attributes.
+    pub entry: usize,
+    pub const_keyword: Option<Range<usize>>,
+    /// What it calls. Only kept for a `const fn`.
+    pub calls: Vec<Call>,
+    /// The type of its `impl` block.
+    pub owner: Option<Type>,
+    /// The trait that it implements or belongs to.
+    pub trait_name: Option<String>,
+    pub receiver: Option<Receiver>,
+    /// Those that have a plain name.
+    pub parameters: Vec<(String, Type)>,
+    /// `Self::Name` is replaced by the block's definition of it.
+    pub returns: Type,
+    pub triviality: Option<Triviality>,
+    pub skip: Option<SkipReason>,
+    /// The reason that the user gave for leaving it out.
+    pub skip_note: Option<String>,
+}
+
+impl Function {
+    /// Identifies the function from one run to the next, wherever in its file it moves.
+    pub fn key(&self, file: &str) -> String {
+        match self.ordinal {
+            0 => format!("{file}:{}", self.name),
+            n => format!("{file}:{}#{}", self.name, n + 1),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Receiver {
+    Value,
+    Shared,
+    Exclusive,
+    /// Such as `self: Box<Self>`, which is also listed as a parameter.
+    Typed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Triviality {
+    /// The body is itself a fixed value, so a replacement could equal it.
+    Fixed,
+    /// A getter, a setter, or a constructor that stores its arguments.
+    Accessor,
+}
+
+/// A type as it is written.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Type {
+    /// On one line.
+    pub code: String,
+    pub form: Form,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Form {
+    Named {
+        path: Vec<String>,
+        arguments: Vec<Type>,
+    },
+    Reference {
+        exclusive: bool,
+        to: Box<Type>,
+    },
+    Tuple(Vec<Type>),
+    /// `impl A<Name = T> + B`, with the first such `T`.
+    Opaque {
+        traits: Vec<String>,
+        binding: Option<Box<Type>>,
+    },
+    Other,
+}
+
+impl Type {
+    pub fn unit() -> Type {
+        Type { code: "()".to_owned(), form: Form::Tuple(Vec::new()) }
+    }
+
+    pub fn is_unit(&self) -> bool {
+        matches!(&self.form, Form::Tuple(parts) if parts.is_empty())
+    }
+
+    /// The last part of a named type's path.
+    pub fn name(&self) -> Option<&str> {
+        match &self.form {
+            Form::Named { path, .. } => path.last().map(String::as_str),
+            _ => None,
+        }
+    }
+
+    pub fn mentions_opaque(&self) -> bool {
+        self.code.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "impl")
+    }
+}
+
+/// A struct or enum.
+#[derive(Debug, Clone)]
+pub struct TypeDefinition {
+    pub name: String,
+    pub module: String,
+    pub extent: Range<usize>,
+    /// Its `#[cfg]` attributes, which an `impl` needs too.
+    pub conditions: String,
+    /// What follows `impl`.
+    pub generics: String,
+    /// What follows `for`: the name, its arguments and any `where` clause.
+    pub header: String,
+    pub is_enum: bool,
+    /// A struct has one, without a name. Empty if we cannot build the type.
+    pub variants: Vec<Variant>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Variant {
+    pub name: Option<String>,
+    pub fields: Vec<Field>,
+    /// The brackets that its fields are written in, if any.
+    pub brackets: Option<(char, char)>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Field {
+    /// A name or a position.
+    pub member: String,
+    pub conditions: String,
+    pub of_type: Type,
+}
+
+/// `type Name = …;`, without generics.
+#[derive(Debug, Clone)]
+pub struct Alias {
+    pub name: String,
+    pub module: String,
+    pub stands_for: Type,
+}
+
+#[derive(Debug, Clone)]
+pub struct TestFunction {
+    /// As libtest names it.
+    pub name: String,
+    pub line: usize,
+    pub end_line: usize,
+}
+
+/// A call, as far as its text tells.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Call {
+    pub name: String,
+    pub callee: Callee,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Callee {
+    Free,
+    Method,
+    /// `Type::name(…)`.
+    Of(String),
+}
+
+impl Call {
+    /// From a path such as `a::Type::name`.
+    pub fn from_path(path: &[&str]) -> Option<Call> {
+        let (name, before) = path.split_last()?;
+        let owner = before.last().filter(|owner| owner.starts_with(char::is_uppercase));
+        Some(Call { name: (*name).to_owned(), callee: owner.map_or(Callee::Free, |o| Callee::Of((*o).to_owned())) })
+    }
+
+    pub fn may_reach(&self, function: &Function) -> bool {
+        self.name == function.identifier
+            && match &self.callee {
+                Callee::Free => function.owner.is_none(),
+                Callee::Method => function.receiver.is_some(),
+                Callee::Of(name) => function.owner.as_ref().is_some_and(|o| name == "Self" || o.name() == Some(name)),
+            }
+    }
+}

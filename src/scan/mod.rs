@@ -1,0 +1,99 @@
+//! Workspace -> Inventory: walks the module tree of each selected target and lists what it holds.
+//!
+//! `syn` is used only in this folder. It does not evaluate `cfg`: it takes every branch, and the
+//! build says later which were compiled.
+
+mod calls;
+mod definitions;
+mod inventory;
+mod items;
+mod marks;
+mod mend;
+mod modules;
+mod parse;
+mod trivial;
+mod types;
+
+#[cfg(test)]
+pub mod tests;
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+
+pub use inventory::*;
+use modules::ModuleFile;
+pub use types::{parse_expression, parse_type};
+
+use crate::model::Events;
+use crate::parallel;
+use crate::workspace::{Kind, Package, Target, Workspace, real_path};
+
+/// A file to scan, and the target that leads to it.
+struct Visit<'a> {
+    module: ModuleFile,
+    real: Utf8PathBuf,
+    package: &'a Package,
+    target: &'a Target,
+}
+
+pub fn scan(workspace: &Workspace, events: Events) -> Inventory {
+    let mut waiting: Vec<(ModuleFile, &Package, &Target)> = (workspace.selected())
+        .flat_map(|package| package.targets.iter().map(move |target| (package, target)))
+        .filter(|(_, target)| target.kind != Kind::BuildScript)
+        .map(|(package, target)| (ModuleFile::root(&target.root_file, !target.kind.is_product()), package, target))
+        .collect();
+    let mut seen = HashSet::new();
+    let mut files = Vec::new();
+    while !waiting.is_empty() {
+        // Test code goes last, so that a file which the product uses too counts as the product's.
+        let tests_only = waiting.iter().all(|(module, ..)| module.is_test);
+        let wave: Vec<Visit> = (waiting.extract_if(.., |(module, ..)| module.is_test == tests_only))
+            .filter_map(|(module, package, target)| {
+                let real = real_path(&module.path).ok().filter(|real| real.is_file() && seen.insert(real.clone()))?;
+                Some(Visit { module, real, package, target })
+            })
+            .collect();
+        let scanned = parallel::map(&mut vec![(); parallel::cores()], &wave, |(), visit| scan_file(workspace, visit));
+        for (visit, result) in wave.iter().zip(scanned) {
+            match result {
+                Ok((file, children)) => {
+                    files.push(file);
+                    waiting.extend(children.into_iter().map(|child| (child, visit.package, visit.target)));
+                }
+                Err(error) => events.warn(format!(
+                    "cannot parse {}: {error}; its functions and submodules are not measured",
+                    workspace.relative(&visit.real)
+                )),
+            }
+        }
+    }
+    files.sort_by(|a, b| a.name.cmp(&b.name));
+    Inventory { files }
+}
+
+fn scan_file(workspace: &Workspace, visit: &Visit) -> Result<(SourceFile, Vec<ModuleFile>)> {
+    let text = fs_err::read_to_string(&visit.real)?;
+    let (items, children) = items::scan_text(&text, visit.target.edition, &visit.module)?;
+    let is_linked_in = !visit.real.starts_with(&workspace.root)
+        && visit.module.path.starts_with(&workspace.root)
+        && !visit.module.path.iter().any(|part| part == "..");
+    let file = SourceFile {
+        path: visit.real.clone(),
+        approach: approach(&visit.module.path, &workspace.root),
+        name: workspace.relative(if is_linked_in { &visit.module.path } else { &visit.real }),
+        package: visit.package.name.clone(),
+        target: visit.target.label(),
+        edition: visit.target.edition,
+        is_test: visit.module.is_test,
+        text,
+        items,
+    };
+    Ok((file, children))
+}
+
+fn approach(path: &Utf8Path, root: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let folders = path.ancestors().skip(1).take_while(|folder| *folder != root);
+    folders.filter_map(|folder| real_path(folder).ok()).collect()
+}

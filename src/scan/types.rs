@@ -1,0 +1,83 @@
+//! Turns the parser's types into ours.
+
+use quote::ToTokens;
+use syn::{GenericArgument, PathArguments, TypeParamBound};
+
+use super::{Form, Type};
+
+/// A type that the user wrote in the configuration.
+pub fn parse_type(text: &str) -> Option<Type> {
+    Some(convert(&syn::parse_str(text).ok()?, &[]))
+}
+
+/// An expression that the user wrote in the configuration, fit to be spliced into a line.
+pub fn parse_expression(text: &str) -> Option<String> {
+    let tokens = syn::parse_str::<syn::Expr>(text).ok()?.to_token_stream().to_string();
+    let as_written = Some(text.trim().to_owned()).filter(|text| !text.contains('\n') && !text.contains("//"));
+    as_written.or(Some(tokens).filter(|tokens| !tokens.contains('\n')))
+}
+
+/// `associated` holds the block's own definitions of `Self::Name`.
+pub fn convert(written: &syn::Type, associated: &[(String, Type)]) -> Type {
+    let inner = |written: &syn::Type| convert(written, associated);
+    let form = match written {
+        syn::Type::Paren(wrapped) => return inner(&wrapped.elem),
+        syn::Type::Reference(reference) => {
+            Form::Reference { exclusive: reference.mutability.is_some(), to: Box::new(inner(&reference.elem)) }
+        }
+        syn::Type::Tuple(tuple) => Form::Tuple(tuple.elems.iter().map(inner).collect()),
+        syn::Type::Path(named) if named.qself.is_none() => {
+            let path: Vec<String> = named.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+            if let Some((_, defined)) = associated.iter().find(|(name, _)| path == ["Self", name.as_str()]) {
+                return defined.clone();
+            }
+            let arguments = arguments(&named.path).filter_map(|argument| match argument {
+                GenericArgument::Type(argument) => Some(inner(argument)),
+                _ => None,
+            });
+            Form::Named { path, arguments: arguments.collect() }
+        }
+        syn::Type::ImplTrait(opaque) => {
+            let paths = opaque.bounds.iter().filter_map(|bound| match bound {
+                TypeParamBound::Trait(bound) => Some(&bound.path),
+                _ => None,
+            });
+            let binding = paths.clone().flat_map(arguments).find_map(|argument| match argument {
+                GenericArgument::AssocType(binding) => Some(Box::new(inner(&binding.ty))),
+                _ => None,
+            });
+            let traits = paths.filter_map(|path| Some(path.segments.last()?.ident.to_string())).collect();
+            Form::Opaque { traits, binding }
+        }
+        _ => Form::Other,
+    };
+    Type { code: one_line(written), form }
+}
+
+fn arguments(path: &syn::Path) -> impl Iterator<Item = &GenericArgument> {
+    let list = path.segments.last().and_then(|segment| match &segment.arguments {
+        PathArguments::AngleBracketed(list) => Some(&list.args),
+        _ => None,
+    });
+    list.into_iter().flatten()
+}
+
+/// A type or path without its comments and line breaks, spaced as people write it.
+pub fn one_line(code: &impl ToTokens) -> String {
+    const TIGHTER: [(&str, &str); 9] = [
+        (" :: ", "::"),
+        (":: ", "::"),
+        (" < ", "<"),
+        ("< ", "<"),
+        (" >", ">"),
+        (" ,", ","),
+        (" ;", ";"),
+        ("& ", "&"),
+        ("* ", "*"),
+    ];
+    let spaced = code.to_token_stream().to_string();
+    if !spaced.contains(' ') {
+        return spaced;
+    }
+    TIGHTER.iter().fold(spaced, |code, (loose, tight)| code.replace(loose, tight))
+}
