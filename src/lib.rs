@@ -8,3 +8,7 @@ mod workspace;
 mod config;
 mod scan;
 mod select;
+mod instrument;
+mod mirror;
+mod shim;
+mod compile;

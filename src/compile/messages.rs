@@ -1,0 +1,128 @@
+//! Reads what cargo says during a build.
+
+use std::collections::{HashMap, HashSet};
+use std::process::Command;
+
+use anyhow::{Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
+use cargo_metadata::{CompilerMessage, Message};
+
+use super::Outcome;
+use crate::instrument::Complaint;
+use crate::model::{Events, Slot};
+use crate::process;
+use crate::shim::COMPILED_NOTE;
+use crate::workspace::{Kind, Workspace, real_path};
+
+/// Cargo's lines that are worth passing on while it works.
+const PROGRESS: [&str; 4] = ["Compiling", "Blocking", "Downloading", "Updating"];
+/// Cargo's words for a fault in the command line, as against one in the project.
+const USAGE_ERRORS: [&str; 9] = [
+    "target named",
+    "target matches pattern",
+    "no library targets",
+    "not contain this feature",
+    "not contain these features",
+    "none of the selected packages",
+    "does not have the feature",
+    "is not defined",
+    "requires the features",
+];
+
+pub struct Messages<'a> {
+    workspace: &'a Workspace,
+    overlay: Utf8PathBuf,
+    pub compiled: HashSet<Slot>,
+    pub binaries: Option<Utf8PathBuf>,
+    /// For the file name of each test executable: its package's id, and its target's kind and name.
+    pub tests: HashMap<String, (String, Kind, String)>,
+    complaints: Vec<Complaint>,
+    rendered: Vec<String>,
+    cargo_said: String,
+}
+
+impl<'a> Messages<'a> {
+    pub fn new(workspace: &'a Workspace, overlay: Utf8PathBuf) -> Self {
+        let (compiled, tests, complaints, rendered, cargo_said) = Default::default();
+        Messages { workspace, overlay, compiled, binaries: None, tests, complaints, rendered, cargo_said }
+    }
+
+    /// Runs cargo, and says whether it succeeded.
+    pub fn follow(&mut self, command: &mut Command, events: Events) -> Result<bool> {
+        let mut said = String::new();
+        let status = process::run_tool(
+            command,
+            |line| serde_json::from_str(line).into_iter().for_each(|message| self.take(message)),
+            |line| match line.trim_start().split_once(' ').filter(|(verb, _)| PROGRESS.contains(verb)) {
+                Some((verb, what)) => events.status(verb, what),
+                None => said.extend([line, "\n"]),
+            },
+        )?;
+        self.cargo_said = said;
+        Ok(status.success())
+    }
+
+    /// A failure that the compiler had no part in is not one that we can repair.
+    pub fn into_rejection(self) -> Result<Outcome> {
+        let cargo_said = self.cargo_said.find("error").map_or(&*self.cargo_said, |at| &self.cargo_said[at..]).trim();
+        let headline = cargo_said.lines().next().unwrap_or_default();
+        if self.complaints.is_empty() && USAGE_ERRORS.iter().any(|words| headline.contains(words)) {
+            bail!("{}", cargo_said.trim_start_matches("error: "));
+        }
+        let said = self.rendered.concat() + cargo_said;
+        if said.contains("No space left on device") {
+            bail!("the disk is full; make room under `{}`\n\n{said}", self.workspace.target_dir);
+        }
+        Ok(Outcome::Rejected(self.complaints, said))
+    }
+
+    fn take(&mut self, message: Message) {
+        match message {
+            Message::CompilerMessage(message) => self.take_diagnostic(&message),
+            Message::CompilerArtifact(artifact) => {
+                let (Some(path), kind) = (artifact.executable, Kind::of(&artifact.target)) else { return };
+                if kind == Kind::Bin && !artifact.profile.test {
+                    self.binaries = path.parent().map(Utf8Path::to_owned);
+                } else if let Some(name) = path.file_name() {
+                    self.tests.insert(name.to_owned(), (artifact.package_id.repr, kind, artifact.target.name));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn take_diagnostic(&mut self, CompilerMessage { message, package_id, .. }: &CompilerMessage) {
+        if let Some(slots) = message.message.strip_prefix(COMPILED_NOTE) {
+            self.compiled.extend(slots.split_whitespace().filter_map(|slot| slot.parse().ok()).map(Slot));
+        } else if matches!(message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) {
+            let package = self.workspace.packages.iter().find(|package| package.id == package_id.repr);
+            let places =
+                spans(message).filter_map(|span| Some((self.source(&span.file_name)?, span.byte_start as usize)));
+            self.complaints.push(Complaint {
+                message: message.message.clone(),
+                places: places.collect(),
+                package: package.map(|package| package.name.clone()).unwrap_or_default(),
+            });
+            // A library and its unit tests report the same error.
+            let rendered = message.rendered.clone().filter(|text| !self.rendered.contains(text));
+            self.rendered.extend(rendered);
+        }
+    }
+
+    /// The user's file that the compiler means.
+    fn source(&self, name: &str) -> Option<Utf8PathBuf> {
+        let outside = name.strip_prefix(self.overlay.as_str()).unwrap_or(name);
+        real_path(&self.workspace.root.join(outside)).ok()
+    }
+}
+
+/// The primary spans, then the others, each followed by the macro calls that it came from.
+fn spans(diagnostic: &Diagnostic) -> impl Iterator<Item = &DiagnosticSpan> {
+    let own = |is_primary| diagnostic.spans.iter().filter(move |span| span.is_primary == is_primary);
+    let notes =
+        diagnostic.children.iter().filter(|child| child.level == DiagnosticLevel::Note).flat_map(|note| &note.spans);
+    let callers =
+        |span| std::iter::successors(Some(span), |span: &&DiagnosticSpan| Some(&span.expansion.as_ref()?.span));
+    own(true).chain(own(false)).chain(notes).flat_map(callers)
+}

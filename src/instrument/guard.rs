@@ -1,0 +1,110 @@
+//! Writes the guard at the top of a function's body, in each of its forms.
+
+use super::recipe::{Context, Recipe, Recipes};
+use super::{Ability, Edit, Form, runtime_path};
+use crate::model::{SkipReason, Slot};
+use crate::scan::{self, Function, SourceFile, Type};
+
+const ITERATORS: [&str; 5] = ["Iterator", "DoubleEndedIterator", "ExactSizeIterator", "FusedIterator", "IntoIterator"];
+
+pub fn forms(file: &SourceFile, function: &Function, slot: Slot, recipes: &Recipes) -> Vec<Form> {
+    let context =
+        Context { recipes, file, module: &function.module, function: Some(function), owner: function.owner.as_ref() };
+    let guard = Guard { context, function, runtime: runtime_path(file), slot: slot.0 };
+    let mut forms = if function.returns.mentions_opaque() { guard.opaque_forms() } else { guard.returning_forms() };
+    let shortfall = if forms.is_empty() { SkipReason::NoValue } else { SkipReason::DoesNotCompile };
+    forms.push(Form::new(vec![guard.at_entry(format!("{};", guard.enter()))], Ability::Counts(shortfall)));
+    if let Some(keyword) = &function.const_keyword {
+        let drop_const = Edit { at: keyword.clone(), text: " ".repeat(keyword.len()), rank: 0 };
+        forms.iter_mut().for_each(|form| form.edits.push(drop_const.clone()));
+        let mark = format!("let _ = {}::compiled!({});", guard.runtime, slot.0);
+        forms.push(Form::new(vec![guard.at_entry(mark)], Ability::StaysConst));
+    }
+    forms.push(Form::nothing());
+    forms
+}
+
+struct Guard<'a> {
+    context: Context<'a>,
+    function: &'a Function,
+    runtime: &'static str,
+    slot: u32,
+}
+
+impl Guard<'_> {
+    fn enter(&self) -> String {
+        format!("{}::enter!({})", self.runtime, self.slot)
+    }
+
+    fn at_entry(&self, code: String) -> Edit {
+        Edit::insert(self.function.entry, code)
+    }
+
+    /// An early return. The `return` that never runs tells the compiler the slot's type, which may
+    /// be impossible to spell inside the body.
+    fn returning_forms(&self) -> Vec<Form> {
+        let (runtime, enter) = (self.runtime, self.enter());
+        let form = |recipe: Recipe| {
+            let code = format!(
+                "if {enter} {{ let __s = {runtime}::slot(); if false {{ return __s.never(); }} return {runtime}::replace({}); }};",
+                recipe.code
+            );
+            Form { is_configured: recipe.is_configured, ..Form::new(vec![self.at_entry(code)], Ability::Switches) }
+        };
+        if self.function.returns.is_unit() {
+            let code = format!("if {enter} {{ return {runtime}::empty_body(); }};");
+            return vec![Form::new(vec![self.at_entry(code)], Ability::Switches)];
+        }
+        let peeled = self.context.recipe(&self.function.returns, "__s");
+        // Our own pick must not stand in for a value that the user chose.
+        let whole = Some(Recipe::pick("__s")).filter(|whole| *whole != peeled && !peeled.is_configured);
+        [Some(peeled), whole].into_iter().flatten().map(form).collect()
+    }
+
+    /// The body becomes a closure, so that the hidden type is known before we pick for it.
+    fn opaque_forms(&self) -> Vec<Form> {
+        let runtime = self.runtime;
+        let returns = &self.function.returns;
+        let (wrapper, opaque) = match &returns.form {
+            scan::Form::Named { arguments, .. } if !arguments.is_empty() => (returns.name(), &arguments[0]),
+            _ => (None, returns),
+        };
+        let scan::Form::Opaque { traits, binding } = &opaque.form else { return Vec::new() };
+        let has = |names: &[&str]| traits.iter().any(|name| names.contains(&name.as_str()));
+        let hidden = returns.code.replacen(&opaque.code, "_", 1);
+        let part = |method: &str, slot: &str| self.bound_part(binding.as_deref(), &format!("{slot}.{method}"));
+        let real_iterator = match has(&["IntoIterator"]) {
+            true => format!("|__i| {runtime}::Iter::Real({runtime}::iterate(__i))"),
+            false => format!("{runtime}::Iter::Real"),
+        };
+        let (fixed, real) = match wrapper {
+            // A closure's signature is inferred from the bound, which our wrapper would hide.
+            _ if has(&["Fn", "FnMut", "FnOnce", "AsyncFn", "AsyncFnMut", "AsyncFnOnce"]) => return Vec::new(),
+            None if has(&ITERATORS) => {
+                (part("item", "__s").inside(runtime, "fixed_iterator"), format!("({real_iterator})(__f())"))
+            }
+            Some("Result") if has(&ITERATORS) => {
+                (part("item", "__s.inner()").inside(runtime, "fixed_ok"), format!("__f().map({real_iterator})"))
+            }
+            Some("Option") if has(&ITERATORS) => {
+                (part("item", "__s.inner()").inside(runtime, "fixed_some"), format!("__f().map({real_iterator})"))
+            }
+            None if has(&["Future"]) => {
+                (part("output", "__s").inside(runtime, "fixed_future"), format!("{runtime}::Promise::Real(__f())"))
+            }
+            _ => (Recipe::pick("__s").inside(runtime, "replace"), "__f()".to_owned()),
+        };
+        let before = format!("let __s = {runtime}::slot::<{hidden}>(); let __f = __s.body(move || {{");
+        let after = format!("}}); if {} {{ {} }} else {{ {real} }}", self.enter(), fixed.code);
+        let edits = vec![self.at_entry(before), Edit { rank: 1, ..Edit::insert(self.function.body.end - 1, after) }];
+        vec![Form { is_configured: fixed.is_configured, ..Form::new(edits, Ability::Switches) }]
+    }
+
+    /// The recipe for the `Item` or `Output` of an opaque type.
+    fn bound_part(&self, binding: Option<&Type>, method: &str) -> Recipe {
+        match binding.filter(|binding| !binding.mentions_opaque()) {
+            Some(binding) => self.context.plain_recipe(binding, &format!("{method}::<{}>()", binding.code)),
+            None => Recipe::pick(&format!("{method}()")),
+        }
+    }
+}

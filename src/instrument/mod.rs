@@ -1,0 +1,153 @@
+//! Inventory -> Plan: the places where we add code, and the text of the files with that code in.
+//!
+//! No edit adds or removes a line break, so every line keeps its number.
+
+mod guard;
+mod memory;
+mod recipe;
+mod repair;
+mod splice;
+mod values;
+
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+pub use memory::Memory;
+pub use repair::{Complaint, Reach};
+pub use splice::{Edit, Rendering};
+
+use crate::config::ConfiguredValue;
+use crate::model::{SkipReason, Slot};
+use crate::scan::{Inventory, SourceFile};
+use recipe::Recipes;
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub sites: Vec<Site>,
+}
+
+/// One thing that we add to a file, with ever more modest forms to fall back on.
+#[derive(Debug)]
+pub struct Site {
+    pub key: String,
+    pub slot: Slot,
+    /// A position in the inventory.
+    pub file: usize,
+    pub subject: Subject,
+    /// The user's code that it changes the meaning of.
+    pub extent: Range<usize>,
+    /// The item that holds it.
+    pub item: Range<usize>,
+    /// Never empty.
+    pub forms: Vec<Form>,
+    /// The form in use.
+    pub form: usize,
+    /// The files that made the compiler reject the earlier forms.
+    pub rejected_in: Vec<usize>,
+}
+
+/// What a site is for, as a position in its file's list.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Function(usize),
+    Type(usize),
+    /// A small change, as a position in the caller's list.
+    Change(usize),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Form {
+    pub edits: Vec<Edit>,
+    pub ability: Ability,
+    /// Whether it holds a value from the user's configuration.
+    pub is_configured: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ability {
+    Switches,
+    /// It only counts hits.
+    Counts(SkipReason),
+    /// It stays `const`, and only tells us whether it was compiled.
+    StaysConst,
+    Nothing,
+}
+
+impl Form {
+    pub fn new(edits: Vec<Edit>, ability: Ability) -> Form {
+        Form { edits, ability, is_configured: false }
+    }
+
+    pub fn nothing() -> Form {
+        Form::new(Vec::new(), Ability::Nothing)
+    }
+}
+
+impl Site {
+    pub fn current(&self) -> &Form {
+        &self.forms[self.form]
+    }
+}
+
+/// The path of the runtime crate. Only since 2018 does a leading `::` name a crate, but only that
+/// form works without the prelude.
+pub fn runtime_path(file: &SourceFile) -> &'static str {
+    if file.edition == 2015 { "discover_rt" } else { "::discover_rt" }
+}
+
+impl Plan {
+    /// A guard for each function that is not skipped, and values for each type.
+    pub fn of_guards(inventory: &Inventory, configured: &[ConfiguredValue], memory: &mut Memory) -> Plan {
+        let recipes = Recipes::new(inventory, configured);
+        let mut sites = Vec::new();
+        for (index, file) in inventory.files.iter().enumerate() {
+            let mut add = |key: String, subject, extent: &Range<usize>, forms: &dyn Fn(Slot) -> Vec<Form>| {
+                let slot = memory.slot(&key);
+                let (extent, item) = (extent.clone(), extent.clone());
+                sites.push(Site {
+                    key,
+                    slot,
+                    file: index,
+                    subject,
+                    extent,
+                    item,
+                    forms: forms(slot),
+                    form: 0,
+                    rejected_in: Vec::new(),
+                });
+            };
+            for (at, function) in file.items.functions.iter().enumerate().filter(|(_, f)| f.skip.is_none()) {
+                let forms = |slot| guard::forms(file, function, slot, &recipes);
+                add(function.key(&file.name), Subject::Function(at), &function.extent, &forms);
+            }
+            let types = &file.items.types;
+            for (at, definition) in types.iter().enumerate().filter(|(_, t)| recipes.needs_values(t)) {
+                let ordinal = types[..at].iter().filter(|earlier| earlier.name == definition.name).count();
+                let forms = |slot| values::forms(file, definition, slot, &recipes);
+                add(
+                    format!("{}:type {}#{ordinal}", file.name, definition.name),
+                    Subject::Type(at),
+                    &definition.extent,
+                    &forms,
+                );
+            }
+        }
+        let mut plan = Plan { sites };
+        let evaluated = inventory.files.iter().flat_map(|file| file.items.const_calls.iter().cloned());
+        let unguarded =
+            inventory.functions().filter(|(_, f)| f.skip.is_some()).flat_map(|(_, f)| f.calls.iter().cloned());
+        plan.keep_const(inventory, evaluated.chain(unguarded).collect(), None);
+        plan
+    }
+
+    /// The changed files, by their position in the inventory.
+    pub fn render(&self, inventory: &Inventory) -> Vec<(usize, Rendering)> {
+        let mut edits = std::collections::BTreeMap::<usize, Vec<(usize, &Edit)>>::new();
+        for (index, site) in self.sites.iter().enumerate() {
+            edits.entry(site.file).or_default().extend(site.current().edits.iter().map(|edit| (index, edit)));
+        }
+        edits.into_iter().map(|(file, edits)| (file, splice::splice(&inventory.files[file].text, edits))).collect()
+    }
+}

@@ -1,0 +1,161 @@
+//! Maps the compiler's errors to our sites, and steps those down to a more modest form.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use camino::Utf8PathBuf;
+
+use super::splice::Origin;
+use super::{Ability, Plan, Rendering, Site, Subject};
+use crate::scan::{Call, Function, Inventory};
+
+/// An error of the compiler.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Complaint {
+    pub message: String,
+    /// Bytes of the rendered files, the most telling first.
+    pub places: Vec<(Utf8PathBuf, usize)>,
+    /// The package being compiled.
+    pub package: String,
+}
+
+/// How far to look for the cause of an error.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// Only in our own text. Enough while the user's code may itself be broken.
+    OurText,
+    /// Also around the error: in its expression, item, file, package, and at last everywhere.
+    Anywhere,
+}
+
+impl Plan {
+    /// Returns the sites that were stepped down, each with the error that caused it.
+    pub fn repair<'c>(
+        &mut self,
+        inventory: &Inventory,
+        renderings: &[(usize, Rendering)],
+        complaints: &'c [Complaint],
+        reach: Reach,
+    ) -> BTreeMap<usize, &'c Complaint> {
+        let files: HashMap<_, _> = inventory.files.iter().enumerate().map(|(at, file)| (&file.path, at)).collect();
+        let mut restored = BTreeMap::new();
+        let mut blamed = BTreeMap::new();
+        let mut unexplained = Vec::new();
+        for complaint in complaints {
+            let origins: Vec<(usize, Origin)> = (complaint.places.iter())
+                .filter_map(|(path, byte)| {
+                    let file = *files.get(path)?;
+                    let rendering = renderings.binary_search_by_key(&file, |(file, _)| *file).ok();
+                    Some((file, rendering.map_or(Origin::User(*byte), |at| renderings[at].1.origin(*byte))))
+                })
+                .collect();
+            let witness = origins.first().map(|(file, _)| *file);
+            let own_site = origins.iter().find_map(|(_, origin)| match origin {
+                Origin::Site(site) => Some(*site),
+                Origin::User(_) => None,
+            });
+            let callers =
+                non_const_call(&complaint.message).map(|call| self.keep_const(inventory, vec![call], witness));
+            match (callers.filter(|sites| !sites.is_empty()), own_site) {
+                (Some(sites), _) => restored.extend(sites.into_iter().map(|site| (site, complaint))),
+                (None, Some(site)) => drop(blamed.entry(site).or_insert(complaint)),
+                (None, None) => unexplained.push((complaint, origins)),
+            }
+        }
+        // An error that we can place often causes those that we cannot.
+        if restored.is_empty() && blamed.is_empty() && reach == Reach::Anywhere {
+            for (complaint, origins) in unexplained {
+                blamed.extend(self.suspects(inventory, complaint, &origins).into_iter().map(|site| (site, complaint)));
+            }
+        }
+        blamed.retain(|site, _| !restored.contains_key(site) && self.sites[*site].step_down());
+        restored.extend(blamed);
+        restored
+    }
+
+    /// The nearest sites that still change something.
+    fn suspects(&self, inventory: &Inventory, complaint: &Complaint, origins: &[(usize, Origin)]) -> Vec<usize> {
+        let holds = |site: &Site, range: &Range<usize>| {
+            origins
+                .iter()
+                .any(|place| matches!(place, (file, Origin::User(byte)) if *file == site.file && range.contains(byte)))
+        };
+        let circles: [&dyn Fn(&Site) -> bool; 5] = [
+            &|site| holds(site, &site.extent),
+            &|site| holds(site, &site.item),
+            &|site| origins.iter().any(|(file, _)| *file == site.file),
+            &|site| inventory.files[site.file].package == complaint.package,
+            &|_| true,
+        ];
+        let within = |circle: &&dyn Fn(&Site) -> bool| -> Vec<usize> {
+            let is_live = |at: &usize| self.sites[*at].current().ability != Ability::Nothing;
+            (0..self.sites.len()).filter(is_live).filter(|at| circle(&self.sites[*at])).collect()
+        };
+        let mut circles = circles.iter().map(within);
+        let innermost = circles.next().into_iter().flatten().min_by_key(|at| self.sites[*at].extent.len());
+        innermost.map(|site| vec![site]).or_else(|| circles.find(|sites| !sites.is_empty())).unwrap_or_default()
+    }
+
+    /// Gives `const` back to what `calls` may reach, directly or not. Returns those sites.
+    pub(super) fn keep_const(
+        &mut self,
+        inventory: &Inventory,
+        mut calls: Vec<Call>,
+        witness: Option<usize>,
+    ) -> Vec<usize> {
+        let mut candidates: HashMap<&str, Vec<(usize, &Function)>> = HashMap::new();
+        for (at, site) in self.sites.iter().enumerate() {
+            if let Subject::Function(function) = site.subject {
+                let function = &inventory.files[site.file].items.functions[function];
+                if function.const_keyword.is_some() {
+                    candidates.entry(&function.identifier).or_default().push((at, function));
+                }
+            }
+        }
+        let mut kept = Vec::new();
+        while let Some(call) = calls.pop() {
+            for (at, function) in candidates.get(call.name.as_str()).into_iter().flatten() {
+                let site = &mut self.sites[*at];
+                let is_const = |form: &super::Form| matches!(form.ability, Ability::StaysConst | Ability::Nothing);
+                let form = site.forms.iter().position(is_const).unwrap_or(site.form);
+                if site.form < form && call.may_reach(function) {
+                    site.form = form;
+                    site.rejected_in.extend(witness);
+                    calls.extend(function.calls.iter().cloned());
+                    kept.push(*at);
+                }
+            }
+        }
+        kept
+    }
+}
+
+impl Site {
+    fn step_down(&mut self) -> bool {
+        let later = (self.form + 1..self.forms.len()).find(|form| self.forms[*form].ability != Ability::StaysConst);
+        self.rejected_in.push(self.file);
+        later.map(|form| self.form = form).is_some()
+    }
+}
+
+/// The callee in "cannot call non-const associated function `Ring::<T>::new` in constants".
+pub fn non_const_call(message: &str) -> Option<Call> {
+    let path = message.strip_prefix("cannot call non-const")?.split('`').nth(1)?;
+    // A method defined in another module than its type reads `module::<impl Type<T>>::name`.
+    let path = path.split_once("<impl ").map_or(path, |(_, rest)| rest);
+    let mut depth = 0usize;
+    let mut plain = String::new();
+    for c in path.chars() {
+        match c {
+            '<' => depth += 1,
+            '>' => depth = depth.saturating_sub(1),
+            _ if depth == 0 => plain.push(c),
+            _ => {}
+        }
+    }
+    let mut call = Call::from_path(&plain.split("::").filter(|part| !part.is_empty()).collect::<Vec<_>>())?;
+    if message.contains("non-const method") && call.callee == crate::scan::Callee::Free {
+        call.callee = crate::scan::Callee::Method;
+    }
+    Some(call)
+}

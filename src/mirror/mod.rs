@@ -1,0 +1,91 @@
+//! Our two stand-ins for the user's workspace, which we never write to.
+//!
+//! The compiler reads the [`overlay`]: the instrumented files among links to everything else. Tests
+//! run in the [`Copy`], which is unchanged source, so that they can read it, build it and litter it.
+//! Both stand for the whole file system, so that paths which leave the workspace still resolve.
+
+mod copy;
+pub mod overlay;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+
+pub use copy::{Copy, Stamps};
+
+use crate::{process, store};
+
+/// Where an absolute path is inside the mirror at `base`.
+pub fn mirrored(base: &Utf8Path, path: &Utf8Path) -> Utf8PathBuf {
+    let mut inside = base.to_owned();
+    for part in path.components() {
+        match part {
+            Utf8Component::RootDir => {}
+            Utf8Component::Prefix(drive) => inside.push(drive.as_str().replace([':', '\\', '?'], "")),
+            other => inside.push(other),
+        }
+    }
+    inside
+}
+
+/// Removes the links around the workspace, so that no tool which follows links through `target`
+/// walks the whole disk.
+pub fn unlink_surroundings(base: &Utf8Path, root: &Utf8Path) {
+    for folder in root.ancestors().skip(1) {
+        let entries = mirrored(base, folder).read_dir().into_iter().flatten().flatten();
+        for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
+            let _ = store::remove(&link.path());
+        }
+    }
+}
+
+/// Removes every link under `folder`.
+pub fn unlink_all(folder: &std::path::Path) {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        match entry.file_type() {
+            Ok(kind) if kind.is_dir() => unlink_all(&entry.path()),
+            Ok(kind) if kind.is_symlink() => drop(store::remove(&entry.path())),
+            _ => {}
+        }
+    }
+}
+
+/// Makes the mirror of `folder` hold a link to each of its entries, but those that `is_own` claims.
+/// `redirect` can send a link elsewhere.
+fn link_entries(
+    base: &Utf8Path,
+    folder: &Utf8Path,
+    is_own: impl Fn(&Utf8Path) -> bool,
+    redirect: impl Fn(&Utf8Path) -> Option<Utf8PathBuf>,
+) -> Result<()> {
+    let inside = mirrored(base, folder);
+    store::make_folder(&inside)?;
+    let mut wanted: BTreeMap<OsString, Option<PathBuf>> = BTreeMap::new();
+    // A folder above the workspace may be closed to us, and that matters only if a path needs it.
+    for entry in folder.read_dir_utf8().into_iter().flatten().flatten() {
+        let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+        let target = is_link.then(|| redirect(entry.path())).flatten().unwrap_or_else(|| entry.path().to_owned());
+        wanted.insert(entry.file_name().into(), (!is_own(entry.path())).then(|| target.into()));
+    }
+    for entry in fs_err::read_dir(&inside)?.flatten() {
+        let name = entry.file_name();
+        let is_right = match wanted.get(&name) {
+            Some(Some(target)) => entry.path().read_link().is_ok_and(|now| now == *target),
+            _ => name.to_str().is_some_and(|name| is_own(&folder.join(name))),
+        };
+        if is_right {
+            wanted.remove(&name);
+        } else {
+            store::remove(&entry.path())?;
+        }
+    }
+    for (name, target) in wanted {
+        if let Some(target) = target {
+            process::symlink(&target, &inside.as_std_path().join(name))?;
+        }
+    }
+    Ok(())
+}
