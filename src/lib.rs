@@ -12,3 +12,7 @@ mod instrument;
 mod mirror;
 mod shim;
 mod compile;
+mod lab;
+mod suite;
+mod coverage;
+mod trial;

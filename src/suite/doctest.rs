@@ -1,0 +1,154 @@
+//! Has rustdoc build each doctest once, and keeps the executables to replay.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+use super::{Suite, TestArguments};
+use crate::compile::Forge;
+use crate::lab::{Lab, Lane};
+use crate::model::{DOC, Events, Judge, Launch, Place, Test};
+use crate::scan::Inventory;
+use crate::shim::doctest_log::Log;
+use crate::shim::{DOCTEST_FOLDER_VARIABLE, DOCTEST_INDEX_VARIABLE, Record, Role};
+use crate::{process, store};
+
+/// The ways to capture, from the quickest to the one that relies least on rustdoc's internals.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Parallel,
+    /// A doctest that does not compile can upset the order of a parallel capture.
+    Serial,
+    /// Each doctest as its own executable.
+    Unmerged,
+}
+
+pub fn doctests(
+    rustdocs: &[Launch],
+    forge: &Forge,
+    inventory: &Inventory,
+    arguments: &TestArguments,
+    (lab, lane): (&Lab, &mut Lane),
+    events: Events,
+) -> Result<Suite> {
+    let mut suite = Suite::default();
+    store::renew_folder(&forge.folder.join("doctests"))?;
+    for (at, rustdoc) in rustdocs.iter().enumerate() {
+        let package = rustdoc
+            .env
+            .get("CARGO_PKG_NAME")
+            .cloned()
+            .flatten()
+            .or(std::env::var("CARGO_PKG_NAME").ok())
+            .unwrap_or_default();
+        events.status("Building", format!("the doctests of {package}"));
+        let folder = forge.folder.join(format!("doctests/{at}"));
+        for way in [Way::Parallel, Way::Serial, Way::Unmerged] {
+            let (log, launches) = capture(rustdoc, forge, arguments, &folder, way)?;
+            let is_in_order = log.broken.is_empty() || log.ran.len() < 2 || way != Way::Parallel;
+            let is_complete = log.ran.len() == launches.len() && !log.is_running && !folder.join("lost").exists();
+            if is_in_order && is_complete && runs_one_at_a_time(&launches, lab, lane)? {
+                let mut tests: Vec<Test> = log
+                    .ran
+                    .into_iter()
+                    .zip(launches)
+                    .map(|(ran, launch)| test(&package, ran, launch, inventory))
+                    .collect();
+                tests.sort_by_cached_key(|test| {
+                    (test.place.clone().map(|place| (place.file, place.line)), test.name.clone())
+                });
+                suite.tests.extend(tests);
+                suite.broken.extend(log.broken);
+                break;
+            }
+            let unexpected = format!("this rustdoc does not run the doctests of {package} as we expect");
+            match way {
+                Way::Parallel => {}
+                Way::Serial => events.warn(format!("{unexpected}; building them one by one, which is slower")),
+                Way::Unmerged => {
+                    events.warn(format!("{unexpected}; they are left out, so `all` lacks what they check"))
+                }
+            }
+        }
+    }
+    Ok(suite)
+}
+
+fn capture(
+    rustdoc: &Launch,
+    forge: &Forge,
+    arguments: &TestArguments,
+    folder: &Utf8Path,
+    way: Way,
+) -> Result<(Log, Vec<Launch>)> {
+    store::renew_folder(folder)?;
+    let threads = if way == Way::Parallel { forge.jobs.unwrap_or_else(crate::parallel::cores) } else { 1 };
+    let mut harness =
+        vec![format!("--test-threads={threads}"), "--format=pretty".to_owned(), "--color=never".to_owned()];
+    harness.extend((way == Way::Unmerged).then(|| "--show-output".to_owned()).into_iter().chain(arguments.selection()));
+
+    let is_runner = |word: &String| Role::of(word.as_ref()) == Some(Role::Runner);
+    let words = rustdoc
+        .command
+        .iter()
+        .map(|word| if is_runner(word) { forge.shim(Role::Doctest).into() } else { word.clone() });
+    let mut launch = forge.copy.move_in(rustdoc.clone());
+    launch.command = [forge.toolchain.rustdoc.to_string_lossy().into_owned()].into_iter().chain(words).collect();
+    // Without debug information an executable is a tenth of the size, and links faster.
+    launch
+        .command
+        .extend(harness.iter().map(|word| format!("--test-args={word}")).chain(["-Cstrip=debuginfo".to_owned()]));
+    launch.folder.clone_from(&rustdoc.folder);
+
+    let mut command = launch.to_command();
+    command.env(DOCTEST_FOLDER_VARIABLE, folder);
+    command.stdout(std::fs::File::create(folder.join("log"))?).stderr(std::fs::File::create(folder.join("errors"))?);
+    let status = process::spawn_tool(&mut command)?.wait()?;
+    let text = fs_err::read(folder.join("log"))?;
+    let mut log = Log::read(&String::from_utf8_lossy(&text));
+    if text.is_empty() && !status.success() {
+        log.broken
+            .push(("rustdoc".to_owned(), String::from_utf8_lossy(&fs_err::read(folder.join("errors"))?).into_owned()));
+    }
+    let launches = Record::take_all(&folder.join("records"), &BTreeMap::new())?;
+    Ok((log, launches.into_iter().map(|(launch, _)| forge.settle(launch)).collect::<Result<_>>()?))
+}
+
+/// Whether a merged executable still obeys its index: one that is out of range must be refused.
+fn runs_one_at_a_time(launches: &[Launch], lab: &Lab, lane: &mut Lane) -> Result<bool> {
+    let Some(merged) = launches.iter().find(|launch| launch.env.contains_key(DOCTEST_INDEX_VARIABLE)) else {
+        return Ok(true);
+    };
+    let mut beyond = merged.clone();
+    beyond.env.insert(DOCTEST_INDEX_VARIABLE.to_owned(), Some(u32::MAX.to_string()));
+    let run = lab.ask(lane, &beyond, &[])?;
+    Ok(run.ending != process::Ending::Exited(0) && !run.output.contains("test result:"))
+}
+
+fn test(package: &str, (name, should_panic): (String, bool), launch: Launch, inventory: &Inventory) -> Test {
+    let place = place(&name);
+    let source = place
+        .as_ref()
+        .and_then(|place| Some((inventory.files.iter().find(|file| file.name == place.file)?, place.line)));
+    let lines = source.and_then(|(file, fence)| file.text.lines().skip(fence).position(|line| line.contains("```")));
+    Test {
+        name,
+        package: package.to_owned(),
+        target: DOC.to_owned(),
+        test_type: DOC.to_owned(),
+        place,
+        lines: lines.unwrap_or(0),
+        launch: Arc::new(launch),
+        arguments: Vec::new(),
+        judge: if should_panic { Judge::Fails } else { Judge::Succeeds },
+        permits: Vec::new(),
+    }
+}
+
+/// From `src/lib.rs - item (line 7)`.
+fn place(name: &str) -> Option<Place> {
+    let line = name.rsplit_once("(line ")?.1.split(')').next()?.parse().ok()?;
+    Some(Place { file: name.split_once(" - ")?.0.replace('\\', "/"), line })
+}

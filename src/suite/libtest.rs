@@ -1,0 +1,126 @@
+//! Lists the tests of the executables that cargo built.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::{Suite, TestArguments};
+use crate::compile::Executable;
+use crate::lab::{Lab, Lane};
+use crate::model::{INTEGRATION, Judge, Launch, Place, Test, UNIT};
+use crate::parallel;
+use crate::process::Ending;
+use crate::scan::Inventory;
+use crate::workspace::{Kind, Package, Target, Workspace};
+
+/// How we run one test. Captured output would be lost in a crash, and grow without our bound.
+pub const LIBTEST_FLAGS: [&str; 3] = ["--nocapture", "--test-threads=1", "--exact"];
+
+pub fn list(
+    executables: &[Executable],
+    workspace: &Workspace,
+    inventory: &Inventory,
+    arguments: &TestArguments,
+    (lab, lanes): (&Lab, &mut [Lane]),
+) -> Result<Suite> {
+    let mut places: HashMap<(&str, Option<&str>, &str), (Place, usize)> = HashMap::new();
+    for file in &inventory.files {
+        for test in &file.items.tests {
+            let found = (Place { file: file.name.clone(), line: test.line }, test.end_line + 1 - test.line);
+            // A file that several targets share is listed under only one of them.
+            places.entry((&file.package, None, &test.name)).or_insert_with(|| found.clone());
+            places.entry((&file.package, Some(&file.target), &test.name)).or_insert(found);
+        }
+    }
+    let listings = parallel::map(lanes, executables, |lane, executable| -> Result<Suite> {
+        let package = workspace.packages.iter().find(|package| package.id == executable.package_id);
+        let package = package.context("cargo ran a test from outside the workspace")?;
+        let is_target = |target: &&Target| target.kind == executable.kind && target.name == executable.target_name;
+        let target = package.targets.iter().find(is_target).context("cargo ran an unknown target")?;
+        let (label, launch) = (target.label(), Arc::new(executable.launch.clone()));
+        let test = |name: &str, arguments: Vec<String>, judge| {
+            let found = [Some(label.as_str()), None].into_iter().find_map(|at| places.get(&(&package.name, at, name)));
+            let root = Place { file: workspace.relative(&target.root_file), line: 1 };
+            Test {
+                name: name.to_owned(),
+                package: package.name.clone(),
+                target: label.clone(),
+                test_type: if target.kind.is_product() { UNIT } else { INTEGRATION }.to_owned(),
+                place: found.map(|(place, _)| place.clone()).or((judge != Judge::Summary).then_some(root)),
+                lines: found.map_or(0, |(_, lines)| *lines),
+                launch: Arc::clone(&launch),
+                arguments,
+                judge,
+                permits: Vec::new(),
+            }
+        };
+        let is_libtest = has_harness(package, target);
+        let mut suite = Suite::default();
+        match ask(&launch, lab, lane)? {
+            Ok(names) if is_libtest || !names.is_empty() => {
+                for (name, is_ignored) in names.iter().filter(|(name, is_ignored)| arguments.selects(name, *is_ignored))
+                {
+                    let flags = if is_libtest { &LIBTEST_FLAGS[..] } else { &["--nocapture", "--exact"] };
+                    let words = is_ignored
+                        .then_some("--ignored")
+                        .into_iter()
+                        .chain(flags.iter().copied())
+                        .chain([name.as_str()]);
+                    let judge = if is_libtest { Judge::Summary } else { Judge::Succeeds };
+                    suite.tests.push(test(name, words.map(String::from).collect(), judge));
+                }
+            }
+            Err(output) if is_libtest => {
+                suite.broken.push((format!("{} {label}, asked for its tests", package.name), output))
+            }
+            _ => suite.tests.push(test(&target.name, arguments.raw.clone(), Judge::Succeeds)),
+        }
+        Ok(suite)
+    });
+    let mut suite = Suite::default();
+    for listing in listings {
+        let listing = listing?;
+        suite.tests.extend(listing.tests);
+        suite.broken.extend(listing.broken);
+    }
+    Ok(suite)
+}
+
+/// Each test's name and whether it is ignored, or the output of a failure. A plain `main` runs its
+/// tests instead, and lists none.
+fn ask(launch: &Launch, lab: &Lab, lane: &mut Lane) -> Result<Result<Vec<(String, bool)>, String>> {
+    let mut names = |more: &[&str]| -> Result<Result<Vec<String>, String>> {
+        let run = lab.ask(lane, launch, &[&["--list", "--format", "terse"], more].concat())?;
+        if let Ending::NotStarted(why) = &run.ending {
+            anyhow::bail!("{why}\nhelp: check that `cargo test` can run it; if so, delete `target/discover`");
+        }
+        let name = |line: &str| line.strip_suffix(": test").or(line.strip_suffix(": benchmark")).map(String::from);
+        Ok(if run.ending == Ending::Exited(0) {
+            Ok(run.output.lines().filter_map(name).collect())
+        } else {
+            Err(run.output)
+        })
+    };
+    let all = names(&[])?;
+    let ignored = if all.as_ref().is_ok_and(|all| !all.is_empty()) {
+        names(&["--ignored"])?.unwrap_or_default()
+    } else {
+        Vec::new()
+    };
+    Ok(all
+        .map(|all| all.into_iter().map(|name| (ignored.contains(&name), name)).map(|(is, name)| (name, is)).collect()))
+}
+
+/// Only the manifest tells.
+fn has_harness(package: &Package, target: &Target) -> bool {
+    let text = std::fs::read_to_string(package.folder.join("Cargo.toml")).unwrap_or_default();
+    let manifest = text.contains("harness").then(|| text.parse::<toml::Table>().ok()).flatten().unwrap_or_default();
+    let table = manifest.get(target.kind.name()).and_then(|entry| match target.kind {
+        Kind::Lib => Some(entry),
+        _ => {
+            entry.as_array()?.iter().find(|table| table.get("name").and_then(toml::Value::as_str) == Some(&target.name))
+        }
+    });
+    table.and_then(|table| table.get("harness")?.as_bool()).unwrap_or(true)
+}

@@ -1,0 +1,167 @@
+//! Takes from nextest which tests to run, their environment, and how many may run at once.
+//!
+//! nextest itself only lists and pretends: its runner is our recorder.
+
+use std::collections::{HashMap, HashSet};
+use std::process::Command;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use camino::Utf8PathBuf;
+use nextest_metadata::TestListSummary;
+use toml::{Table, Value};
+
+use crate::compile::Forge;
+use crate::model::{Launch, Permit, Test};
+use crate::shim::{Record, Role};
+use crate::workspace::cargo;
+use crate::{parallel, process, store};
+
+/// nextest's name for the group of all tests.
+const GLOBAL: &str = "@global";
+
+pub struct Nextest<'a> {
+    forge: &'a Forge<'a>,
+    profile: String,
+    config: Table,
+    config_file: Utf8PathBuf,
+}
+
+/// `needed_for` completes "… needs nextest".
+pub fn require(needed_for: &str) -> Result<()> {
+    if !cargo().args(["nextest", "--version"]).output().is_ok_and(|output| output.status.success()) {
+        bail!("{needed_for} needs nextest, which is not installed\nhelp: run `cargo install --locked cargo-nextest`");
+    }
+    Ok(())
+}
+
+impl<'a> Nextest<'a> {
+    pub fn new(forge: &'a Forge<'a>, profile: Option<&str>) -> Result<Self> {
+        let path = forge.workspace.root.join(".config/nextest.toml");
+        let text = if path.exists() { fs_err::read_to_string(&path)? } else { String::new() };
+        let mut config: Table = text.parse().with_context(|| format!("cannot read `{path}`"))?;
+        // Or the pretended run would overwrite the user's JUnit report.
+        let own_store = [("dir".to_owned(), Value::from(forge.folder.join("nextest").into_string()))];
+        config.insert("store".to_owned(), Value::Table(own_store.into_iter().collect()));
+        let config_file = forge.folder.join("nextest.toml");
+        store::write(&config_file, config.to_string())?;
+        let profile =
+            profile.map(String::from).or(std::env::var("NEXTEST_PROFILE").ok()).unwrap_or("default".to_owned());
+        Ok(Nextest { forge, profile, config, config_file })
+    }
+
+    /// The keys of all tests in a filterset, whatever the profile would run.
+    pub fn members(&self, filterset: &str) -> Result<HashSet<String>> {
+        self.list(&[format!("--filterset={filterset}"), "--ignore-default-filter".to_owned()])
+    }
+
+    /// Keeps the tests that nextest would run, and gives them its environment and limits.
+    pub fn adopt(&self, tests: &mut Vec<Test>, filtersets: &[String]) -> Result<()> {
+        let filtersets: Vec<String> = filtersets.iter().map(|set| format!("--filterset={set}")).collect();
+        let listed = self.list(&filtersets)?;
+        tests.retain(|test| listed.contains(&test.key()));
+        if tests.is_empty() {
+            return Ok(());
+        }
+        let mut launches = self.record(&filtersets)?;
+        let weights = self.weights()?;
+        let threads = self.setting("test-threads").and_then(count);
+        for test in tests {
+            let executable = test.launch.command.last().cloned().unwrap_or_default();
+            if let Some(launch) = launches.remove(&(executable, test.name.clone())) {
+                test.launch = Arc::new(launch);
+            }
+            let key = test.key();
+            let needed = weights
+                .iter()
+                .find(|(keys, _)| keys.as_ref().is_none_or(|keys| keys.contains(&key)))
+                .map_or(1, |(_, n)| *n);
+            let group = test.launch.env.get("NEXTEST_TEST_GROUP").cloned().flatten().unwrap_or_default();
+            let most = self.config.get("test-groups").and_then(|groups| count(groups.get(&group)?.get("max-threads")?));
+            let global = threads.or((!weights.is_empty()).then(parallel::cores));
+            let groups = [most.map(|most| (group, most)), global.map(|most| (GLOBAL.to_owned(), most))];
+            test.permits = groups
+                .into_iter()
+                .flatten()
+                .map(|(group, capacity)| Permit { group, needed: needed.min(capacity), capacity })
+                .collect();
+        }
+        Ok(())
+    }
+
+    fn list(&self, flags: &[String]) -> Result<HashSet<String>> {
+        let json = self.run(self.command("list")?.arg("--message-format=json").args(flags))?;
+        let summary = TestListSummary::parse_json(json).context("cannot read nextest's list of tests")?;
+        let mut keys = HashSet::new();
+        for suite in summary.rust_suites.values() {
+            let target = match suite.binary.kind.as_str() {
+                "lib" | "proc-macro" => "lib".to_owned(),
+                kind => format!("{kind}/{}", suite.binary.binary_name),
+            };
+            let matching = suite.test_cases.iter().filter(|(_, case)| case.filter_match.is_match());
+            keys.extend(matching.map(|(name, _)| format!("{} {target} {name}", suite.package_name)));
+        }
+        Ok(keys)
+    }
+
+    /// How nextest starts each test, by executable and name.
+    fn record(&self, flags: &[String]) -> Result<HashMap<(String, String), Launch>> {
+        self.run(self.command("run")?.args(flags))?;
+        let mut launches = HashMap::new();
+        for (mut launch, _) in Record::take_all(&self.forge.records(), &self.forge.environment(Role::Nextest)?)? {
+            let arguments = launch.command.split_off(1.min(launch.command.len()));
+            let launch = self.forge.settle(launch)?;
+            let name = arguments.into_iter().find(|word| !word.starts_with("--")).unwrap_or_default();
+            launches.insert((launch.command.last().cloned().unwrap_or_default(), name), launch);
+        }
+        Ok(launches)
+    }
+
+    /// Each `threads-required`, in the order that nextest tries them, with its tests unless it is for all.
+    fn weights(&self) -> Result<Vec<(Option<HashSet<String>>, usize)>> {
+        let overrides = self.profiles().filter_map(|profile| profile.get("overrides")?.as_array()).flatten();
+        let weighted =
+            overrides.chain(self.profiles()).filter_map(|table| Some((table, count(table.get("threads-required")?)?)));
+        let members =
+            |table: &Value| table.get("filter").and_then(Value::as_str).map(|set| self.members(set)).transpose();
+        weighted.map(|(table, needed)| Ok((members(table)?, needed))).collect()
+    }
+
+    /// The chosen profile, then those that it inherits from.
+    fn profiles(&self) -> impl Iterator<Item = &Value> {
+        let table = |name: &str| self.config.get("profile")?.get(name);
+        let parent = move |name: &&str| {
+            (*name != "default")
+                .then(|| table(name).and_then(|profile| profile.get("inherits")?.as_str()).unwrap_or("default"))
+        };
+        std::iter::successors(Some(self.profile.as_str()), parent).take(16).filter_map(table)
+    }
+
+    fn setting(&self, key: &str) -> Option<&Value> {
+        self.profiles().find_map(|profile| profile.get(key))
+    }
+
+    fn command(&self, subcommand: &str) -> Result<Command> {
+        let mut command = cargo();
+        command.args(["nextest", subcommand, "--color=never", "--run-ignored=all", "--profile", &self.profile]);
+        command.arg("--config-file").arg(&self.config_file).envs(self.forge.environment(Role::Nextest)?);
+        command.args(self.forge.flags.arguments().iter().map(|flag| flag.replace("--profile=", "--cargo-profile=")));
+        Ok(command)
+    }
+
+    fn run(&self, command: &mut Command) -> Result<String> {
+        let (mut out, mut said) = (String::new(), String::new());
+        let status = process::run_tool(command, |line| out += line, |line| said.extend([line, "\n"]))?;
+        if !status.success() {
+            bail!("nextest failed\n\n{}", said.find("error").map_or(&*said, |at| &said[at..]).trim());
+        }
+        Ok(out)
+    }
+}
+
+/// A number of threads, as nextest writes it.
+fn count(value: &Value) -> Option<usize> {
+    let cores = parallel::cores() as i64;
+    let count = value.as_integer().or(value.as_str().map(|_| cores))?;
+    Some(if count < 0 { cores + count } else { count }.max(1) as usize)
+}

@@ -1,0 +1,233 @@
+//! Decides whether a failure was caused by the replacement, by running the test more.
+//!
+//! A test that fails by chance, at whatever rate, could give `f` failures with the replacement and
+//! `p` passes otherwise with at most a certain probability. We go on until that is below a bar.
+
+use anyhow::Result;
+
+use crate::model::{Cause, Place};
+
+/// The bar for a test that has given no reason for doubt.
+pub const CALM: f64 = 0.01;
+/// The bar for one that has, and for all once any test has been flaky.
+pub const WARY: f64 = 0.0005;
+/// How many unchanged runs alone clear a test of being flaky, after it failed for no reason.
+const RUNS_TO_CLEAR: u32 = 12;
+
+/// What one run showed.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Seen {
+    Passed,
+    Failed(Cause, Option<Place>),
+    /// It failed before it came to the replacement.
+    FailedEarly,
+    /// It passed without coming to the replacement.
+    Missed,
+    /// It failed on a write that the sandbox refused.
+    Refused,
+    NoValue,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Judgement {
+    Noticed {
+        cause: Cause,
+        place: Option<Place>,
+        failures: u32,
+    },
+    Passed,
+    /// The test cannot be relied on, at least for this replacement.
+    Unreliable,
+    Refused,
+    NoValue,
+}
+
+/// One test and one replacement.
+pub trait Witness {
+    /// Whether the test passes unchanged.
+    fn control(&mut self, alone: bool) -> Result<bool>;
+    /// Runs it with the replacement again, under wider limits.
+    fn repeat(&mut self, alone: bool) -> Result<Seen>;
+    /// How often it has passed in this whole run, with any replacement or none.
+    fn passes(&self) -> u32;
+    fn bar(&self) -> f64;
+    /// Whether it may use a port or file that a test beside it uses too.
+    fn may_collide(&self) -> bool;
+    /// Notes that it contradicted itself. Says whether it has before.
+    fn doubt(&mut self) -> bool;
+    fn condemn(&mut self);
+}
+
+/// The highest probability of this record, over all rates of failing by chance.
+pub fn chance(failures: u32, passes: u32) -> f64 {
+    let rate = f64::from(failures) / f64::from(failures + passes);
+    rate.powf(failures.into()) * (1.0 - rate).powf(passes.into())
+}
+
+pub fn judge(first: Seen, witness: &mut impl Witness) -> Result<Judgement> {
+    let Seen::Failed(mut cause, mut place) = first else { return settle(first, witness) };
+    let (mut failures, mut controls) = (1, 0);
+    loop {
+        // A limit may only have been too tight, and a collision can repeat itself.
+        let must_repeat = failures == 1 && (cause.is_limit() || witness.may_collide());
+        if controls > 0 && !must_repeat && chance(failures, witness.passes()) <= witness.bar() {
+            return Ok(Judgement::Noticed { cause, place, failures });
+        }
+        // Waiting for a limit costs far more than an unchanged run.
+        if controls == 0 || !must_repeat && (cause.is_limit() || witness.passes() <= failures) {
+            controls += 1;
+            if !witness.control(false)? {
+                return resolve_doubt(witness);
+            }
+            continue;
+        }
+        match witness.repeat(must_repeat && !cause.is_limit())? {
+            Seen::Failed(now, here) => (cause, place, failures) = (now, here, failures + 1),
+            Seen::Passed if failures == 1 && cause.is_limit() => return Ok(Judgement::Passed),
+            Seen::Passed | Seen::Missed => return resolve_doubt(witness),
+            other => return settle(other, witness),
+        }
+    }
+}
+
+fn settle(seen: Seen, witness: &mut impl Witness) -> Result<Judgement> {
+    Ok(match seen {
+        Seen::Passed => Judgement::Passed,
+        Seen::Missed => Judgement::Unreliable,
+        Seen::Refused => Judgement::Refused,
+        Seen::NoValue => Judgement::NoValue,
+        Seen::Failed(..) | Seen::FailedEarly => return resolve_doubt(witness),
+    })
+}
+
+/// The test contradicted itself. Alone and in a clean copy, only flakiness can do that again.
+fn resolve_doubt(witness: &mut impl Witness) -> Result<Judgement> {
+    let was_doubted = witness.doubt();
+    let (mut failures, mut controls) = (0, 0);
+    let judgement = loop {
+        controls += 1;
+        if !witness.control(true)? {
+            witness.condemn();
+            return Ok(Judgement::Unreliable);
+        }
+        match witness.repeat(true)? {
+            Seen::Failed(cause, place) => {
+                failures += 1;
+                if chance(failures, controls) <= WARY || cause.is_limit() && failures == 3 {
+                    return Ok(Judgement::Noticed { cause, place, failures });
+                }
+            }
+            Seen::FailedEarly => {
+                witness.condemn();
+                return Ok(Judgement::Unreliable);
+            }
+            other => break settle(other, witness)?,
+        }
+    };
+    if !was_doubted || failures > 0 {
+        for _ in controls..RUNS_TO_CLEAR {
+            if !witness.control(true)? {
+                witness.condemn();
+                return Ok(Judgement::Unreliable);
+            }
+        }
+    }
+    Ok(judgement)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Answers from two scripts, in which `F` fails, `T` times out and the last letter repeats.
+    #[derive(Default)]
+    struct Scripted {
+        unchanged: &'static str,
+        replaced: &'static str,
+        passes: u32,
+        may_collide: bool,
+        log: String,
+    }
+
+    fn next(script: &mut &'static str) -> char {
+        let answer = script.chars().next().unwrap();
+        *script = if script.len() > 1 { &script[1..] } else { script };
+        answer
+    }
+
+    impl Witness for Scripted {
+        fn control(&mut self, alone: bool) -> Result<bool> {
+            self.log.push(if alone { 'C' } else { 'c' });
+            let passed = next(&mut self.unchanged) == 'P';
+            self.passes += u32::from(passed);
+            Ok(passed)
+        }
+        fn repeat(&mut self, alone: bool) -> Result<Seen> {
+            self.log.push(if alone { 'R' } else { 'r' });
+            Ok(seen(next(&mut self.replaced)))
+        }
+        fn passes(&self) -> u32 {
+            self.passes
+        }
+        fn bar(&self) -> f64 {
+            CALM
+        }
+        fn may_collide(&self) -> bool {
+            self.may_collide
+        }
+        fn doubt(&mut self) -> bool {
+            self.log.push('?');
+            false
+        }
+        fn condemn(&mut self) {
+            self.log.push('!');
+        }
+    }
+
+    fn seen(letter: char) -> Seen {
+        match letter {
+            'F' => Seen::Failed(Cause::Assertion, None),
+            'T' => Seen::Failed(Cause::Timeout, None),
+            _ => Seen::Passed,
+        }
+    }
+
+    fn trial(mut witness: Scripted) -> String {
+        let judgement = judge(seen(next(&mut witness.replaced)), &mut witness).unwrap();
+        format!("{} {}", witness.log, format!("{judgement:?}").split(' ').next().unwrap())
+    }
+
+    fn script(unchanged: &'static str, replaced: &'static str, passes: u32) -> Scripted {
+        Scripted { unchanged, replaced, passes, ..Scripted::default() }
+    }
+
+    #[test]
+    fn a_test_with_a_long_record_needs_fewer_runs() {
+        assert_eq!(trial(script("P", "F", 2)), "crrc Noticed");
+        assert_eq!(trial(script("P", "F", 10)), "cr Noticed");
+        assert_eq!(trial(script("P", "F", 50)), "c Noticed");
+    }
+
+    #[test]
+    fn a_test_that_may_collide_must_fail_alone_too() {
+        assert_eq!(trial(Scripted { may_collide: true, ..script("P", "F", 50) }), "cR Noticed");
+        assert_eq!(trial(Scripted { may_collide: true, ..script("P", "FP", 50) }), "cR?CRCCCCCCCCCCC Passed");
+    }
+
+    #[test]
+    fn a_limit_that_was_too_tight_is_no_evidence_and_no_doubt() {
+        assert_eq!(trial(script("P", "TP", 50)), "cr Passed");
+        assert_eq!(trial(script("P", "T", 5)), "crc Noticed");
+    }
+
+    #[test]
+    fn a_test_that_fails_unchanged_and_alone_is_flaky() {
+        assert_eq!(trial(script("FPF", "F", 2)), "c?CRC! Unreliable");
+        assert_eq!(trial(script("PPPF", "FP", 2)), "cr?CRCC! Unreliable");
+    }
+
+    #[test]
+    fn litter_that_is_cleared_does_not_hide_a_true_failure() {
+        assert_eq!(trial(script("FP", "F", 2)), "c?CRCRCRCRCRCR Noticed");
+    }
+}
