@@ -1,18 +1,41 @@
+//! Finds the functions that your tests run but do not check.
+//!
+//! This library is the program behind `cargo discover`. Its interface is the command line and the
+//! JSON report; `docs/architecture.md` describes the stages.
+
+// What the stages share.
 mod failure;
 mod model;
 mod parallel;
 mod process;
-mod runtime;
 mod store;
-mod workspace;
+
+// The stages.
+mod compile;
 mod config;
+mod coverage;
+mod instrument;
+mod lab;
+mod mirror;
+mod report;
 mod scan;
 mod select;
-mod instrument;
-mod mirror;
-mod shim;
-mod compile;
-mod lab;
 mod suite;
-mod coverage;
 mod trial;
+mod verdict;
+mod workspace;
+
+// What runs inside cargo's tools and the user's tests.
+mod runtime;
+mod shim;
+
+// What calls the stages.
+mod cli;
+mod pipeline;
+
+/// Runs `cargo discover` with the arguments of this process, and returns its exit code.
+///
+/// Call it from `main`, and do nothing else there: the program starts copies of itself as helpers.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}

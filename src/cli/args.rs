@@ -1,0 +1,155 @@
+//! The command line, as it is typed.
+
+use std::num::NonZero;
+use std::time::Duration;
+
+use clap::{Args, ColorChoice, Parser, Subcommand};
+use regex::Regex;
+
+use super::output::Output;
+use crate::config::{parse_bytes, parse_seconds};
+use crate::report::terminal::Layout;
+use crate::workspace::{CargoFlags, Location, Packages};
+
+const EXIT_CODES: &str = "\
+Exit codes: 0 measured, and any gates hold; 1 a usage, configuration or tool error; 2 a gate failed; \
+3 the project does not build or its tests fail; 4 nothing was measured; 130 interrupted.";
+
+/// Finds the functions that your tests run but do not check.
+///
+/// Replaces the body of each covered function with a fixed value, runs the tests that reach it, and
+/// reports the share that a test notices, for each type of test.
+#[derive(Debug, Parser)]
+#[command(name = "cargo-discover", bin_name = "cargo discover", version, after_help = EXIT_CODES, max_term_width = 110)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Line {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub measure: Measure,
+    #[command(flatten)]
+    pub display: Display,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// List the functions, and why any is skipped, without building
+    List(List),
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Display options")]
+pub struct Display {
+    /// When to use colour
+    #[arg(
+        long,
+        global = true,
+        value_name = "WHEN",
+        env = "CARGO_TERM_COLOR",
+        default_value = "auto",
+        hide_env_values = true
+    )]
+    pub color: ColorChoice,
+    /// Print no progress
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+    /// Also say what the compiler rejected
+    #[arg(short, long, global = true, conflicts_with = "quiet")]
+    pub verbose: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Measure {
+    /// Test name filters, and --exact, --skip, --ignored or --include-ignored
+    #[arg(last = true, value_name = "TEST_ARGS")]
+    pub test_arguments: Vec<String>,
+    #[command(flatten)]
+    pub functions: Functions,
+    #[command(flatten)]
+    pub tests: Tests,
+    #[command(flatten)]
+    pub running: Running,
+    #[command(flatten)]
+    pub reporting: Reporting,
+    #[command(flatten)]
+    pub cargo: CargoFlags,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Function selection")]
+pub struct Functions {
+    /// Only functions in files that match, from the workspace root
+    #[arg(long, value_name = "GLOB")]
+    pub file: Vec<String>,
+    /// Only functions whose name, with its module path, matches
+    #[arg(long, value_name = "REGEX")]
+    pub function: Vec<Regex>,
+    /// Measure getters, setters and plain constructors too
+    #[arg(long)]
+    pub include_trivial: bool,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Test selection")]
+pub struct Tests {
+    /// Only tests of this type: unit, integration, doc, or one of your own
+    #[arg(long = "type", value_name = "NAME", value_delimiter = ',')]
+    pub types: Vec<String>,
+    /// Use nextest's list of tests, default filter, environment and test groups
+    #[arg(long)]
+    pub nextest: bool,
+    /// The nextest profile to use; implies --nextest
+    #[arg(long, value_name = "NAME")]
+    pub nextest_profile: Option<String>,
+    /// Only tests in this nextest filterset; implies --nextest
+    #[arg(short = 'E', long, value_name = "FILTERSET")]
+    pub filterset: Vec<String>,
+    /// Leave out tests that fail on unchanged code, instead of stopping
+    #[arg(long)]
+    pub allow_failing_tests: bool,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Running")]
+pub struct Running {
+    /// How many compilers or tests to run at once [default: the number of cores]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZero<u16>>,
+    /// Run every test that reaches a function, and add a view of the tests themselves
+    #[arg(long)]
+    pub matrix: bool,
+    /// The time limit for one run of a test [default: from its unchanged run]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    pub timeout: Option<Duration>,
+    /// The memory limit for one run of a test, as 512M or 2G [default: from its unchanged run]
+    #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
+    pub memory_limit: Option<u64>,
+    /// Let tests write anywhere, even with replaced code
+    #[arg(long)]
+    pub no_sandbox: bool,
+    /// Go on from an interrupted run, if nothing has changed
+    #[arg(long)]
+    pub resume: bool,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Reports")]
+pub struct Reporting {
+    #[arg(long, value_name = "FORMAT[=FILE]", value_delimiter = ',', help = Output::help())]
+    pub format: Vec<Output>,
+    #[command(flatten)]
+    pub layout: Layout,
+}
+
+#[derive(Debug, Args)]
+pub struct List {
+    /// terminal or json
+    #[arg(long, value_name = "FORMAT", default_value = "terminal", value_parser = ["terminal", "json"], hide_possible_values = true)]
+    pub format: String,
+    #[command(flatten)]
+    pub functions: Functions,
+    #[command(flatten)]
+    pub packages: Packages,
+    #[command(flatten)]
+    pub location: Location,
+}

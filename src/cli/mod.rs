@@ -1,0 +1,63 @@
+//! The edge that faces the user: reads the command line, prints, and chooses the exit code.
+
+mod args;
+mod list;
+mod measure;
+mod output;
+mod progress;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::failure::Failure;
+use crate::model::Events;
+use crate::report::text::{BAD, paint};
+use crate::{process, shim};
+use args::{Command, Line};
+use progress::Progress;
+
+pub fn main() -> ExitCode {
+    let words: Vec<OsString> = std::env::args_os().collect();
+    let role = words.first().and_then(|program| shim::Role::of(program.as_ref()));
+    let result = match (role, words.get(1)) {
+        (Some(role), _) => shim::play(role, &words[1..]),
+        (None, Some(first)) if first == process::LAUNCHER_ROLE => process::serve().map(|()| ExitCode::SUCCESS),
+        _ => obey(words),
+    };
+    result.unwrap_or_else(|error| {
+        let _ = writeln!(anstream::stderr(), "{} {}", paint(BAD, "error:"), progress::printable(&format!("{error:#}")));
+        ExitCode::from(error.downcast_ref().map_or(1, Failure::exit_code))
+    })
+}
+
+fn obey(mut words: Vec<OsString>) -> Result<ExitCode> {
+    // Cargo passes the name of the subcommand first.
+    if words.get(1).is_some_and(|word| word == "discover") {
+        words.remove(1);
+    }
+    let line = match Line::try_parse_from(words) {
+        Ok(line) => line,
+        Err(error) => {
+            let _ = error.print();
+            // Not clap's own 2, which is ours for a gate that fails.
+            return Ok(ExitCode::from(u8::from(error.use_stderr())));
+        }
+    };
+    match line.display.color {
+        clap::ColorChoice::Auto => anstream::ColorChoice::Auto,
+        clap::ColorChoice::Always => anstream::ColorChoice::Always,
+        clap::ColorChoice::Never => anstream::ColorChoice::Never,
+    }
+    .write_global();
+    let progress = Progress::new(&line.display);
+    let events = Events(&|event| progress.show(event));
+    match &line.command {
+        None => measure::run(&line.measure, &progress, events),
+        Some(Command::List(list)) => list::run(list, events),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,84 @@
+//! Sends reports to standard output and to files.
+
+use std::io::{ErrorKind, Write};
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow};
+use camino::Utf8PathBuf;
+use clap::ValueEnum;
+
+use super::args::Reporting;
+use crate::model::Events;
+use crate::report::{self, Format, Report};
+use crate::store::{self, Store};
+
+/// `FORMAT`, or `FORMAT=FILE`.
+#[derive(Debug, Clone)]
+pub struct Output {
+    format: Format,
+    file: Option<Utf8PathBuf>,
+}
+
+impl Output {
+    fn names() -> String {
+        let names = Format::value_variants().iter().filter_map(ValueEnum::to_possible_value);
+        names.map(|name| name.get_name().to_owned()).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn help() -> String {
+        format!(
+            "The report's format: {}. Repeat it for several: the first without a file goes to standard output, \
+             and any other to target/discover",
+            Output::names()
+        )
+    }
+}
+
+impl FromStr for Output {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Output> {
+        let (name, file) = text.split_once('=').map_or((text, None), |(name, file)| (name, Some(file.into())));
+        let format =
+            <Format as ValueEnum>::from_str(name, true).map_err(|_| anyhow!("the formats are {}", Output::names()))?;
+        Ok(Output { format, file })
+    }
+}
+
+pub fn deliver(report: &Report, reporting: &Reporting, store: &Store, events: Events) -> Result<()> {
+    let mut printed = None;
+    for Output { format, file } in &reporting.format {
+        if file.is_none() && printed.is_none() {
+            printed = Some(*format);
+            continue;
+        }
+        let path = file.clone().unwrap_or_else(|| store.path(format.file_name()));
+        let text = report::render(report, *format, &reporting.layout)?;
+        store::write(
+            &path,
+            if *format == Format::Terminal { anstream::adapter::strip_str(&text).to_string() } else { text },
+        )?;
+        events.status("Wrote", path);
+    }
+    match printed.unwrap_or(Format::Terminal) {
+        Format::Terminal => print_styled(&report::render(report, Format::Terminal, &reporting.layout)?),
+        other => print(&report::render(report, other, &reporting.layout)?),
+    }
+}
+
+/// Drops the colours where they are not wanted.
+pub fn print_styled(text: &str) -> Result<()> {
+    send(anstream::stdout().lock(), text)
+}
+
+pub fn print(text: &str) -> Result<()> {
+    send(std::io::stdout().lock(), text)
+}
+
+fn send(mut stream: impl Write, text: &str) -> Result<()> {
+    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+        // A reader such as `head` has seen enough.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write to standard output"),
+    }
+}

@@ -1,0 +1,92 @@
+//! Shows events on standard error: a bar on a terminal, and plain lines elsewhere.
+
+use std::collections::HashSet;
+use std::io::{IsTerminal, Write};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::args::Display;
+use crate::model::Event;
+use crate::parallel::held;
+use crate::report::text::{DOUBTFUL, GOOD, PLAIN, paint};
+
+/// How often a log gets a line while a long step goes on.
+const LINE_EVERY: Duration = Duration::from_secs(15);
+
+pub struct Progress {
+    is_quiet: bool,
+    is_verbose: bool,
+    state: Mutex<State>,
+}
+
+struct State {
+    bar: ProgressBar,
+    last_line: Instant,
+    /// A repair round or a second build would say these again.
+    said: HashSet<String>,
+}
+
+impl Progress {
+    pub fn new(display: &Display) -> Progress {
+        let state = State { bar: ProgressBar::hidden(), last_line: Instant::now(), said: HashSet::new() };
+        Progress { is_quiet: display.quiet, is_verbose: display.verbose, state: Mutex::new(state) }
+    }
+
+    pub fn show(&self, event: Event) {
+        let state = &mut *held(self.state.lock());
+        match event {
+            Event::Warning(text) => state.say_once(format!("{} {}", paint(DOUBTFUL, "warning:"), printable(&text))),
+            _ if self.is_quiet => {}
+            Event::Detail(text) if self.is_verbose => state.say(&status("Note", &text)),
+            Event::Detail(_) => {}
+            Event::Status { verb, what } => state.say_once(status(&verb, &what)),
+            Event::Started { verb, what, parts } => {
+                state.bar.finish_and_clear();
+                state.say(&status(verb, &what));
+                state.bar = if std::io::stderr().is_terminal() { ProgressBar::new(0) } else { ProgressBar::hidden() };
+                if let Ok(style) = ProgressStyle::with_template("             [{bar:30}] {pos}/{len}, {elapsed}") {
+                    state.bar.set_style(style.progress_chars("=> "));
+                }
+                state.bar.set_length(parts as u64);
+            }
+            Event::Advanced => {
+                state.bar.inc(1);
+                let (done, parts) = (state.bar.position(), state.bar.length().unwrap_or(0));
+                if done >= parts {
+                    state.bar.finish_and_clear();
+                } else if state.bar.is_hidden() && state.last_line.elapsed() > LINE_EVERY {
+                    state.say(&status("", &format!("{done} of {parts} done")));
+                }
+            }
+        }
+    }
+
+    pub fn clear(&self) {
+        held(self.state.lock()).bar.finish_and_clear();
+    }
+}
+
+impl State {
+    fn say(&mut self, line: &str) {
+        self.last_line = Instant::now();
+        self.bar.suspend(|| drop(writeln!(anstream::stderr(), "{line}")));
+    }
+
+    fn say_once(&mut self, line: String) {
+        if !self.said.contains(&line) {
+            self.say(&line);
+            self.said.insert(line);
+        }
+    }
+}
+
+fn status(verb: &str, what: &str) -> String {
+    format!("{} {}", paint(GOOD, format!("{verb:>12}")), paint(PLAIN, what))
+}
+
+/// Lines that may hold a test's own output, without its escape codes.
+pub fn printable(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string().lines().map(|line| paint(PLAIN, line)).collect::<Vec<_>>().join("\n")
+}

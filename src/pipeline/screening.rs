@@ -1,0 +1,86 @@
+//! Decides whether the unchanged suite is fit to measure with, and tells the user what is not.
+
+use anyhow::Result;
+
+use super::nothing_measured;
+use crate::coverage::{Coverage, Standing, reading};
+use crate::failure::Failure;
+use crate::model::{Events, Test, counted};
+use crate::suite::Suite;
+
+/// How many failures are shown with their output, and how many of its last lines.
+const MOST_EXPLAINED: usize = 3;
+const MOST_LINES: usize = 20;
+
+pub fn before_running(suite: &Suite, filters: &[String], allows_failing: bool, events: Events) -> Result<()> {
+    refuse_or_warn(&suite.broken, allows_failing, events)?;
+    match (suite.tests.is_empty(), filters) {
+        (false, _) => Ok(()),
+        (true, []) => Err(nothing_measured(
+            "there are no tests to measure with\nhelp: write a test, or select the package that holds them with `-p` or `--workspace`",
+        )),
+        (true, filters) => Err(nothing_measured(format!(
+            "no test matches `{}`\nhelp: `cargo test -- --list` shows the tests",
+            filters.join(" ")
+        ))),
+    }
+}
+
+pub fn after_running(tests: &[Test], coverage: &Coverage, allows_failing: bool, events: Events) -> Result<()> {
+    let mut failing = Vec::new();
+    for (test, baseline) in tests.iter().zip(&coverage.baselines) {
+        let test = test.label();
+        match &baseline.standing {
+            Standing::Sound => {}
+            Standing::Failing(output) => failing.push((test, output.clone())),
+            Standing::Flaky => {
+                events.warn(format!("{test} is flaky: it passes and fails on unchanged code, so it gives no evidence"))
+            }
+            Standing::NeedsCompany => {
+                events.warn(format!("{test} passes only in company, after another test has run, so it is left out"))
+            }
+            Standing::NeedsWrites(output) => {
+                let refusal =
+                    output.lines().find(|line| reading::shows_refusal(line)).map(|line| format!("\n  {}", line.trim()));
+                events.warn(format!(
+                    "{test} writes outside the sandbox, so it gives no evidence{}\n\
+                     help: add the folder to `writable` in [workspace.metadata.discover], or pass `--no-sandbox`",
+                    refusal.unwrap_or_default()
+                ));
+            }
+        }
+    }
+    refuse_or_warn(&failing, allows_failing, events)?;
+    if failing.len() == tests.len() {
+        return Err(nothing_measured("every test fails on unchanged code\nhelp: get `cargo test` to pass first"));
+    }
+    Ok(())
+}
+
+pub fn cut_off_by(runner: &[String]) -> anyhow::Error {
+    nothing_measured(format!(
+        "no probe reported back from the tests that ran through the runner `{}`\n\
+         help: the probes write to a file under `target/discover`, so the tests must run on this machine and see that folder",
+        runner.join(" ")
+    ))
+}
+
+fn refuse_or_warn(failing: &[(String, String)], allows_failing: bool, events: Events) -> Result<()> {
+    if allows_failing || failing.is_empty() {
+        failing.iter().for_each(|(test, _)| events.warn(format!("{test} fails on unchanged code, so it is left out")));
+        return Ok(());
+    }
+    let mut text = format!(
+        "{} on unchanged code:\n",
+        counted(failing.len(), "test") + if failing.len() == 1 { " fails" } else { " fail" }
+    );
+    text.extend(failing.iter().map(|(test, _)| format!("    {test}\n")));
+    for (test, output) in failing.iter().take(MOST_EXPLAINED) {
+        let is_noise = |line: &&str| {
+            ["running ", "test result: ", "failures:", "note: run with"].iter().any(|start| line.starts_with(start))
+        };
+        let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty() && !is_noise(line)).collect();
+        text += &format!("\n---- {test} ----\n{}\n", lines[lines.len().saturating_sub(MOST_LINES)..].join("\n"));
+    }
+    Err(Failure::Broken(text + "\nhelp: mend them, or pass `--allow-failing-tests` to go on without them").into())
+}

@@ -1,0 +1,102 @@
+//! What is worth telling about a report, in words that every format shares.
+
+use super::model::{Function, Report, TrialResult, Verdict};
+use crate::model::ALL;
+
+/// A function that is unchecked, or partly checked, by some test types for one reason.
+#[derive(Debug, PartialEq)]
+pub struct Finding<'a> {
+    pub function: &'a Function,
+    pub verdict: Verdict,
+    pub test_types: Vec<&'a str>,
+    /// "tests pass with an empty body", or "checked by unit tests".
+    pub reason: String,
+}
+
+impl Finding<'_> {
+    /// Whether no test of any type checks the function.
+    pub fn is_gap(&self) -> bool {
+        self.function.verdict(ALL) == Verdict::Unchecked
+    }
+}
+
+/// What nothing checks, then what only other types check, then what is partly checked; each in
+/// the order of the source.
+pub fn findings(report: &Report) -> Vec<Finding<'_>> {
+    let mut findings: Vec<Finding> = Vec::new();
+    for function in &report.functions {
+        let first = findings.len();
+        for test_type in report.own_types() {
+            let verdict = function.verdict(test_type);
+            let checkers: Vec<&str> = report.own_types().filter(|other| function.verdict(other).is_checked()).collect();
+            let reason = match verdict {
+                Verdict::Unchecked if !checkers.is_empty() => format!("checked by {} tests", listed(&checkers)),
+                Verdict::Unchecked | Verdict::PartlyChecked => passing_values(function, test_type),
+                _ => continue,
+            };
+            match findings[first..].iter_mut().find(|known| known.verdict == verdict && known.reason == reason) {
+                Some(known) => known.test_types.push(test_type),
+                None => findings.push(Finding { function, verdict, test_types: vec![test_type], reason }),
+            }
+        }
+    }
+    findings.sort_by_key(|finding| (finding.verdict, !finding.is_gap()));
+    findings
+}
+
+/// "tests pass with 0 and 1".
+pub fn passing_values(function: &Function, test_type: &str) -> String {
+    let with = |result| -> Vec<&str> {
+        function
+            .replacements
+            .iter()
+            .filter(|each| each.result(test_type) == Some(result))
+            .map(|each| each.phrase())
+            .collect()
+    };
+    match with(TrialResult::Passed) {
+        passed if passed.is_empty() => format!("no evidence for {}", listed(&with(TrialResult::NoEvidence))),
+        passed => format!("tests pass with {}", listed(&passed)),
+    }
+}
+
+/// "a", "a and b", "a, b and c".
+pub fn listed(words: &[&str]) -> String {
+    match words {
+        [before @ .., last] if !before.is_empty() => format!("{} and {last}", before.join(", ")),
+        _ => words.concat(),
+    }
+}
+
+/// "62.5%", or "n/a" for 0/0. Never rounds to 0% or 100% what is neither.
+pub fn percentage(part: usize, whole: usize) -> String {
+    match (part, whole) {
+        (_, 0) => "n/a".to_owned(),
+        (0, _) => "0.0%".to_owned(),
+        _ if part == whole => "100.0%".to_owned(),
+        _ => format!("{:.1}%", (100.0 * part as f64 / whole as f64).clamp(0.1, 99.9)),
+    }
+}
+
+/// The command that explains a function, quoted for a shell.
+pub fn show_command(report: &Report, function: &Function) -> String {
+    let is_plain =
+        |text: &str| text.chars().all(|c| c.is_alphanumeric() || "_:/.-".contains(c)) && !text.starts_with('-');
+    let is_unique = report.functions.iter().filter(|other| other.name == function.name).count() == 1;
+    let name = if is_unique && is_plain(&function.name) { function.name.clone() } else { function.place().to_string() };
+    let quoted = if is_plain(&name) { name } else { shlex::try_quote(&name).unwrap_or_default().into_owned() };
+    format!("cargo discover show {quoted}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_percentage_is_whole_only_when_it_is() {
+        let shown =
+            [(0, 0), (0, 3), (5, 8), (1, 5000), (4999, 5000), (2, 2)].map(|(part, whole)| percentage(part, whole));
+        assert_eq!(shown, ["n/a", "0.0%", "62.5%", "0.1%", "99.9%", "100.0%"]);
+        assert_eq!([listed(&["a"]), listed(&["a", "b", "c"])], ["a", "a, b and c"]);
+    }
+}

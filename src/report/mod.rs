@@ -1,0 +1,50 @@
+//! Report -> text, in each format. Nothing here runs a test, reads a file or prints.
+
+pub mod findings;
+mod matrix;
+pub mod model;
+pub mod terminal;
+pub mod text;
+
+use anyhow::{Context, Result, bail};
+
+pub use model::Report;
+
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    #[value(alias = "human", alias = "text")]
+    Terminal,
+    Json,
+}
+
+impl Format {
+    /// The name of its file under `target/discover`.
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Format::Terminal => "report.txt",
+            Format::Json => "report.json",
+        }
+    }
+}
+
+pub fn render(report: &Report, format: Format, layout: &terminal::Layout) -> Result<String> {
+    Ok(match format {
+        Format::Terminal => terminal::render(report, layout),
+        Format::Json => serde_json::to_string(report)? + "\n",
+    })
+}
+
+/// Opens a report of this release or any earlier one.
+pub fn parse(text: &str) -> Result<Report> {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        schema_version: u32,
+    }
+    let text = text.trim_start_matches('\u{feff}');
+    let Versioned { schema_version } =
+        serde_json::from_str(text).context("it is not a JSON report of cargo-discover")?;
+    if schema_version > model::SCHEMA_VERSION {
+        bail!("it has schema version {schema_version}, which needs a later release of cargo-discover");
+    }
+    serde_json::from_str(text).context("it is damaged")
+}

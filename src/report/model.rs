@@ -1,0 +1,315 @@
+//! The saved run, which is also the JSON report. Every other format is drawn from it alone.
+//!
+//! These types are a promise to users' scripts and stored files: add fields, with a default, and
+//! never rename or remove one. The doc comments become the JSON Schema's descriptions.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{ALL, Cause, Place, SkipReason};
+use crate::select::Shard;
+
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// What a run of `cargo discover` found.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub schema_version: u32,
+    /// The release of cargo-discover that wrote it.
+    pub tool_version: String,
+    /// Whether the run was interrupted. The functions that it did not finish are then left out.
+    pub partial: bool,
+    pub scope: Scope,
+    /// The test types that were run, in the order to show them, ending with `all`.
+    pub test_types: Vec<String>,
+    /// By test type.
+    pub summary: BTreeMap<String, Summary>,
+    /// By file, then by position.
+    pub functions: Vec<Function>,
+    /// Other fields name a test by its position in this list.
+    pub tests: Vec<Test>,
+    /// The text of each file that holds a function, when it was measured.
+    pub sources: BTreeMap<String, String>,
+}
+
+/// What the run looked at.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Scope {
+    pub packages: Vec<String>,
+    /// The flags that chose among the functions, other than `--shard`.
+    pub function_filters: Vec<String>,
+    /// The flags that chose among the tests.
+    pub test_filters: Vec<String>,
+    /// The cargo flags that chose targets, features and profile.
+    pub build_flags: Vec<String>,
+    pub shard: Option<Shard>,
+    /// Whether every test that reaches a function was run against each replacement.
+    pub matrix: bool,
+    /// The workspace's folder within its repository, with a closing `/`; empty at the top.
+    pub repository_prefix: String,
+    /// The same for runs of the same sources with the same flags, such as the shards of one run.
+    pub fingerprint: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Summary {
+    /// Checked, partly checked and unchecked functions.
+    pub covered: usize,
+    /// With the partly checked ones.
+    pub checked: usize,
+    /// checked / covered, or null for 0/0.
+    pub ratio: Option<f64>,
+    pub partly_checked: usize,
+    pub unchecked: usize,
+    pub not_covered: usize,
+    pub skipped: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// Tests run it, and pass with every replacement.
+    Unchecked,
+    /// Some replacements make a test fail.
+    PartlyChecked,
+    /// Every replacement makes a test fail.
+    Checked,
+    /// No test of this type runs it.
+    NotCovered,
+    /// Left out, with a `skip_reason`.
+    Skipped,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Function {
+    /// Unique, and the same after the function is moved within its file or reformatted.
+    pub id: String,
+    /// With its module path.
+    pub name: String,
+    pub package: String,
+    /// Relative to the workspace root, with `/`.
+    pub file: String,
+    /// The line of its name, counted from 1.
+    pub line: usize,
+    /// The line of its closing brace.
+    pub end_line: usize,
+    /// By test type.
+    pub verdicts: BTreeMap<String, Verdict>,
+    pub skip_reason: Option<SkipReason>,
+    /// The user's reason for `excluded`, or the type that has `no-value`.
+    pub skip_note: Option<String>,
+    /// Its return type, as written.
+    pub returns: String,
+    pub return_kind: ReturnKind,
+    /// What a replacement stands in for: the inside of its braces.
+    pub body: Bytes,
+    /// The tests that run it, by test type.
+    pub reached_by: BTreeMap<String, Vec<u32>>,
+    pub replacements: Vec<Replacement>,
+    /// The test types, `all` among them, for which only a crash or a limit noticed a replacement.
+    pub crash_only: Vec<String>,
+}
+
+/// A range of a file in `sources`, in UTF-8 bytes, without its end.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Bytes {
+    pub start: usize,
+    pub end: usize,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReturnKind {
+    /// `()`.
+    Unit,
+    /// A number, `bool` or `char`.
+    Primitive,
+    #[default]
+    Other,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Replacement {
+    /// The value, for people to read.
+    pub value: String,
+    /// The value, as an expression to put in the body's place.
+    pub code: String,
+    /// What `code` needs added beside the definitions of other modules' types.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub helpers: Vec<Helper>,
+    /// By test type, for those that reach the function.
+    pub trials: BTreeMap<String, Trial>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Helper {
+    pub file: String,
+    /// The byte to insert it at.
+    pub at: usize,
+    pub code: String,
+}
+
+/// What the tests of one type made of one change.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Trial {
+    pub result: TrialResult,
+    /// The most telling first. Without `--matrix`, not every test that would notice is here.
+    pub noticed_by: Vec<Evidence>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum TrialResult {
+    Noticed,
+    Passed,
+    /// The tests were flaky, or the sandbox refused them a write.
+    NoEvidence,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Evidence {
+    pub test: u32,
+    pub how: Cause,
+    /// Where it failed, if that is in the workspace.
+    pub place: Option<Place>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Test {
+    pub name: String,
+    pub package: String,
+    /// `lib`, `bin/NAME`, `test/NAME`, `example/NAME`, `bench/NAME`, `doc` or `command`.
+    pub target: String,
+    #[serde(rename = "type")]
+    pub test_type: String,
+    pub place: Option<Place>,
+    /// How many lines it has, or 0 where that is not known.
+    pub lines: usize,
+    /// How long it took unchanged.
+    pub seconds: f64,
+    /// How many measured functions it runs.
+    pub reaches: usize,
+    pub status: TestStatus,
+}
+
+/// Only a sound test gives evidence.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum TestStatus {
+    #[default]
+    Sound,
+    /// It passes and fails on unchanged code.
+    Flaky,
+    /// It passes only after another test.
+    NeedsCompany,
+    /// It writes where the sandbox does not let it.
+    Sandbox,
+    /// It fails on unchanged code.
+    Failing,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Unchecked => "unchecked",
+            Verdict::PartlyChecked => "partly-checked",
+            Verdict::Checked => "checked",
+            Verdict::NotCovered => "not-covered",
+            Verdict::Skipped => "skipped",
+        }
+    }
+
+    /// Whether it counts as checked in the ratio.
+    pub fn is_checked(self) -> bool {
+        matches!(self, Verdict::Checked | Verdict::PartlyChecked)
+    }
+}
+
+impl Summary {
+    pub fn of<'a>(functions: impl IntoIterator<Item = &'a Function>, test_type: &str) -> Summary {
+        let mut summary = Summary::default();
+        for verdict in functions.into_iter().map(|function| function.verdict(test_type)) {
+            summary.checked += usize::from(verdict.is_checked());
+            summary.partly_checked += usize::from(verdict == Verdict::PartlyChecked);
+            summary.unchecked += usize::from(verdict == Verdict::Unchecked);
+            summary.not_covered += usize::from(verdict == Verdict::NotCovered);
+            summary.skipped += usize::from(verdict == Verdict::Skipped);
+        }
+        summary.covered = summary.checked + summary.unchecked;
+        summary.ratio = (summary.covered > 0).then(|| summary.checked as f64 / summary.covered as f64);
+        summary
+    }
+}
+
+impl Report {
+    /// Works out `summary` from the functions.
+    pub fn summarise(&mut self) {
+        self.summary = self.test_types.iter().map(|name| (name.clone(), Summary::of(&self.functions, name))).collect();
+    }
+
+    /// The test types, without `all`.
+    pub fn own_types(&self) -> impl Iterator<Item = &str> + Clone {
+        self.test_types.iter().map(String::as_str).filter(|name| *name != ALL)
+    }
+
+    pub fn summary_of(&self, test_type: &str) -> Summary {
+        self.summary.get(test_type).copied().unwrap_or_default()
+    }
+
+    pub fn test(&self, position: u32) -> Option<&Test> {
+        self.tests.get(position as usize)
+    }
+
+    /// What makes this a part of a run, such as "--shard 1/3". `None` for a whole one.
+    pub fn part(&self) -> Option<String> {
+        let scope = &self.scope;
+        let shard = scope.shard.map(|shard| format!("--shard {}/{}", shard.index, shard.count));
+        let filters = scope.function_filters.iter().chain(&scope.test_filters).cloned();
+        let reasons: Vec<String> =
+            self.partial.then(|| "interrupted".to_owned()).into_iter().chain(filters).chain(shard).collect();
+        (!reasons.is_empty()).then(|| reasons.join(", "))
+    }
+}
+
+impl Function {
+    pub fn verdict(&self, test_type: &str) -> Verdict {
+        let absent =
+            if self.verdicts.get(ALL) == Some(&Verdict::Skipped) { Verdict::Skipped } else { Verdict::NotCovered };
+        self.verdicts.get(test_type).copied().unwrap_or(absent)
+    }
+
+    pub fn place(&self) -> Place {
+        Place { file: self.file.clone(), line: self.line }
+    }
+}
+
+impl Replacement {
+    /// For `all`, it is noticed if any type notices it.
+    pub fn result(&self, test_type: &str) -> Option<TrialResult> {
+        let trials = self.trials.iter().filter(|(name, _)| test_type == ALL || *name == test_type);
+        trials.map(|(_, trial)| trial.result).min()
+    }
+
+    /// The value, in a sentence.
+    pub fn phrase(&self) -> &str {
+        if self.value == "()" { "an empty body" } else { &self.value }
+    }
+}
+
+impl Test {
+    /// Its name, with enough to find it.
+    pub fn label(&self) -> String {
+        match &self.place {
+            Some(place) if self.name.contains(&place.file) => self.name.clone(),
+            Some(place) => format!("{} ({place})", self.name),
+            None => format!("{} ({} {})", self.name, self.package, self.target),
+        }
+    }
+
+    /// Identifies it from one run to the next.
+    pub fn key(&self) -> String {
+        format!("{} {} {}", self.package, self.target, self.name)
+    }
+}

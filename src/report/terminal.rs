@@ -1,0 +1,182 @@
+//! The report for a person at a terminal.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::findings::{Finding, findings, listed, percentage, show_command};
+use super::model::{Function, Report, ReturnKind, Summary, TestStatus, Verdict};
+use super::text::{BAD, BOLD, Cell, DIM, DOUBTFUL, HINT, PLAIN, cell, paint, paragraphs, table, verdict_style};
+use crate::model::{ALL, SkipReason, counted};
+
+const MOST_FINDINGS: usize = 30;
+const MOST_NAMES: usize = 10;
+const LONGEST_REASON: usize = 70;
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Layout {
+    /// Add a table of the ratios for each package, file or kind of return type
+    #[arg(long, value_name = "GROUP", value_delimiter = ',')]
+    pub by: Vec<Grouping>,
+    /// List every finding, not just the 30 most useful
+    #[arg(long)]
+    pub all_findings: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Grouping {
+    Package,
+    File,
+    /// `()`, primitive or other
+    #[value(alias = "return", alias = "kind")]
+    ReturnType,
+}
+
+pub fn render(report: &Report, layout: &Layout) -> String {
+    let mut findings = findings(report);
+    if findings.len() > MOST_FINDINGS {
+        // The more code there is behind a finding, the more can break unseen.
+        findings
+            .sort_by_key(|f| (f.verdict, !f.is_gap(), Reverse(f.function.end_line.saturating_sub(f.function.line))));
+    }
+    let shown = if layout.all_findings { findings.len() } else { findings.len().min(MOST_FINDINGS) };
+    let mut list = table(&findings[..shown].iter().map(finding_row).collect::<Vec<_>>(), "<");
+    if shown < findings.len() {
+        list += &format!("… and {} more; `cargo discover report --all-findings` lists them\n", findings.len() - shown);
+    }
+    let next = findings
+        .first()
+        .map(|first| format!("{} {}\n", paint(HINT, "next:"), paint(PLAIN, show_command(report, first.function))));
+    let groups = layout.by.iter().map(|grouping| grouped(report, *grouping));
+    let closing = [ratios(report), notes(report), super::matrix::render(report), next.unwrap_or_default()];
+    paragraphs([list].into_iter().chain(groups).chain(closing))
+}
+
+fn finding_row(finding: &Finding) -> Vec<Cell> {
+    let word = if finding.verdict == Verdict::PartlyChecked { "partly" } else { finding.verdict.name() };
+    let mut reason: String = finding.reason.chars().take(LONGEST_REASON).collect();
+    reason.extend((reason.len() < finding.reason.len()).then_some('…'));
+    vec![
+        cell(verdict_style(finding.verdict), word),
+        cell(PLAIN, finding.function.place()),
+        cell(BOLD, &finding.function.name),
+        cell(PLAIN, finding.test_types.join(", ")),
+        cell(PLAIN, reason),
+    ]
+}
+
+/// "5/8   62.5%", with the fraction padded to `width`.
+fn discovery(summary: &Summary, width: usize) -> String {
+    format!(
+        "{:<width$} {:>7}",
+        format!("{}/{}", summary.checked, summary.covered),
+        percentage(summary.checked, summary.covered)
+    )
+}
+
+fn fraction_width(report: &Report) -> usize {
+    let all = report.summary_of(ALL);
+    format!("{}/{}", all.checked, all.covered).len()
+}
+
+fn ratios(report: &Report) -> String {
+    let header = ["tests       ", "discovery    ", "partly", "unchecked", "not covered"].map(|title| cell(BOLD, title));
+    let row = |name: &String| {
+        let summary = report.summary_of(name);
+        let counts = [summary.partly_checked, summary.unchecked, summary.not_covered].map(|count| cell(PLAIN, count));
+        [cell(PLAIN, name), cell(PLAIN, discovery(&summary, fraction_width(report)))]
+            .into_iter()
+            .chain(counts)
+            .collect()
+    };
+    table(&[header.to_vec()].into_iter().chain(report.test_types.iter().map(row)).collect::<Vec<_>>(), "<<>")
+}
+
+fn grouped(report: &Report, grouping: Grouping) -> String {
+    let mut groups: BTreeMap<(ReturnKind, &str), Vec<&Function>> = BTreeMap::new();
+    for function in &report.functions {
+        let key = match (grouping, function.return_kind) {
+            (Grouping::Package, _) => (ReturnKind::Other, function.package.as_str()),
+            (Grouping::File, _) => (ReturnKind::Other, function.file.as_str()),
+            (Grouping::ReturnType, kind) => (kind, ["()", "primitive", "other"][kind as usize]),
+        };
+        groups.entry(key).or_default().push(function);
+    }
+    let title = ["package", "file", "returns"][grouping as usize];
+    let header = [title].into_iter().chain(report.test_types.iter().map(String::as_str)).map(|title| cell(BOLD, title));
+    let rows = groups.iter().map(|((_, name), functions)| {
+        let ratio = |test_type: &String| {
+            cell(PLAIN, discovery(&Summary::of(functions.iter().copied(), test_type), fraction_width(report)))
+        };
+        [cell(PLAIN, name)].into_iter().chain(report.test_types.iter().map(ratio)).collect()
+    });
+    table(&[header.collect()].into_iter().chain(rows).collect::<Vec<_>>(), "<")
+}
+
+fn notes(report: &Report) -> String {
+    let mut notes = String::new();
+    let mut note =
+        |style, label: &str, text: String| notes += &format!("{} {}\n", paint(style, label), paint(PLAIN, text));
+    if report.partial {
+        note(
+            BAD,
+            "partial:",
+            "the run was interrupted, and the functions that it did not finish are left out".to_owned(),
+        );
+    }
+    let crash_only = report.functions.iter().filter(|function| function.crash_only.iter().any(|name| name == ALL));
+    if let Some(names) = some_of(crash_only.map(|function| function.name.clone())) {
+        note(DOUBTFUL, "noticed only by a crash or a limit:", names);
+    }
+    let statuses = [
+        (TestStatus::Flaky, "flaky tests, left out:"),
+        (TestStatus::NeedsCompany, "tests that pass only in company, left out:"),
+        (TestStatus::Sandbox, "tests that write outside the sandbox, left out:"),
+        (TestStatus::Failing, "failing tests, left out:"),
+    ];
+    for (status, label) in statuses {
+        if let Some(names) =
+            some_of(report.tests.iter().filter(|test| test.status == status).map(|test| test.name.clone()))
+        {
+            note(DOUBTFUL, label, names);
+        }
+    }
+    let unmeasured = || report.functions.iter().filter(|function| function.verdict(ALL) == Verdict::Skipped);
+    let reasons =
+        commonest(unmeasured().filter_map(|function| function.skip_reason).filter(|reason| reason.is_shortfall()));
+    if !reasons.is_empty() {
+        let parts: Vec<String> = reasons.iter().map(|(reason, count)| format!("{count} {}", reason.name())).collect();
+        let total = counted(reasons.iter().map(|(_, count)| count).sum(), "function");
+        note(DIM, "not measured:", format!("{total} ({})", parts.join(", ")));
+    }
+    let lacking = unmeasured().filter(|function| function.skip_reason == Some(SkipReason::NoValue));
+    let types = commonest(lacking.filter_map(|function| function.skip_note.as_deref()));
+    if let Some((first, _)) = types.first() {
+        let names: Vec<String> = types.iter().take(3).map(|(name, count)| format!("`{name}` ({count})")).collect();
+        note(
+            DIM,
+            "no value for:",
+            listed(&names.iter().map(String::as_str).collect::<Vec<_>>()) + "; to give one, add to Cargo.toml",
+        );
+        let key = toml::Value::from(*first);
+        notes += &format!(
+            "    [workspace.metadata.discover.values]\n    {} = [\"an expression\", \"another\"]\n",
+            paint(PLAIN, key)
+        );
+    }
+    notes
+}
+
+/// "a, b and 3 more", unless there are none.
+pub fn some_of(names: impl Iterator<Item = String>) -> Option<String> {
+    let names: Vec<String> = names.collect();
+    let more = names.len().checked_sub(MOST_NAMES).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
+    (!names.is_empty()).then(|| names[..names.len().min(MOST_NAMES)].join(", ") + &more.unwrap_or_default())
+}
+
+fn commonest<T: Ord>(items: impl Iterator<Item = T>) -> Vec<(T, usize)> {
+    let mut counts = BTreeMap::new();
+    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    let mut counts: Vec<(T, usize)> = counts.into_iter().collect();
+    counts.sort_by_key(|(_, count)| Reverse(*count));
+    counts
+}

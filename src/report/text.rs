@@ -1,0 +1,70 @@
+//! Columns and colours for the terminal.
+
+use anstyle::{AnsiColor, Style};
+
+use super::model::Verdict;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const HINT: Style = AnsiColor::Cyan.on_default().bold();
+
+pub fn verdict_style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Unchecked => BAD,
+        Verdict::PartlyChecked => DOUBTFUL,
+        Verdict::Checked => GOOD,
+        Verdict::NotCovered | Verdict::Skipped => DIM,
+    }
+}
+
+/// Text in a style. The user's text cannot move the cursor or start a line of its own.
+pub fn paint(style: Style, text: impl std::fmt::Display) -> String {
+    let printable: String =
+        text.to_string().chars().map(|c| if c.is_control() && c != '\t' { '\u{fffd}' } else { c }).collect();
+    format!("{style}{printable}{style:#}")
+}
+
+pub type Cell = (Style, String);
+
+pub fn cell(style: Style, text: impl ToString) -> Cell {
+    (style, text.to_string())
+}
+
+/// Rows in columns two spaces apart. `alignments` has `<` or `>` for each; the last repeats.
+pub fn table(rows: &[Vec<Cell>], alignments: &str) -> String {
+    let width =
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|(_, text)| text.chars().count()).max();
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let mut text = String::new();
+    for row in rows {
+        let cells = row.iter().zip(&widths).enumerate().map(|(column, ((style, cell), width))| {
+            let padding = " ".repeat(width - cell.chars().count());
+            let painted = if cell.is_empty() { String::new() } else { paint(*style, cell) };
+            let is_right = alignments.chars().nth(column).or(alignments.chars().last()) == Some('>');
+            if is_right { padding + &painted } else { painted + &padding }
+        });
+        text += cells.collect::<Vec<_>>().join("  ").trim_end();
+        text.push('\n');
+    }
+    text
+}
+
+/// Blocks of lines, with an empty line between those that are not empty.
+pub fn paragraphs(blocks: impl IntoIterator<Item = String>) -> String {
+    blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_line_up_and_control_characters_are_defused() {
+        let rows = [vec![cell(PLAIN, "é"), cell(PLAIN, 5)], vec![cell(PLAIN, "a\x1b\n"), cell(PLAIN, 120)]];
+        assert_eq!(table(&rows, "<>"), "é      5\na\u{fffd}\u{fffd}  120\n");
+    }
+}
