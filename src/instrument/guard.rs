@@ -11,7 +11,11 @@ pub fn forms(file: &SourceFile, function: &Function, slot: Slot, recipes: &Recip
     let context =
         Context { recipes, file, module: &function.module, function: Some(function), owner: function.owner.as_ref() };
     let guard = Guard { context, function, runtime: runtime_path(file), slot: slot.0 };
-    let mut forms = if function.returns.mentions_opaque() { guard.opaque_forms() } else { guard.returning_forms() };
+    let mut forms = match function.skip {
+        Some(_) => Vec::new(),
+        None if function.returns.mentions_opaque() => guard.opaque_forms(),
+        None => guard.returning_forms(),
+    };
     let shortfall = if forms.is_empty() { SkipReason::NoValue } else { SkipReason::DoesNotCompile };
     forms.push(Form::new(vec![guard.at_entry(format!("{};", guard.enter()))], Ability::Counts(shortfall)));
     if let Some(keyword) = &function.const_keyword {

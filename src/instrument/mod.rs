@@ -20,7 +20,7 @@ pub use splice::{Edit, Rendering};
 
 use crate::config::ConfiguredValue;
 use crate::model::{SkipReason, Slot};
-use crate::scan::{Inventory, SourceFile};
+use crate::scan::{Function, Inventory, SourceFile};
 use recipe::Recipes;
 
 #[derive(Debug, Default)]
@@ -97,6 +97,12 @@ pub fn runtime_path(file: &SourceFile) -> &'static str {
     if file.edition == 2015 { "discover_rt" } else { "::discover_rt" }
 }
 
+/// A trivial `const fn` gets one too if it makes a call, since its callee could not drop `const` otherwise.
+fn needs_guard(function: &Function) -> bool {
+    let makes_a_call = function.calls.iter().any(|call| !call.name.starts_with(char::is_uppercase));
+    function.skip.is_none() || function.skip == Some(SkipReason::Trivial) && makes_a_call
+}
+
 impl Plan {
     /// A guard for each function that is not skipped, and values for each type.
     pub fn of_guards(inventory: &Inventory, configured: &[ConfiguredValue], memory: &mut Memory) -> Plan {
@@ -118,7 +124,7 @@ impl Plan {
                     rejected_in: Vec::new(),
                 });
             };
-            for (at, function) in file.items.functions.iter().enumerate().filter(|(_, f)| f.skip.is_none()) {
+            for (at, function) in file.items.functions.iter().enumerate().filter(|(_, f)| needs_guard(f)) {
                 let forms = |slot| guard::forms(file, function, slot, &recipes);
                 add(function.key(&file.name), Subject::Function(at), &function.extent, &forms);
             }
@@ -137,7 +143,7 @@ impl Plan {
         let mut plan = Plan { sites };
         let evaluated = inventory.files.iter().flat_map(|file| file.items.const_calls.iter().cloned());
         let unguarded =
-            inventory.functions().filter(|(_, f)| f.skip.is_some()).flat_map(|(_, f)| f.calls.iter().cloned());
+            inventory.functions().filter(|(_, f)| !needs_guard(f)).flat_map(|(_, f)| f.calls.iter().cloned());
         plan.keep_const(inventory, evaluated.chain(unguarded).collect(), None);
         plan
     }

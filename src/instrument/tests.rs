@@ -1,1 +1,148 @@
+use super::*;
+use crate::scan::tests::inventory;
 
+fn render(text: &str, configured: &[ConfiguredValue]) -> String {
+    let inventory = inventory(text);
+    let plan = Plan::of_guards(&inventory, configured, &mut Memory::default());
+    plan.render(&inventory).pop().map_or(text.to_owned(), |(_, rendering)| rendering.text.replace("::discover_rt::", ""))
+}
+
+/// What the guard of the last function returns.
+fn recipe(text: &str, configured: &[ConfiguredValue]) -> String {
+    let rendered = render(text, configured);
+    rendered.rsplit_once("return replace(").unwrap().1.split_once("); };").unwrap().0.to_owned()
+}
+
+#[test]
+fn visible_layers_are_peeled() {
+    assert_eq!(recipe("fn f() -> io::Result<Option<u8>> { g() }", &[]), "ok(some(__s.inner().inner().pick()))");
+    assert_eq!(recipe("type P = (u8, T); fn f() -> P { g() }", &[]), "(__s.parts().0.pick(), __s.parts().1.pick(), )");
+    assert_eq!(recipe("enum Option<T> { A(T) } fn f() -> Option<u8> { g() }", &[]), "__s.pick()");
+}
+
+#[test]
+fn a_builder_returns_itself_and_an_unknown_type_falls_back_on_arguments() {
+    assert_eq!(recipe("impl B<'a> { fn f(self) -> B<'a> { g() } }", &[]), r#"given("self", self)"#);
+    assert_eq!(recipe("impl B { fn f(&mut self) -> Result<&mut Self> { g() } }", &[]), r#"ok(given("self", self))"#);
+    assert_eq!(recipe("impl B { fn f(&self) -> Self { g() } }", &[]), "__s.pick()");
+    assert_eq!(recipe("fn f(a: T, n: u8, b: T) -> T { g() }", &[]), r#"or(__s.pick(), either(["a", "b"], a, b))"#);
+}
+
+#[test]
+fn a_configured_value_wins_through_aliases_and_wrappers() {
+    let of_type = crate::scan::parse_type("url::Url").unwrap();
+    let configured = [ConfiguredValue { package: None, of_type, expressions: vec!["home()".to_owned()] }];
+    let expected = r#"collection(__s.inner().configured(|__b| { __b.say("home()"); Made::Some(home()) }))"#;
+    assert_eq!(recipe("type Link = Url; fn f() -> Vec<Link> { g() }", &configured), expected);
+    assert_eq!(recipe("fn f() -> other::Url { g() }", &configured), "__s.pick()");
+}
+
+#[test]
+fn const_is_dropped_unless_the_compiler_may_need_it() {
+    let rendered = render("const fn a() -> u8 { b() } const fn b() -> u8 { 1 + 1 } const fn c() -> u8 { 2 + 2 } const N: u8 = a();", &[]);
+    assert_eq!(["const fn a", "const fn b", "const fn c"].map(|head| rendered.contains(head)), [true, true, false]);
+}
+
+fn repair(text: &str, message: &str, at: &str, reach: Reach) -> Vec<Ability> {
+    let inventory = inventory(text);
+    let mut plan = Plan::of_guards(&inventory, &[], &mut Memory::default());
+    let renderings = plan.render(&inventory);
+    let places = vec![(inventory.files[0].path.clone(), renderings[0].1.text.find(at).unwrap())];
+    plan.repair(&inventory, &renderings, &[Complaint { message: message.to_owned(), places, package: String::new() }], reach);
+    plan.sites.iter().map(|site| site.current().ability).collect()
+}
+
+#[test]
+fn an_error_steps_down_only_the_site_that_holds_it() {
+    use Ability::{Counts, StaysConst, Switches};
+    let text = "fn a() -> u8 { first() } impl R { const fn b() -> u8 { second() } }";
+    let counts = Counts(SkipReason::DoesNotCompile);
+    assert_eq!(repair(text, "no", "enter!(0)", Reach::OurText), [counts, Switches]);
+    assert_eq!(repair(text, "no", "second", Reach::OurText), [Switches, Switches]);
+    assert_eq!(repair(text, "no", "second", Reach::Anywhere), [Switches, counts]);
+    let message = "cannot call non-const associated function `m::<impl R<Vec<T>>>::b` in constants";
+    assert_eq!(repair(text, message, "first", Reach::OurText), [Switches, StaysConst]);
+}
+
+#[test]
+fn a_repair_is_remembered_until_its_file_changes() {
+    let (text, mut memory) = ("fn a() -> u8 { g() }", Memory::default());
+    let mut plan = Plan::of_guards(&inventory(text), &[], &mut memory);
+    (plan.sites[0].form, plan.sites[0].rejected_in) = (1, vec![0]);
+    memory.note_repairs(&plan, &inventory(text));
+    let mut recalled = |text: &str| {
+        let mut plan = Plan::of_guards(&inventory(text), &[], &mut memory);
+        memory.recall_repairs(&mut plan, &inventory(text));
+        plan.sites.iter().map(|site| (site.slot.0, site.form)).collect::<Vec<_>>()
+    };
+    assert_eq!(recalled(text), [(0, 1)]);
+    assert_eq!(recalled("fn new() { g() } fn a() -> u8 { g() }"), [(1, 0), (0, 0)]);
+}
+
+/// A file of items with odd signatures, comments and line ends, in which each line is numbered.
+fn random_source(random: &mut fastrand::Rng) -> String {
+    const RETURNS: [&str; 12] = [
+        "",
+        "-> bool",
+        "-> Option<\n(u8, &'static str)>",
+        "-> Result<Self, /* é */ E>",
+        "-> impl Iterator<Item = \nu8> + '_",
+        "-> Result<impl Iterator<Item = u8>, \nE>",
+        "-> impl Future<Output = ()>",
+        "-> impl Fn(u8) -> u8",
+        "-> impl Display",
+        "-> T where\nT: Clone",
+        "-> [u8; {\n1 + 1 }]",
+        "-> &mut Self",
+    ];
+    const BODIES: [&str; 7] = [
+        "{g()}",
+        "{\n-g() }",
+        "{ //! 文字\ng() }",
+        "{ #![allow(x)]\n*g() // }\n}",
+        "{ fn inner() -> u8 { h(\"\n\") } struct L(u8); inner() }",
+        "{ /*! a\nb */ g()}",
+        "{\n}",
+    ];
+    const TYPES: [&str; 4] = [
+        "struct S<'a, T: Clone = u8>\nwhere T: Copy {\n#[cfg(unix)]\na: &'a T, r#b: Vec<\nu8> }",
+        "struct U;",
+        "#[cfg(x)] enum E { A {\nx: u8 }, B(u8,\nu8), C = 1 }",
+        "struct P(\nu8);",
+    ];
+    let mut text = String::from(if random.bool() { "\u{feff}" } else { "" });
+    for _ in 0..random.usize(1..8) {
+        let qualifier = random.choice(["", "pub const ", "async ", "/// 🦀\nunsafe extern \"C\" "]).unwrap();
+        let (returns, body) = (random.choice(RETURNS).unwrap(), random.choice(BODIES).unwrap());
+        text += &match random.u8(..3) {
+            0 => random.choice(TYPES).unwrap().to_owned(),
+            1 => format!("{qualifier}fn f(a: T,\nb: T) {returns} {body}"),
+            _ => format!("impl S {{ {qualifier}fn m(&mut self) {returns}{body}}}"),
+        };
+        text += random.choice(["", " ", "\n"]).unwrap();
+    }
+    let end = if random.bool() { "\r\n" } else { "\n" };
+    text.split('\n').enumerate().map(|(at, line)| format!("{line} /*line {at}*/{end}")).collect()
+}
+
+#[test]
+fn every_form_keeps_every_line_number_and_parses() {
+    let mut random = fastrand::Rng::with_seed(2016);
+    let mut edited = 0;
+    for _ in 0..300 {
+        let text = random_source(&mut random);
+        let inventory = inventory(&text);
+        let mut plan = Plan::of_guards(&inventory, &[], &mut Memory::default());
+        for site in plan.sites.iter_mut().filter(|_| random.u8(..3) == 0).collect::<Vec<_>>() {
+            site.form = site.slot.0 as usize % site.forms.len();
+        }
+        let Some((_, rendering)) = plan.render(&inventory).pop() else { continue };
+        edited += usize::from(rendering.text != text);
+        assert_eq!(rendering.text.lines().count(), text.lines().count(), "{text}");
+        for (at, line) in rendering.text.lines().enumerate() {
+            assert!(line.contains(&format!("/*line {at}*/")), "line {at} moved in {}", rendering.text);
+        }
+        syn::parse_file(&rendering.text).unwrap_or_else(|error| panic!("{error} in {}", rendering.text));
+    }
+    assert!(edited > 250);
+}

@@ -5,7 +5,9 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 use std::ffi::{CStr, CString, OsStr, OsString};
+use std::fmt::Display;
 use std::future::Future;
+use std::io::{BufRead, Read, Write};
 use std::hash::{BuildHasher, Hash};
 use std::iter::FusedIterator;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4};
@@ -181,8 +183,19 @@ values! { b;
     [] std::str::Lines<'_> => Some(b.part("", of::<&str>(), ".lines()")?.lines());
     [I: Values + Iterator] std::iter::Peekable<I> => Some(b.part("(", of::<I>(), ").peekable()")?.peekable());
 
+    [] Box<dyn Read + '_> => Some(Box::new(reader(b)));
+    [] Box<dyn Read + Send + '_> => Some(Box::new(reader(b)));
+    [] Box<dyn BufRead + '_> => Some(Box::new(reader(b)));
+    [] Box<dyn Write + '_> => Builder::done(Box::new(std::io::sink()), b, "«Box::new(std::»io::sink()«)»");
+    [] Box<dyn Write + Send + '_> => Builder::done(Box::new(std::io::sink()), b, "«Box::new(std::»io::sink()«)»");
+    [] Box<dyn Display + '_> => Some(Box::new(b.part("«Box::new(»", of::<&str>(), "«)»")?));
     ['a, T: Values + 'a] Pin<Box<dyn Future<Output = T> + 'a>> => Some(Box::pin(ready(b)?));
     ['a, T: Values + Send + 'a] Pin<Box<dyn Future<Output = T> + Send + 'a>> => Some(Box::pin(ready(b)?));
+}
+
+#[inline]
+fn reader(builder: &mut Builder) -> &'static [u8] {
+    if builder.choose(r#"«Box::new(&»b""«[..])»"#, r#"«Box::new(&»b"A"«[..])»"#) { b"A" } else { b"" }
 }
 
 #[inline]

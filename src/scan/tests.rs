@@ -1,1 +1,108 @@
+use super::*;
+use crate::model::SkipReason;
 
+/// A package whose library is this text.
+pub fn inventory(text: &str) -> Inventory {
+    in_edition(text, 2021)
+}
+
+fn in_edition(text: &str, edition: u16) -> Inventory {
+    let path = Utf8PathBuf::from("/project/src/lib.rs");
+    let (items, _) = items::scan_text(text, edition, &ModuleFile::root(&path, false)).unwrap();
+    let (name, package, target) = ("src/lib.rs".to_owned(), "project".to_owned(), "lib".to_owned());
+    let file = SourceFile { path, approach: Vec::new(), name, package, target, edition, is_test: false, text: text.to_owned(), items };
+    Inventory { files: vec![file] }
+}
+
+fn functions(text: &str) -> Vec<Function> {
+    inventory(text).files.remove(0).items.functions
+}
+
+fn names(text: &str) -> Vec<String> {
+    functions(text).into_iter().map(|function| function.name).collect()
+}
+
+#[test]
+fn names_hold_the_path_to_the_function() {
+    let text = "mod a { impl<T> Cart<T> { fn add() { fn inner() {} } } impl From<Vec<u8>> for Cart { fn from() {} } }
+                trait Pet { fn legs(); fn r#type() {} } cfg_if! { if #[cfg(unix)] { fn os() {} } else { fn os() {} } }";
+    assert_eq!(names(text), ["a::Cart::add", "a::Cart::add::inner", "a::<Cart as From<Vec<u8>>>::from", "Pet::type", "os", "os"]);
+    assert_eq!(functions(text)[5].key("f.rs"), "f.rs:os#2");
+}
+
+#[test]
+fn test_code_is_left_out() {
+    let text = "#[cfg(test)] mod t { fn a() {} #[tokio::test] async fn b() {} } #[cfg(all(unix, test))] fn c() {}
+                #[cfg(any(test, unix))] fn d() {} #[cfg(not(test))] fn e() {} #[cfg(test)] impl X { fn f() {} }";
+    assert_eq!(names(text), ["d", "e"]);
+    assert_eq!(inventory(text).files[0].items.tests[0].name, "t::b");
+}
+
+#[test]
+fn only_plain_bodies_are_trivial() {
+    let judged = |body: &str| functions(&format!("fn f() {{ {body} }}"))[0].triviality;
+    for body in ["", "8", "-1", "Ok(())", "None", "self", "x", "Self::default()", "vec![]", "\"\".into()", "S { v: Vec::new() }"] {
+        assert_eq!(judged(body), Some(Triviality::Fixed), "{body}");
+    }
+    for body in ["self.a.b", "&self.a", "self.a.clone()", "self.a = a;", "self.a = Some(a.into()); self", "Self { a, b: 0 }"] {
+        assert_eq!(judged(body), Some(Triviality::Accessor), "{body}");
+    }
+    for body in ["self.a + 1", "self.a.len()", "self.a = 0;", "self.a += a;", "self.to_string()", "f(); true", "Self::parse(a)"] {
+        assert_eq!(judged(body), None, "{body}");
+    }
+}
+
+#[test]
+fn marks_leave_code_out() {
+    let text = "// discover: skip - talks to hardware\n/// Docs.\nfn a() {}\nfn b() { // discover: skip\n}\nfn kept() {}\n\
+                #[cfg_attr(test, mutants::skip)] impl X { fn c() {} }\n#[cfg_attr(nightly, coverage(off))] fn d() {}\n\
+                /// Docs.\n// discover: skip\nmod m { fn e() {} }\n// discover: skipper\nfn also_kept() {\n\"// discover: skip\" }";
+    let found = functions(text);
+    let kept: Vec<_> = found.iter().filter(|function| function.skip != Some(SkipReason::Excluded)).map(|f| &f.name).collect();
+    assert_eq!(kept, ["kept", "also_kept"]);
+    assert_eq!(found[0].skip_note.as_deref(), Some("talks to hardware"));
+    assert_eq!(functions("// discover: skip\n\nfn a() {}\nfn b() {}")[1].skip, Some(SkipReason::Excluded));
+    assert_eq!(functions("// discover: skip\nfn a() {}\nfn b() {}")[1].skip, None);
+}
+
+#[test]
+fn edition_2015_is_mended_and_keeps_its_positions() {
+    let text = "trait T { fn m<F: Fn(u8)>(&self, Vec<(u8, u8)>, ::std::io::Error, &F) -> u8 { 1 } }
+                type A = Fn(u8) + Send; enum E { Fn(u8) }
+                fn async(dyn: &Fn(u8) -> u8, f: Box<::std::ops::FnMut() + Send>, g: &'static for<'a> Fn(&'a u8)) -> Box<dyn T> {
+                    let await = dyn(1); let try = E::Fn(await); match 1 { 0...5 => {} } }";
+    let found = in_edition(text, 2015).files.remove(0).items.functions;
+    assert_eq!(found.iter().map(|function| (&*function.name, function.line)).collect::<Vec<_>>(), [("T::m", 1), ("async", 3)]);
+    assert_eq!(&text[found[0].body.clone()], "{ 1 }");
+}
+
+#[test]
+fn positions_count_the_byte_order_mark_and_shebang() {
+    let text = "\u{feff}#!/usr/bin/env run\r\nfn é() { //! doc\r\n 1 }";
+    let function = &functions(text)[0];
+    assert_eq!((function.line, &text[function.entry..]), (2, " 1 }"));
+}
+
+#[test]
+fn modules_are_sought_where_the_compiler_seeks_them() {
+    let text = r#"mod a; #[path = "x"] mod b { #[cfg_attr(unix, path = "u.rs")] mod c; } #[path = "../d.rs"] mod d; include!("i.rs");"#;
+    let (_, children) = items::scan_text(text, 2021, &ModuleFile::root("src/lib.rs".into(), false)).unwrap();
+    let paths: Vec<_> = children.iter().map(|child| crate::workspace::slashed(&child.path)).collect();
+    assert_eq!(paths, ["src/a.rs", "src/a/mod.rs", "src/x/u.rs", "src/x/c.rs", "src/x/c/mod.rs", "src/../d.rs", "src/i.rs"]);
+}
+
+#[test]
+fn a_file_that_cannot_be_parsed_is_refused_with_the_reason() {
+    let refusal = |text: &str| items::scan_text(text, 2021, &ModuleFile::root("a.rs".into(), false)).unwrap_err().to_string();
+    assert!(refusal("fn a() {}\nfn 1() {}").starts_with("line 2: "));
+    assert!(refusal(&format!("const A: u8 = {}1{};", "(".repeat(300), ")".repeat(300))).contains("more than 256 deep"));
+}
+
+#[test]
+fn calls_in_constants_are_noted_even_in_docs_and_macros() {
+    let text = "/// const A: T = T::a();\nconst B: [u8; b()] = X.c(|| later()); m! { static D: T = d(1); } fn f() { run() }";
+    let mut called: Vec<_> = inventory(text).files[0].items.const_calls.iter().map(|call| call.name.clone()).collect();
+    called.sort();
+    called.dedup();
+    assert_eq!(called, ["a", "b", "c", "d"]);
+}

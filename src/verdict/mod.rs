@@ -1,5 +1,6 @@
 //! Inventory + Plan + Coverage + Outcomes -> Report. Pure.
 
+mod compile_time;
 mod value;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -35,6 +36,7 @@ pub fn conclude(mut report: Report, inventory: &Inventory, filter: &Filter, meas
             Subject::Change(_) => {}
         }
     }
+    let never_run = compile_time::only_evaluated(inventory, &measured.plan);
     for (index, file) in inventory.files.iter().enumerate() {
         for (at, function) in file.items.functions.iter().enumerate().filter(|(_, f)| filter.matches(file, f)) {
             let site = sites.get(&(index, at)).copied();
@@ -43,6 +45,9 @@ pub fn conclude(mut report: Report, inventory: &Inventory, filter: &Filter, meas
             if site.is_none_or(|site| is_compiled(site) && !measured.outcomes.unfinished.contains(&site.key)) {
                 let mut entry = describe(file, function);
                 judge(&mut entry, function, site, measured, &types, &report.test_types);
+                if site.is_some_and(|site| never_run.contains(&site.slot)) {
+                    entry.verdicts.values_mut().for_each(|verdict| *verdict = Verdict::NotCovered);
+                }
                 report.functions.push(entry);
             }
         }
