@@ -13,7 +13,7 @@ use regex::Regex;
 
 pub use table::DeepTable;
 use table::{Command, Table};
-pub use units::{Thresholds, parse_bytes, parse_percentage, parse_seconds, parse_thresholds};
+pub use units::{Thresholds, parse_bytes, parse_seconds, parse_thresholds};
 
 use crate::model::{ALL, DOC, Events, INTEGRATION, UNIT};
 use crate::scan::{Type, parse_type};

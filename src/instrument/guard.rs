@@ -44,25 +44,26 @@ impl Guard<'_> {
         Edit::insert(self.function.entry, code)
     }
 
-    /// An early return. The `return` that never runs tells the compiler the slot's type, which may
-    /// be impossible to spell inside the body.
+    /// An early return.
     fn returning_forms(&self) -> Vec<Form> {
-        let (runtime, enter) = (self.runtime, self.enter());
-        let form = |recipe: Recipe| {
-            let code = format!(
-                "if {enter} {{ let __s = {runtime}::slot(); if false {{ return __s.never(); }} return {runtime}::replace({}); }};",
-                recipe.code
-            );
-            Form { is_configured: recipe.is_configured, ..Form::new(vec![self.at_entry(code)], Ability::Switches) }
-        };
-        if self.function.returns.is_unit() {
+        let (runtime, enter, returns) = (self.runtime, self.enter(), &self.function.returns);
+        if returns.is_unit() {
             let code = format!("if {enter} {{ return {runtime}::empty_body(); }};");
             return vec![Form::new(vec![self.at_entry(code)], Ability::Switches)];
         }
-        let peeled = self.context.recipe(&self.function.returns, "__s");
+        let form = |(slot, recipe): (&String, &Recipe)| {
+            let code = format!("if {enter} {{ let __s = {slot} return {runtime}::replace({}); }};", recipe.code);
+            Form { is_configured: recipe.is_configured, ..Form::new(vec![self.at_entry(code)], Ability::Switches) }
+        };
+        // The body may shadow the type's name, so a `return` that never runs tells the compiler the
+        // type. That fails where a macro moves the body into a block, as most do with an `async fn`.
+        let inferred = format!("{runtime}::slot(); if false {{ return __s.never(); }}");
+        let spelt = format!("{runtime}::slot::<{}>();", returns.code);
+        let slots = if self.function.is_async { [&spelt, &inferred] } else { [&inferred, &spelt] };
+        let (peeled, whole) = (self.context.recipe(returns, "__s"), Recipe::pick("__s"));
         // Our own pick must not stand in for a value that the user chose.
-        let whole = Some(Recipe::pick("__s")).filter(|whole| *whole != peeled && !peeled.is_configured);
-        [Some(peeled), whole].into_iter().flatten().map(form).collect()
+        let plainer = (whole != peeled && !peeled.is_configured).then_some((slots[0], &whole));
+        [(slots[0], &peeled), (slots[1], &peeled)].into_iter().chain(plainer).map(form).collect()
     }
 
     /// The body becomes a closure, so that the hidden type is known before we pick for it.

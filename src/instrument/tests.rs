@@ -4,7 +4,9 @@ use crate::scan::tests::inventory;
 fn render(text: &str, configured: &[ConfiguredValue]) -> String {
     let inventory = inventory(text);
     let plan = Plan::of_guards(&inventory, configured, &mut Memory::default());
-    plan.render(&inventory).pop().map_or(text.to_owned(), |(_, rendering)| rendering.text.replace("::discover_rt::", ""))
+    plan.render(&inventory)
+        .pop()
+        .map_or(text.to_owned(), |(_, rendering)| rendering.text.replace("::discover_rt::", ""))
 }
 
 /// What the guard of the last function returns.
@@ -39,7 +41,10 @@ fn a_configured_value_wins_through_aliases_and_wrappers() {
 
 #[test]
 fn const_is_dropped_unless_the_compiler_may_need_it() {
-    let rendered = render("const fn a() -> u8 { b() } const fn b() -> u8 { 1 + 1 } const fn c() -> u8 { 2 + 2 } const N: u8 = a();", &[]);
+    let rendered = render(
+        "const fn a() -> u8 { b() } const fn b() -> u8 { 1 + 1 } const fn c() -> u8 { 2 + 2 } const N: u8 = a();",
+        &[],
+    );
     assert_eq!(["const fn a", "const fn b", "const fn c"].map(|head| rendered.contains(head)), [true, true, false]);
 }
 
@@ -48,14 +53,19 @@ fn repair(text: &str, message: &str, at: &str, reach: Reach) -> Vec<Ability> {
     let mut plan = Plan::of_guards(&inventory, &[], &mut Memory::default());
     let renderings = plan.render(&inventory);
     let places = vec![(inventory.files[0].path.clone(), renderings[0].1.text.find(at).unwrap())];
-    plan.repair(&inventory, &renderings, &[Complaint { message: message.to_owned(), places, package: String::new() }], reach);
+    plan.repair(
+        &inventory,
+        &renderings,
+        &[Complaint { message: message.to_owned(), places, package: String::new() }],
+        reach,
+    );
     plan.sites.iter().map(|site| site.current().ability).collect()
 }
 
 #[test]
 fn an_error_steps_down_only_the_site_that_holds_it() {
     use Ability::{Counts, StaysConst, Switches};
-    let text = "fn a() -> u8 { first() } impl R { const fn b() -> u8 { second() } }";
+    let text = "fn a() { first() } impl R { const fn b() { second() } }";
     let counts = Counts(SkipReason::DoesNotCompile);
     assert_eq!(repair(text, "no", "enter!(0)", Reach::OurText), [counts, Switches]);
     assert_eq!(repair(text, "no", "second", Reach::OurText), [Switches, Switches]);

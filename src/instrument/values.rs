@@ -17,8 +17,15 @@ pub fn forms(file: &SourceFile, definition: &TypeDefinition, slot: Slot, recipes
         false => format!("__b.structure({id}, {runtime}::slot::<Self>().pick_default(), {makers})"),
     };
     let TypeDefinition { conditions, generics, header, .. } = definition;
+    let mut header = header.trim_end_matches([',', ' ']).to_owned();
+    for parameter in &definition.needed_parameters {
+        let joint = if header.contains(" where ") { "," } else { " where" };
+        header += &format!("{joint} {parameter}: {runtime}::Values");
+    }
+    let is_generic_struct = !definition.is_enum && !generics.is_empty();
+    let preference = if is_generic_struct { "const PREFERS_DEFAULT: bool = true; " } else { "" };
     let code = format!(
-        " {conditions}impl{generics} {runtime}::Values for {header} {{ #[inline] \
+        " {conditions}impl{generics} {runtime}::Values for {header} {{ {preference}#[inline] \
          fn value(__b: &mut {runtime}::Builder) -> {runtime}::Made<Self> {{ {body} }} }}"
     );
     // Only a string literal in a type could hold a line break.

@@ -37,14 +37,13 @@ impl Strays {
     }
 }
 
-/// The string literals that are whole paths in a temporary folder.
+/// The string literals that are whole paths right in a temporary folder. A deeper one is in a folder
+/// that somebody else has made.
 fn fixed_paths(source: &str) -> Vec<Utf8PathBuf> {
     let literals = FIXED_FOLDERS.iter().flat_map(|folder| {
         let starts: Vec<usize> = source.match_indices(&format!("\"{folder}/")).map(|(at, _)| at + 1).collect();
-        starts
-            .into_iter()
-            .filter_map(|start| source[start..].split('"').next())
-            .filter(|path| path.len() > folder.len() + 1)
+        let is_direct = |path: &&str| path.get(folder.len() + 1..).is_some_and(|name| !name.contains('/'));
+        starts.into_iter().filter_map(|start| source[start..].split('"').next()).filter(is_direct)
     });
     let is_plain = |path: &&str| {
         path.chars().all(|c| c.is_alphanumeric() || "/-_.".contains(c))
@@ -58,7 +57,8 @@ fn fixed_paths(source: &str) -> Vec<Utf8PathBuf> {
 mod tests {
     #[test]
     fn only_whole_literal_paths_count() {
-        let source = r#"f("/tmp/app.lock", "/tmp/", "/tmp/{id}", "/tmp/../etc", "/tmp/.", "/var/tmp/a/b", "/home/x")"#;
-        assert_eq!(super::fixed_paths(source), ["/tmp/app.lock", "/var/tmp/a/b"]);
+        let source =
+            r#"f("/tmp/app.lock", "/tmp/", "/tmp/{id}", "/tmp/../etc", "/tmp/.", "/var/tmp/a", "/tmp/a/b", "/x")"#;
+        assert_eq!(super::fixed_paths(source), ["/tmp/app.lock", "/var/tmp/a"]);
     }
 }

@@ -218,6 +218,7 @@ impl Run<'_> {
         let court = Court::new(&lab, &tests, &coverage, &self.project.inventory);
         self.events.start("Trying", counted(subjects.len(), noun), trial::count_jobs(&subjects, &court, &earlier));
         let outcomes = trial::run(&subjects, search, (&journal.hints(), earlier), (&court, &mut lanes), self.events)?;
+        lab.clear_litter()?;
         journal.keep(&outcomes)?;
         Ok(Measurement { plan, compiled, tests, coverage, outcomes })
     }

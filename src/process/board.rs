@@ -58,7 +58,9 @@ impl Board {
                     .into_owned(),
                 may_vary: word(&bytes, MAY_VARY) == 1,
             },
-            _ => Value::Missing,
+            BUILDING | NO_VALUE => Value::Missing,
+            // The test has written over the board, so nothing on it can be trusted.
+            _ => Value::NotAskedFor,
         };
         Ok((hits, value))
     }

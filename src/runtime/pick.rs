@@ -1,6 +1,6 @@
 //! Lets the compiler choose how to build a type, and combines the choices.
 //!
-//! `slot.pick()` exists on four types that dereference to one another, each with its own bound. The
+//! `slot.pick()` exists on five types that dereference to one another, each with its own bound. The
 //! compiler takes the first whose bound holds, so the call compiles whatever the type is.
 
 use std::marker::PhantomData;
@@ -26,14 +26,15 @@ impl<T> Make for Maker<T> {
 }
 
 /// Stands for a type. A guard infers it from a `return`, and so never has to spell it.
-pub struct Slot<T>(IfWrapsDefault<T>);
+pub struct Slot<T>(IfValues<T>);
+pub struct IfValues<T>(IfWrapsDefault<T>);
 pub struct IfWrapsDefault<T>(IfDefault<T>);
 pub struct IfDefault<T>(Otherwise<T>);
 pub struct Otherwise<T>(PhantomData<fn(T) -> T>);
 
 #[inline]
 pub fn slot<T>() -> Slot<T> {
-    Slot(IfWrapsDefault(IfDefault(Otherwise(PhantomData))))
+    Slot(IfValues(IfWrapsDefault(IfDefault(Otherwise(PhantomData)))))
 }
 
 macro_rules! falls_back {
@@ -47,9 +48,17 @@ macro_rules! falls_back {
         }
     )*};
 }
-falls_back!(Slot => IfWrapsDefault, IfWrapsDefault => IfDefault, IfDefault => Otherwise);
+falls_back!(Slot => IfValues, IfValues => IfWrapsDefault, IfWrapsDefault => IfDefault, IfDefault => Otherwise);
 
-impl<T: Values> Slot<T> {
+/// A generic struct's own values cannot see a `Default` that needs bounds. Here they are known.
+impl<T: Values + Default> Slot<T> {
+    #[inline]
+    pub fn pick(&self) -> Maker<T> {
+        if T::PREFERS_DEFAULT { |builder| default(builder).or_else(|| T::value(builder)) } else { T::value }
+    }
+}
+
+impl<T: Values> IfValues<T> {
     #[inline]
     pub fn pick(&self) -> Maker<T> {
         T::value

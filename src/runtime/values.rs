@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedL
 use std::ffi::{CStr, CString, OsStr, OsString};
 use std::fmt::Display;
 use std::future::Future;
-use std::io::{BufRead, Read, Write};
 use std::hash::{BuildHasher, Hash};
+use std::io::{BufRead, Read, Write};
 use std::iter::FusedIterator;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4};
 use std::num::NonZero;
@@ -25,6 +25,9 @@ use super::pick::{Make, collection, exclusive, nothing, ok, pointer, shared, som
 
 /// A type with one or two fixed values.
 pub trait Values: Sized {
+    /// Whether its `Default`, if it has one, is its only value.
+    const PREFERS_DEFAULT: bool = false;
+
     fn value(builder: &mut Builder) -> Made<Self>;
 }
 

@@ -10,11 +10,9 @@ use super::{Field, Type, TypeDefinition, Variant, marks, types};
 const MOST_VARIANTS: usize = 6;
 
 pub fn structure(item: &syn::ItemStruct, module: String, extent: Range<usize>) -> TypeDefinition {
-    let variants = variant(None, &item.fields).filter(|variant| !is_unsized(variant, &item.generics));
-    TypeDefinition {
-        variants: variants.into_iter().collect(),
-        ..head(&item.ident, &item.generics, &item.attrs, module, extent)
-    }
+    let variants = Vec::from_iter(variant(None, &item.fields).filter(|variant| !is_unsized(variant, &item.generics)));
+    let needed_parameters = needed_parameters(&variants, &item.generics);
+    TypeDefinition { variants, needed_parameters, ..head(&item.ident, &item.generics, &item.attrs, module, extent) }
 }
 
 pub fn enumeration(item: &syn::ItemEnum, module: String, extent: Range<usize>) -> TypeDefinition {
@@ -26,7 +24,26 @@ pub fn enumeration(item: &syn::ItemEnum, module: String, extent: Range<usize>) -
             variants.push(next);
         }
     }
-    TypeDefinition { variants, is_enum: true, ..head(&item.ident, &item.generics, &item.attrs, module, extent) }
+    let needed_parameters = needed_parameters(&variants, &item.generics);
+    TypeDefinition {
+        variants,
+        needed_parameters,
+        is_enum: true,
+        ..head(&item.ident, &item.generics, &item.attrs, module, extent)
+    }
+}
+
+/// Those that are themselves the type of a field, if every variant has such a field. One that is
+/// bound to `Default` has a value as it is.
+fn needed_parameters(variants: &[Variant], generics: &syn::Generics) -> Vec<String> {
+    let has_default = |parameter: &&syn::TypeParam| parameter.bounds.to_token_stream().to_string().contains("Default");
+    let names: Vec<String> =
+        generics.type_params().filter(|each| !has_default(each)).map(|each| each.ident.to_string()).collect();
+    let holds = |variant: &Variant, name: &String| variant.fields.iter().any(|field| field.of_type.code == *name);
+    if !variants.iter().all(|variant| names.iter().any(|name| holds(variant, name))) {
+        return Vec::new();
+    }
+    names.into_iter().filter(|name| variants.iter().take(2).any(|variant| holds(variant, name))).collect()
 }
 
 fn head(
@@ -44,6 +61,7 @@ fn head(
         conditions: marks::conditions(attributes),
         generics: parameters.to_token_stream().to_string(),
         header: quote::quote!(#name #arguments #bounds).to_string(),
+        needed_parameters: Vec::new(),
         is_enum: false,
         variants: Vec::new(),
     }

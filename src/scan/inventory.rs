@@ -66,6 +66,7 @@ pub struct Function {
     pub body: Range<usize>,
     /// Where a first statement can go: after the brace and any inner attributes.
     pub entry: usize,
+    pub is_async: bool,
     pub const_keyword: Option<Range<usize>>,
     /// What it calls. Only kept for a `const fn`.
     pub calls: Vec<Call>,
@@ -172,6 +173,8 @@ pub struct TypeDefinition {
     pub generics: String,
     /// What follows `for`: the name, its arguments and any `where` clause.
     pub header: String,
+    /// The type parameters that must have values for the type to have any.
+    pub needed_parameters: Vec<String>,
     pub is_enum: bool,
     /// A struct has one, without a name. Empty if we cannot build the type.
     pub variants: Vec<Variant>,

@@ -159,6 +159,7 @@ impl Walker<'_> {
             extent: parsed.range(start).start..body.end,
             entry: last_inner.map_or(body.start + 1, |attribute| self.after(attribute)),
             body,
+            is_async: signature.asyncness.is_some(),
             const_keyword: signature.constness.map(|keyword| parsed.range(keyword.span)),
             calls: signature.constness.map(|_| calls::within(owner_name, |c| c.visit_block(block))).unwrap_or_default(),
             owner: scope.owner.clone(),

@@ -10,7 +10,17 @@ fn in_edition(text: &str, edition: u16) -> Inventory {
     let path = Utf8PathBuf::from("/project/src/lib.rs");
     let (items, _) = items::scan_text(text, edition, &ModuleFile::root(&path, false)).unwrap();
     let (name, package, target) = ("src/lib.rs".to_owned(), "project".to_owned(), "lib".to_owned());
-    let file = SourceFile { path, approach: Vec::new(), name, package, target, edition, is_test: false, text: text.to_owned(), items };
+    let file = SourceFile {
+        path,
+        approach: Vec::new(),
+        name,
+        package,
+        target,
+        edition,
+        is_test: false,
+        text: text.to_owned(),
+        items,
+    };
     Inventory { files: vec![file] }
 }
 
@@ -26,7 +36,10 @@ fn names(text: &str) -> Vec<String> {
 fn names_hold_the_path_to_the_function() {
     let text = "mod a { impl<T> Cart<T> { fn add() { fn inner() {} } } impl From<Vec<u8>> for Cart { fn from() {} } }
                 trait Pet { fn legs(); fn r#type() {} } cfg_if! { if #[cfg(unix)] { fn os() {} } else { fn os() {} } }";
-    assert_eq!(names(text), ["a::Cart::add", "a::Cart::add::inner", "a::<Cart as From<Vec<u8>>>::from", "Pet::type", "os", "os"]);
+    assert_eq!(
+        names(text),
+        ["a::Cart::add", "a::Cart::add::inner", "a::<Cart as From<Vec<u8>>>::from", "Pet::type", "os", "os"]
+    );
     assert_eq!(functions(text)[5].key("f.rs"), "f.rs:os#2");
 }
 
@@ -41,13 +54,29 @@ fn test_code_is_left_out() {
 #[test]
 fn only_plain_bodies_are_trivial() {
     let judged = |body: &str| functions(&format!("fn f() {{ {body} }}"))[0].triviality;
-    for body in ["", "8", "-1", "Ok(())", "None", "self", "x", "Self::default()", "vec![]", "\"\".into()", "S { v: Vec::new() }"] {
+    for body in [
+        "",
+        "8",
+        "-1",
+        "Ok(())",
+        "None",
+        "self",
+        "x",
+        "Self::default()",
+        "vec![]",
+        "\"\".into()",
+        "S { v: Vec::new() }",
+    ] {
         assert_eq!(judged(body), Some(Triviality::Fixed), "{body}");
     }
-    for body in ["self.a.b", "&self.a", "self.a.clone()", "self.a = a;", "self.a = Some(a.into()); self", "Self { a, b: 0 }"] {
+    for body in
+        ["self.a.b", "&self.a", "self.a.clone()", "self.a = a;", "self.a = Some(a.into()); self", "Self { a, b: 0 }"]
+    {
         assert_eq!(judged(body), Some(Triviality::Accessor), "{body}");
     }
-    for body in ["self.a + 1", "self.a.len()", "self.a = 0;", "self.a += a;", "self.to_string()", "f(); true", "Self::parse(a)"] {
+    for body in
+        ["self.a + 1", "self.a.len()", "self.a = 0;", "self.a += a;", "self.to_string()", "f(); true", "Self::parse(a)"]
+    {
         assert_eq!(judged(body), None, "{body}");
     }
 }
@@ -58,7 +87,8 @@ fn marks_leave_code_out() {
                 #[cfg_attr(test, mutants::skip)] impl X { fn c() {} }\n#[cfg_attr(nightly, coverage(off))] fn d() {}\n\
                 /// Docs.\n// discover: skip\nmod m { fn e() {} }\n// discover: skipper\nfn also_kept() {\n\"// discover: skip\" }";
     let found = functions(text);
-    let kept: Vec<_> = found.iter().filter(|function| function.skip != Some(SkipReason::Excluded)).map(|f| &f.name).collect();
+    let kept: Vec<_> =
+        found.iter().filter(|function| function.skip != Some(SkipReason::Excluded)).map(|f| &f.name).collect();
     assert_eq!(kept, ["kept", "also_kept"]);
     assert_eq!(found[0].skip_note.as_deref(), Some("talks to hardware"));
     assert_eq!(functions("// discover: skip\n\nfn a() {}\nfn b() {}")[1].skip, Some(SkipReason::Excluded));
@@ -72,7 +102,10 @@ fn edition_2015_is_mended_and_keeps_its_positions() {
                 fn async(dyn: &Fn(u8) -> u8, f: Box<::std::ops::FnMut() + Send>, g: &'static for<'a> Fn(&'a u8)) -> Box<dyn T> {
                     let await = dyn(1); let try = E::Fn(await); match 1 { 0...5 => {} } }";
     let found = in_edition(text, 2015).files.remove(0).items.functions;
-    assert_eq!(found.iter().map(|function| (&*function.name, function.line)).collect::<Vec<_>>(), [("T::m", 1), ("async", 3)]);
+    assert_eq!(
+        found.iter().map(|function| (&*function.name, function.line)).collect::<Vec<_>>(),
+        [("T::m", 1), ("async", 3)]
+    );
     assert_eq!(&text[found[0].body.clone()], "{ 1 }");
 }
 
@@ -88,19 +121,24 @@ fn modules_are_sought_where_the_compiler_seeks_them() {
     let text = r#"mod a; #[path = "x"] mod b { #[cfg_attr(unix, path = "u.rs")] mod c; } #[path = "../d.rs"] mod d; include!("i.rs");"#;
     let (_, children) = items::scan_text(text, 2021, &ModuleFile::root("src/lib.rs".into(), false)).unwrap();
     let paths: Vec<_> = children.iter().map(|child| crate::workspace::slashed(&child.path)).collect();
-    assert_eq!(paths, ["src/a.rs", "src/a/mod.rs", "src/x/u.rs", "src/x/c.rs", "src/x/c/mod.rs", "src/../d.rs", "src/i.rs"]);
+    assert_eq!(
+        paths,
+        ["src/a.rs", "src/a/mod.rs", "src/x/u.rs", "src/x/c.rs", "src/x/c/mod.rs", "src/../d.rs", "src/i.rs"]
+    );
 }
 
 #[test]
 fn a_file_that_cannot_be_parsed_is_refused_with_the_reason() {
-    let refusal = |text: &str| items::scan_text(text, 2021, &ModuleFile::root("a.rs".into(), false)).unwrap_err().to_string();
+    let refusal =
+        |text: &str| items::scan_text(text, 2021, &ModuleFile::root("a.rs".into(), false)).unwrap_err().to_string();
     assert!(refusal("fn a() {}\nfn 1() {}").starts_with("line 2: "));
     assert!(refusal(&format!("const A: u8 = {}1{};", "(".repeat(300), ")".repeat(300))).contains("more than 256 deep"));
 }
 
 #[test]
 fn calls_in_constants_are_noted_even_in_docs_and_macros() {
-    let text = "/// const A: T = T::a();\nconst B: [u8; b()] = X.c(|| later()); m! { static D: T = d(1); } fn f() { run() }";
+    let text =
+        "/// const A: T = T::a();\nconst B: [u8; b()] = X.c(|| later()); m! { static D: T = d(1); } fn f() { run() }";
     let mut called: Vec<_> = inventory(text).files[0].items.const_calls.iter().map(|call| call.name.clone()).collect();
     called.sort();
     called.dedup();

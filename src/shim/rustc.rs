@@ -59,7 +59,7 @@ pub fn compile(settings: &Settings, words: &[OsString]) -> Result<ExitCode> {
     let suffix = arguments.iter().find_map(|argument| argument.strip_prefix("extra-filename=")).unwrap_or_default();
     let dep_info = out_dir.join(format!("{name}{suffix}.d"));
     if let (ExitCode::SUCCESS, Ok(text)) = (code, std::fs::read_to_string(&dep_info)) {
-        let (text, slots) = rewrite_dep_info(&text, &folder, &[&runtime, &settings.overlay.with_file_name("stamp")]);
+        let (text, slots) = rewrite_dep_info(&text, &folder, &settings.overlay.with_file_name("stamp"));
         store::write(&dep_info, text)?;
         let message = format!("{COMPILED_NOTE} {slots}");
         let note = serde_json::json!({
@@ -82,8 +82,8 @@ fn redirect_root(words: &[OsString], overlay: &Utf8Path) -> Result<Vec<OsString>
 }
 
 /// Cargo takes the relative paths for the user's files. Adds their counterparts under `folder`, and
-/// `more`, so that a change to those rebuilds the crate too. Also takes out the compiled slots.
-fn rewrite_dep_info(text: &str, folder: &Utf8Path, more: &[&Utf8Path]) -> (String, String) {
+/// `stamp`, so that a change to those rebuilds the crate too. Also takes out the compiled slots.
+fn rewrite_dep_info(text: &str, folder: &Utf8Path, stamp: &Utf8Path) -> (String, String) {
     let escaped = |path: &Utf8Path| path.as_str().replace(' ', "\\ ");
     let (mut rewritten, mut slots) = (String::new(), Vec::new());
     for line in text.lines() {
@@ -99,7 +99,7 @@ fn rewrite_dep_info(text: &str, folder: &Utf8Path, more: &[&Utf8Path]) -> (Strin
                 .split(' ')
                 .map(|input| input.replace('\0', " "))
                 .filter(|input| Utf8Path::new(input).is_relative());
-            for path in relative.map(|input| folder.join(input)).chain(more.iter().map(|path| path.to_path_buf())) {
+            for path in relative.map(|input| folder.join(input)).chain([stamp.to_owned()]) {
                 rewritten += &format!(" {}", escaped(&path));
             }
         }
@@ -113,10 +113,10 @@ mod tests {
     #[test]
     fn dep_info_gains_the_overlay_and_gives_up_the_slots() {
         let text = "/o/a.d: src/my\\ lib.rs /gen/x.rs\n\n# env-dep:CARGO_DISCOVER_SITE_7\n# env-dep:HOME=/h\n";
-        let (rewritten, slots) = super::rewrite_dep_info(text, "/over lay".into(), &["/rt.rlib".into()]);
+        let (rewritten, slots) = super::rewrite_dep_info(text, "/over lay".into(), "/stamp".into());
         assert_eq!(
             rewritten,
-            "/o/a.d: src/my\\ lib.rs /gen/x.rs /over\\ lay/src/my\\ lib.rs /rt.rlib\n\n# env-dep:HOME=/h\n"
+            "/o/a.d: src/my\\ lib.rs /gen/x.rs /over\\ lay/src/my\\ lib.rs /stamp\n\n# env-dep:HOME=/h\n"
         );
         assert_eq!(slots, "7");
     }

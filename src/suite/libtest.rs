@@ -15,7 +15,7 @@ use crate::scan::Inventory;
 use crate::workspace::{Kind, Package, Target, Workspace};
 
 /// How we run one test. Captured output would be lost in a crash, and grow without our bound.
-pub const LIBTEST_FLAGS: [&str; 3] = ["--nocapture", "--test-threads=1", "--exact"];
+const LIBTEST_FLAGS: [&str; 3] = ["--nocapture", "--test-threads=1", "--exact"];
 
 pub fn list(
     executables: &[Executable],

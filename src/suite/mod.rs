@@ -10,7 +10,7 @@ mod types;
 pub use arguments::TestArguments;
 pub use commands::commands;
 pub use doctest::doctests;
-pub use libtest::{LIBTEST_FLAGS, list};
+pub use libtest::list;
 pub use types::{FiltersetMembers, assign_types};
 
 use crate::model::Test;

@@ -27,7 +27,8 @@ pub fn only_evaluated(inventory: &Inventory, plan: &Plan) -> HashSet<Slot> {
         for call in explained.drain(..) {
             unexplained.get_mut(&*call.name).into_iter().for_each(|count| *count -= 1);
         }
-        for (slot, function) in open.extract_if(.., |(_, function)| unexplained.get(&*function.identifier) == Some(&0)) {
+        for (slot, function) in open.extract_if(.., |(_, function)| unexplained.get(&*function.identifier) == Some(&0))
+        {
             found.insert(slot);
             explained.extend(&function.calls);
         }

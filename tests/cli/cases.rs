@@ -1,0 +1,80 @@
+//! Holds the verdicts on each sample project against its `//~` marks.
+
+use serde_json::Value;
+
+use crate::support::{Project, files};
+
+fn check(name: &str) {
+    let project = Project::sample(name);
+    let case: toml::Table =
+        std::fs::read_to_string(project.root.join("case.toml")).unwrap_or_default().parse().unwrap();
+    let folder = project.root.join(case.get("dir").map_or(".", |dir| dir.as_str().unwrap()));
+    let arguments =
+        case.get("args").into_iter().flat_map(|args| args.as_array().unwrap()).map(|arg| arg.as_str().unwrap());
+    let before = files(&project.root);
+    let report =
+        crate::support::Run::of(project.tool("--format json").args(arguments).current_dir(&folder)).exits(0).json();
+    assert!(before == files(&project.root), "the run changed the project");
+
+    let mut marks = 0;
+    for (path, content) in files(&folder).iter().filter(|(path, _)| path.extension().is_some_and(|end| end == "rs")) {
+        for (line, text) in (1..).zip(String::from_utf8_lossy(content).lines()) {
+            let is_here = |f: &&Value| f["file"] == path.to_str().unwrap().replace('\\', "/") && f["line"] == line;
+            let function = report["functions"].as_array().unwrap().iter().find(is_here);
+            for mark in text.split_once("//~").map_or("", |(_, marks)| marks).split_whitespace() {
+                let (test_type, allowed) = mark.split_once('=').unwrap();
+                assert!(
+                    satisfies(function, test_type, allowed),
+                    "{}:{line} is not {mark}: {function:?}",
+                    path.display()
+                );
+                marks += 1;
+            }
+        }
+    }
+    assert!(marks > 0);
+}
+
+fn satisfies(function: Option<&Value>, test_type: &str, allowed: &str) -> bool {
+    let allows = |verdict: &str| allowed.split('|').any(|each| each == verdict);
+    // Code that was not compiled is left out.
+    let Some(function) = function else { return allows("not-covered") && allows("skipped") };
+    let verdict = function["verdicts"][test_type].as_str().unwrap_or("not-covered");
+    allows(verdict) || verdict == "not-covered" && allows("skipped") && !function["skip_reason"].is_null()
+}
+
+macro_rules! cases {
+    ($($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            check(&stringify!($name).replace('_', "-"));
+        }
+    )*};
+}
+
+cases! {
+    basics cargo_config_rustflags cfg_platform_modules const_fn_compile_time crlf_bom_unicode custom_test_harness
+    default_new_cycle deny_warnings doctests doctests_2024 editions four_types gitignored_build_input
+    path_attribute_modules path_dep_outside_workspace proc_macro_crate processes runaway runaway_memory shared_state
+    spawned_binary syntax tests_in_another_package tests_need_a_feature types
+}
+
+#[test]
+fn the_terminal_report_puts_the_gaps_first() {
+    let expected = r#"unchecked  src/lib.rs:18   Cart::record         unit, integration  tests pass with an empty body
+unchecked  src/text.rs:9   text::banner         unit, integration  tests pass with "" and "A"
+unchecked  src/lib.rs:49   shipping             integration        checked by unit tests
+unchecked  src/text.rs:4   text::money          unit               checked by integration tests
+partly     src/text.rs:14  text::is_valid_code  unit               tests pass with true
+
+tests         discovery      partly  unchecked  not covered
+unit          5/8   62.5%         1          3            2
+integration   5/8   62.5%         0          3            2
+all           7/9   77.8%         1          2            1
+
+next: cargo discover show Cart::record
+"#;
+    let project = Project::sample("coverage-sample");
+    assert_eq!(project.discover("").exits(0).out, expected);
+    project.discover("--color always -q").prints("\x1b[");
+}

@@ -1,0 +1,160 @@
+//! A run does no harm, leaves nothing behind, and can be stopped.
+#![cfg(target_os = "linux")]
+
+use std::fs;
+use std::path::Path;
+use std::process::{Child, Stdio};
+
+use crate::support::{Project, Run, ratio, verdicts, wait_until};
+
+/// A folder that is neither the project's nor a temporary one.
+fn outside() -> tempfile::TempDir {
+    let own = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let is_temporary = own.starts_with("/tmp") || own.starts_with("/var/tmp") || own.starts_with(std::env::temp_dir());
+    tempfile::tempdir_in(if is_temporary { std::env::home_dir().unwrap() } else { own.to_owned() }).unwrap()
+}
+
+#[test]
+fn a_replacement_cannot_delete_a_file_outside_and_gets_no_verdict_for_trying() {
+    let outside = outside();
+    let canary = outside.path().join("canary");
+    fs::write(&canary, "alive").unwrap();
+    let project = Project::library(&format!(
+        "pub fn protect(doomed: &mut Vec<&str>) {{ doomed.retain(|path| !path.ends_with(\"canary\")) }}
+         #[test] fn cleans() {{ let mut doomed = vec![{canary:?}]; protect(&mut doomed); doomed.iter().for_each(|path| std::fs::remove_file(path).unwrap()); }}"
+    ));
+    assert_eq!(verdicts(&project.report(""), "all"), "protect=sandbox");
+    assert!(canary.exists());
+    assert_eq!(verdicts(&project.report("--no-sandbox"), "all"), "protect=unchecked");
+    assert!(!canary.exists());
+}
+
+#[test]
+fn a_test_that_writes_elsewhere_is_offered_a_way() {
+    let outside = outside();
+    let project = Project::library(&format!(
+        "pub fn f(n: u8) -> u8 {{ n + 1 }} #[test] fn logs() {{ std::fs::write({:?}, \"\").unwrap(); assert_eq!(f(1), 2); }}",
+        outside.path().join("log")
+    ));
+    let run = project
+        .discover("--format json")
+        .exits(0)
+        .says("writes outside the sandbox")
+        .says("`writable`")
+        .says("--no-sandbox");
+    assert_eq!(verdicts(&run.json(), "all"), "f=sandbox");
+    project.append("Cargo.toml", &format!("[package.metadata.discover]\nwritable = [{:?}]", outside.path()));
+    assert_eq!(verdicts(&project.report(""), "all"), "f=checked");
+}
+
+/// Its tests start a daemon. With `zz_slow` replaced, one waits for as long as `../hold` exists.
+fn daemon_project() -> Project {
+    let project = Project::library("");
+    let scratch = project.scratch.path();
+    project.write(
+        "src/lib.rs",
+        format!(
+            r#"pub fn checked(n: u8) -> u8 {{ n + 2 }}
+               pub fn unchecked(n: u8) -> u8 {{ n + 3 }}
+               pub fn zz_slow(done: &mut bool) {{ *done = !*done }}
+               #[cfg(test)] fn daemon() {{ std::process::Command::new("sh").args(["-c", "setsid sleep 600 &"]).status().unwrap(); }}
+               #[test] fn quick() {{ daemon(); std::thread::sleep(std::time::Duration::from_millis(100)); unchecked(1); assert_eq!(checked(1), 3); }}
+               #[test] fn slow() {{
+                   daemon();
+                   let mut done = false;
+                   zz_slow(&mut done);
+                   while !done && std::path::Path::new({hold:?}).exists() {{
+                       std::fs::write({waiting:?}, "").unwrap();
+                       std::thread::sleep(std::time::Duration::from_millis(20));
+                   }}
+               }}"#,
+            hold = scratch.join("hold"),
+            waiting = scratch.join("waiting"),
+        ),
+    );
+    project
+}
+
+/// The processes whose working folder is in the project.
+fn processes_in(project: &Project) -> usize {
+    let folders = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.path().join("cwd").read_link().ok());
+    folders.filter(|folder| folder.starts_with(&project.root)).count()
+}
+
+fn start_and_hold(project: &Project, line: &str) -> Child {
+    let _ = fs::remove_file(project.root.join("../waiting"));
+    let child = project.write("../hold", "").tool(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    wait_until(|| project.root.join("../waiting").exists());
+    assert!(processes_in(project) > 2);
+    child
+}
+
+fn interrupt(project: &Project, child: Child) -> Run {
+    Run::of(project.command("sh").args(["-c", &format!("kill -INT {}", child.id())])).exits(0);
+    let run = Run::from(child.wait_with_output().unwrap());
+    fs::remove_file(project.root.join("../hold")).unwrap();
+    run
+}
+
+#[test]
+fn no_process_is_left_after_a_normal_end_a_timeout_or_our_own_death() {
+    let project = daemon_project();
+    project.discover("").exits(0);
+    assert_eq!(processes_in(&project), 0);
+    project.write("../hold", "").discover("--timeout 2").exits(0).prints("noticed only by a crash or a limit: zz_slow");
+    assert_eq!(processes_in(&project), 0);
+    let mut child = start_and_hold(&project, "--timeout 600");
+    child.kill().unwrap();
+    child.wait().unwrap();
+    wait_until(|| processes_in(&project) == 0);
+}
+
+#[test]
+fn an_interrupted_run_reports_what_it_knows_and_can_be_resumed() {
+    const LINE: &str = "-j1 --timeout 600 --format json";
+    let project = daemon_project();
+    let partial = interrupt(&project, start_and_hold(&project, LINE)).exits(130).says("--resume").json();
+    assert_eq!(processes_in(&project), 0);
+    assert_eq!(
+        (&partial["partial"], verdicts(&partial, "all")),
+        (&true.into(), "checked=checked unchecked=unchecked".to_owned())
+    );
+
+    let resumed = project.discover(&format!("{LINE} --resume")).exits(0).says("with 2 results already settled").json();
+    assert_eq!(resumed["functions"], project.discover(LINE).json()["functions"]);
+    assert_eq!(resumed["partial"], false);
+
+    interrupt(&project, start_and_hold(&project, LINE)).exits(130);
+    project.edit("src/lib.rs", "assert_eq!(checked(1), 3)", "checked(1)");
+    let afresh = project.discover(&format!("{LINE} --resume")).exits(0).says("starts afresh").json();
+    assert_eq!(ratio(&afresh, "all"), "0/3");
+}
+
+#[test]
+fn a_second_run_waits_for_the_first() {
+    let project = daemon_project();
+    let first = start_and_hold(&project, "--timeout 600");
+    let log = project.root.join("../second.log");
+    let mut second = project.tool("").stdout(Stdio::null()).stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
+    wait_until(|| fs::read_to_string(&log).unwrap().contains("waiting for another run"));
+    fs::remove_file(project.root.join("../hold")).unwrap();
+    Run::from(first.wait_with_output().unwrap()).exits(0);
+    assert!(second.wait().unwrap().success());
+}
+
+#[test]
+fn a_damaged_folder_means_a_fresh_start_and_a_failed_run_keeps_the_last_report() {
+    let project = Project::sample("coverage-sample");
+    project.discover("").exits(0);
+    let folder = project.root.join("target/discover");
+    for path in crate::support::files(&folder).keys() {
+        fs::write(folder.join(path), "garbage").unwrap();
+    }
+    fs::remove_dir_all(folder.join("copy")).unwrap();
+    fs::write(folder.join("copy"), "garbage").unwrap();
+    assert_eq!(ratio(&project.report(""), "all"), "7/9");
+
+    let report = project.read("target/discover/report.json");
+    project.append("src/lib.rs", "nonsense").discover("").exits(3);
+    assert_eq!(project.read("target/discover/report.json"), report);
+}

@@ -1,0 +1,184 @@
+//! Scratch projects, and runs of the binary in them.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_cargo-discover");
+
+pub struct Project {
+    pub root: PathBuf,
+    pub scratch: TempDir,
+}
+
+pub struct Run {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+pub fn samples() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("test-crates")
+}
+
+impl Project {
+    /// Every project has a space in its path.
+    pub fn empty() -> Project {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path().canonicalize().unwrap().join("my project");
+        fs::create_dir(&root).unwrap();
+        Project { root, scratch }
+    }
+
+    pub fn sample(name: &str) -> Project {
+        let project = Project::empty();
+        files(&samples().join(name)).iter().for_each(|(path, content)| drop(project.write(path, content)));
+        project
+    }
+
+    /// A package called `demo`.
+    pub fn library(source: &str) -> Project {
+        let project = Project::empty();
+        project
+            .write("Cargo.toml", "[workspace]\n[package]\nname = \"demo\"\nversion = \"0.1.0\"\nedition = \"2021\"\n");
+        project.write("src/lib.rs", source);
+        project
+    }
+
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> &Self {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+        self
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    pub fn append(&self, path: &str, text: &str) -> &Self {
+        self.write(path, self.read(path) + "\n" + text + "\n")
+    }
+
+    pub fn edit(&self, path: &str, from: &str, to: &str) -> &Self {
+        assert!(self.read(path).contains(from), "{path} does not hold {from}");
+        self.write(path, self.read(path).replacen(from, to, 1))
+    }
+
+    /// Any program, without what would tie it to our own build or to CI.
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.root);
+        let is_foreign = |name: &str| {
+            ["CARGO_TARGET_", "CARGO_BUILD_", "CARGO_TERM_", "NEXTEST", "GITHUB_", "GIT_"]
+                .iter()
+                .any(|start| name.starts_with(start))
+        };
+        std::env::vars().filter(|(name, _)| is_foreign(name)).for_each(|(name, _)| drop(command.env_remove(name)));
+        command
+    }
+
+    pub fn tool(&self, line: &str) -> Command {
+        let mut command = self.command(BINARY);
+        command.arg("discover").args(shlex::split(line).unwrap());
+        command
+    }
+
+    pub fn discover(&self, line: &str) -> Run {
+        Run::of(&mut self.tool(line))
+    }
+
+    /// The JSON report of a run that must succeed.
+    pub fn report(&self, line: &str) -> Value {
+        self.discover(&format!("--format json {line}")).exits(0).json()
+    }
+
+    pub fn cargo(&self, line: &str) -> Run {
+        Run::of(self.command(env!("CARGO")).args(line.split(' ')))
+    }
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Run {
+        Run::from(command.output().unwrap())
+    }
+
+    pub fn from(Output { status, stdout, stderr }: Output) -> Run {
+        Run { code: status.code(), out: String::from_utf8(stdout).unwrap(), err: String::from_utf8(stderr).unwrap() }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Run {
+        assert_eq!(self.code, Some(code), "{}\n{}", self.out, self.err);
+        self
+    }
+
+    /// On standard error.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Run {
+        assert!(self.err.contains(text), "no `{text}` in:\n{}", self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Run {
+        assert!(self.out.contains(text), "no `{text}` in:\n{}", self.out);
+        self
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap()
+    }
+}
+
+/// Every file but build output, by its relative path.
+pub fn files(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut found = BTreeMap::new();
+    let mut folders = vec![root.to_owned()];
+    while let Some(folder) = folders.pop() {
+        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_file() {
+                found.insert(path.strip_prefix(root).unwrap().to_owned(), fs::read(&path).unwrap());
+            } else if path.is_dir() && !path.ends_with("target") {
+                folders.push(path);
+            }
+        }
+    }
+    found
+}
+
+#[track_caller]
+pub fn function<'a>(report: &'a Value, name: &str) -> &'a Value {
+    let found = report["functions"].as_array().unwrap().iter().find(|function| function["name"] == name);
+    found.unwrap_or_else(|| panic!("no function `{name}` among {}", verdicts(report, "all")))
+}
+
+/// "name=verdict …", with the reason in place of `skipped`.
+pub fn verdicts(report: &Value, test_type: &str) -> String {
+    let entry = |function: &Value| {
+        let verdict = &function["verdicts"][test_type];
+        let word = if verdict == "skipped" { &function["skip_reason"] } else { verdict };
+        format!("{}={}", function["name"].as_str().unwrap(), word.as_str().unwrap_or("none"))
+    };
+    report["functions"].as_array().unwrap().iter().map(entry).collect::<Vec<_>>().join(" ")
+}
+
+/// "checked/covered".
+pub fn ratio(report: &Value, test_type: &str) -> String {
+    format!("{}/{}", report["summary"][test_type]["checked"], report["summary"][test_type]["covered"])
+}
+
+/// The limit only keeps a broken test from hanging.
+#[track_caller]
+pub fn wait_until(holds: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(120), "waited in vain");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}

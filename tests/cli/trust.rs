@@ -1,0 +1,129 @@
+//! A failure counts only when the replacement caused it.
+
+use serde_json::Value;
+
+use crate::support::{Project, function, verdicts};
+
+fn tests_with_status(report: &Value, status: &str) -> Vec<String> {
+    let tests = report["tests"].as_array().unwrap().iter().filter(|test| test["status"] == status);
+    tests.map(|test| test["name"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn tests_that_fail_one_time_in_five_check_almost_nothing() {
+    // Each test's failures follow a hash of how often it has run, so with one worker the run repeats exactly.
+    let mut source = String::from(
+        r#"#[cfg(test)] fn gamble(test: u64) {
+            let path = format!("{}/{test}", std::env::var("COUNTS").unwrap());
+            let runs: u64 = std::fs::read_to_string(&path).map_or(0, |text| text.parse().unwrap());
+            std::fs::write(&path, (runs + 1).to_string()).unwrap();
+            let mixed = (0..3).fold(test << 32 | runs, |n, _| (n ^ n >> 29).wrapping_add(1).wrapping_mul(0x9e3779b97f4a7c15));
+            assert!((mixed >> 32) % 5 != 0);
+        }"#,
+    );
+    source
+        .extend((0..100).map(|n| {
+            format!("pub fn f{n}(n: u32) -> u32 {{ n + 9 }} #[test] fn t{n}() {{ f{n}(1); gamble({n}); }}\n")
+        }));
+    let project = Project::library(&source);
+    let mut command = project.tool("-j1 --allow-failing-tests --format json");
+    let report = crate::support::Run::of(command.env("COUNTS", project.scratch.path())).exits(0).json();
+    assert!(report["summary"]["all"]["checked"].as_u64().unwrap() <= 1, "{}", verdicts(&report, "all"));
+    let flaky = tests_with_status(&report, "flaky");
+    assert!(flaky.len() > 20, "{flaky:?}");
+    for test in flaky {
+        assert_eq!(function(&report, &test.replace('t', "f"))["skip_reason"], "flaky-tests");
+    }
+}
+
+#[test]
+fn tests_that_share_a_port_do_not_check_for_each_other() {
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let mut source = format!(
+        "pub fn answer(n: u8) -> u8 {{ n + 2 }}
+         #[cfg(test)] fn serve(work: fn(u8) -> u8) {{
+             static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+             let _turn = TURN.lock();
+             work(1);
+             let _port = std::net::TcpListener::bind(\"127.0.0.1:{port}\").unwrap();
+             std::thread::sleep(std::time::Duration::from_millis(20));
+             assert_eq!(answer(1), 3);
+         }}"
+    );
+    source
+        .extend((0..4).map(|n| format!("pub fn f{n}(n: u8) -> u8 {{ n + 9 }} #[test] fn t{n}() {{ serve(f{n}) }}\n")));
+    let report = Project::library(&source).report("-j8");
+    assert_eq!(verdicts(&report, "all"), "answer=checked f0=unchecked f1=unchecked f2=unchecked f3=unchecked");
+}
+
+#[test]
+fn litter_neither_hides_a_failure_nor_causes_one() {
+    let project = Project::library("");
+    let fixed = format!("/tmp/discover-test-{}", project.scratch.path().file_name().unwrap().to_str().unwrap());
+    project.write(
+        "src/lib.rs",
+        format!(
+            r#"pub fn save(text: &str) {{ std::fs::write("out.txt", text).unwrap() }}
+               pub fn unlock() {{ std::fs::remove_file("{fixed}").unwrap() }}
+               pub fn idle(n: u8) -> u8 {{ n + 1 }}
+               #[test] fn saves() {{ save("x"); assert_eq!(std::fs::read_to_string("out.txt").unwrap(), "x"); }}
+               #[test] fn locks() {{ idle(1); std::fs::File::create_new("{fixed}").unwrap(); unlock(); }}"#
+        ),
+    );
+    assert_eq!(verdicts(&project.report("-j4"), "all"), "save=checked unlock=unchecked idle=unchecked");
+    assert!(!project.root.join("out.txt").exists() && !std::path::Path::new(&fixed).exists());
+}
+
+#[test]
+fn a_test_that_passes_only_in_company_is_named_and_left_out() {
+    let project = Project::library(
+        "pub fn f(n: u8) -> u8 { n + 1 }
+         #[cfg(test)] static READY: std::sync::OnceLock<()> = std::sync::OnceLock::new();
+         #[test] fn a_sets_up() { READY.set(()).unwrap(); std::fs::write(\"made\", \"\").unwrap(); f(1); }
+         #[test] fn b_needs_memory() { READY.get().unwrap(); assert_eq!(f(1), 2); }
+         #[test] fn c_needs_a_file() { std::fs::read(\"made\").unwrap(); assert_eq!(f(1), 2); }",
+    );
+    let run =
+        project.discover("-j1 --format json").exits(0).says("b_needs_memory (src/lib.rs:4) passes only in company");
+    assert_eq!(tests_with_status(&run.json(), "needs-company"), ["b_needs_memory", "c_needs_a_file"]);
+    assert_eq!(verdicts(&run.json(), "all"), "f=unchecked");
+}
+
+#[test]
+fn the_report_says_how_each_replacement_was_noticed() {
+    let names = ["assertion", "panic", "error", "crash", "hit_limit", "timeout", "memory_limit"];
+    let mut source: String =
+        names.iter().map(|name| format!("pub fn {name}(done: &mut bool) {{ *done = !*done }}\n")).collect();
+    source += r#"#[cfg(test)] fn did(f: fn(&mut bool)) -> bool { let mut done = false; f(&mut done); done }
+        #[test] fn a() { assert!(did(assertion), "own words") }
+        #[test] fn b() { did(panic).then_some(()).unwrap() }
+        #[test] fn c() -> Result<(), ()> { did(error).then_some(()).ok_or(()) }
+        #[test] fn d() { if !did(crash) { std::process::abort() } }
+        #[test] fn e() { while !did(hit_limit) {} }
+        #[test] fn f() { if !did(timeout) { loop { std::thread::park() } } }
+        #[test] fn g() { if !did(memory_limit) { loop { std::hint::black_box(vec![1u8; 1 << 20]).leak(); } } }
+        pub fn chunk(n: usize) -> usize { n * 1024 }
+        #[test] fn h() { let mut left = 20_000; while left > 0 { left -= chunk(64).clamp(1, left); } }"#;
+    let report = Project::library(&source).report("--timeout 3 --memory-limit 64M");
+    for name in names {
+        let found = function(&report, name);
+        let evidence = &found["replacements"][0]["trials"]["unit"]["noticed_by"][0];
+        assert_eq!(evidence["how"], name.replace('_', "-"));
+        assert_eq!(found["crash_only"].as_array().unwrap().is_empty(), ["assertion", "panic", "error"].contains(&name));
+    }
+    assert_eq!(
+        function(&report, "assertion")["replacements"][0]["trials"]["unit"]["noticed_by"][0]["place"]["line"],
+        9
+    );
+    assert_eq!(function(&report, "chunk")["verdicts"]["all"], "unchecked");
+}
+
+#[test]
+fn snapshot_and_property_libraries_are_told_to_behave() {
+    let project = Project::library(
+        r#"pub fn f(n: u8) -> u8 { n + 1 }
+           #[test] fn t() { f(1); let var = |name| std::env::var(name).unwrap_or("-".into());
+               assert_eq!(["UPDATE_EXPECT", "INSTA_UPDATE", "PROPTEST_MAX_SHRINK_ITERS", "RUSTC_WORKSPACE_WRAPPER"].map(var), ["-", "no", "0", "-"]); }"#,
+    );
+    crate::support::Run::of(project.tool("").env("UPDATE_EXPECT", "1").env("INSTA_UPDATE", "always")).exits(0);
+}
