@@ -11,6 +11,7 @@ mod process;
 mod store;
 
 // The stages.
+mod compare;
 mod compile;
 mod config;
 mod coverage;

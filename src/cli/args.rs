@@ -35,6 +35,12 @@ pub struct Line {
 pub enum Command {
     /// List the functions, and why any is skipped, without building
     List(List),
+    /// Show the evidence for one function, from the last run
+    Show(Show),
+    /// Render the last run again
+    Report(Rerender),
+    /// Hold the last run against a coverage export
+    Compare(super::compare::Compare),
 }
 
 #[derive(Debug, Args)]
@@ -65,6 +71,9 @@ pub struct Measure {
     pub test_arguments: Vec<String>,
     #[command(flatten)]
     pub functions: Functions,
+    /// Only the functions that the last run found unchecked, by any type of test
+    #[arg(long, help_heading = "Function selection")]
+    pub only_unchecked: bool,
     #[command(flatten)]
     pub tests: Tests,
     #[command(flatten)]
@@ -137,8 +146,37 @@ pub struct Running {
 pub struct Reporting {
     #[arg(long, value_name = "FORMAT[=FILE]", value_delimiter = ',', help = Output::help())]
     pub format: Vec<Output>,
+    /// Also write target/discover/report.html
+    #[arg(long)]
+    pub html: bool,
+    /// Write that page, and open it in a browser
+    #[arg(long)]
+    pub open: bool,
     #[command(flatten)]
     pub layout: Layout,
+}
+
+#[derive(Debug, Args)]
+pub struct Show {
+    /// The end of a function's name, such as `Cart::add`, or any line of it, such as `src/lib.rs:12`
+    #[arg(value_name = "FUNCTION|FILE:LINE")]
+    pub function: String,
+    /// Print a patch that makes a replacement, for `git apply`: by default, one that the tests pass with
+    #[arg(long, value_name = "1|2", require_equals = true, value_parser = clap::value_parser!(u8).range(1..=2))]
+    pub diff: Option<Option<u8>>,
+    #[command(flatten)]
+    pub location: Location,
+}
+
+#[derive(Debug, Args)]
+pub struct Rerender {
+    /// A saved JSON report [default: the last run's]
+    #[arg(value_name = "REPORT")]
+    pub file: Option<camino::Utf8PathBuf>,
+    #[command(flatten)]
+    pub reporting: Reporting,
+    #[command(flatten)]
+    pub location: Location,
 }
 
 #[derive(Debug, Args)]

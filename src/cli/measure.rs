@@ -11,7 +11,7 @@ use crate::model::{Events, stable_hash};
 use crate::parallel;
 use crate::pipeline::{self, Conduct, Project, Request, TestChoice, nothing_measured};
 use crate::process::interrupt;
-use crate::report::model::Scope;
+use crate::report::model::{self, Scope, Verdict};
 use crate::report::{self, Format, Report};
 use crate::scan::Inventory;
 use crate::select::Filter;
@@ -20,7 +20,7 @@ use crate::suite::{TestArguments, nextest};
 use crate::workspace::{Toolchain, Workspace};
 
 pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
-    let (filter, tests) = (filter_of(&typed.functions)?, choice_of(typed)?);
+    let (mut filter, tests) = (filter_of(&typed.functions)?, choice_of(typed)?);
     let cargo = &typed.cargo;
     let (toolchain, workspace) = parallel::both(
         || Toolchain::load(cargo.compilation.target.as_deref()),
@@ -32,6 +32,16 @@ pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
 
     let store = Store::at(&workspace.target_dir);
     let _lock = store.lock(events)?;
+    if typed.only_unchecked {
+        let last = super::last_run::read_last(&store)?;
+        let is_finding =
+            |function: &&model::Function| function.verdicts.values().any(|verdict| *verdict == Verdict::Unchecked);
+        filter.keys = Some(last.functions.iter().filter(is_finding).map(|function| function.id.clone()).collect());
+        if !last.functions.iter().any(|function| is_finding(&function)) {
+            events.status("Finished", "the last run found nothing unchecked, so there is nothing to measure again");
+            return output::deliver(&last, &typed.reporting, &store, events);
+        }
+    }
     // Until here an interrupt simply ends the process, and there is nothing to clear up.
     interrupt::listen()?;
     let runtime = pipeline::runtime(&store, &toolchain);
@@ -123,7 +133,11 @@ fn scope_of(typed: &Measure, tests: &TestChoice, project: &Project) -> Scope {
         root.ancestors().find(|folder| folder.join(".git").exists()).and_then(|top| root.strip_prefix(top).ok());
     let mut scope = Scope {
         packages: project.workspace.selected().map(|package| package.name.clone()).collect(),
-        function_filters: function_flags(&typed.functions),
+        function_filters: [
+            function_flags(&typed.functions),
+            Vec::from_iter(typed.only_unchecked.then(|| "--only-unchecked".to_owned())),
+        ]
+        .concat(),
         test_filters: test_filters.collect(),
         build_flags: [target_kinds, typed.cargo.compilation.arguments()].concat(),
         matrix: typed.running.matrix,

@@ -1,10 +1,13 @@
 //! The edge that faces the user: reads the command line, prints, and chooses the exit code.
 
 mod args;
+mod compare;
+mod last_run;
 mod list;
 mod measure;
 mod output;
 mod progress;
+mod show;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -58,6 +61,9 @@ fn obey(mut words: Vec<OsString>) -> Result<ExitCode> {
     match &line.command {
         None => measure::run(&line.measure, &progress, events),
         Some(Command::List(list)) => list::run(list, events),
+        Some(Command::Show(typed)) => show::run(typed, events),
+        Some(Command::Report(typed)) => last_run::render_again(typed, events),
+        Some(Command::Compare(typed)) => compare::run(typed, events),
     }?;
     Ok(ExitCode::SUCCESS)
 }

@@ -28,7 +28,7 @@ impl Output {
     pub fn help() -> String {
         format!(
             "The report's format: {}. Repeat it for several: the first without a file goes to standard output, \
-             and any other to target/discover",
+             and any other, like html, to target/discover",
             Output::names()
         )
     }
@@ -46,9 +46,11 @@ impl FromStr for Output {
 }
 
 pub fn deliver(report: &Report, reporting: &Reporting, store: &Store, events: Events) -> Result<()> {
+    let page = store.path(Format::Html.file_name());
+    let wants_page = (reporting.html || reporting.open).then_some(Output { format: Format::Html, file: None });
     let mut printed = None;
-    for Output { format, file } in &reporting.format {
-        if file.is_none() && printed.is_none() {
+    for Output { format, file } in reporting.format.iter().chain(&wants_page) {
+        if file.is_none() && printed.is_none() && *format != Format::Html {
             printed = Some(*format);
             continue;
         }
@@ -59,6 +61,11 @@ pub fn deliver(report: &Report, reporting: &Reporting, store: &Store, events: Ev
             if *format == Format::Terminal { anstream::adapter::strip_str(&text).to_string() } else { text },
         )?;
         events.status("Wrote", path);
+    }
+    if reporting.open
+        && let Err(error) = open::that_detached(&page)
+    {
+        events.warn(format!("cannot start a browser ({error}); open `{page}` yourself"));
     }
     match printed.unwrap_or(Format::Terminal) {
         Format::Terminal => print_styled(&report::render(report, Format::Terminal, &reporting.layout)?),

@@ -1,20 +1,28 @@
 //! Report -> text, in each format. Nothing here runs a test, reads a file or prints.
 
+mod depth;
 pub mod findings;
+mod html;
 mod matrix;
 pub mod model;
+mod patch;
+pub mod show;
+mod stryker;
 pub mod terminal;
 pub mod text;
 
 use anyhow::{Context, Result, bail};
 
 pub use model::Report;
+pub use patch::patch;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
     #[value(alias = "human", alias = "text")]
     Terminal,
     Json,
+    Html,
+    Stryker,
 }
 
 impl Format {
@@ -23,6 +31,8 @@ impl Format {
         match self {
             Format::Terminal => "report.txt",
             Format::Json => "report.json",
+            Format::Html => "report.html",
+            Format::Stryker => "stryker.json",
         }
     }
 }
@@ -31,6 +41,8 @@ pub fn render(report: &Report, format: Format, layout: &terminal::Layout) -> Res
     Ok(match format {
         Format::Terminal => terminal::render(report, layout),
         Format::Json => serde_json::to_string(report)? + "\n",
+        Format::Html => html::render(report),
+        Format::Stryker => stryker::render(report)?,
     })
 }
 

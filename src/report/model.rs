@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use super::depth::{Change, ChangeStatus, Depth};
 use crate::model::{ALL, Cause, Place, SkipReason};
 use crate::select::Shard;
 
@@ -32,6 +33,22 @@ pub struct Report {
     pub tests: Vec<Test>,
     /// The text of each file that holds a function, when it was measured.
     pub sources: BTreeMap<String, String>,
+    /// After `--deep`: what became of the small changes, by test type.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deep: Option<BTreeMap<String, Depth>>,
+    /// After `compare`: the totals of the user's coverage export.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line_coverage: Option<LineCoverage>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LineCoverage {
+    /// The test type that the export was held against.
+    pub test_type: String,
+    pub lines: usize,
+    pub covered: usize,
+    /// The covered lines, less those of unchecked functions.
+    pub checked: usize,
 }
 
 /// What the run looked at.
@@ -110,6 +127,9 @@ pub struct Function {
     pub replacements: Vec<Replacement>,
     /// The test types, `all` among them, for which only a crash or a limit noticed a replacement.
     pub crash_only: Vec<String>,
+    /// After `--deep`: the small changes inside it, by position.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
 }
 
 /// A range of a file in `sources`, in UTF-8 bytes, without its end.

@@ -2,10 +2,14 @@
 
 mod building;
 mod cases;
+mod compare;
 mod configuration;
 mod errors;
+mod html;
 mod kinds;
+mod reports;
 mod safety;
+mod stryker;
 mod support;
 mod trust;
 mod values;

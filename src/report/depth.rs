@@ -1,0 +1,78 @@
+//! The part of the saved run that `--deep` adds. It is a promise just as the rest is.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::model::{Bytes, Trial};
+
+/// One small change inside a function.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Change {
+    /// Such as `arithmetic` or `statements`.
+    pub family: String,
+    /// The line of the operator, literal or statement that changes.
+    pub line: usize,
+    /// The source that `replacement` stands in for.
+    pub bytes: Bytes,
+    /// Empty for a deletion.
+    pub replacement: String,
+    /// On one line, for people: "`a + b` to `a - b`".
+    pub description: String,
+    /// By test type, `all` among them.
+    pub statuses: BTreeMap<String, ChangeStatus>,
+    /// The tests that run it, by test type.
+    pub reached_by: BTreeMap<String, Vec<u32>>,
+    /// By test type, for those that reach it.
+    pub trials: BTreeMap<String, Trial>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ChangeStatus {
+    /// A test fails because of it.
+    Killed,
+    /// Tests run it, and pass.
+    Survived,
+    NotCovered,
+    /// It does not compile, or the tests that reach it give no evidence.
+    Error,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Depth {
+    pub killed: usize,
+    pub survived: usize,
+    pub not_covered: usize,
+    pub errors: usize,
+    /// The four together.
+    pub total: usize,
+    /// killed / (killed + survived), or null for 0/0.
+    pub score: Option<f64>,
+}
+
+impl Change {
+    pub fn status(&self, test_type: &str) -> ChangeStatus {
+        self.statuses.get(test_type).copied().unwrap_or(ChangeStatus::NotCovered)
+    }
+}
+
+impl Depth {
+    pub fn of<'a>(changes: impl IntoIterator<Item = &'a Change>, test_type: &str) -> Depth {
+        let mut depth = Depth::default();
+        for change in changes {
+            depth.total += 1;
+            *match change.status(test_type) {
+                ChangeStatus::Killed => &mut depth.killed,
+                ChangeStatus::Survived => &mut depth.survived,
+                ChangeStatus::NotCovered => &mut depth.not_covered,
+                ChangeStatus::Error => &mut depth.errors,
+            } += 1;
+        }
+        depth.score = Some(depth.killed + depth.survived)
+            .filter(|tried| *tried > 0)
+            .map(|tried| depth.killed as f64 / tried as f64);
+        depth
+    }
+}
