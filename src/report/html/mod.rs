@@ -1,3 +1,144 @@
-pub fn render(_: &super::Report) -> String {
-    String::new()
+//! The report as one page that works offline.
+//!
+//! Every word and figure is settled here; `page.js` only chooses what to show. The markup of each
+//! file waits in an inert `<script>` until it is opened, so a large report loads quickly.
+
+mod chart;
+mod evidence;
+mod highlight;
+mod index;
+mod source;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::model::{Report, Verdict};
+use crate::model::{ALL, counted};
+
+/// Lets the page load nothing from anywhere.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
+
+const VERDICTS: [(Verdict, &str); 5] = [
+    (Verdict::Unchecked, "tests run it, and pass with every replacement"),
+    (Verdict::PartlyChecked, "some replacements make a test fail"),
+    (Verdict::Checked, "every replacement makes a test fail"),
+    (Verdict::NotCovered, "no test runs it"),
+    (Verdict::Skipped, "left out, for the reason given"),
+];
+
+pub fn render(report: &Report) -> String {
+    let files = index::files(report);
+    let subject = match report.scope.packages.as_slice() {
+        [] => "Discovery report".to_owned(),
+        few @ ([_] | [_, _] | [_, _, _]) => few.join(", "),
+        many => counted(many.len(), "package"),
+    };
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                link rel="icon" href="data:,";
+                title { (subject) " · cargo discover" }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                header {
+                    h1 { a href="#" { (subject) } }
+                    span.dim {
+                        (counted(report.functions.len(), "function")) " · " (counted(report.tests.len(), "test"))
+                        " · cargo discover " (report.tool_version)
+                    }
+                }
+                @if let Some(part) = report.part() {
+                    p #partial role="note" {
+                        strong { "Partial run" } " (" (part) "). The figures are not those of the whole project."
+                    }
+                }
+                main {
+                    (chart::render(report))
+                    noscript { p { "The files and functions need JavaScript." } }
+                    (filters(report))
+                    (tables())
+                    section #file hidden { h2 #path tabindex="-1" {} div #source {} }
+                }
+                footer { dl { @for (verdict, meaning) in VERDICTS { dt { (badge(verdict)) } dd { (meaning) } } } }
+                // maud escapes each `<` of the text, so nothing in here can end the element.
+                @for (position, file) in files.iter().enumerate() {
+                    script type="text/plain" id={ "source-" (position) } { (source::render(report, file)) }
+                }
+                script #index type="application/json" { (PreEscaped(index::json(report, &files))) }
+                script type="module" { (PreEscaped(include_str!("page.js"))) }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn filters(report: &Report) -> Markup {
+    html! {
+        div #filters role="search" {
+            a #back href="#" hidden { "← All files" }
+            label.overview { "Find " input #text type="search" placeholder="function or file" autocomplete="off"; }
+            label.overview {
+                "Verdict "
+                select #verdict {
+                    option value="" { "any" }
+                    @for (verdict, _) in VERDICTS { option value=(verdict.name()) { (words(verdict)) } }
+                }
+            }
+            label {
+                "Tests "
+                select #type {
+                    @for name in &report.test_types { option value=(name) selected[name == ALL] { (name) } }
+                }
+            }
+            span #count .dim.overview role="status" {}
+        }
+    }
+}
+
+fn tables() -> Markup {
+    let figures = [
+        ("ratio", "Discovery"),
+        ("checked", "Checked"),
+        ("covered", "Covered"),
+        ("partly_checked", "Partly"),
+        ("unchecked", "Unchecked"),
+        ("not_covered", "Not covered"),
+        ("skipped", "Skipped"),
+    ];
+    html! {
+        p #lost role="alert" hidden { "This report does not hold what the link names." }
+        section.overview {
+            h2 { "Files" }
+            div.panel.short {
+                table #files {
+                    thead { tr {
+                        th data-sort="path" { button { "File" } }
+                        @for (key, title) in figures { th.number data-sort=(key) { button { (title) } } }
+                    } }
+                    tbody {}
+                }
+            }
+            h2 { "Functions" }
+            div.panel {
+                table #functions {
+                    thead { tr { th { "Verdict" } th { "Function" } th { "Place" } th { "Why" } } }
+                    tbody {}
+                }
+            }
+            button #more hidden { "Show more" }
+        }
+    }
+}
+
+fn words(verdict: Verdict) -> String {
+    verdict.name().replace('-', " ")
+}
+
+/// A verdict as a word, a shape and a colour, any of which is enough.
+fn badge(verdict: Verdict) -> Markup {
+    html! { span.badge data-verdict=(verdict.name()) { (words(verdict)) } }
 }

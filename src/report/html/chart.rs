@@ -1,0 +1,75 @@
+//! Covered against checked, for each test type. Each bar is labelled, so it needs no key.
+
+use maud::{Markup, html};
+
+use crate::model::counted;
+use crate::report::findings::percentage;
+use crate::report::model::Report;
+
+pub fn render(report: &Report) -> Markup {
+    html! {
+        section #chart .overview {
+            h2 { "Covered against checked" }
+            p.dim {
+                "A function is covered when a test runs it, and checked when a test fails once its body is replaced. "
+                "Discovery is checked / covered."
+            }
+            div.panel { table {
+                thead { tr { th { "Tests" } th { "Share of the measured code" } th.number { "Discovery" } } }
+                tbody {
+                    @for name in &report.test_types {
+                        @let summary = report.summary_of(name);
+                        @let measured = summary.covered.saturating_add(summary.not_covered);
+                        (row(name, &counted(measured, "function"), measured, summary.covered, summary.checked))
+                    }
+                    @if let Some(lines) = &report.line_coverage {
+                        @let name = format!("line coverage ({})", lines.test_type);
+                        (row(&name, &counted(lines.lines, "line"), lines.lines, lines.covered, lines.checked))
+                    }
+                }
+            } }
+            (depth(report))
+        }
+    }
+}
+
+fn row(name: &str, out_of: &str, whole: usize, covered: usize, checked: usize) -> Markup {
+    html! {
+        tr {
+            th scope="row" { (name) small { (out_of) } }
+            td.bars { (bar("covered", covered, whole)) (bar("checked", checked, whole)) }
+            td.number { strong { (percentage(checked, covered)) } small { (checked) "/" (covered) } }
+        }
+    }
+}
+
+fn bar(name: &str, part: usize, whole: usize) -> Markup {
+    let width = 100.0 * part.min(whole) as f64 / whole.max(1) as f64;
+    html! {
+        div.bar {
+            span.dim { (name) }
+            span.track { span class=(name) style=(format!("width:{width:.1}%")) {} }
+            span.number { (part) }
+            span.number.dim { (percentage(part, whole)) }
+        }
+    }
+}
+
+fn depth(report: &Report) -> Markup {
+    let Some(deep) = &report.deep else { return html! {} };
+    let rows = report.test_types.iter().filter_map(|name| Some((name, deep.get(name)?)));
+    html! {
+        h2 { "Small changes" }
+        div.panel { table #deep {
+            thead { tr {
+                th { "Tests" }
+                @for title in ["Score", "Killed", "Survived", "Not covered", "Errors"] { th.number { (title) } }
+            } }
+            tbody { @for (name, depth) in rows { tr {
+                th scope="row" { (name) }
+                td.number { (percentage(depth.killed, depth.killed.saturating_add(depth.survived))) }
+                @for count in [depth.killed, depth.survived, depth.not_covered, depth.errors] { td.number { (count) } }
+            } } }
+        } }
+    }
+}

@@ -1,0 +1,52 @@
+//! What the script filters and sorts. `page.js` describes the same shape in its type annotations.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::evidence::reason;
+use crate::report::findings::percentage;
+use crate::report::model::{Function, Report, Summary};
+
+pub struct File<'a> {
+    pub path: &'a str,
+    /// Each with its position in the report.
+    pub functions: Vec<(usize, &'a Function)>,
+}
+
+/// The files that hold a function, by path.
+pub fn files(report: &Report) -> Vec<File<'_>> {
+    let mut files: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+    for (position, function) in report.functions.iter().enumerate() {
+        files.entry(&function.file).or_default().push((position, function));
+    }
+    files.into_iter().map(|(path, functions)| File { path, functions }).collect()
+}
+
+/// JSON without a `<`, so that it can stand inside a `<script>`.
+pub fn json(report: &Report, files: &[File]) -> String {
+    let types = || report.test_types.iter();
+    let file = |file: &File| {
+        let summaries: Vec<Summary> =
+            types().map(|name| Summary::of(file.functions.iter().map(|(_, function)| *function), name)).collect();
+        let percentages: Vec<String> = summaries.iter().map(|each| percentage(each.checked, each.covered)).collect();
+        json!({ "path": file.path, "summaries": summaries, "percentages": percentages })
+    };
+    let function = |function: &Function| {
+        json!({
+            "id": function.id,
+            "name": function.name,
+            "file": function.file,
+            "line": function.line,
+            "end": function.end_line,
+            "verdicts": types().map(|name| function.verdict(name).name()).collect::<Value>(),
+            "reasons": types().map(|name| reason(report, function, name)).collect::<Value>(),
+        })
+    };
+    let index = json!({
+        "files": files.iter().map(file).collect::<Value>(),
+        "functions": report.functions.iter().map(function).collect::<Value>(),
+        "tests": report.tests.iter().map(|test| test.label()).collect::<Value>(),
+    });
+    index.to_string().replace('<', "\\u003c")
+}

@@ -1,0 +1,27 @@
+//! One file: its highlighted lines, with the evidence for each function above the function.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use maud::{Markup, html};
+
+use super::index::File;
+use super::{evidence, highlight};
+use crate::report::model::Report;
+
+pub fn render(report: &Report, file: &File) -> Markup {
+    let lines = highlight::lines(report.sources.get(file.path).map_or("", String::as_str));
+    let mut cards: BTreeMap<usize, Vec<Markup>> = BTreeMap::new();
+    for (position, function) in &file.functions {
+        // A function that a damaged report puts outside the text still shows its evidence.
+        let line = function.line.min(lines.len()).max(1);
+        cards.entry(line).or_default().push(evidence::card(report, function, *position));
+    }
+    let survivors = file.functions.iter().flat_map(|(_, function)| evidence::survivors(function));
+    let survivors: BTreeSet<usize> = survivors.map(|change| change.line).collect();
+    html! {
+        @for (number, line) in (1..).zip(lines) {
+            @for card in cards.get(&number).into_iter().flatten() { (card) }
+            div.line.survivor[survivors.contains(&number)] data-line=(number) { code { (line) } }
+        }
+    }
+}
