@@ -144,7 +144,7 @@ fn killed<'a>(report: &Report, trials: &BTreeMap<String, Trial>, mutant: Mutant<
     }
 }
 
-/// A test's id is its position. The viewer fails on an id that it cannot find, so those are dropped.
+/// A test's id is its position. Those that name no test, in a damaged report, are dropped.
 fn ids(report: &Report, tests: impl Iterator<Item = u32>) -> Vec<String> {
     let known: BTreeSet<u32> = tests.filter(|test| report.test(*test).is_some()).collect();
     known.iter().map(u32::to_string).collect()
@@ -154,13 +154,12 @@ fn test_files(report: &Report) -> BTreeMap<String, Value> {
     let mut files: BTreeMap<String, Vec<Value>> = BTreeMap::new();
     for (id, test) in report.tests.iter().enumerate() {
         let mut entry = json!({ "id": id.to_string(), "name": test.name });
-        let path = match &test.place {
-            Some(place) => {
-                entry["location"] = json!({ "start": { "line": place.line.max(1), "column": 1 } });
-                place.file.clone()
-            }
-            None => format!("{} {}", test.package, test.target),
-        };
+        let place = test.place.as_ref();
+        // The viewer draws a test with a location only on its source, and so not at all without one.
+        if let Some(place) = place.filter(|place| report.sources.contains_key(&place.file)) {
+            entry["location"] = json!({ "start": { "line": place.line.max(1), "column": 1 } });
+        }
+        let path = place.map_or_else(|| format!("{} {}", test.package, test.target), |place| place.file.clone());
         files.entry(path).or_default().push(entry);
     }
     let file = |(path, tests): (String, Vec<Value>)| {

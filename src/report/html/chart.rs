@@ -2,11 +2,14 @@
 
 use maud::{Markup, html};
 
-use crate::model::counted;
+use crate::model::{ALL, counted};
 use crate::report::findings::percentage;
 use crate::report::model::Report;
 
 pub fn render(report: &Report) -> Markup {
+    // One scale for every type, so that their bars can be compared.
+    let all = report.summary_of(ALL);
+    let measured = all.covered.saturating_add(all.not_covered);
     html! {
         section #chart .overview {
             h2 { "Covered against checked" }
@@ -19,7 +22,6 @@ pub fn render(report: &Report) -> Markup {
                 tbody {
                     @for name in &report.test_types {
                         @let summary = report.summary_of(name);
-                        @let measured = summary.covered.saturating_add(summary.not_covered);
                         (row(name, &counted(measured, "function"), measured, summary.covered, summary.checked))
                     }
                     @if let Some(lines) = &report.line_coverage {
@@ -36,7 +38,7 @@ pub fn render(report: &Report) -> Markup {
 fn row(name: &str, out_of: &str, whole: usize, covered: usize, checked: usize) -> Markup {
     html! {
         tr {
-            th scope="row" { (name) small { (out_of) } }
+            th scope="row" { (name) small { "of " (out_of) } }
             td.bars { (bar("covered", covered, whole)) (bar("checked", checked, whole)) }
             td.number { strong { (percentage(checked, covered)) } small { (checked) "/" (covered) } }
         }

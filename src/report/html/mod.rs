@@ -61,7 +61,7 @@ pub fn render(report: &Report) -> String {
                     noscript { p { "The files and functions need JavaScript." } }
                     (filters(report))
                     (tables())
-                    section #file hidden { h2 #path tabindex="-1" {} div #source {} }
+                    section #source aria-labelledby="path" hidden {}
                 }
                 footer { dl { @for (verdict, meaning) in VERDICTS { dt { (badge(verdict)) } dd { (meaning) } } } }
                 // maud escapes each `<` of the text, so nothing in here can end the element.
@@ -80,17 +80,18 @@ fn filters(report: &Report) -> Markup {
     html! {
         div #filters role="search" {
             a #back href="#" hidden { "← All files" }
+            h2 #path tabindex="-1" hidden {}
             label.overview { "Find " input #text type="search" placeholder="function or file" autocomplete="off"; }
             label.overview {
                 "Verdict "
-                select #verdict {
+                select #verdict autocomplete="off" {
                     option value="" { "any" }
                     @for (verdict, _) in VERDICTS { option value=(verdict.name()) { (words(verdict)) } }
                 }
             }
             label {
                 "Tests "
-                select #type {
+                select #type autocomplete="off" {
                     @for name in &report.test_types { option value=(name) selected[name == ALL] { (name) } }
                 }
             }

@@ -145,9 +145,9 @@ function navigate() {
   const position = functions.findIndex((each) => each.id === wanted.get("fn"));
   const path = functions[position]?.file ?? wanted.get("file");
   const file = files.find((each) => each.path === path);
-  if (file && one("#file").hidden) departure = { scroll: scrollY, focus: document.activeElement };
+  if (file && source.hidden) departure = { scroll: scrollY, focus: document.activeElement };
   for (const each of all(".overview")) each.hidden = Boolean(file);
-  one("#file").hidden = one("#back").hidden = !file;
+  source.hidden = one("#path").hidden = one("#back").hidden = !file;
   one("#lost").hidden = Boolean(file) || !(wanted.has("fn") || wanted.has("file"));
   if (!file) {
     departure?.focus?.focus();
