@@ -1,1 +1,115 @@
+//! The HTML report. The Stryker report's tests share its project.
 
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, Run, function};
+
+pub const AWKWARD_NAME: &str = "tests::\"doubles\" </script><!--<b>";
+
+const LIBRARY: &str = r#"pub mod more;
+pub fn double(n: u32) -> u32 {
+    /* é→ */ n * 2
+}
+
+pub fn markup(name: &str) -> String {
+    format!("</script><!-- <script> &amp; {name}")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn doubles() {
+        assert_eq!(super::double(2), 4);
+        super::markup("a");
+        assert!(super::more::is_even(2));
+    }
+}
+"#;
+
+const MORE: &str = "pub fn is_even(n: u32) -> bool { n % 2 == 0 }
+pub fn unused(n: u32) -> u32 { n + 1 }
+pub fn nothing() {}
+";
+
+/// A measured project with every verdict, CRLF, a byte order mark and markup in its source. Its
+/// report, also in `saved.json`, is given what a plain run cannot make.
+pub fn awkward() -> (Project, Value) {
+    let source = format!("\u{feff}{}", LIBRARY.replace('\n', "\r\n"));
+    let project = Project::library(&source);
+    let outside =
+        ["runs", "runs_2", "runs_3", "runs_4"].map(|name| format!("#[test] fn {name}() {{ demo::double(1); }}"));
+    project.write("src/more.rs", MORE).write("tests/outside.rs", outside.join("\n"));
+    let mut report = project.report("");
+    let reached_by = function(&report, "double")["reached_by"].clone();
+    report["tests"][reached_by["unit"][0].as_u64().unwrap() as usize]["name"] = AWKWARD_NAME.into();
+    let start = source.find("n * 2").unwrap();
+    report["functions"][0]["changes"] = json!([{
+        "family": "arithmetic", "line": 3, "bytes": { "start": start, "end": start + 5 },
+        "replacement": "n + 2", "description": "`n * 2` to `n + 2`",
+        "statuses": { "all": "survived" }, "reached_by": reached_by, "trials": {},
+    }]);
+    report["deep"] = json!({ "all": { "killed": 3, "survived": 1, "not_covered": 0, "errors": 0, "total": 4 } });
+    report["line_coverage"] = json!({ "test_type": "all", "lines": 20, "covered": 16, "checked": 13 });
+    project.write("saved.json", report.to_string());
+    (project, report)
+}
+
+/// Saves as `damaged.json` a report whose positions point nowhere.
+pub fn damage(project: &Project, mut report: Value) {
+    report["tests"] = json!([]);
+    report["sources"] = json!({ "src/lib.rs": "é\"" });
+    report["summary"]["all"]["covered"] = usize::MAX.into();
+    for (function, line) in report["functions"].as_array_mut().unwrap().iter_mut().zip([usize::MAX, 0, 7]) {
+        function["line"] = line.into();
+        function["body"] = json!({ "start": line, "end": 1 });
+    }
+    project.write("damaged.json", report.to_string());
+}
+
+pub fn browser_tests() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/browser")
+}
+
+pub fn in_browser(project: &Project, script: &str, files: &[&str]) {
+    let files = files.iter().map(|file| project.root.join(file));
+    Run::of(project.command("node").arg(browser_tests().join(script)).args(files)).exits(0);
+}
+
+fn page(project: &Project, name: &str) -> String {
+    project.discover(&format!("report {name}.json --format html={name}.html")).exits(0);
+    project.read(&format!("{name}.html"))
+}
+
+#[test]
+fn the_page_holds_the_figures_and_keeps_text_as_text() {
+    let (project, mut report) = awkward();
+    let whole = page(&project, "saved");
+    assert!(whole.contains("<strong>66.7%</strong><small>2/3</small>"));
+    assert!(whole.contains("line coverage (all)") && whole.contains("<small>13/16</small>"));
+    assert!(whole.contains(r#"<th scope="row">all</th><td class="number">75.0%</td>"#));
+    assert!(whole.contains("&lt;/script&gt;&lt;!-- &lt;script&gt; &amp;amp;"));
+    // One for each file, the index and the program.
+    assert_eq!(whole.matches("</script>").count(), 4);
+    for absent in ["<!--", "\u{feff}", "Partial run", " src=", "://"] {
+        assert!(!whole.contains(absent), "{absent}");
+    }
+
+    report["partial"] = true.into();
+    project.write("part.json", report.to_string());
+    assert!(page(&project, "part").contains("Partial run</strong> (interrupted)"));
+
+    damage(&project, report);
+    assert_eq!(page(&project, "damaged").matches("<details class=\"card\"").count(), 5);
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js: run .ci/install-browser"]
+fn the_page_filters_sorts_and_links_in_a_browser() {
+    let (project, report) = awkward();
+    damage(&project, report);
+    page(&project, "saved");
+    page(&project, "damaged");
+    in_browser(&project, "html.js", &["saved.html", "damaged.html"]);
+}

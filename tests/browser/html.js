@@ -1,0 +1,83 @@
+// Uses the page of the awkward project in tests/cli/html.rs. Arguments: the page, and that of a damaged report.
+
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import { inBrowser } from "./browser.js";
+
+const [url, damaged] = process.argv.slice(2).map((path) => pathToFileURL(path).href);
+
+await inBrowser(async (page) => {
+  /** @param {string} selector */
+  const texts = (selector) => page.locator(selector).allTextContents();
+  const names = () => texts("#functions code");
+  const paths = () => texts("#files a");
+  /** @param {string} address */
+  const loadAfresh = (address) => page.goto("about:blank").then(() => page.goto(address));
+
+  // The worst comes first.
+  await page.goto(url);
+  assert.deepEqual(await names(), ["markup", "more::is_even", "more::unused", "double", "more::nothing"]);
+  assert.deepEqual(await paths(), ["src/lib.rs", "src/more.rs"]);
+
+  // Sorting, by keyboard.
+  await page.getByRole("button", { name: "Discovery" }).press("Enter");
+  assert.deepEqual(await texts("#files td:nth-child(2)"), ["50.0%", "100.0%"]);
+  await page.keyboard.press("Enter");
+  assert.deepEqual(await paths(), ["src/more.rs", "src/lib.rs"]);
+  assert.deepEqual(await texts("[aria-sort=descending]"), ["Discovery"]);
+
+  // Filters.
+  await page.fill("#text", "MORE even");
+  assert.deepEqual([await names(), await paths()], [["more::is_even"], ["src/more.rs"]]);
+  await page.fill("#text", "");
+  await page.selectOption("#verdict", "unchecked");
+  assert.deepEqual(await names(), ["markup"]);
+  await page.selectOption("#type", "integration");
+  assert.deepEqual(await names(), ["double"]);
+  assert.deepEqual(await texts("#count"), ["1 of 5 functions"]);
+
+  // A function opens with the chosen type's verdict, which follows the menu.
+  await page.getByRole("link", { name: "double" }).press("Enter");
+  await page.locator(".card[open][data-verdict=unchecked]").waitFor();
+  await page.selectOption("#type", "unit");
+  assert.deepEqual(await texts(".card[open] > summary .badge"), ["checked"]);
+  const link = page.url();
+
+  // Going back keeps the filters.
+  await page.goBack();
+  await page.locator("#functions").waitFor();
+  assert.deepEqual(await names(), ["markup"]);
+
+  // The link works on load, and the evidence is text.
+  await loadAfresh(link);
+  assert.deepEqual(await texts("summary:focus code"), ["double"]);
+  const evidence = await page.locator(".card[open]").innerText();
+  assert.match(evidence, /noticed by tests::"doubles" <\/script><!--<b>, through an assertion at src\/lib.rs:14/);
+  assert.match(evidence, /Next: in runs \(tests\/outside.rs:\d\), assert on what double returns/);
+  assert.match(evidence, /line 3: n \* 2 to n \+ 2/);
+  assert.deepEqual(await texts(".survivor"), ["    /* é→ */ n * 2"]);
+  await page.getByText("all 4 tests").click();
+  await page.locator("[data-tests] div").first().waitFor();
+  assert.equal((await texts("[data-tests] div")).length, 4);
+
+  // The source is what is on disk, less its byte order mark and line ends.
+  const written = readFileSync("src/lib.rs", "utf8").slice(1).trimEnd().split("\r\n");
+  assert.deepEqual(await texts(".line"), written);
+  await page.locator(".card[open] a[data-at='14']").first().click();
+  await page.locator(".line[data-line='14']:focus").waitFor();
+
+  await loadAfresh(`${url}#fn=gone%`);
+  assert(await page.isVisible("#lost"));
+
+  /** @param {"light" | "dark"} colorScheme */
+  const background = async (colorScheme) => {
+    await page.emulateMedia({ colorScheme });
+    return page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  };
+  assert.notEqual(await background("light"), await background("dark"));
+
+  await loadAfresh(damaged);
+  await page.getByRole("link", { name: "double" }).click();
+  await page.locator(".card[open]").waitFor();
+});
