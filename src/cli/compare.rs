@@ -1,5 +1,102 @@
+//! `cargo discover compare`.
+
+use std::io::Read;
+
+use anyhow::{Context, Result, anyhow, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::last_run::LastRun;
+use super::output::{print, print_styled};
+use crate::compare::{self, Checkout, Comparison, Matched, corrected, terminal};
+use crate::model::{ALL, Events};
+use crate::pipeline::check_type_names;
+use crate::report::terminal::some_of;
+use crate::store;
+use crate::workspace::Location;
+
+const LARGEST_EXPORT: u64 = 1 << 30;
+
 #[derive(Debug, clap::Args)]
-pub struct Compare {}
-pub fn run(_: &Compare, _: crate::model::Events) -> anyhow::Result<()> {
-    Ok(())
+pub struct Compare {
+    /// A coverage export: lcov, llvm-cov's JSON or Cobertura
+    file: Utf8PathBuf,
+    /// The test type to hold against it
+    #[arg(long = "type", value_name = "NAME", default_value = ALL)]
+    test_type: String,
+    /// Write an lcov file with the lines of unchecked functions at zero
+    #[arg(long, value_name = "FILE")]
+    lcov_out: Option<Utf8PathBuf>,
+    /// The comparison's format
+    #[arg(long, default_value = "terminal")]
+    format: Format,
+    #[command(flatten)]
+    location: Location,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum Format {
+    #[value(alias = "human", alias = "text")]
+    Terminal,
+    Json,
+}
+
+pub fn run(typed: &Compare, events: Events) -> Result<()> {
+    let last = LastRun::load(&typed.location)?;
+    let (report, root) = (&last.report, &last.workspace.root);
+    check_type_names([&typed.test_type], &report.test_types.iter().map(String::as_str).collect::<Vec<_>>())?;
+    if report.functions.is_empty() {
+        bail!("the last run has no functions to compare\nhelp: run `cargo discover` without filters");
+    }
+    if typed.lcov_out.as_ref().is_some_and(|out| same_file::is_same_file(out, &typed.file).unwrap_or(false)) {
+        bail!("`--lcov-out` would overwrite the export `{}`\nhelp: give it another name", typed.file);
+    }
+    warn_about(&last, events);
+    let matched = load(&typed.file, &last)?;
+    let comparison = Comparison::of(report, &matched, &typed.test_type);
+    if let Some(path) = &typed.lcov_out {
+        store::write(path, corrected::render(report, &matched, &typed.test_type, root))?;
+        events.status("Wrote", path.as_str());
+    }
+    last.keep_line_coverage(comparison.line_coverage())?;
+    match typed.format {
+        Format::Terminal => print_styled(&terminal::render(report, &comparison)),
+        Format::Json => print(&(serde_json::to_string(&comparison)? + "\n")),
+    }
+}
+
+fn warn_about(LastRun { workspace, report, .. }: &LastRun, events: Events) {
+    if let Some(part) = report.part() {
+        events.warn(format!("the last run was only a part ({part}); covered lines that it left out count as checked"));
+    }
+    let changed = report
+        .sources
+        .iter()
+        .filter(|(file, text)| std::fs::read_to_string(workspace.root.join(file)).ok().as_ref() != Some(text));
+    if let Some(files) = some_of(changed.map(|(file, _)| file.clone())) {
+        events.warn(format!("changed since the last run, and compared as it was: {files}"));
+    }
+}
+
+fn load(path: &Utf8Path, LastRun { workspace, report, .. }: &LastRun) -> Result<Matched> {
+    let export = read_text(path).and_then(|text| compare::read(&text));
+    let checkout = Checkout { root: workspace.root.as_str(), has_file: &|file| workspace.root.join(file).is_file() };
+    export
+        .and_then(|export| compare::match_files(&export, report, &checkout))
+        .with_context(|| format!("cannot use `{path}`"))
+}
+
+fn read_text(path: &Utf8Path) -> Result<String> {
+    let unreadable = |error: std::io::Error| {
+        anyhow!("{error}\nhelp: give a UTF-8 file such as `cargo llvm-cov --lcov --output-path lcov.info` writes")
+    };
+    let file = std::fs::File::open(path).map_err(unreadable)?;
+    let size = file.metadata().map_err(unreadable)?.len();
+    let mut text = String::new();
+    // A pipe has no size, so the reading is bounded too.
+    if size > LARGEST_EXPORT
+        || file.take(LARGEST_EXPORT + 1).read_to_string(&mut text).map_err(unreadable)? as u64 > LARGEST_EXPORT
+    {
+        bail!("it is over 1 GiB, which is more than an export may be\nhelp: export lcov, which is the smallest format");
+    }
+    Ok(text)
 }
