@@ -2,7 +2,7 @@
 //!
 //! No format carries the text or a usable hash of it, so this looks for counts where no code is.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::export::FileCoverage;
 use crate::report::Report;
@@ -19,7 +19,9 @@ pub fn misfit(report: &Report, file: &str, coverage: &FileCoverage) -> Option<St
     // Doctests are counted on the lines of their comments.
     let has_examples = text.iter().any(|line| line.starts_with("//") && line.contains("```"));
     let at = |line: usize| text.get(line.checked_sub(1)?).copied();
-    let is_void = |line: usize| at(line).is_some_and(|text| text.is_empty() || text.starts_with("//") && !has_examples);
+    let is_example = |text: &str| has_examples && (text.starts_with("///") || text.starts_with("//!"));
+    let is_void =
+        |line: usize| at(line).is_some_and(|text| text.is_empty() || text.starts_with("//") && !is_example(text));
     if let Some(line) = starts.iter().find(|line| is_void(**line) || at(**line) == Some("}")) {
         return Some(format!("it has a function at {file}:{line}, where none starts"));
     }
@@ -39,6 +41,16 @@ pub fn misfit(report: &Report, file: &str, coverage: &FileCoverage) -> Option<St
     Some(format!("it has no function at {}, where `{}` starts", first.place(), first.name))
 }
 
+/// Whether the counts miss every function of their files, as a short file's may in a long one.
+pub fn misses_every_function(report: &Report, files: &BTreeMap<String, FileCoverage>) -> bool {
+    let is_counted = |function: &Function| {
+        let mut later = files.get(&function.file)?.lines.range(function.line..);
+        Some(later.next().is_some_and(|(line, _)| *line <= function.end_line))
+    };
+    // The few functions of a filtered run may all be behind a feature that the export lacks.
+    report.part().is_none() && report.functions.iter().filter_map(is_counted).max() == Some(false)
+}
+
 #[cfg(test)]
 mod tests {
     use crate::compare::testing::matched;
@@ -47,6 +59,7 @@ mod tests {
     fn lines_of_another_text_are_told() {
         let complaint = |records: &str| matched(records).err().map(|error| error.to_string()).unwrap_or_default();
         assert_eq!(complaint("FN:1,outer\nDA:1,1\nDA:5,1\nDA:7,1"), "");
+        assert!(complaint("DA:14,1").contains("none of its lines is in a function"));
         assert!(complaint("DA:9999999,1").contains("the file ends at line 14"));
         assert!(complaint("FN:7,outer\nDA:7,1").contains("a function at src/lib.rs:7, where none starts"));
         assert!(complaint("DA:8,1\nDA:9,1").contains("counts src/lib.rs:8, which holds no code"));

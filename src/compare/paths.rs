@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail};
 
 use super::export::{Export, FileCoverage, Format};
-use super::fit::misfit;
+use super::fit::{misfit, misses_every_function};
 use crate::model::counted;
 use crate::report::Report;
 
@@ -61,6 +61,9 @@ pub fn match_files(export: &Export, report: &Report, checkout: &Checkout) -> Res
             "it is of other sources: in {files}, its lines do not fit those of the last run; {first}\n{SAME_SOURCES}"
         );
     }
+    if misses_every_function(report, &matched.files) {
+        bail!("it is of other sources: none of its lines is in a function of the last run\n{SAME_SOURCES}");
+    }
     Ok(matched)
 }
 
@@ -81,7 +84,8 @@ fn readings<'a>(
                 } else {
                     root.is_empty() || root == report.scope.repository_prefix
                 };
-                let is_ours = || report.sources.contains_key(file) || (checkout.has_file)(file);
+                // CI often keeps cargo's home inside the checkout.
+                let is_ours = || report.sources.contains_key(file) || !is_foreign(file) && (checkout.has_file)(file);
                 if is_possible && !file.starts_with("../") && is_ours() {
                     readings.entry(root.to_owned()).or_default().insert(path, file.to_owned());
                 }

@@ -73,8 +73,8 @@ fn what_cannot_be_compared_is_refused_with_a_next_step() {
     let project = Project::sample("coverage-sample");
     let refused = |line: &str| project.discover(&format!("compare {line}")).exits(1).says("help: ");
     refused("exports/lcov.info").says("no saved run");
-    project.discover("--shard 1/2").exits(0);
-    project.discover("compare exports/lcov.info").exits(0).says("only a part (--shard 1/2)");
+    project.discover("--file src/text.rs").exits(0);
+    project.discover("compare exports/lcov.info").exits(0).says("only a part (--file ");
 
     project.discover("").exits(0);
     refused("exports/lcov.info --type unti").says("did you mean `unit`");
