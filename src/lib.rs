@@ -11,10 +11,12 @@ mod process;
 mod store;
 
 // The stages.
+mod change;
 mod compare;
 mod compile;
 mod config;
 mod coverage;
+mod gate;
 mod instrument;
 mod lab;
 mod mirror;

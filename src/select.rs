@@ -78,6 +78,17 @@ pub struct Shard {
     pub count: u32,
 }
 
+impl std::str::FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Shard, Self::Err> {
+        let shard = text
+            .split_once('/')
+            .and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
+        shard.filter(|shard| (1..=shard.count).contains(&shard.index)).ok_or("write K/N, with K from 1 to N, as in 2/4")
+    }
+}
+
 impl Filter {
     pub fn matches(&self, file: &SourceFile, function: &Function) -> bool {
         self.matches_patterns(file, function) && {

@@ -3,12 +3,14 @@
 use std::num::NonZero;
 use std::time::Duration;
 
+use camino::Utf8PathBuf;
 use clap::{Args, ColorChoice, Parser, Subcommand};
 use regex::Regex;
 
 use super::output::Output;
-use crate::config::{parse_bytes, parse_seconds};
+use crate::config::{Thresholds, parse_bytes, parse_seconds, parse_thresholds};
 use crate::report::terminal::Layout;
+use crate::select::Shard;
 use crate::workspace::{CargoFlags, Location, Packages};
 
 const EXIT_CODES: &str = "\
@@ -41,6 +43,12 @@ pub enum Command {
     Report(Rerender),
     /// Hold the last run against a coverage export
     Compare(super::compare::Compare),
+    /// Write the last run's findings to discover-accepted.toml, for --deny-new
+    Accept(Accept),
+    /// Join the JSON reports of all shards into the last run
+    Merge(Merge),
+    /// Print a script that completes `cargo-discover` in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Debug, Args)]
@@ -71,15 +79,16 @@ pub struct Measure {
     pub test_arguments: Vec<String>,
     #[command(flatten)]
     pub functions: Functions,
-    /// Only the functions that the last run found unchecked, by any type of test
-    #[arg(long, help_heading = "Function selection")]
-    pub only_unchecked: bool,
+    #[command(flatten)]
+    pub narrowing: Narrowing,
     #[command(flatten)]
     pub tests: Tests,
     #[command(flatten)]
     pub running: Running,
     #[command(flatten)]
     pub reporting: Reporting,
+    #[command(flatten)]
+    pub gating: Gating,
     #[command(flatten)]
     pub cargo: CargoFlags,
 }
@@ -157,6 +166,59 @@ pub struct Reporting {
 }
 
 #[derive(Debug, Args)]
+#[command(next_help_heading = "Function selection")]
+pub struct Narrowing {
+    /// Only the functions that the last run found unchecked, by any type of test
+    #[arg(long, conflicts_with_all = ["since", "in_diff"])]
+    pub only_unchecked: bool,
+    /// Only functions whose code or tests have changed since the merge base with REF
+    #[arg(long, value_name = "REF", conflicts_with = "in_diff")]
+    pub since: Option<String>,
+    /// The same, for the changes in a unified diff; `-` reads standard input
+    #[arg(long, value_name = "FILE")]
+    pub in_diff: Option<Utf8PathBuf>,
+    /// Only the Kth of N parts of the functions, with K from 1; `merge` joins the reports
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Gates")]
+pub struct Gating {
+    /// Exit with 2 if a ratio is lower: `80` for all tests, or `unit=90,integration=60`
+    #[arg(long, value_name = "[TYPE=]PERCENT", value_parser = parse_thresholds)]
+    pub fail_under: Vec<Thresholds>,
+    /// Exit with 2 if a function that was not accepted is unchecked or not covered; name types to hold their own findings too
+    #[arg(long, value_name = "TYPE", num_args = 0.., require_equals = true, value_delimiter = ',')]
+    pub deny_new: Option<Vec<String>>,
+    /// Let --deny-new pass a function that no test reaches
+    #[arg(long, requires = "deny_new")]
+    pub allow_uncovered: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Accept {
+    /// The reason to note for each new entry
+    #[arg(long, value_name = "TEXT")]
+    pub reason: Option<String>,
+    #[command(flatten)]
+    pub location: Location,
+}
+
+#[derive(Debug, Args)]
+pub struct Merge {
+    /// The JSON report of each shard
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<Utf8PathBuf>,
+    #[command(flatten)]
+    pub reporting: Reporting,
+    #[command(flatten)]
+    pub gating: Gating,
+    #[command(flatten)]
+    pub location: Location,
+}
+
+#[derive(Debug, Args)]
 pub struct Show {
     /// The end of a function's name, such as `Cart::add`, or any line of it, such as `src/lib.rs:12`
     #[arg(value_name = "FUNCTION|FILE:LINE")]
@@ -172,7 +234,7 @@ pub struct Show {
 pub struct Rerender {
     /// A saved JSON report [default: the last run's]
     #[arg(value_name = "REPORT")]
-    pub file: Option<camino::Utf8PathBuf>,
+    pub file: Option<Utf8PathBuf>,
     #[command(flatten)]
     pub reporting: Reporting,
     #[command(flatten)]

@@ -66,7 +66,12 @@ pub fn read(path: &Utf8Path) -> Result<Report> {
 /// `cargo discover report`.
 pub fn render_again(typed: &Rerender, events: Events) -> Result<()> {
     let (report, store) = match &typed.file {
-        Some(file) => (read(file)?, Store::at(&Workspace::load(&typed.location, &Packages::default())?.target_dir)),
+        Some(file) => {
+            // A downloaded report can be rendered anywhere.
+            let target_dir =
+                Workspace::load(&typed.location, &Packages::default()).map_or("target".into(), |it| it.target_dir);
+            (read(file)?, Store::at(&target_dir))
+        }
         None => LastRun::load(&typed.location).map(|last| (last.report, last.store))?,
     };
     output::deliver(&report, &typed.reporting, &store, events)

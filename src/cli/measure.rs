@@ -3,24 +3,25 @@
 use anyhow::{Context, Result};
 
 use super::args::{Functions, Measure};
-use super::output;
+use super::gates::Gates;
 use super::progress::Progress;
+use super::{narrow, output};
 use crate::config::{Config, FileGlob};
 use crate::failure::Failure;
 use crate::model::{Events, stable_hash};
 use crate::parallel;
 use crate::pipeline::{self, Conduct, Project, Request, TestChoice, nothing_measured};
 use crate::process::interrupt;
-use crate::report::model::{self, Scope, Verdict};
+use crate::report::model::Scope;
 use crate::report::{self, Format, Report};
-use crate::scan::Inventory;
+use crate::scan::{Function, Inventory};
 use crate::select::Filter;
 use crate::store::{self, Store};
 use crate::suite::{TestArguments, nextest};
 use crate::workspace::{Toolchain, Workspace};
 
 pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
-    let (mut filter, tests) = (filter_of(&typed.functions)?, choice_of(typed)?);
+    let (filter, tests) = (filter_of(&typed.functions)?, choice_of(typed)?);
     let cargo = &typed.cargo;
     let (toolchain, workspace) = parallel::both(
         || Toolchain::load(cargo.compilation.target.as_deref()),
@@ -29,43 +30,52 @@ pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
     let (workspace, toolchain) = (workspace?, toolchain?);
     let config = Config::read(&workspace, events)?;
     pipeline::check_type_names(&tests.types, &config.type_names())?;
+    let gates = Gates::new(&typed.gating, &config, &workspace)?;
 
     let store = Store::at(&workspace.target_dir);
     let _lock = store.lock(events)?;
-    if typed.only_unchecked {
-        let last = super::last_run::read_last(&store)?;
-        let is_finding =
-            |function: &&model::Function| function.verdicts.values().any(|verdict| *verdict == Verdict::Unchecked);
-        filter.keys = Some(last.functions.iter().filter(is_finding).map(|function| function.id.clone()).collect());
-        if !last.functions.iter().any(|function| is_finding(&function)) {
-            events.status("Finished", "the last run found nothing unchecked, so there is nothing to measure again");
-            return output::deliver(&last, &typed.reporting, &store, events);
-        }
-    }
-    // Until here an interrupt simply ends the process, and there is nothing to clear up.
-    interrupt::listen()?;
     let runtime = pipeline::runtime(&store, &toolchain);
     // The build would compile the runtime too, but only after the scan. It also reports any error.
     let compile_runtime = || drop(runtime.build(&toolchain.rustc, toolchain.target.as_deref()));
-    let (_, report) = parallel::both(compile_runtime, || -> Result<Report> {
+    let (_, report) = parallel::both(compile_runtime, || {
         let project = Project::scan(workspace, config, typed.functions.include_trivial, events);
         require_a_match(&project.inventory, &filter, &typed.functions)?;
+        let filter = Filter { keys: narrow::keys(&typed.narrowing, &project, &store, events)?, ..filter };
         let (conduct, scope) = (conduct_of(typed, &project.config), scope_of(typed, &tests, &project));
         let request = Request { flags: cargo.clone(), filter, tests, conduct, scope };
-        let report = match pipeline::measure(&project, &request, &toolchain, &store, events) {
-            // Nothing is known yet, so the last run's report stays.
-            Err(error) if Failure::is_interrupt(&error) => {
-                return Ok(Report { partial: true, ..pipeline::empty_report(&request) });
-            }
-            other => other?,
-        };
-        store::write(&store.report(), report::render(&report, Format::Json, &typed.reporting.layout)?)?;
-        Ok(report)
+        measure(typed, &project, request, (&toolchain, &store), events)
     });
     progress.clear();
-    let report = report?;
-    output::deliver(&report, &typed.reporting, &store, events)?;
-    if report.partial { Err(Failure::Interrupted.into()) } else { Ok(()) }
+    let mut report = report?;
+    let verdict = if report.partial { Err(Failure::Interrupted.into()) } else { gates.apply(&mut report, events) };
+    // If an interrupt came before anything was known, the last run's report stays.
+    if !(report.partial && report.tests.is_empty()) {
+        store::write(&store.report(), report::render(&report, Format::Json, &typed.reporting.layout)?)?;
+    }
+    output::deliver(&report, &typed.reporting, &store, events).and(verdict)
+}
+
+fn measure(
+    typed: &Measure,
+    project: &Project,
+    mut request: Request,
+    (toolchain, store): (&Toolchain, &Store),
+    events: Events,
+) -> Result<Report> {
+    let is_wanted =
+        |(file, function): (_, &Function)| function.skip.is_none() && request.filter.matches(file, function);
+    if request.filter.keys.is_some() && !project.inventory.functions().any(is_wanted) {
+        events.status("Finished", format!("nothing to measure: {}", typed.narrowing.nothing_left()));
+        return Ok(pipeline::empty_report(&request));
+    }
+    // Only now, since even an empty shard lists the tests, for `merge` to compare.
+    request.filter.shard = typed.narrowing.shard;
+    // Until here an interrupt simply ends the process, and there is nothing to clear up.
+    interrupt::listen()?;
+    match pipeline::measure(project, &request, toolchain, store, events) {
+        Err(error) if Failure::is_interrupt(&error) => Ok(Report { partial: true, ..pipeline::empty_report(&request) }),
+        other => other,
+    }
 }
 
 pub fn filter_of(typed: &Functions) -> Result<Filter> {
@@ -128,16 +138,12 @@ fn scope_of(typed: &Measure, tests: &TestChoice, project: &Project) -> Scope {
         .chain(tests.filtersets.iter().map(|set| format!("-E {set}")))
         .chain(named_targets)
         .chain(tests.arguments.narrows().then(|| format!("-- {}", tests.arguments.selection().join(" "))));
-    let root = &project.workspace.root;
-    let repository =
-        root.ancestors().find(|folder| folder.join(".git").exists()).and_then(|top| root.strip_prefix(top).ok());
+    let repository = project.workspace.repository().and_then(|top| project.workspace.root.strip_prefix(top).ok());
     let mut scope = Scope {
         packages: project.workspace.selected().map(|package| package.name.clone()).collect(),
-        function_filters: [
-            function_flags(&typed.functions),
-            Vec::from_iter(typed.only_unchecked.then(|| "--only-unchecked".to_owned())),
-        ]
-        .concat(),
+        function_filters: function_flags(&typed.functions).into_iter().chain(typed.narrowing.flag()).collect(),
+        files: project.inventory.files.iter().filter(|file| !file.is_test).map(|file| file.name.clone()).collect(),
+        shard: typed.narrowing.shard,
         test_filters: test_filters.collect(),
         build_flags: [target_kinds, typed.cargo.compilation.arguments()].concat(),
         matrix: typed.running.matrix,

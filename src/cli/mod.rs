@@ -2,9 +2,11 @@
 
 mod args;
 mod compare;
+mod gates;
 mod last_run;
 mod list;
 mod measure;
+mod narrow;
 mod output;
 mod progress;
 mod show;
@@ -14,7 +16,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::failure::Failure;
 use crate::model::Events;
@@ -64,6 +66,13 @@ fn obey(mut words: Vec<OsString>) -> Result<ExitCode> {
         Some(Command::Show(typed)) => show::run(typed, events),
         Some(Command::Report(typed)) => last_run::render_again(typed, events),
         Some(Command::Compare(typed)) => compare::run(typed, events),
+        Some(Command::Accept(typed)) => gates::accept(typed, events),
+        Some(Command::Merge(typed)) => gates::merge(typed, events),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Line::command(), "cargo-discover", &mut script);
+            output::print(&String::from_utf8_lossy(&script))
+        }
     }?;
     Ok(ExitCode::SUCCESS)
 }

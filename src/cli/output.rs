@@ -62,6 +62,12 @@ pub fn deliver(report: &Report, reporting: &Reporting, store: &Store, events: Ev
         )?;
         events.status("Wrote", path);
     }
+    if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty())
+        && reporting.format.iter().any(|output| output.format == Format::Github)
+    {
+        let mut summary = fs_err::File::options().create(true).append(true).open(path)?;
+        writeln!(summary, "{}", report::render(report, Format::Markdown, &reporting.layout)?)?;
+    }
     if reporting.open
         && let Err(error) = open::that_detached(&page)
     {

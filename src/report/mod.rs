@@ -1,5 +1,6 @@
 //! Report -> text, in each format. Nothing here runs a test, reads a file or prints.
 
+mod ci;
 mod depth;
 pub mod findings;
 mod html;
@@ -10,6 +11,9 @@ pub mod show;
 mod stryker;
 pub mod terminal;
 pub mod text;
+
+#[cfg(test)]
+pub mod tests;
 
 use anyhow::{Context, Result, bail};
 
@@ -23,6 +27,12 @@ pub enum Format {
     Json,
     Html,
     Stryker,
+    Github,
+    Markdown,
+    Sarif,
+    Gitlab,
+    Junit,
+    Badge,
 }
 
 impl Format {
@@ -33,6 +43,12 @@ impl Format {
             Format::Json => "report.json",
             Format::Html => "report.html",
             Format::Stryker => "stryker.json",
+            Format::Github => "github.txt",
+            Format::Markdown => "report.md",
+            Format::Sarif => "report.sarif",
+            Format::Gitlab => "gitlab.json",
+            Format::Junit => "junit.xml",
+            Format::Badge => "badge.svg",
         }
     }
 }
@@ -43,6 +59,12 @@ pub fn render(report: &Report, format: Format, layout: &terminal::Layout) -> Res
         Format::Json => serde_json::to_string(report)? + "\n",
         Format::Html => html::render(report),
         Format::Stryker => stryker::render(report)?,
+        Format::Github => ci::github::render(report),
+        Format::Markdown => ci::markdown::render(report),
+        Format::Sarif => ci::sarif::render(report),
+        Format::Gitlab => ci::gitlab::render(report),
+        Format::Junit => ci::junit::render(report)?,
+        Format::Badge => ci::badge::render(report),
     })
 }
 

@@ -29,6 +29,8 @@ pub struct Report {
     pub summary: BTreeMap<String, Summary>,
     /// By file, then by position.
     pub functions: Vec<Function>,
+    /// The ids of the functions that this build left out, such as those for another platform.
+    pub not_compiled: Vec<String>,
     /// Other fields name a test by its position in this list.
     pub tests: Vec<Test>,
     /// The text of each file that holds a function, when it was measured.
@@ -55,6 +57,8 @@ pub struct LineCoverage {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Scope {
     pub packages: Vec<String>,
+    /// Their source files, without test code.
+    pub files: Vec<String>,
     /// The flags that chose among the functions, other than `--shard`.
     pub function_filters: Vec<String>,
     /// The flags that chose among the tests.
@@ -127,6 +131,9 @@ pub struct Function {
     pub replacements: Vec<Replacement>,
     /// The test types, `all` among them, for which only a crash or a limit noticed a replacement.
     pub crash_only: Vec<String>,
+    /// Whether it made `--deny-new` fail.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_new_gap: bool,
     /// After `--deep`: the small changes inside it, by position.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,

@@ -10,6 +10,7 @@ mod items;
 mod marks;
 mod mend;
 mod modules;
+mod outline;
 mod parse;
 mod trivial;
 mod types;
@@ -24,6 +25,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 pub use inventory::*;
 use modules::ModuleFile;
+pub use outline::{Piece, PieceKind, outline};
 pub use types::{parse_expression, parse_type};
 
 use crate::model::Events;

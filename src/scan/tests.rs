@@ -65,7 +65,7 @@ fn only_plain_bodies_are_trivial() {
         "Self::default()",
         "vec![]",
         "\"\".into()",
-        "S { v: Vec::new() }",
+        "S { v: Vec::new(), i: [].iter() }",
     ] {
         assert_eq!(judged(body), Some(Triviality::Fixed), "{body}");
     }

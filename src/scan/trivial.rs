@@ -58,11 +58,16 @@ fn is_built_from(expr: &Expr, is_part: &dyn Fn(&Expr) -> bool) -> bool {
         Expr::MethodCall(call) => {
             // `self.to_string()` runs the user's own code, where `name.to_string()` only stores.
             let converts = CONVERSIONS.iter().any(|name| call.method == name) && call.args.is_empty();
-            converts && !is_self(&call.receiver) && part(&call.receiver)
+            let iterates = ["iter", "iter_mut", "into_iter"].iter().any(|name| call.method == name);
+            converts && !is_self(&call.receiver) && part(&call.receiver) || iterates && is_empty(&call.receiver)
         }
         Expr::Call(call) => is_constructor(call) && call.args.iter().all(part),
         _ => false,
     }
+}
+
+fn is_empty(expr: &Expr) -> bool {
+    !matches!(expr, Expr::Path(_)) && is_built_from(expr, &|_| false)
 }
 
 fn is_constructor(call: &syn::ExprCall) -> bool {

@@ -64,13 +64,14 @@ fn arguments(path: &syn::Path) -> impl Iterator<Item = &GenericArgument> {
 
 /// A type or path without its comments and line breaks, spaced as people write it.
 pub fn one_line(code: &impl ToTokens) -> String {
-    const TIGHTER: [(&str, &str); 9] = [
+    const TIGHTER: [(&str, &str); 10] = [
         (" :: ", "::"),
         (":: ", "::"),
         (" < ", "<"),
         ("< ", "<"),
         (" >", ">"),
         (" ,", ","),
+        (",>", ">"),
         (" ;", ";"),
         ("& ", "&"),
         ("* ", "*"),

@@ -42,7 +42,9 @@ pub fn conclude(mut report: Report, inventory: &Inventory, filter: &Filter, meas
             let site = sites.get(&(index, at)).copied();
             let is_compiled =
                 |site: &Site| site.current().ability == Ability::Nothing || measured.compiled.contains(&site.slot);
-            if site.is_none_or(|site| is_compiled(site) && !measured.outcomes.unfinished.contains(&site.key)) {
+            if !site.is_none_or(is_compiled) {
+                report.not_compiled.push(function.key(&file.name));
+            } else if site.is_none_or(|site| !measured.outcomes.unfinished.contains(&site.key)) {
                 let mut entry = describe(file, function);
                 judge(&mut entry, function, site, measured, &types, &report.test_types);
                 if site.is_some_and(|site| never_run.contains(&site.slot)) {
@@ -62,6 +64,7 @@ pub fn conclude(mut report: Report, inventory: &Inventory, filter: &Filter, meas
         .map(|file| (file.name.clone(), file.text.clone()))
         .collect();
     report.tests = measured.tests.iter().zip(0..).map(|(test, id)| describe_test(test, TestId(id), measured)).collect();
+    report.not_compiled.sort();
     report.partial = !measured.outcomes.unfinished.is_empty();
     report.summarise();
     report

@@ -131,6 +131,11 @@ impl Workspace {
         self.packages.iter().filter(|package| package.selected)
     }
 
+    /// The top of the git repository that holds it.
+    pub fn repository(&self) -> Option<&Utf8Path> {
+        self.root.ancestors().find(|folder| folder.join(".git").exists())
+    }
+
     /// A path as reports give it: from the root, with `/`.
     pub fn relative(&self, path: &Utf8Path) -> String {
         slashed(&pathdiff::diff_utf8_paths(path, &self.root).unwrap_or_else(|| path.to_owned()))

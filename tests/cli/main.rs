@@ -5,6 +5,7 @@ mod cases;
 mod compare;
 mod configuration;
 mod errors;
+mod gates;
 mod html;
 mod kinds;
 mod reports;

@@ -1,0 +1,161 @@
+//! Reads a unified diff, and works out from it and today's files what they were before.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, bail};
+use flickzeug::Line;
+
+/// One changed file. Paths are as the diff gives them.
+#[derive(Debug, Default, Clone, PartialEq)]
+pub struct FileChange {
+    pub old_path: Option<String>,
+    pub new_path: Option<String>,
+    hunks: Vec<Hunk>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+struct Hunk {
+    /// How many lines of the new file come before it.
+    after: usize,
+    /// Each with ` `, `-` or `+`.
+    lines: Vec<(char, String)>,
+}
+
+/// A file on one side of a change, and which of its lines the other side lacks.
+#[derive(Debug, Default, PartialEq)]
+pub struct Side {
+    pub text: String,
+    pub changed: BTreeSet<usize>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Sides {
+    pub old: Side,
+    pub new: Side,
+    /// The lines of the new file after which some were deleted.
+    pub gaps: BTreeSet<usize>,
+}
+
+pub fn parse(text: &str) -> Result<Vec<FileChange>> {
+    let text: String =
+        text.trim_start_matches('\u{feff}').lines().map(|line| without_octal_escapes(line) + "\n").collect();
+    if text.trim().is_empty() {
+        return Ok(Vec::new());
+    }
+    let patch = flickzeug::patch_from_str(&text).context("it is not a unified diff, as `git diff` prints")?;
+    let path = |path: Option<&str>| {
+        path.filter(|path| *path != "/dev/null").map(|path| path.trim_start_matches("./").to_owned())
+    };
+    let hunk = |hunk: &flickzeug::Hunk<str>| {
+        let line = |line: &Line<str>| match line {
+            Line::Context((text, _)) => (' ', (*text).to_owned()),
+            Line::Delete((text, _)) => ('-', (*text).to_owned()),
+            Line::Insert((text, _)) => ('+', (*text).to_owned()),
+        };
+        let range = hunk.new_range();
+        Hunk {
+            after: range.start().saturating_sub(usize::from(!range.is_empty())),
+            lines: hunk.lines().iter().map(line).collect(),
+        }
+    };
+    let change = |diff: &flickzeug::Diff<str>| FileChange {
+        old_path: path(diff.original()),
+        new_path: path(diff.modified()),
+        hunks: diff.hunks().iter().map(hunk).collect(),
+    };
+    let changes: Vec<FileChange> = patch.diffs().iter().map(change).filter(|change| change.path().is_some()).collect();
+    if changes.is_empty() {
+        bail!("it names no file; it must be a unified diff without colours, as `git diff --no-color` prints");
+    }
+    Ok(changes)
+}
+
+/// Git writes the bytes of a non-ASCII file name as `\303\251`, which the parser does not read.
+fn without_octal_escapes(line: &str) -> String {
+    if !["diff --git ", "--- \"a/", "+++ \"b/", "rename "].iter().any(|start| line.starts_with(start)) {
+        return line.to_owned();
+    }
+    let mut parts = line.split('\\');
+    let mut bytes = Vec::from(parts.next().unwrap_or_default());
+    for part in parts {
+        match part.split_at_checked(3).and_then(|(digits, rest)| Some((u8::from_str_radix(digits, 8).ok()?, rest))) {
+            Some((byte, rest)) => bytes.extend([byte].into_iter().chain(rest.bytes())),
+            None => bytes.extend([b'\\'].into_iter().chain(part.bytes())),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+impl FileChange {
+    /// A file that git does not know yet.
+    pub fn untracked(path: String) -> FileChange {
+        FileChange { new_path: Some(path), ..FileChange::default() }
+    }
+
+    pub fn path(&self) -> Option<&str> {
+        self.new_path.as_deref().or(self.old_path.as_deref())
+    }
+
+    /// `now` is the file's text today, or empty if it has gone.
+    pub fn sides(&self, now: String) -> Result<Sides> {
+        let lines: Vec<&str> = now.lines().collect();
+        let (mut old, mut sides, mut copied) = (Vec::<&str>::new(), Sides::default(), 0);
+        let misfit =
+            |line: usize| format!("line {line} of {} is not as the diff has it", self.path().unwrap_or_default());
+        for hunk in &self.hunks {
+            old.extend(lines.get(copied..hunk.after).with_context(|| misfit(hunk.after))?);
+            copied = hunk.after;
+            for (sign, text) in &hunk.lines {
+                if *sign != '+' {
+                    old.push(text);
+                }
+                if *sign == '-' {
+                    sides.old.changed.insert(old.len());
+                    sides.gaps.insert(copied);
+                    continue;
+                }
+                copied += 1;
+                if lines.get(copied - 1).map(|line| line.trim()) != Some(text.trim()) {
+                    bail!(misfit(copied));
+                }
+                sides.new.changed.extend((*sign == '+').then_some(copied));
+            }
+        }
+        old.extend(&lines[copied..]);
+        if self.old_path.is_none() {
+            (sides.new.changed, old) = ((1..=lines.len()).collect(), Vec::new());
+        }
+        sides.old.text = old.join("\n");
+        sides.new.text = now;
+        Ok(sides)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_old_text_is_rebuilt_from_the_new() {
+        let changes = parse("--- a/a.rs\n+++ b/a.rs\n@@ -2 +1,0 @@\n-gone\n@@ -4,0 +4 @@\n+added\n").unwrap();
+        let sides = changes[0].sides("1\n2\n3\nadded\n".to_owned()).unwrap();
+        assert_eq!((sides.old.text.as_str(), changes[0].path()), ("1\ngone\n2\n3", Some("a.rs")));
+        assert_eq!([sides.old.changed, sides.new.changed, sides.gaps], [[2].into(), [4].into(), [1].into()]);
+        assert!(changes[0].sides("1\n2\n3\nother\n".to_owned()).unwrap_err().to_string().starts_with("line 4 of a.rs"));
+    }
+
+    #[test]
+    fn renames_binaries_deletions_and_odd_names_are_read() {
+        let diff = "diff --git a/a b.rs b/c d.rs\nsimilarity index 100%\nrename from a b.rs\nrename to c d.rs\n\
+                    diff --git a/my logo.png b/my logo.png\nindex 1..2 100644\nBinary files a/my logo.png and b/my logo.png differ\n\
+                    diff --git \"a/\\303\\251.rs\" \"b/\\303\\251.rs\"\ndeleted file mode 100644\n--- \"a/\\303\\251.rs\"\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n\
+                    diff --git a/e f.rs b/e f.rs\n--- a/e f.rs\t\n+++ b/e f.rs\t\n@@ -1 +1 @@\n-x\n\\ No newline at end of file\n+y\n";
+        let changes = parse(diff).unwrap();
+        let paths: Vec<_> = changes
+            .iter()
+            .map(|change| [&change.old_path, &change.new_path].map(|path| path.as_deref().unwrap_or("-")))
+            .collect();
+        assert_eq!(paths, [["a b.rs", "c d.rs"], ["my logo.png", "my logo.png"], ["é.rs", "-"], ["e f.rs", "e f.rs"]]);
+        assert!(parse("not a diff\n").is_err() && parse("\n").unwrap().is_empty());
+    }
+}

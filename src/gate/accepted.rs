@@ -1,0 +1,207 @@
+//! The file of accepted findings: reads it, works out what it should hold, and rewrites its text.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
+
+use crate::model::{ALL, SkipReason};
+use crate::report::Report;
+use crate::report::model::{Function, Verdict};
+
+pub const FILE_NAME: &str = "discover-accepted.toml";
+const VERSION: i64 = 1;
+const HEADER: &str = "# Findings that `cargo discover --deny-new` lets pass. `cargo discover accept` keeps this list\n\
+                      # up to date, and keeps the reasons and comments that you add.\n";
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Accepted {
+    /// By function id, which is the file, a colon and the name.
+    pub entries: BTreeMap<String, Entry>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Entry {
+    /// Test types, perhaps with `all`.
+    pub unchecked: BTreeSet<String>,
+    pub not_covered: bool,
+    pub reason: String,
+}
+
+/// Whether no test reaches a function that one could check.
+pub fn lacks_a_test(function: &Function) -> bool {
+    function.verdict(ALL) == Verdict::NotCovered
+        && function.skip_reason.is_none_or(|reason| reason.is_shortfall() && reason != SkipReason::ConstFn)
+}
+
+impl Accepted {
+    pub fn parse(text: &str) -> Result<Accepted> {
+        let mut files: toml::Table = text.parse()?;
+        match files.remove("version").and_then(|version| version.as_integer()) {
+            Some(VERSION) => {}
+            Some(later) if later > VERSION => {
+                bail!("it has version {later}, which needs a later release of cargo-discover")
+            }
+            _ => bail!("it must start with `version = {VERSION}`"),
+        }
+        let mut entries = BTreeMap::new();
+        for (file, functions) in files {
+            let functions =
+                BTreeMap::<String, Entry>::deserialize(functions).with_context(|| format!("under [{file:?}]"))?;
+            entries.extend(functions.into_iter().map(|(name, entry)| (format!("{file}:{name}"), entry)));
+        }
+        Ok(Accepted { entries })
+    }
+
+    /// With the run's findings added, and without what the run shows to be mended or gone.
+    /// `exists` says whether a file is still there.
+    pub fn updated(&self, report: &Report, exists: &dyn Fn(&str) -> bool) -> Accepted {
+        let scope = &report.scope;
+        let files: BTreeSet<&str> = scope.files.iter().map(String::as_str).collect();
+        let unseen: BTreeSet<&String> = report.not_compiled.iter().collect();
+        let functions: HashMap<&String, &Function> =
+            report.functions.iter().map(|function| (&function.id, function)).collect();
+        let is_whole = report.part().is_none();
+        let is_gone = |id: &String| {
+            let file = split(id).0;
+            is_whole && !functions.contains_key(id) && !unseen.contains(id) && (files.contains(file) || !exists(file))
+        };
+        let mut entries = self.entries.clone();
+        entries.retain(|id, _| !is_gone(id));
+        for function in &report.functions {
+            let entry = entries.entry(function.id.clone()).or_default();
+            update(entry, function, report);
+            if entry.unchecked.is_empty() && !entry.not_covered {
+                entries.remove(&function.id);
+            }
+        }
+        Accepted { entries }
+    }
+
+    /// The entries that the run shows to be of no more use.
+    pub fn stale(&self, report: &Report, exists: &dyn Fn(&str) -> bool) -> Vec<&String> {
+        let updated = self.updated(report, exists);
+        self.entries.keys().filter(|id| !updated.entries.contains_key(*id)).collect()
+    }
+
+    /// `earlier` is the file's text, or empty. Its comments stay with their entries.
+    pub fn write_over(&self, earlier: &str) -> Result<String> {
+        let fresh = format!("{HEADER}version = {VERSION}\n");
+        let mut document: DocumentMut = if earlier.is_empty() { &fresh } else { earlier }.parse()?;
+        document.retain(|file, functions| {
+            let Some(functions) = functions.as_table_like_mut() else { return true };
+            let names: Vec<String> = functions.iter().map(|(name, _)| name.to_owned()).collect();
+            names
+                .iter()
+                .filter(|name| !self.entries.contains_key(&format!("{file}:{name}")))
+                .for_each(|name| drop(functions.remove(name)));
+            !functions.is_empty()
+        });
+        for (id, entry) in &self.entries {
+            let (file, name) = split(id);
+            let functions = document.entry(file).or_insert(Item::Table(Table::new()));
+            let written = functions.as_table_like_mut().context("a file's entry is no table")?.entry(name);
+            let written = written.or_insert(value(InlineTable::new()));
+            write_entry(written.as_table_like_mut().context("a function's entry is no table")?, entry);
+            written.as_inline_table_mut().into_iter().for_each(InlineTable::fmt);
+        }
+        document.sort_values();
+        for ((_, functions), position) in document.iter_mut().zip(1..) {
+            if let Some(functions) = functions.as_table_mut() {
+                functions.set_position(Some(position));
+                functions.sort_values();
+            }
+        }
+        let text = document.to_string().replace("\r\n", "\n");
+        Ok(if earlier.contains("\r\n") { text.replace('\n', "\r\n") } else { text })
+    }
+}
+
+fn update(entry: &mut Entry, function: &Function, report: &Report) {
+    if function.skip_reason.is_some_and(|reason| !reason.is_shortfall()) {
+        *entry = Entry::default();
+    }
+    // A function that some tests check is checked, but that the rest do not run it takes all of them to show.
+    let saw_all_of =
+        |name: &str| report.scope.test_filters.is_empty() && report.tests.iter().any(|test| test.test_type == name);
+    for (name, verdict) in &function.verdicts {
+        match verdict {
+            Verdict::Unchecked => drop(entry.unchecked.insert(name.clone())),
+            _ if verdict.is_checked() || *verdict == Verdict::NotCovered && saw_all_of(name) => {
+                drop(entry.unchecked.remove(name))
+            }
+            _ => {}
+        }
+    }
+    if function.verdict(ALL) != Verdict::Skipped {
+        entry.not_covered = lacks_a_test(function);
+    }
+    if entry.not_covered && entry.unchecked.len() == 1 {
+        entry.unchecked.remove(ALL);
+    }
+}
+
+fn write_entry(table: &mut dyn toml_edit::TableLike, entry: &Entry) {
+    let reason = table.remove("reason").unwrap_or_else(|| value(&entry.reason));
+    table.clear();
+    if !entry.unchecked.is_empty() {
+        table.insert("unchecked", value(Array::from_iter(&entry.unchecked)));
+    }
+    if entry.not_covered {
+        table.insert("not-covered", value(true));
+    }
+    table.insert("reason", reason);
+}
+
+/// An id's file and name.
+fn split(id: &str) -> (&str, &str) {
+    let at = id.find(".rs:").map(|at| at + 3).or(id.find(':')).unwrap_or(id.len());
+    (&id[..at], id.get(at + 1..).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::tests::sample;
+
+    const STORED: &str = include_str!("../../tests/stored/accepted-v1.toml");
+
+    #[test]
+    fn a_file_of_version_1_opens_and_is_rewritten_as_it_was() {
+        let accepted = Accepted::parse(STORED).unwrap();
+        assert_eq!(accepted.entries["src/lib.rs:Cart::record"].reason, "only for debugging");
+        assert_eq!(accepted.updated(&sample(), &|_| true).write_over(STORED).unwrap(), STORED);
+        let from_windows = format!("\u{feff}{}", STORED.replace('\n', "\r\n"));
+        assert_eq!(Accepted::parse(&from_windows).unwrap(), accepted);
+        assert_eq!(accepted.write_over(&from_windows).unwrap(), from_windows[3..]);
+    }
+
+    #[test]
+    fn only_what_the_run_looked_at_can_be_stale() {
+        let entry = Entry { not_covered: true, ..Entry::default() };
+        let ids = [
+            "deleted.rs:f",
+            "other/package.rs:f",
+            "src/lib.rs:Cart::total",
+            "src/lib.rs:gone",
+            "src/lib.rs:windows_only",
+        ];
+        let accepted = Accepted { entries: ids.map(|id| (id.to_owned(), entry.clone())).into() };
+        let mut report = Report { not_compiled: vec![ids[4].to_owned()], ..sample() };
+        let exists = |file: &str| file != "deleted.rs";
+        assert_eq!(accepted.stale(&report, &exists), [ids[0], ids[2], ids[3]]);
+        report.scope.function_filters.push("--function total".to_owned());
+        assert_eq!(accepted.stale(&report, &exists), [ids[2]]);
+    }
+
+    #[test]
+    fn a_file_that_we_cannot_read_is_refused() {
+        let refusal = |text| format!("{:#}", Accepted::parse(text).unwrap_err());
+        assert!(refusal("version = 2").contains("a later release"));
+        assert!(refusal("").contains("version = 1"));
+        assert!(refusal("version = 1\n[\"a.rs\"]\nf = { reasn = \"\" }").contains("reasn"));
+        assert!(refusal("version = 1\n<<<<<<< HEAD").contains("line 2"));
+    }
+}

@@ -1,0 +1,126 @@
+//! Report -> what fails a gate, in words. Pure.
+
+pub mod accepted;
+mod merge;
+
+use crate::config::Thresholds;
+use crate::model::{ALL, counted};
+use crate::report::Report;
+use crate::report::findings::percentage;
+use crate::report::model::{Function, Verdict};
+use accepted::Accepted;
+pub use merge::merge;
+
+/// `--fail-under`.
+pub fn low_ratios(report: &Report, thresholds: &Thresholds) -> Vec<String> {
+    let shortfall = |(name, least): (&String, &f64)| {
+        let summary = report.summary_of(name);
+        let more = lacking(summary.checked, summary.covered, *least);
+        if summary.covered == 0 && report.part().is_none() {
+            return Some(format!("{name}: nothing is covered, so there is no ratio to hold against {least}%"));
+        }
+        (more > 0).then(|| {
+            let (ratio, more) = (percentage(summary.checked, summary.covered), counted(more, "more function"));
+            format!(
+                "{name}: {}/{} = {ratio} is under {least}%; checking {more} would meet it",
+                summary.checked, summary.covered
+            )
+        })
+    };
+    thresholds.iter().filter_map(shortfall).collect()
+}
+
+/// How many more of `whole` it takes to reach a percentage.
+fn lacking(part: usize, whole: usize, percent: f64) -> usize {
+    // Without the margin, 57% of 100 could come to a hair over 57.
+    ((percent * whole as f64 / 100.0 - 1e-9).ceil() as usize).saturating_sub(part)
+}
+
+/// `--deny-new`.
+pub struct Line<'a> {
+    pub accepted: &'a Accepted,
+    /// Those whose own findings count, besides `all`.
+    pub test_types: &'a [String],
+    pub allows_uncovered: bool,
+}
+
+impl Line<'_> {
+    /// Marks the functions that cross the line, and lists them.
+    pub fn hold(&self, report: &mut Report) -> Vec<String> {
+        let mut crossings = Vec::new();
+        for function in &mut report.functions {
+            let crossing = self.crossing(function);
+            function.is_new_gap = crossing.is_some();
+            crossings.extend(
+                crossing.map(|how| format!("{}: {} is {how}, and not accepted", function.place(), function.name)),
+            );
+        }
+        crossings
+    }
+
+    fn crossing(&self, function: &Function) -> Option<String> {
+        let entry = self.accepted.entries.get(&function.id).cloned().unwrap_or_default();
+        // An entry for one type's finding does not excuse losing the last test that checks it.
+        let is_held = entry.not_covered || entry.unchecked.contains(ALL);
+        if !is_held && function.verdict(ALL) == Verdict::Unchecked {
+            return Some("unchecked".to_owned());
+        }
+        if !is_held && !self.allows_uncovered && accepted::lacks_a_test(function) {
+            return Some("not covered".to_owned());
+        }
+        // A first test for an accepted function is progress, even if it checks nothing.
+        let is_new = |name: &&String| {
+            *name != ALL
+                && function.verdict(name) == Verdict::Unchecked
+                && !entry.not_covered
+                && !entry.unchecked.contains(*name)
+        };
+        let types: Vec<&str> = self.test_types.iter().filter(is_new).map(String::as_str).collect();
+        (!types.is_empty()).then(|| format!("unchecked by {} tests", types.join(" and ")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::tests::sample;
+
+    #[test]
+    fn a_ratio_gate_counts_the_functions_that_would_meet_it() {
+        assert_eq!(
+            [lacking(57, 100, 57.0), lacking(5, 8, 62.5), lacking(5, 8, 70.0), lacking(0, 3, 100.0)],
+            [0, 0, 1, 3]
+        );
+        let gate = |report: &Report, text| low_ratios(report, &crate::config::parse_thresholds(text).unwrap());
+        let mut report = sample();
+        assert_eq!(
+            gate(&report, "unit=70,integration=60"),
+            ["unit: 5/8 = 62.5% is under 70%; checking 1 more function would meet it"]
+        );
+        assert!(gate(&report, "doc=0")[0].contains("nothing is covered"));
+        report.scope.function_filters.push("--file a.rs".to_owned());
+        assert!(gate(&report, "doc=50").is_empty());
+    }
+
+    #[test]
+    fn only_what_was_not_accepted_crosses_the_line() {
+        let (none, types) = (Accepted::default(), ["unit".to_owned()]);
+        let crossing = |accepted, test_types, allows_uncovered, report: &mut Report| {
+            Line { accepted, test_types, allows_uncovered }.hold(report);
+            report
+                .functions
+                .iter()
+                .filter(|function| function.is_new_gap)
+                .map(|function| function.name.clone())
+                .collect::<Vec<_>>()
+        };
+        let mut report = sample();
+        assert_eq!(crossing(&none, &[], false, &mut report), ["Cart::record", "Cart::clear", "text::banner"]);
+        assert_eq!(crossing(&none, &types, true, &mut report), ["Cart::record", "text::money", "text::banner"]);
+        let all = none.updated(&report, &|_| true);
+        assert!(crossing(&all, &types, false, &mut report).is_empty());
+        let shipping = report.functions.iter_mut().find(|function| function.name == "shipping").unwrap();
+        shipping.verdicts.values_mut().for_each(|verdict| *verdict = Verdict::Unchecked);
+        assert_eq!(crossing(&all, &[], false, &mut report), ["shipping"]);
+    }
+}

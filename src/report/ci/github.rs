@@ -1,0 +1,50 @@
+//! Annotations for GitHub Actions.
+
+use super::{Level, alerts};
+use crate::report::Report;
+use crate::report::findings::percentage;
+
+/// GitHub drops the rest of a level without a word.
+const MOST_OF_A_LEVEL: usize = 10;
+const LONGEST_MESSAGE: usize = 4096;
+
+pub fn render(report: &Report) -> String {
+    let alerts = alerts(report);
+    let mut lines = Vec::new();
+    for (level, command) in [(Level::Error, "error"), (Level::Warning, "warning"), (Level::Note, "notice")] {
+        for alert in alerts.iter().filter(|alert| alert.level() == level).take(MOST_OF_A_LEVEL) {
+            let function = alert.function;
+            let (file, title) = (property(&alert.path), property(&format!("{}: {}", alert.rule.id(), function.name)));
+            let message = data(&alert.message(report).chars().take(LONGEST_MESSAGE).collect::<String>());
+            lines.push(format!(
+                "::{command} file={file},line={},endLine={},title={title}::{message}",
+                function.line, function.end_line
+            ));
+        }
+    }
+    if lines.len() < alerts.len() {
+        lines.push(format!(
+            "{} more findings are over GitHub's limit for annotations; the job summary lists them",
+            alerts.len() - lines.len()
+        ));
+    }
+    for name in &report.test_types {
+        let summary = report.summary_of(name);
+        lines.push(format!(
+            "discovery, {}: {}/{} {}",
+            data(name),
+            summary.checked,
+            summary.covered,
+            percentage(summary.checked, summary.covered)
+        ));
+    }
+    lines.join("\n") + "\n"
+}
+
+fn data(text: &str) -> String {
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

@@ -1,0 +1,37 @@
+//! JUnit XML: a suite for each test type, and a case for each function that it reaches.
+
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::repository_path;
+use crate::report::findings::passing_values;
+use crate::report::model::{Function, Report, Verdict};
+
+pub fn render(report: &Report) -> Result<String> {
+    let mut xml = quick_junit::Report::new("cargo discover");
+    for test_type in report.own_types() {
+        let mut suite = TestSuite::new(test_type);
+        suite.add_test_cases(report.functions.iter().filter_map(|function| case(report, function, test_type)));
+        xml.add_test_suite(suite);
+    }
+    Ok(xml.to_string()?)
+}
+
+fn case(report: &Report, function: &Function, test_type: &str) -> Option<TestCase> {
+    let path = repository_path(report, &function.file);
+    let (mut status, message) = match function.verdict(test_type) {
+        Verdict::Checked | Verdict::PartlyChecked => (TestCaseStatus::success(), String::new()),
+        Verdict::Unchecked => {
+            (TestCaseStatus::non_success(NonSuccessKind::Failure), passing_values(function, test_type))
+        }
+        Verdict::Skipped => {
+            (TestCaseStatus::skipped(), function.skip_reason.filter(|reason| reason.is_shortfall())?.name().to_owned())
+        }
+        Verdict::NotCovered => return None,
+    };
+    status.set_description(format!("{path}:{}: {message}", function.line)).set_message(message);
+    let mut case = TestCase::new(function.name.as_str(), status);
+    case.set_classname(format!("{test_type}: {path}"));
+    case.extra.extend([("file".into(), path.into()), ("line".into(), function.line.to_string().into())]);
+    Some(case)
+}

@@ -1,0 +1,59 @@
+//! A summary for a pull request or a job, in GitHub's and GitLab's Markdown.
+
+use super::{Level, alerts};
+use crate::report::Report;
+use crate::report::findings::percentage;
+
+/// GitHub takes no job summary over 1 MiB, and no comment over 65,536 characters.
+const MOST_BYTES: usize = 60_000;
+
+pub fn render(report: &Report) -> String {
+    let mut text = "## cargo discover\n\n".to_owned();
+    text.extend(report.part().map(|part| format!("This is a part of a run: {}\n\n", code(&part))));
+    text += "| Tests | Checked / covered | Discovery | Partly | Unchecked | Not covered |\n| --- | ---: | ---: | ---: | ---: | ---: |\n";
+    for name in &report.test_types {
+        let s = report.summary_of(name);
+        let ratio = percentage(s.checked, s.covered);
+        text += &format!(
+            "| {} | {}/{} | {ratio} | {} | {} | {} |\n",
+            code(name),
+            s.checked,
+            s.covered,
+            s.partly_checked,
+            s.unchecked,
+            s.not_covered
+        );
+    }
+    let alerts = alerts(report);
+    if alerts.is_empty() {
+        return text
+            + if report.functions.is_empty() { "\nThere was nothing to measure.\n" } else { "\nNo findings.\n" };
+    }
+    text += "\n| | Function | Place | Finding |\n| --- | --- | --- | --- |\n";
+    for (shown, alert) in alerts.iter().enumerate() {
+        let mark = if alert.level() == Level::Error { "**new**" } else { "" };
+        let place = format!("{}:{}", alert.path, alert.function.line);
+        let row =
+            format!("| {mark} | {} | {} | {} |\n", code(&alert.function.name), code(&place), prose(&alert.reason));
+        if text.len() + row.len() > MOST_BYTES {
+            return text
+                + &format!("\n… and {} more. The HTML and JSON reports have them all.\n", alerts.len() - shown);
+        }
+        text += &row;
+    }
+    text
+}
+
+/// A code span in a table's cell. Its fence is longer than any run of backticks inside.
+fn code(text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
+    let padding = if text.contains('`') { " " } else { "" };
+    format!("{fence}{padding}{}{padding}{fence}", text.replace(['\r', '\n'], " ").replace('|', "\\|"))
+}
+
+fn prose(text: &str) -> String {
+    let escaped = text
+        .chars()
+        .flat_map(|c| [("\\`*_[]<>|&~#@!$".contains(c)).then_some('\\'), Some(if c.is_control() { ' ' } else { c })]);
+    escaped.flatten().collect()
+}

@@ -1,0 +1,113 @@
+//! The formats for CI services. Their paths are from the top of the repository.
+
+pub mod badge;
+pub mod github;
+pub mod gitlab;
+pub mod junit;
+pub mod markdown;
+pub mod sarif;
+
+use super::findings::{findings, listed};
+use super::model::{Function, Report, Verdict};
+use super::show::advice;
+use crate::model::{ALL, stable_hash};
+
+/// One function that deserves a remark in a review.
+struct Alert<'a> {
+    function: &'a Function,
+    rule: Rule,
+    path: String,
+    /// Why, without the function's name.
+    reason: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rule {
+    Unchecked,
+    NotCovered,
+    UncheckedByType,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Level {
+    /// It fails `--deny-new`.
+    Error,
+    Warning,
+    Note,
+}
+
+impl Rule {
+    const ALL: [Rule; 3] = [Rule::Unchecked, Rule::NotCovered, Rule::UncheckedByType];
+
+    fn id(self) -> &'static str {
+        ["unchecked", "not-covered", "unchecked-by-type"][self as usize]
+    }
+
+    fn meaning(self) -> &'static str {
+        match self {
+            Rule::Unchecked => "Tests run this function, but none notices when its body is replaced.",
+            Rule::NotCovered => "No test runs this function, and it is not among the accepted findings.",
+            Rule::UncheckedByType => {
+                "One type of test runs this function without checking it, though another checks it."
+            }
+        }
+    }
+}
+
+/// The findings, and what fails `--deny-new`; the gravest first.
+fn alerts(report: &Report) -> Vec<Alert<'_>> {
+    let alert =
+        |function, rule, reason| Alert { function, rule, path: repository_path(report, &function.file), reason };
+    let mut alerts: Vec<Alert> = Vec::new();
+    for finding in findings(report).into_iter().filter(|finding| finding.verdict == Verdict::Unchecked) {
+        let rule = if finding.is_gap() { Rule::Unchecked } else { Rule::UncheckedByType };
+        alerts.push(alert(
+            finding.function,
+            rule,
+            format!("unchecked by {} tests: {}", listed(&finding.test_types), finding.reason),
+        ));
+    }
+    alerts.dedup_by(|a, b| a.function.id == b.function.id);
+    let uncovered =
+        report.functions.iter().filter(|function| function.is_new_gap && function.verdict(ALL) == Verdict::NotCovered);
+    alerts
+        .extend(uncovered.map(|function| alert(function, Rule::NotCovered, "not covered: no test runs it".to_owned())));
+    alerts.sort_by_key(|alert| (!alert.function.is_new_gap, alert.rule));
+    alerts
+}
+
+impl Alert<'_> {
+    fn level(&self) -> Level {
+        match self.rule {
+            _ if self.function.is_new_gap => Level::Error,
+            Rule::UncheckedByType => Level::Note,
+            _ => Level::Warning,
+        }
+    }
+
+    fn message(&self, report: &Report) -> String {
+        let next = advice(report, self.function).map(|advice| format!(" Next: {advice}.")).unwrap_or_default();
+        format!("`{}` is {}.{next}", self.function.name, self.reason)
+    }
+
+    /// The same for as long as the function keeps its file and name.
+    fn fingerprint(&self, report: &Report) -> String {
+        format!(
+            "{:016x}",
+            stable_hash(format!("{} {}{}", self.rule.id(), report.scope.repository_prefix, self.function.id))
+        )
+    }
+}
+
+fn repository_path(report: &Report, file: &str) -> String {
+    let mut parts: Vec<&str> = Vec::new();
+    for part in report.scope.repository_prefix.split_terminator('/').chain(file.split('/')) {
+        if part != ".." || parts.pop_if(|last| *last != "..").is_none() {
+            parts.push(part);
+        }
+    }
+    parts.join("/")
+}
+
+#[cfg(test)]
+mod tests;
