@@ -16,6 +16,7 @@ mod compare;
 mod compile;
 mod config;
 mod coverage;
+mod deep;
 mod gate;
 mod instrument;
 mod lab;

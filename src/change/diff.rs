@@ -83,7 +83,9 @@ fn without_octal_escapes(line: &str) -> String {
             None => bytes.extend([b'\\'].into_iter().chain(part.bytes())),
         }
     }
-    String::from_utf8_lossy(&bytes).into_owned()
+    let line = String::from_utf8_lossy(&bytes);
+    // Nor does it take `a/` off a quoted name.
+    if line.contains('\\') { line.into_owned() } else { line.replace('"', "") }
 }
 
 impl FileChange {

@@ -136,6 +136,12 @@ pub struct Running {
     /// Run every test that reaches a function, and add a view of the tests themselves
     #[arg(long)]
     pub matrix: bool,
+    /// Also make small changes inside the functions that come out checked
+    #[arg(long)]
+    pub deep: bool,
+    /// The families of those changes: arithmetic, comparisons, logic, conditions, literals, unary, statements, calls, custom; implies --deep
+    #[arg(long, value_name = "FAMILY", value_delimiter = ',')]
+    pub operators: Vec<String>,
     /// The time limit for one run of a test [default: from its unchanged run]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     pub timeout: Option<Duration>,
@@ -194,6 +200,9 @@ pub struct Gating {
     /// Let --deny-new pass a function that no test reaches
     #[arg(long, requires = "deny_new")]
     pub allow_uncovered: bool,
+    /// Exit with 2 if the score of small changes is lower; implies --deep
+    #[arg(long, value_name = "[TYPE=]PERCENT", value_parser = parse_thresholds)]
+    pub deep_fail_under: Vec<Thresholds>,
 }
 
 #[derive(Debug, Args)]

@@ -22,28 +22,46 @@ const LARGEST_ACCEPTED_FILE: u64 = 64 << 20;
 pub struct Gates<'a> {
     typed: &'a Gating,
     configured: Option<Thresholds>,
+    configured_scores: Option<Thresholds>,
     accepted: Accepted,
     root: camino::Utf8PathBuf,
 }
 
 impl<'a> Gates<'a> {
     pub fn new(typed: &'a Gating, config: &Config, workspace: &Workspace) -> Result<Self> {
-        let thresholds = typed.fail_under.iter().chain(&config.fail_under).flat_map(Thresholds::keys);
+        let configured_scores = config.deep.as_ref().map(|table| table.thresholds()).transpose()?.flatten();
+        let thresholds = typed
+            .fail_under
+            .iter()
+            .chain(&typed.deep_fail_under)
+            .chain(&config.fail_under)
+            .chain(&configured_scores)
+            .flat_map(Thresholds::keys);
         check_type_names(thresholds.chain(typed.deny_new.iter().flatten()), &config.type_names())?;
         let accepted = if typed.deny_new.is_some() { read_accepted(workspace)?.0 } else { Accepted::default() };
-        Ok(Gates { typed, configured: config.fail_under.clone(), accepted, root: workspace.root.clone() })
+        Ok(Gates {
+            typed,
+            configured: config.fail_under.clone(),
+            configured_scores,
+            accepted,
+            root: workspace.root.clone(),
+        })
     }
 
     /// What fails, to be told once the report is delivered. Marks the new gaps in the report.
     pub fn apply(&self, report: &mut Report, events: Events) -> Result<()> {
-        if let (Some(part), Some(_), true) = (report.part(), &self.configured, self.typed.fail_under.is_empty()) {
-            events.status("Skipping", format!("the configured `fail-under`, since this is a part of a run ({part})"));
-        }
-        let typed: Thresholds =
-            self.typed.fail_under.iter().flatten().map(|(name, least)| (name.clone(), *least)).collect();
-        let thresholds =
-            self.configured.as_ref().filter(|_| typed.is_empty() && report.part().is_none()).unwrap_or(&typed);
-        let mut failures = gate::low_ratios(report, thresholds);
+        let in_force = |typed: &[Thresholds], configured: &Option<Thresholds>| match (configured, report.part()) {
+            (Some(configured), None) if typed.is_empty() => configured.clone(),
+            (Some(_), Some(part)) if typed.is_empty() => {
+                events
+                    .status("Skipping", format!("the configured `fail-under`, since this is a part of a run ({part})"));
+                Thresholds::new()
+            }
+            _ => typed.iter().flatten().map(|(name, least)| (name.clone(), *least)).collect(),
+        };
+        let mut failures = gate::low_ratios(report, &in_force(&self.typed.fail_under, &self.configured));
+        let configured_scores = self.configured_scores.clone().filter(|_| report.deep.is_some());
+        failures.extend(gate::low_scores(report, &in_force(&self.typed.deep_fail_under, &configured_scores)));
         let mut help = "`cargo discover show` names the test to strengthen";
         if let Some(test_types) = &self.typed.deny_new {
             let crossings = Line { accepted: &self.accepted, test_types, allows_uncovered: self.typed.allow_uncovered }

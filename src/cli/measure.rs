@@ -9,7 +9,6 @@ use super::{narrow, output};
 use crate::config::{Config, FileGlob};
 use crate::failure::Failure;
 use crate::model::{Events, stable_hash};
-use crate::parallel;
 use crate::pipeline::{self, Conduct, Project, Request, TestChoice, nothing_measured};
 use crate::process::interrupt;
 use crate::report::model::Scope;
@@ -19,6 +18,7 @@ use crate::select::Filter;
 use crate::store::{self, Store};
 use crate::suite::{TestArguments, nextest};
 use crate::workspace::{Toolchain, Workspace};
+use crate::{deep, parallel};
 
 pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
     let (filter, tests) = (filter_of(&typed.functions)?, choice_of(typed)?);
@@ -32,6 +32,11 @@ pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
     pipeline::check_type_names(&tests.types, &config.type_names())?;
     let gates = Gates::new(&typed.gating, &config, &workspace)?;
 
+    let deep = deep::Settings::new(&typed.running.operators, &config.deep.clone().unwrap_or_default())?;
+    let deep = Some(deep).filter(|_| {
+        typed.running.deep || !typed.running.operators.is_empty() || !typed.gating.deep_fail_under.is_empty()
+    });
+
     let store = Store::at(&workspace.target_dir);
     let _lock = store.lock(events)?;
     let runtime = pipeline::runtime(&store, &toolchain);
@@ -41,8 +46,8 @@ pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
         let project = Project::scan(workspace, config, typed.functions.include_trivial, events);
         require_a_match(&project.inventory, &filter, &typed.functions)?;
         let filter = Filter { keys: narrow::keys(&typed.narrowing, &project, &store, events)?, ..filter };
-        let (conduct, scope) = (conduct_of(typed, &project.config), scope_of(typed, &tests, &project));
-        let request = Request { flags: cargo.clone(), filter, tests, conduct, scope };
+        let (conduct, scope) = (conduct_of(typed, &project.config), scope_of(typed, &tests, deep.as_ref(), &project));
+        let request = Request { flags: cargo.clone(), filter, tests, conduct, scope, deep };
         measure(typed, &project, request, (&toolchain, &store), events)
     });
     progress.clear();
@@ -130,7 +135,7 @@ fn conduct_of(typed: &Measure, config: &Config) -> Conduct {
     }
 }
 
-fn scope_of(typed: &Measure, tests: &TestChoice, project: &Project) -> Scope {
+fn scope_of(typed: &Measure, tests: &TestChoice, deep: Option<&deep::Settings>, project: &Project) -> Scope {
     // A flag that names one target picks among the tests, where `--lib` or `--tests` sets what the suite is.
     let (named_targets, target_kinds): (Vec<String>, Vec<String>) =
         typed.cargo.targets.arguments().into_iter().partition(|flag| flag.contains('='));
@@ -154,7 +159,14 @@ fn scope_of(typed: &Measure, tests: &TestChoice, project: &Project) -> Scope {
         let skips: Vec<_> = file.items.functions.iter().map(|function| function.skip).collect();
         format!("{} {:x} {skips:?}", file.name, stable_hash(&file.text))
     });
-    let choices = (&scope.packages, &scope.function_filters, &scope.test_filters, &scope.build_flags, scope.matrix);
+    let choices = (
+        &scope.packages,
+        &scope.function_filters,
+        &scope.test_filters,
+        &scope.build_flags,
+        scope.matrix,
+        deep.map(deep::Settings::summary),
+    );
     let settings = format!(
         "{choices:?} {:?} {:?} {:?}",
         tests.arguments.selection(),

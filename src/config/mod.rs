@@ -11,8 +11,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use globset::GlobMatcher;
 use regex::Regex;
 
-pub use table::DeepTable;
 use table::{Command, Table};
+pub use table::{DeepTable, Texts};
 pub use units::{Thresholds, parse_bytes, parse_seconds, parse_thresholds};
 
 use crate::model::{ALL, DOC, Events, INTEGRATION, UNIT};

@@ -30,6 +30,25 @@ pub fn low_ratios(report: &Report, thresholds: &Thresholds) -> Vec<String> {
     thresholds.iter().filter_map(shortfall).collect()
 }
 
+/// `--deep-fail-under`.
+pub fn low_scores(report: &Report, thresholds: &Thresholds) -> Vec<String> {
+    let shortfall = |(name, least): (&String, &f64)| {
+        let depth = report.deep.as_ref().and_then(|by_type| by_type.get(name)).copied().unwrap_or_default();
+        let tried = depth.killed + depth.survived;
+        if tried == 0 && report.part().is_none() {
+            return Some(format!("{name}: no small change was tried, so there is no score to hold against {least}%"));
+        }
+        let (score, more) = (percentage(depth.killed, tried), lacking(depth.killed, tried, *least));
+        (more > 0).then(|| {
+            format!(
+                "{name}: the score {}/{tried} = {score} is under {least}%; killing {more} more would meet it",
+                depth.killed
+            )
+        })
+    };
+    thresholds.iter().filter_map(shortfall).collect()
+}
+
 /// How many more of `whole` it takes to reach a percentage.
 fn lacking(part: usize, whole: usize, percent: f64) -> usize {
     // Without the margin, 57% of 100 could come to a hair over 57.

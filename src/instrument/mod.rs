@@ -86,6 +86,16 @@ impl Form {
 }
 
 impl Site {
+    pub fn new(
+        key: String,
+        slot: Slot,
+        (file, subject): (usize, Subject),
+        (extent, item): (Range<usize>, Range<usize>),
+        forms: Vec<Form>,
+    ) -> Site {
+        Site { key, slot, file, subject, extent, item, forms, form: 0, rejected_in: Vec::new() }
+    }
+
     pub fn current(&self) -> &Form {
         &self.forms[self.form]
     }
@@ -111,18 +121,7 @@ impl Plan {
         for (index, file) in inventory.files.iter().enumerate() {
             let mut add = |key: String, subject, extent: &Range<usize>, forms: &dyn Fn(Slot) -> Vec<Form>| {
                 let slot = memory.slot(&key);
-                let (extent, item) = (extent.clone(), extent.clone());
-                sites.push(Site {
-                    key,
-                    slot,
-                    file: index,
-                    subject,
-                    extent,
-                    item,
-                    forms: forms(slot),
-                    form: 0,
-                    rejected_in: Vec::new(),
-                });
+                sites.push(Site::new(key, slot, (index, subject), (extent.clone(), extent.clone()), forms(slot)));
             };
             for (at, function) in file.items.functions.iter().enumerate().filter(|(_, f)| needs_guard(f)) {
                 let forms = |slot| guard::forms(file, function, slot, &recipes);

@@ -3,6 +3,7 @@
 mod build;
 mod resume;
 mod screening;
+mod second_pass;
 mod tests_to_run;
 
 use std::time::Duration;
@@ -12,7 +13,7 @@ use anyhow::{Result, bail};
 use crate::compile::Forge;
 use crate::config::Config;
 use crate::failure::Failure;
-use crate::instrument::{Ability, Memory, Plan, Subject};
+use crate::instrument::{Ability, Memory, Plan, Site, Subject};
 use crate::mirror::{self, Copy};
 use crate::model::{ALL, Events, INTEGRATION, Test, UNIT, counted, nearest, stable_hash};
 use crate::report::Report;
@@ -25,7 +26,7 @@ use crate::suite::TestArguments;
 use crate::trial::{self, Court, Search};
 use crate::verdict::{self, Measurement};
 use crate::workspace::{CargoFlags, Toolchain, Workspace};
-use crate::{coverage, parallel};
+use crate::{coverage, deep, parallel};
 
 /// A workspace, read and scanned.
 pub struct Project {
@@ -62,6 +63,7 @@ pub struct Request {
     pub tests: TestChoice,
     pub conduct: Conduct,
     pub scope: Scope,
+    pub deep: Option<deep::Settings>,
 }
 
 /// What every step of a run can see.
@@ -73,6 +75,16 @@ struct Run<'a> {
     copy: &'a Copy,
     runtime: &'a Library,
     events: Events<'a>,
+}
+
+/// How one pass differs from the other.
+#[derive(Clone, Copy)]
+struct Pass<'a> {
+    /// For each site that is to be tried, a word to look for in the names of tests.
+    identifier: &'a dyn Fn(&Site) -> Option<String>,
+    search: Search,
+    noun: &'static str,
+    is_first: bool,
 }
 
 impl Project {
@@ -109,6 +121,7 @@ pub fn empty_report(request: &Request) -> Report {
         tool_version: env!("CARGO_PKG_VERSION").to_owned(),
         scope: request.scope.clone(),
         test_types: [UNIT, INTEGRATION, ALL].map(String::from).into(),
+        deep: request.deep.as_ref().map(|_| Default::default()),
         ..Report::default()
     };
     report.summarise();
@@ -125,7 +138,7 @@ pub fn measure(
 ) -> Result<Report> {
     let copy = Copy::new(&project.workspace, store);
     let run = Run { project, request, toolchain, store, copy: &copy, runtime: &runtime(store, toolchain), events };
-    let report = run.whole_bodies();
+    let report = run.both_passes();
     mirror::unlink_surroundings(&copy.base, &project.workspace.root);
     report
 }
@@ -145,7 +158,7 @@ impl Run<'_> {
         }
     }
 
-    fn whole_bodies(&self) -> Result<Report> {
+    fn both_passes(&self) -> Result<Report> {
         let Project { inventory, config, .. } = self.project;
         let forge = self.forge("build");
         let prepare = || self.copy.prepare().and_then(|()| forge.prepare(inventory));
@@ -154,7 +167,7 @@ impl Run<'_> {
 
         let mut memory = self.recall(&forge, inventory.functions().count());
         let plan = Plan::of_guards(inventory, &config.values, &mut memory);
-        let subject = |site: &crate::instrument::Site| {
+        let subject = |site: &Site| {
             let file = &inventory.files[site.file];
             let Subject::Function(at) = site.subject else { return None };
             Some(&file.items.functions[at])
@@ -162,11 +175,19 @@ impl Run<'_> {
                 .map(|f| f.identifier.clone())
         };
         let search = if self.request.scope.matrix { Search::All } else { Search::Telling };
-        let measured = self.pass(&forge, (plan, memory), &subject, search, "function")?;
+        let measured =
+            self.pass(&forge, plan, memory, &Pass { identifier: &subject, search, noun: "function", is_first: true })?;
 
         let mut report = empty_report(self.request);
         report.test_types = self.type_names(&measured.tests);
-        Ok(verdict::conclude(report, inventory, &self.request.filter, &measured))
+        let mut report = verdict::conclude(report, inventory, &self.request.filter, &measured);
+        if let Some(settings) = self.request.deep.as_ref().filter(|_| !report.partial) {
+            self.look_inside(&mut report, &measured.plan, settings)?;
+        }
+        if !report.partial {
+            resume::forget(&[forge, self.forge("deep")])?;
+        }
+        Ok(report)
     }
 
     fn recall(&self, forge: &Forge, sites: usize) -> Memory {
@@ -182,20 +203,14 @@ impl Run<'_> {
             .fitted(stable_hash(setting), sites)
     }
 
-    /// One build, one unchanged run of each test, and the trials. `identifier` gives a word to look
-    /// for in tests' names, for each site that is to be tried.
-    fn pass(
-        &self,
-        forge: &Forge,
-        (mut plan, memory): (Plan, Memory),
-        identifier: &dyn Fn(&crate::instrument::Site) -> Option<String>,
-        search: Search,
-        noun: &str,
-    ) -> Result<Measurement> {
+    /// One build, one unchanged run of each test, and the trials.
+    fn pass(&self, forge: &Forge, mut plan: Plan, memory: Memory, pass: &Pass) -> Result<Measurement> {
+        let Pass { identifier, search, noun, is_first } = *pass;
         let built = self.build(forge, &mut plan, memory);
         forge.tidy();
         let build::Built { compiled, suite, lab, mut lanes } = built?;
-        let allows_failing = self.request.conduct.allows_failing_tests;
+        // The first pass has already said whether the suite is fit to use.
+        let allows_failing = self.request.conduct.allows_failing_tests || !is_first;
         screening::before_running(&suite, &self.request.scope.test_filters, allows_failing, self.events)?;
         let tests = suite.tests;
         let coverage = coverage::measure(&tests, &self.request.tests.arguments, (&lab, &mut lanes), self.events)?;
@@ -214,7 +229,7 @@ impl Run<'_> {
             })
             .collect();
         let journal = resume::Journal::new(self, forge, &tests);
-        let earlier = journal.recall()?;
+        let earlier = journal.recall(is_first)?;
         let court = Court::new(&lab, &tests, &coverage, &self.project.inventory);
         self.events.start("Trying", counted(subjects.len(), noun), trial::count_jobs(&subjects, &court, &earlier));
         let outcomes = trial::run(&subjects, search, (&journal.hints(), earlier), (&court, &mut lanes), self.events)?;

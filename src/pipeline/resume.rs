@@ -35,7 +35,7 @@ impl<'a> Journal<'a> {
     }
 
     /// Empty unless the user asks to resume, and nothing has changed.
-    pub fn recall(&self) -> Result<Outcomes> {
+    pub fn recall(&self, is_first_pass: bool) -> Result<Outcomes> {
         if !self.run.request.conduct.resumes {
             return Ok(Outcomes::default());
         }
@@ -48,6 +48,7 @@ impl<'a> Journal<'a> {
                 );
                 return Ok(saved.outcomes);
             }
+            _ if !is_first_pass => {}
             Some(_) => events.warn("files or flags have changed since the interrupted run, so this one starts afresh"),
             None => events.warn("there is no interrupted run to resume, so this one starts afresh"),
         }
@@ -65,8 +66,9 @@ impl<'a> Journal<'a> {
         }
         store::keep(&self.folder.join("hints.json"), &hints)?;
         let path = self.folder.join("resume.json");
-        if outcomes.unfinished.is_empty() {
-            return store::remove(&path);
+        // A finished first pass is kept too, in case the second is interrupted.
+        if outcomes.unfinished.is_empty() && self.run.request.deep.is_none() {
+            return Ok(());
         }
         let mut stamps = self.run.copy.stamps()?;
         stamps.retain(|path, _| !(self.is_at_top(path) && is_our_output(path)));
@@ -101,6 +103,11 @@ impl<'a> Journal<'a> {
         }
         stable_hash(text)
     }
+}
+
+/// After a run that finished, there is nothing to resume.
+pub fn forget(forges: &[Forge]) -> Result<()> {
+    forges.iter().try_for_each(|forge| store::remove(&forge.folder.join("resume.json")))
 }
 
 fn is_our_output(path: &str) -> bool {

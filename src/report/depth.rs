@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::model::{Bytes, Trial};
+use super::model::{Bytes, Report, Trial};
 
 /// One small change inside a function.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -55,6 +55,24 @@ pub struct Depth {
 impl Change {
     pub fn status(&self, test_type: &str) -> ChangeStatus {
         self.statuses.get(test_type).copied().unwrap_or(ChangeStatus::NotCovered)
+    }
+}
+
+impl Report {
+    pub(super) fn summarise_changes(&mut self) {
+        let (mut by_file, mut by_family) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+        for function in &self.functions {
+            for change in &function.changes {
+                by_file.entry(&function.file).or_default().push(change);
+                by_family.entry(&change.family).or_default().push(change);
+            }
+        }
+        let by_type = |changes: &[&Change]| {
+            self.test_types.iter().map(|name| (name.clone(), Depth::of(changes.iter().copied(), name))).collect()
+        };
+        self.deep = Some(by_type(&by_file.values().flatten().copied().collect::<Vec<_>>()));
+        [self.deep_by_file, self.deep_by_family] = [by_file, by_family]
+            .map(|groups| groups.into_iter().map(|(name, changes)| (name.clone(), by_type(&changes))).collect());
     }
 }
 

@@ -9,6 +9,7 @@ pub mod model;
 mod patch;
 pub mod show;
 mod stryker;
+mod survivors;
 pub mod terminal;
 pub mod text;
 

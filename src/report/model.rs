@@ -38,6 +38,12 @@ pub struct Report {
     /// After `--deep`: what became of the small changes, by test type.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deep: Option<BTreeMap<String, Depth>>,
+    /// The same, for each file and then by test type.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub deep_by_file: BTreeMap<String, BTreeMap<String, Depth>>,
+    /// The same, for each family of changes and then by test type.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub deep_by_family: BTreeMap<String, BTreeMap<String, Depth>>,
     /// After `compare`: the totals of the user's coverage export.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line_coverage: Option<LineCoverage>,
@@ -271,9 +277,12 @@ impl Summary {
 }
 
 impl Report {
-    /// Works out `summary` from the functions.
+    /// Works out the totals from the functions.
     pub fn summarise(&mut self) {
         self.summary = self.test_types.iter().map(|name| (name.clone(), Summary::of(&self.functions, name))).collect();
+        if self.deep.is_some() {
+            self.summarise_changes();
+        }
     }
 
     /// The test types, without `all`.

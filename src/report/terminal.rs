@@ -8,7 +8,7 @@ use super::model::{Function, Report, ReturnKind, Summary, TestStatus, Verdict};
 use super::text::{BAD, BOLD, Cell, DIM, DOUBTFUL, HINT, PLAIN, cell, paint, paragraphs, table, verdict_style};
 use crate::model::{ALL, SkipReason, counted};
 
-const MOST_FINDINGS: usize = 30;
+pub const MOST_FINDINGS: usize = 30;
 const MOST_NAMES: usize = 10;
 const LONGEST_REASON: usize = 70;
 
@@ -47,7 +47,13 @@ pub fn render(report: &Report, layout: &Layout) -> String {
         .first()
         .map(|first| format!("{} {}\n", paint(HINT, "next:"), paint(PLAIN, show_command(report, first.function))));
     let groups = layout.by.iter().map(|grouping| grouped(report, *grouping));
-    let closing = [ratios(report), notes(report), super::matrix::render(report), next.unwrap_or_default()];
+    let closing = [
+        ratios(report),
+        notes(report),
+        super::matrix::render(report),
+        super::survivors::render(report, layout),
+        next.unwrap_or_default(),
+    ];
     paragraphs([list].into_iter().chain(groups).chain(closing))
 }
 

@@ -109,6 +109,13 @@ pub fn file_skip_comment(text: &str) -> Option<String> {
     of_file.into_iter().find_map(|(_, line)| skip_reason(line))
 }
 
+/// Whether the line that holds `byte` ends in a skip comment, or has one above it.
+pub fn is_line_skipped(text: &str, byte: usize) -> bool {
+    let above = text[..byte].rsplit('\n').nth(1);
+    let trailing = text[byte..].lines().next().and_then(|rest| Some(&rest[rest.rfind("//")?..]));
+    above.into_iter().chain(trailing).any(|line| skip_reason(line).is_some())
+}
+
 fn is_comment(line: &str) -> bool {
     line.trim_start_matches('\u{feff}').trim_start().starts_with("//")
 }

@@ -12,6 +12,7 @@ mod mend;
 mod modules;
 mod outline;
 mod parse;
+mod spots;
 mod trivial;
 mod types;
 
@@ -24,8 +25,10 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub use inventory::*;
+pub use marks::is_line_skipped;
 use modules::ModuleFile;
 pub use outline::{Piece, PieceKind, outline};
+pub use spots::{Spot, SpotKind, flatten, spots};
 pub use types::{parse_expression, parse_type};
 
 use crate::model::Events;

@@ -56,7 +56,7 @@ cases! {
     basics cargo_config_rustflags cfg_platform_modules const_fn_compile_time crlf_bom_unicode custom_test_harness
     default_new_cycle deny_warnings doctests doctests_2024 editions four_types gitignored_build_input
     path_attribute_modules path_dep_outside_workspace proc_macro_crate processes runaway runaway_memory shared_state
-    spawned_binary syntax tests_in_another_package tests_need_a_feature types
+    spawned_binary syntax tests_in_another_package tests_need_a_feature three_suites types
 }
 
 #[test]

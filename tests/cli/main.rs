@@ -4,6 +4,7 @@ mod building;
 mod cases;
 mod compare;
 mod configuration;
+mod deep;
 mod errors;
 mod gates;
 mod html;

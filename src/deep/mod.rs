@@ -1,0 +1,131 @@
+//! The second pass: small changes inside the functions that the first found checked.
+//!
+//! It only makes a plan and reads the outcomes. The build, the repair loop, coverage and trials
+//! are those of the first pass, and know nothing of it.
+
+mod families;
+mod results;
+mod settings;
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+pub use results::attach;
+pub use settings::Settings;
+
+use crate::instrument::{Ability, Edit, Form, Memory, Plan, Site, Subject, runtime_path};
+use crate::model::Slot;
+use crate::parallel;
+use crate::scan::{self, Function, Inventory, SourceFile, Spot, SpotKind};
+
+/// A change, with the positions in the inventory of its file and function.
+#[derive(Debug)]
+pub struct Change {
+    file: usize,
+    function: usize,
+    family: &'static str,
+    spot: Spot,
+    replacement: String,
+}
+
+impl Change {
+    pub fn function<'a>(&self, inventory: &'a Inventory) -> &'a Function {
+        &inventory.files[self.file].items.functions[self.function]
+    }
+
+    /// The spot's extent with the change made.
+    fn changed(&self, text: &str) -> String {
+        let Spot { target, extent, .. } = &self.spot;
+        [&text[extent.start..target.start], &self.replacement, &text[target.end..extent.end]].concat()
+    }
+}
+
+/// The changes inside the functions that have these keys, by position.
+pub fn changes(inventory: &Inventory, checked: &HashSet<&str>, settings: &Settings) -> Vec<Change> {
+    let is_checked = |file: &SourceFile, function: &Function| checked.contains(function.key(&file.name).as_str());
+    let files: Vec<_> = inventory
+        .files
+        .iter()
+        .enumerate()
+        .filter(|(_, file)| file.items.functions.iter().any(|f| is_checked(file, f)))
+        .collect();
+    let in_file = |(): &mut (), (index, file): &(usize, &SourceFile)| {
+        let mut changes = Vec::new();
+        for spot in scan::spots(&file.text, file.edition) {
+            // A nested function comes after the one that holds it.
+            let holder = file.items.functions.iter().rposition(|function| function.body.contains(&spot.target.start));
+            let Some(function) = holder.filter(|at| is_checked(file, &file.items.functions[*at])) else { continue };
+            if !scan::is_line_skipped(&file.text, spot.target.start) {
+                let replacements = settings.replacements(spot.kind, &file.text[spot.target.clone()]);
+                changes.extend(replacements.into_iter().map(|(family, replacement)| Change {
+                    file: *index,
+                    function,
+                    family,
+                    spot: spot.clone(),
+                    replacement,
+                }));
+            }
+        }
+        changes.sort_by_key(|change| change.spot.target.start);
+        changes
+    };
+    parallel::map(&mut vec![(); parallel::cores()], &files, in_file).into_iter().flatten().collect()
+}
+
+/// A switch for each change. The functions that dropped `const` in the first pass do so again.
+pub fn plan(inventory: &Inventory, changes: &[Change], first: &Plan, memory: &mut Memory) -> Plan {
+    let mut sites: Vec<Site> = first.sites.iter().filter_map(|site| without_const(site, inventory, memory)).collect();
+    let mut counts: HashMap<(usize, usize), usize> = HashMap::new();
+    for (at, change) in changes.iter().enumerate() {
+        let (file, function) = (&inventory.files[change.file], change.function(inventory));
+        let ordinal = counts.entry((change.file, change.function)).and_modify(|count| *count += 1).or_default();
+        let line = file.text[function.body.start..change.spot.target.start].matches('\n').count();
+        let replacement: String = change.replacement.chars().take(8).collect();
+        let key = format!(
+            "{} change {ordinal} ({} `{replacement}`, {line} lines in)",
+            function.key(&file.name),
+            change.family
+        );
+        let slot = memory.slot(&key);
+        let forms = switch(file, change, slot).into_iter().chain([Form::nothing()]).collect();
+        sites.push(Site::new(
+            key,
+            slot,
+            (change.file, Subject::Change(at)),
+            (change.spot.extent.clone(), function.extent.clone()),
+            forms,
+        ));
+    }
+    Plan { sites }
+}
+
+/// The original stays in place, on its lines and with any other switches inside it. It comes
+/// first, so that the compiler blames our text if the types differ.
+fn switch(file: &SourceFile, change: &Change, slot: Slot) -> Option<Form> {
+    let is_off = format!("if !{}::enter!({})", runtime_path(file), slot.0);
+    let edits = match change.spot.kind {
+        SpotKind::Statement => Edit::wrap(&change.spot.extent, format!("{is_off} {{ "), " };"),
+        _ => {
+            let changed = scan::flatten(&change.changed(&file.text))?;
+            Edit::wrap(&change.spot.extent, format!("({is_off} {{ "), &format!(" }} else {{ {changed} }})"))
+        }
+    };
+    Some(Form::new(edits.into(), Ability::Switches))
+}
+
+fn without_const(site: &Site, inventory: &Inventory, memory: &mut Memory) -> Option<Site> {
+    let Subject::Function(at) = site.subject else { return None };
+    let keyword: &Range<usize> = inventory.files[site.file].items.functions[at].const_keyword.as_ref()?;
+    let dropping = site.current().edits.iter().find(|edit| edit.at == *keyword)?.clone();
+    let forms = vec![Form::new(vec![dropping], site.current().ability), Form::nothing()];
+    Some(Site::new(
+        site.key.clone(),
+        memory.slot(&site.key),
+        (site.file, site.subject),
+        (keyword.clone(), keyword.clone()),
+        forms,
+    ))
+}

@@ -1,0 +1,63 @@
+//! The terminal's view of `--deep`.
+
+use std::collections::BTreeMap;
+
+use super::findings::percentage;
+use super::model::{ChangeStatus, Depth, Report};
+use super::terminal::{Grouping, Layout, MOST_FINDINGS};
+use super::text::{BOLD, DOUBTFUL, PLAIN, cell, paragraphs, table};
+use crate::model::ALL;
+
+/// Empty for a run without `--deep`.
+pub fn render(report: &Report, layout: &Layout) -> String {
+    let Some(by_type) = &report.deep else { return String::new() };
+    let changes =
+        report.functions.iter().flat_map(|function| function.changes.iter().map(move |change| (function, change)));
+    let mut rows: Vec<_> = (changes.filter(|(_, change)| change.status(ALL) == ChangeStatus::Survived))
+        .map(|(function, change)| {
+            let place = format!("{}:{}", function.file, change.line);
+            vec![
+                cell(DOUBTFUL, "survived"),
+                cell(PLAIN, place),
+                cell(BOLD, &function.name),
+                cell(PLAIN, &change.description),
+            ]
+        })
+        .collect();
+    let hidden = rows.split_off(if layout.all_findings { rows.len() } else { rows.len().min(MOST_FINDINGS) }).len();
+    let more = if hidden > 0 {
+        format!("… and {hidden} more; `cargo discover report --all-findings` lists them\n")
+    } else {
+        String::new()
+    };
+    let shows_files = report.deep_by_file.len() <= MOST_FINDINGS || layout.by.contains(&Grouping::File);
+    paragraphs([
+        table(&rows, "<") + &more,
+        scores("family", of_all(&report.deep_by_family)),
+        if shows_files { scores("file", of_all(&report.deep_by_file)) } else { String::new() },
+        scores("small changes", report.test_types.iter().filter_map(|name| Some((name, by_type.get(name)?))).collect()),
+    ])
+}
+
+fn of_all(groups: &BTreeMap<String, BTreeMap<String, Depth>>) -> Vec<(&String, &Depth)> {
+    groups.iter().filter_map(|(name, by_type)| Some((name, by_type.get(ALL)?))).collect()
+}
+
+fn scores(title: &str, depths: Vec<(&String, &Depth)>) -> String {
+    let header =
+        [title, "killed", "survived", "not covered", "errors", "total", "score"].map(|title| cell(BOLD, title));
+    let row = |(name, depth): &(&String, &Depth)| {
+        let counts = [depth.killed, depth.survived, depth.not_covered, depth.errors, depth.total]
+            .map(|count| cell(PLAIN, count));
+        [cell(PLAIN, name)]
+            .into_iter()
+            .chain(counts)
+            .chain([cell(PLAIN, percentage(depth.killed, depth.killed + depth.survived))])
+            .collect()
+    };
+    if depths.is_empty() {
+        String::new()
+    } else {
+        table(&[header.to_vec()].into_iter().chain(depths.iter().map(row)).collect::<Vec<_>>(), "<>")
+    }
+}
