@@ -154,6 +154,9 @@ pub struct Running {
     /// Go on from an interrupted run, if nothing has changed
     #[arg(long)]
     pub resume: bool,
+    /// Say where the run's time went
+    #[arg(long)]
+    pub stage_times: bool,
 }
 
 #[derive(Debug, Args)]

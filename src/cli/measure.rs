@@ -43,6 +43,7 @@ pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
     // The build would compile the runtime too, but only after the scan. It also reports any error.
     let compile_runtime = || drop(runtime.build(&toolchain.rustc, toolchain.target.as_deref()));
     let (_, report) = parallel::both(compile_runtime, || {
+        events.enter("scan");
         let project = Project::scan(workspace, config, typed.functions.include_trivial, events);
         require_a_match(&project.inventory, &filter, &typed.functions)?;
         let filter = Filter { keys: narrow::keys(&typed.narrowing, &project, &store, events)?, ..filter };
@@ -57,7 +58,11 @@ pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
     if !(report.partial && report.tests.is_empty()) {
         store::write(&store.report(), report::render(&report, Format::Json, &typed.reporting.layout)?)?;
     }
-    output::deliver(&report, &typed.reporting, &store, events).and(verdict)
+    output::deliver(&report, &typed.reporting, &store, events)?;
+    if typed.running.stage_times {
+        progress.show_stage_times();
+    }
+    verdict
 }
 
 fn measure(

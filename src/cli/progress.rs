@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::args::Display;
 use crate::model::Event;
 use crate::parallel::held;
-use crate::report::text::{DOUBTFUL, GOOD, PLAIN, paint};
+use crate::report::text::{DOUBTFUL, GOOD, PLAIN, paint, table};
 
 /// How often a log gets a line while a long step goes on.
 const LINE_EVERY: Duration = Duration::from_secs(15);
@@ -26,11 +26,18 @@ struct State {
     last_line: Instant,
     /// A repair round or a second build would say these again.
     said: HashSet<String>,
+    /// Each stage, and when it began.
+    stages: Vec<(&'static str, Instant)>,
 }
 
 impl Progress {
     pub fn new(display: &Display) -> Progress {
-        let state = State { bar: ProgressBar::hidden(), last_line: Instant::now(), said: HashSet::new() };
+        let state = State {
+            bar: ProgressBar::hidden(),
+            last_line: Instant::now(),
+            said: HashSet::new(),
+            stages: vec![("ask cargo", Instant::now())],
+        };
         Progress { is_quiet: display.quiet, is_verbose: display.verbose, state: Mutex::new(state) }
     }
 
@@ -38,6 +45,7 @@ impl Progress {
         let state = &mut *held(self.state.lock());
         match event {
             Event::Warning(text) => state.say_once(format!("{} {}", paint(DOUBTFUL, "warning:"), printable(&text))),
+            Event::Entered(stage) => state.stages.push((stage, Instant::now())),
             _ if self.is_quiet => {}
             Event::Detail(text) if self.is_verbose => state.say(&status("Note", &text)),
             Event::Detail(_) => {}
@@ -61,6 +69,29 @@ impl Progress {
                 }
             }
         }
+    }
+
+    /// Where the time has gone so far.
+    pub fn show_stage_times(&self) {
+        let state = &mut *held(self.state.lock());
+        let ends = state.stages.iter().skip(1).map(|(_, began)| *began).chain([Instant::now()]);
+        let mut totals: Vec<(&str, f64, usize)> = Vec::new();
+        for ((stage, began), ended) in state.stages.iter().zip(ends) {
+            let seconds = (ended - *began).as_secs_f64();
+            match totals.iter_mut().find(|(known, ..)| known == stage) {
+                Some((_, total, times)) => (*total, *times) = (*total + seconds, *times + 1),
+                None => totals.push((stage, seconds, 1)),
+            }
+        }
+        let whole: f64 = totals.iter().map(|(_, seconds, _)| seconds).sum();
+        let row = |(stage, seconds, times): (&str, f64, usize)| {
+            let times = if times > 1 { format!("{times} times") } else { String::new() };
+            [stage.to_owned(), format!("{seconds:.2} s"), format!("{:.0}%", 100.0 * seconds / whole), times]
+                .map(|text| (PLAIN, text))
+                .into()
+        };
+        let rows: Vec<_> = totals.into_iter().chain([("total", whole, 1)]).map(row).collect();
+        state.say(format!("\n{}", table(&rows, "<>")).trim_end());
     }
 
     pub fn clear(&self) {

@@ -171,7 +171,7 @@ impl Baseline {
             )),
             _ => Standing::Failing(run.output),
         };
-        let (duration, peak_memory, breadth) = (run.duration, run.peak_memory, run.hits.len());
+        let (duration, peak_memory, breadth) = (run.duration, run.usage.peak_memory, run.hits.len());
         (
             Baseline {
                 standing,

@@ -70,7 +70,7 @@ mod tests {
         Run {
             ending,
             duration: Default::default(),
-            peak_memory: 0,
+            usage: Default::default(),
             output: output.to_owned(),
             hits: Vec::new(),
             value: Value::NotAskedFor,

@@ -128,9 +128,11 @@ fn update(entry: &mut Entry, function: &Function, report: &Report) {
         |name: &str| report.scope.test_filters.is_empty() && report.tests.iter().any(|test| test.test_type == name);
     for (name, verdict) in &function.verdicts {
         match verdict {
-            Verdict::Unchecked => drop(entry.unchecked.insert(name.clone())),
+            Verdict::Unchecked => {
+                entry.unchecked.insert(name.clone());
+            }
             _ if verdict.is_checked() || *verdict == Verdict::NotCovered && saw_all_of(name) => {
-                drop(entry.unchecked.remove(name))
+                entry.unchecked.remove(name);
             }
             _ => {}
         }

@@ -118,6 +118,7 @@ impl Lab {
             time: self.settings.timeout.unwrap_or(LONGEST_UNCHANGED_RUN),
             memory: self.settings.memory_limit,
             hits: None,
+            is_hasty: false,
         };
         Conditions { switch: None, limits, company, confinement }
     }

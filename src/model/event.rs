@@ -18,6 +18,8 @@ pub enum Event {
     Warning(String),
     /// Only shown with `--verbose`.
     Detail(String),
+    /// The run has moved on to this stage.
+    Entered(&'static str),
 }
 
 /// Where events go.
@@ -35,6 +37,10 @@ impl Events<'_> {
 
     pub fn status(self, verb: &str, what: impl Into<String>) {
         (self.0)(Event::Status { verb: verb.to_owned(), what: what.into() });
+    }
+
+    pub fn enter(self, stage: &'static str) {
+        (self.0)(Event::Entered(stage));
     }
 
     pub fn detail(self, text: String) {

@@ -30,6 +30,7 @@ impl Run<'_> {
         let writable = self.writable();
         loop {
             let artifacts = self.compile(forge, plan)?;
+            self.events.enter("list tests");
             let lab = self.open_lab(forge, &artifacts, writable.clone(), memory.slot_count())?;
             let mut lanes = lab.lanes(self.jobs())?;
             let suite = self.tests_to_run(forge, &artifacts, (&lab, &mut lanes))?;
@@ -48,6 +49,7 @@ impl Run<'_> {
         loop {
             let renderings = plan.render(inventory);
             forge.lay(inventory, &renderings)?;
+            self.events.enter("build");
             let (complaints, said) = match forge.build(self.command_types().next().is_some(), self.events)? {
                 Outcome::Built(artifacts) => return Ok(artifacts),
                 Outcome::Rejected(complaints, said) => (complaints, said),

@@ -160,11 +160,13 @@ impl Run<'_> {
 
     fn both_passes(&self) -> Result<Report> {
         let Project { inventory, config, .. } = self.project;
+        self.events.enter("copy");
         let forge = self.forge("build");
         let prepare = || self.copy.prepare().and_then(|()| forge.prepare(inventory));
         // Whatever is damaged in our folder can be made again.
         prepare().or_else(|_| self.store.clear().and_then(|()| prepare()))?;
 
+        self.events.enter("instrument");
         let mut memory = self.recall(&forge, inventory.functions().count());
         let plan = Plan::of_guards(inventory, &config.values, &mut memory);
         let subject = |site: &Site| {
@@ -213,12 +215,14 @@ impl Run<'_> {
         let allows_failing = self.request.conduct.allows_failing_tests || !is_first;
         screening::before_running(&suite, &self.request.scope.test_filters, allows_failing, self.events)?;
         let tests = suite.tests;
+        self.events.enter("coverage");
         let coverage = coverage::measure(&tests, &self.request.tests.arguments, (&lab, &mut lanes), self.events)?;
         screening::after_running(&tests, &coverage, allows_failing, self.events)?;
         if coverage.reach.is_empty() && !compiled.is_empty() && !self.toolchain.runner.is_empty() {
             return Err(screening::cut_off_by(&self.toolchain.runner));
         }
 
+        self.events.enter("trials");
         let switched = plan
             .sites
             .iter()
@@ -233,6 +237,7 @@ impl Run<'_> {
         let court = Court::new(&lab, &tests, &coverage, &self.project.inventory);
         self.events.start("Trying", counted(subjects.len(), noun), trial::count_jobs(&subjects, &court, &earlier));
         let outcomes = trial::run(&subjects, search, (&journal.hints(), earlier), (&court, &mut lanes), self.events)?;
+        self.events.enter("report");
         lab.clear_litter()?;
         journal.keep(&outcomes)?;
         Ok(Measurement { plan, compiled, tests, coverage, outcomes })

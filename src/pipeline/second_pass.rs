@@ -15,6 +15,7 @@ use crate::trial::Search;
 impl Run<'_> {
     pub(super) fn look_inside(&self, report: &mut Report, first: &Plan, settings: &Settings) -> Result<()> {
         let inventory = &self.project.inventory;
+        self.events.enter("instrument");
         let checked = report.functions.iter().filter(|function| function.verdict(ALL).is_checked());
         let changes =
             deep::changes(inventory, &checked.map(|function| function.id.as_str()).collect::<HashSet<_>>(), settings);

@@ -23,16 +23,17 @@ impl Board {
         let file = File::options().read(true).write(true).create(true).truncate(true).open(&path)?;
         let mut board = Board { path, file, slots: setup.slots, switch: None };
         // Written in full, so that a full disk is an error here and not a signal in a test.
-        board.reset(None)?;
+        board.reset(None, None)?;
         Ok(board)
     }
 
-    pub fn reset(&mut self, switch: Option<Switch>) -> io::Result<()> {
+    pub fn reset(&mut self, switch: Option<Switch>, most_hits: Option<u32>) -> io::Result<()> {
         self.switch = switch;
         let mut bytes = vec![0; 4 * if switch.is_some() { TEXT } else { COUNTERS + self.slots }];
         let mut set = |word: usize, value: u32| bytes[4 * word..][..4].copy_from_slice(&value.to_ne_bytes());
         set(ACTIVE, switch.map_or(COUNT_ALL, |switch| switch.slot.0));
         set(CHOICE, switch.map_or(0, |switch| switch.choice.into()));
+        set(MOST_HITS, most_hits.unwrap_or(u32::MAX));
         self.file.rewind()?;
         self.file.write_all(&bytes)
     }

@@ -47,6 +47,8 @@ pub struct Limits {
     pub memory: Option<u64>,
     /// Ends a run that has both this many hits and this much time behind it.
     pub hits: Option<(u32, Duration)>,
+    /// Whether the hits alone end it, at once.
+    pub is_hasty: bool,
 }
 
 /// What a test did.
@@ -54,12 +56,19 @@ pub struct Limits {
 pub struct Run {
     pub ending: Ending,
     pub duration: Duration,
-    pub peak_memory: u64,
+    pub usage: Usage,
     /// Standard output and error together, without the middle if it is long.
     pub output: String,
     /// The slots that were reached, and how often.
     pub hits: Vec<(Slot, u32)>,
     pub value: Value,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub peak_memory: u64,
+    /// Of the test's own process. Zero where the system does not say.
+    pub processor_time: Duration,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

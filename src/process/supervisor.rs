@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 
 use super::board::Board;
 use super::system::{self, Family};
-use super::{Ending, Limits, Request, Run, Setup, Value};
+use super::{Ending, Limits, Request, Run, Setup, Usage, Value};
 use crate::model::Cause;
 use crate::parallel::held;
 use crate::runtime::protocol::BOARD_VARIABLE;
@@ -30,7 +30,7 @@ enum Happening {
     Line(String),
     /// The tool has closed our input, or died.
     Dismissed,
-    Exited(Ending, u64),
+    Exited(Ending, Usage),
 }
 
 struct Supervisor {
@@ -79,7 +79,8 @@ impl Supervisor {
 
     /// `None` if we were dismissed meanwhile.
     fn run(&mut self, request: &Request) -> Result<Option<Run>> {
-        self.board.reset(request.switch)?;
+        let most_hits = request.limits.hits.filter(|_| request.limits.is_hasty).map(|(most, _)| most);
+        self.board.reset(request.switch, most_hits)?;
         let (reader, writer) = io::pipe()?;
         let mut command = request.launch.to_command();
         command.env(BOARD_VARIABLE, &self.board.path);
@@ -87,7 +88,7 @@ impl Supervisor {
         let started = Instant::now();
         let report = self.report.clone();
         let family =
-            match Family::start(command, move |ending, peak| drop(report.send(Happening::Exited(ending, peak)))) {
+            match Family::start(command, move |ending, usage| drop(report.send(Happening::Exited(ending, usage)))) {
                 Ok(family) => family,
                 Err(error) => {
                     let output = format!("cannot start `{}`: {error}", request.launch.command.join(" "));
@@ -95,7 +96,7 @@ impl Supervisor {
                     return Ok(Some(Run {
                         ending,
                         duration,
-                        peak_memory: 0,
+                        usage: Usage::default(),
                         output,
                         hits: Vec::new(),
                         value: Value::NotAskedFor,
@@ -106,17 +107,18 @@ impl Supervisor {
         let ended = self.await_end(&family, started, &request.limits);
         let duration = started.elapsed();
         family.end();
-        let Some((ending, peak_memory)) = ended? else { return Ok(None) };
+        let Some((ending, usage)) = ended? else { return Ok(None) };
         let (hits, value) = self.board.results()?;
-        Ok(Some(Run { ending, duration, peak_memory, output: output?.finish(), hits, value }))
+        Ok(Some(Run { ending, duration, usage, output: output?.finish(), hits, value }))
     }
 
-    fn await_end(&mut self, family: &Family, started: Instant, limits: &Limits) -> Result<Option<(Ending, u64)>> {
+    fn await_end(&mut self, family: &Family, started: Instant, limits: &Limits) -> Result<Option<(Ending, Usage)>> {
         let (mut limit, mut peak, mut is_dismissed) = (None, 0, false);
         loop {
             match self.happenings.recv_timeout(TICK) {
-                Ok(Happening::Exited(ending, own_peak)) => {
-                    return Ok((!is_dismissed).then(|| (limit.map_or(ending, Ending::Limit), peak.max(own_peak))));
+                Ok(Happening::Exited(ending, usage)) => {
+                    let usage = Usage { peak_memory: peak.max(usage.peak_memory), ..usage };
+                    return Ok((!is_dismissed).then(|| (limit.map_or(ending, Ending::Limit), usage)));
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 _ => is_dismissed = true,

@@ -6,10 +6,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
+use std::time::Duration;
 
 use libc::pid_t;
 
-use super::Ending;
+use super::{Ending, Usage};
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
@@ -36,16 +37,16 @@ pub struct Family {
 }
 
 impl Family {
-    /// `exited` is called on another thread, with how the leader ended and its peak memory.
-    pub fn start(mut command: Command, exited: impl FnOnce(Ending, u64) + Send + 'static) -> io::Result<Family> {
+    /// `exited` is called on another thread, with how the leader ended and what it used.
+    pub fn start(mut command: Command, exited: impl FnOnce(Ending, Usage) + Send + 'static) -> io::Result<Family> {
         let family = Family { leader: command.process_group(0).spawn()?.id() as pid_t };
         let leader = family.leader;
         let waiter = std::thread::Builder::new().spawn(move || {
             // Orphans that end meanwhile are reaped too, so that the test sees them gone.
-            let (status, peak) = std::iter::from_fn(|| reap(0))
-                .find_map(|(id, status, peak)| (id == leader).then_some((status.code(), peak)))
+            let (status, usage) = std::iter::from_fn(|| reap(0))
+                .find_map(|(id, status, usage)| (id == leader).then_some((status.code(), usage)))
                 .unwrap_or_default();
-            exited(status.map_or(Ending::Killed, Ending::Exited), peak);
+            exited(status.map_or(Ending::Killed, Ending::Exited), usage);
         });
         waiter.inspect_err(|_| family.kill()).map(|_| family)
     }
@@ -75,7 +76,7 @@ impl Family {
 }
 
 /// Waits for any child. Gives the id 0 if none has ended yet, and `None` if there is none.
-fn reap(options: libc::c_int) -> Option<(pid_t, ExitStatus, u64)> {
+fn reap(options: libc::c_int) -> Option<(pid_t, ExitStatus, Usage)> {
     loop {
         let mut status = 0;
         // SAFETY: `rusage` is plain integers, for which zero is valid, and both pointers are valid.
@@ -84,7 +85,12 @@ fn reap(options: libc::c_int) -> Option<(pid_t, ExitStatus, u64)> {
             (libc::wait4(-1, &mut status, options, &mut usage), usage)
         };
         if id >= 0 {
-            return Some((id, ExitStatus::from_raw(status), usage.ru_maxrss as u64 * kernel::MAXRSS_UNIT));
+            let time = |time: libc::timeval| {
+                Duration::from_secs(time.tv_sec as u64) + Duration::from_micros(time.tv_usec as u64)
+            };
+            let (peak_memory, processor_time) =
+                (usage.ru_maxrss as u64 * kernel::MAXRSS_UNIT, time(usage.ru_utime) + time(usage.ru_stime));
+            return Some((id, ExitStatus::from_raw(status), Usage { peak_memory, processor_time }));
         }
         if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
             return None;

@@ -11,7 +11,7 @@ use std::process::{Command, ExitStatus};
 use anyhow::Result;
 use win32job::{ExtendedLimitInfo, Job};
 
-use super::{Ending, Sandbox};
+use super::{Ending, Sandbox, Usage};
 
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
 const PROCESS_QUERY_LIMITED_INFORMATION: u32 = 0x1000;
@@ -55,8 +55,8 @@ pub struct Family {
 }
 
 impl Family {
-    /// `exited` is called on another thread, with how the leader ended and its peak memory.
-    pub fn start(mut command: Command, exited: impl FnOnce(Ending, u64) + Send + 'static) -> io::Result<Family> {
+    /// `exited` is called on another thread, with how the leader ended and what it used.
+    pub fn start(mut command: Command, exited: impl FnOnce(Ending, Usage) + Send + 'static) -> io::Result<Family> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())
             .map_err(io::Error::other)?;
         let mut child = command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?;
@@ -65,7 +65,10 @@ impl Family {
         std::thread::Builder::new().spawn(move || {
             // The codes of unhandled exceptions are negative.
             let code = child.wait().ok().and_then(|status| status.code()).filter(|code| *code >= 0);
-            exited(code.map_or(Ending::Killed, Ending::Exited), memory(&child).peak_working_set as u64);
+            exited(
+                code.map_or(Ending::Killed, Ending::Exited),
+                Usage { peak_memory: memory(&child).peak_working_set as u64, ..Usage::default() },
+            );
         })?;
         Ok(Family { job })
     }

@@ -11,18 +11,25 @@ static WORDS: AtomicUsize = AtomicUsize::new(0);
 
 /// Takes no lock, since a probe can run inside an allocator or a signal handler. Threads that race
 /// here map the same file twice, which is harmless.
-pub fn board() -> Option<Board> {
+#[inline]
+pub fn find_board(folder: &str) -> Option<Board> {
     if !SOUGHT.load(Ordering::Acquire) {
-        attach();
+        attach(folder);
     }
+    board()
+}
+
+/// The board, once it has been found.
+#[inline]
+pub fn board() -> Option<Board> {
     let start = START.load(Ordering::Acquire);
     // SAFETY: `attach` stores the start of a mapping that is never unmapped, after its length.
     (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start, WORDS.load(Ordering::Relaxed)) })
 }
 
 #[cold]
-fn attach() {
-    if let Some((start, bytes)) = system::map() {
+fn attach(folder: &str) {
+    if let Some((start, bytes)) = system::map(folder) {
         WORDS.store(bytes / 4, Ordering::Relaxed);
         START.store(start.cast(), Ordering::Release);
     }
@@ -50,8 +57,8 @@ mod system {
         fn mmap(at: *mut c_void, n: usize, how: c_int, flags: c_int, fd: c_int, from: isize) -> *mut c_void;
     }
 
-    pub fn map() -> Option<(*mut c_void, usize)> {
-        let fd = named().or_else(|| of_session(0)).or_else(|| of_session(getppid()))?;
+    pub fn map(folder: &str) -> Option<(*mut c_void, usize)> {
+        let fd = named().or_else(|| of_session(folder, 0)).or_else(|| of_session(folder, getppid()))?;
         // SAFETY: the descriptor was just opened, and nothing else owns it.
         let file = unsafe { File::from_raw_fd(fd) };
         let bytes = file.metadata().ok()?.len() as usize;
@@ -73,8 +80,7 @@ mod system {
 
     /// A child started with an empty environment is still in its launcher's session, and each
     /// board is named after its launcher.
-    fn of_session(process: c_int) -> Option<c_int> {
-        let folder = option_env!("CARGO_DISCOVER_BOARDS")?;
+    fn of_session(folder: &str, process: c_int) -> Option<c_int> {
         let mut path = [0u8; 1024];
         write!(&mut path[..], "{folder}/{}\0", getsid(process)).ok()?;
         // SAFETY: `path` holds a NUL.
@@ -110,7 +116,7 @@ mod system {
 
     thread_local!(static MAPPING: Cell<bool> = const { Cell::new(false) });
 
-    pub fn map() -> Option<(*mut c_void, usize)> {
+    pub fn map(_: &str) -> Option<(*mut c_void, usize)> {
         // Opening a file allocates here, and the allocator may hold a probe.
         if MAPPING.replace(true) {
             return None;
@@ -129,7 +135,7 @@ mod system {
 
 #[cfg(not(any(unix, windows)))]
 mod system {
-    pub fn map() -> Option<(*mut u8, usize)> {
+    pub fn map(_: &str) -> Option<(*mut u8, usize)> {
         None
     }
 }

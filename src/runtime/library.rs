@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
+use super::flags::FLAGS;
 use crate::model::stable_hash;
 use crate::store;
 
@@ -21,10 +22,16 @@ const SOURCES: [(&str, &str); 8] = [
     ("values.rs", include_str!("values.rs")),
 ];
 
+/// The build script's work, which saves a first run a third of a second.
+const PREBUILT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.rlib"));
+const PREBUILT_BY: &str = include_str!(concat!(env!("OUT_DIR"), "/compiler.txt"));
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Library {
     folder: Utf8PathBuf,
-    boards: Utf8PathBuf,
+    pub boards: Utf8PathBuf,
+    /// Whether the user's compiler is the one that built this program.
+    fits_prebuilt: bool,
     /// Of all that goes into it.
     pub version: u64,
 }
@@ -32,7 +39,12 @@ pub struct Library {
 impl Library {
     pub fn new(folder: Utf8PathBuf, boards: Utf8PathBuf, compiler_version: &str) -> Library {
         let sources: String = SOURCES.iter().map(|(_, text)| *text).collect();
-        Library { version: stable_hash(format!("{sources}{boards}{compiler_version}")), folder, boards }
+        Library {
+            version: stable_hash(format!("{sources}{boards}{compiler_version}{:x}", stable_hash(PREBUILT))),
+            folder,
+            boards,
+            fits_prebuilt: compiler_version == PREBUILT_BY,
+        }
     }
 
     /// The compiled runtime for `target`, or for the host. Any number of processes may ask at once.
@@ -52,15 +64,15 @@ impl Library {
     }
 
     fn compile(&self, rustc: &Path, target: Option<&str>, library: &Utf8Path) -> Result<()> {
+        if self.fits_prebuilt && target.is_none() {
+            return store::write(library, PREBUILT);
+        }
         SOURCES.iter().try_for_each(|(name, text)| store::write_if_changed(&self.folder.join(name), text))?;
         let unfinished = self.folder.join("unfinished.rlib");
         let output = Command::new(rustc)
-            .args(["--crate-name=discover_rt", "--crate-type=rlib", "--edition=2021", "--cfg=discover_runtime"])
-            .args(["--cap-lints=allow", "-Copt-level=1", "-Ccodegen-units=2"])
-            .arg(format!("-Cmetadata={:x}", self.version))
+            .args(FLAGS)
             .args(target.map(|target| format!("--target={target}")))
             .args([&self.folder.join("mod.rs"), Utf8Path::new("-o"), &unfinished])
-            .env("CARGO_DISCOVER_BOARDS", &self.boards)
             .output()
             .context("cannot start rustc")?;
         if !output.status.success() {

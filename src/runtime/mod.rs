@@ -8,6 +8,8 @@
 pub mod protocol;
 
 #[cfg(not(discover_runtime))]
+mod flags;
+#[cfg(not(discover_runtime))]
 mod library;
 #[cfg(not(discover_runtime))]
 pub use library::Library;
@@ -51,6 +53,6 @@ macro_rules! compiled {
 macro_rules! enter {
     ($slot:literal) => {{
         let _ = $crate::compiled!($slot);
-        $crate::enter($slot)
+        $crate::enter($slot, ::core::env!("CARGO_DISCOVER_BOARDS"))
     }};
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::board::board;
+use super::board::{board, find_board};
 use super::builder::{Builder, Maker};
 use super::pick::Make;
 use super::protocol::*;
@@ -19,9 +19,9 @@ enum Building {
 
 thread_local!(static THIS_THREAD: Cell<Building> = const { Cell::new(Building::No) });
 
-/// Counts a hit on `slot`, and says whether it is the one switched on.
-pub fn enter(slot: u32) -> bool {
-    let Some(board) = board() else { return false };
+/// Counts a hit on `slot`, and says whether it is the one switched on. `boards` is their folder.
+pub fn enter(slot: u32, boards: &str) -> bool {
+    let Some(board) = find_board(boards) else { return false };
     let active = board[ACTIVE].load(Relaxed);
     if active == COUNT_ALL {
         if let Some(counter) = board.get(COUNTERS + slot as usize) {
@@ -37,6 +37,9 @@ pub fn enter(slot: u32) -> bool {
         return false;
     }
     count(&board[HITS]);
+    if board[HITS].load(Relaxed) > board[MOST_HITS].load(Relaxed) {
+        std::process::abort();
+    }
     true
 }
 

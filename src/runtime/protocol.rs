@@ -17,6 +17,8 @@ pub const HITS: usize = 3;
 pub const MAY_VARY: usize = 4;
 /// The length in bytes of the value's description.
 pub const TEXT_LENGTH: usize = 5;
+/// Past this many hits, the process aborts.
+pub const MOST_HITS: usize = 6;
 /// The description, as UTF-8. `«…»` holds what only the compiler needs to see, `⟨…⟩` what only a
 /// reader does, and `‹ID:…›` a value of the workspace type with that id.
 pub const TEXT: usize = 8;

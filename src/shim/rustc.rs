@@ -15,7 +15,8 @@ use crate::workspace::real_path;
 /// the crate is fresh, so the list is there on every run.
 pub const COMPILED_NOTE: &str = "cargo-discover compiled:";
 
-const SITE_DEPENDENCY: &str = "# env-dep:CARGO_DISCOVER_SITE_";
+/// Cargo does not set our variables, and would take each for changed.
+const OWN_VARIABLE: &str = "# env-dep:CARGO_DISCOVER_";
 
 pub fn compile(settings: &Settings, words: &[OsString]) -> Result<ExitCode> {
     let arguments: Vec<&str> = words.iter().filter_map(|word| word.to_str()).collect();
@@ -40,6 +41,7 @@ pub fn compile(settings: &Settings, words: &[OsString]) -> Result<ExitCode> {
     let folder = mirrored(&settings.overlay, &real_path(Utf8Path::new("."))?);
     let mut rustc = command(&redirect_root(words, &settings.overlay)?)?;
     rustc.current_dir(&folder).arg(format!("--extern=discover_rt={beside}"));
+    rustc.env("CARGO_DISCOVER_BOARDS", &settings.runtime.boards);
     rustc.arg(format!("--remap-path-prefix={}={}", settings.overlay, std::path::MAIN_SEPARATOR));
     if !arguments.iter().any(|argument| argument.starts_with("--cap-lints")) {
         rustc.arg("--cap-lints=allow");
@@ -87,8 +89,8 @@ fn rewrite_dep_info(text: &str, folder: &Utf8Path, stamp: &Utf8Path) -> (String,
     let escaped = |path: &Utf8Path| path.as_str().replace(' ', "\\ ");
     let (mut rewritten, mut slots) = (String::new(), Vec::new());
     for line in text.lines() {
-        if let Some(slot) = line.strip_prefix(SITE_DEPENDENCY) {
-            slots.push(slot);
+        if let Some(variable) = line.strip_prefix(OWN_VARIABLE) {
+            slots.extend(variable.strip_prefix("SITE_"));
             continue;
         }
         let is_first = rewritten.is_empty();

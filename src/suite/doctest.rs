@@ -43,6 +43,7 @@ pub fn doctests(
             .flatten()
             .or(std::env::var("CARGO_PKG_NAME").ok())
             .unwrap_or_default();
+        events.enter("build doctests");
         events.status("Building", format!("the doctests of {package}"));
         let folder = forge.folder.join(format!("doctests/{at}"));
         for way in [Way::Parallel, Way::Serial, Way::Unmerged] {

@@ -19,6 +19,8 @@ const RUNS_TO_CLEAR: u32 = 12;
 pub enum Seen {
     Passed,
     Failed(Cause, Option<Place>),
+    /// It called the replacement without end, beyond doubt.
+    Endless,
     /// It failed before it came to the replacement.
     FailedEarly,
     /// It passed without coming to the replacement.
@@ -65,6 +67,9 @@ pub fn chance(failures: u32, passes: u32) -> f64 {
 }
 
 pub fn judge(first: Seen, witness: &mut impl Witness) -> Result<Judgement> {
+    if first == Seen::Endless && witness.control(false)? {
+        return Ok(Judgement::Noticed { cause: Cause::HitLimit, place: None, failures: 1 });
+    }
     let Seen::Failed(mut cause, mut place) = first else { return settle(first, witness) };
     let (mut failures, mut controls) = (1, 0);
     loop {
@@ -96,7 +101,7 @@ fn settle(seen: Seen, witness: &mut impl Witness) -> Result<Judgement> {
         Seen::Missed => Judgement::Unreliable,
         Seen::Refused => Judgement::Refused,
         Seen::NoValue => Judgement::NoValue,
-        Seen::Failed(..) | Seen::FailedEarly => return resolve_doubt(witness),
+        Seen::Failed(..) | Seen::Endless | Seen::FailedEarly => return resolve_doubt(witness),
     })
 }
 
@@ -187,6 +192,7 @@ mod tests {
     fn seen(letter: char) -> Seen {
         match letter {
             'F' => Seen::Failed(Cause::Assertion, None),
+            'E' => Seen::Endless,
             'T' => Seen::Failed(Cause::Timeout, None),
             _ => Seen::Passed,
         }
@@ -217,6 +223,7 @@ mod tests {
     #[test]
     fn a_limit_that_was_too_tight_is_no_evidence_and_no_doubt() {
         assert_eq!(trial(script("P", "TP", 50)), "cr Passed");
+        assert_eq!(trial(script("P", "E", 2)), "c Noticed");
         assert_eq!(trial(script("P", "T", 5)), "crc Noticed");
     }
 

@@ -141,7 +141,17 @@ pub struct Hearing<'a> {
 
 impl Hearing<'_> {
     pub fn first_run(&mut self) -> Result<Seen> {
-        self.replaced(limits::tight(self.baseline, self.hits, &self.court.lab.settings), false)
+        let (seen, run) = self.replaced(limits::tight(self.baseline, self.hits, &self.court.lab.settings), false)?;
+        Ok(if matches!(seen, Seen::Failed(..)) && limits::is_plainly_endless(&run, self.hits) {
+            Seen::Endless
+        } else {
+            seen
+        })
+    }
+
+    /// A first run that waits for no limit.
+    pub fn glance(&mut self) -> Result<Seen> {
+        Ok(self.replaced(limits::hasty(self.baseline, self.hits, &self.court.lab.settings), false)?.0)
     }
 
     pub fn judge(&mut self, first: Seen) -> Result<Judgement> {
@@ -169,7 +179,7 @@ impl Hearing<'_> {
         Ok((run, passed))
     }
 
-    fn replaced(&mut self, limits: Limits, alone: bool) -> Result<Seen> {
+    fn replaced(&mut self, limits: Limits, alone: bool) -> Result<(Seen, Run)> {
         let (run, passed) = self.run(Some(self.switch), limits, alone)?;
         let is_refused =
             self.court.lab.has_sandbox() && !self.baseline.shows_refusal && reading::shows_refusal(&run.output);
@@ -187,9 +197,9 @@ impl Hearing<'_> {
             }
         };
         if matches!(run.value, Value::Built { .. }) {
-            self.value = run.value;
+            self.value = run.value.clone();
         }
-        Ok(seen)
+        Ok((seen, run))
     }
 }
 
@@ -203,7 +213,7 @@ impl Witness for Hearing<'_> {
     }
 
     fn repeat(&mut self, alone: bool) -> Result<Seen> {
-        self.replaced(self.wide_limits(), alone)
+        Ok(self.replaced(self.wide_limits(), alone)?.0)
     }
 
     fn passes(&self) -> u32 {

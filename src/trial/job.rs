@@ -114,7 +114,7 @@ impl<'a> Job<'a> {
             {
                 let trust = court.trust(*test);
                 let mut hearing = court.hearing(lane, *test, Switch { slot: self.subject.slot, choice }, *hits)?;
-                let first = hearing.first_run()?;
+                let first = hearing.glance()?;
                 if matches!(first, Seen::Failed(cause, _) if !cause.is_crash_or_limit())
                     && let Judgement::Noticed { cause, place, failures } = hearing.judge(first)?
                 {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use crate::coverage::Baseline;
 use crate::lab::Settings;
-use crate::process::Limits;
+use crate::model::Cause;
+use crate::process::{Ending, Limits, Run, Value};
 
 const MIB: u64 = 1 << 20;
 
@@ -16,6 +17,7 @@ pub fn tight(baseline: &Baseline, hits: u32, user: &Settings) -> Limits {
         memory: Some(user.memory_limit.unwrap_or(2 * baseline.peak_memory + 256 * MIB)),
         // A chunk size of 1 multiplies the hits too, and may still pass: so time must also have gone by.
         hits: Some((hits.saturating_mul(100).saturating_add(1_000), (10 * time).max(Duration::from_millis(50)))),
+        is_hasty: false,
     }
 }
 
@@ -26,5 +28,25 @@ pub fn wide(baseline: &Baseline, hits: u32, time: Duration, user: &Settings) -> 
         time: user.timeout.unwrap_or(10 * time + Duration::from_secs(5)),
         memory: Some(user.memory_limit.unwrap_or(4 * baseline.peak_memory + 1024 * MIB)),
         hits: Some((hits.saturating_mul(10_000).saturating_add(100_000), (30 * time).max(Duration::from_millis(250)))),
+        is_hasty: false,
     }
+}
+
+/// For a run in which only a prompt and ordinary failure would be news.
+pub fn hasty(baseline: &Baseline, hits: u32, user: &Settings) -> Limits {
+    Limits { time: 3 * baseline.duration + Duration::from_millis(100), is_hasty: true, ..tight(baseline, hits, user) }
+}
+
+/// Whether a run that met the hit limit is so far past it that a wider one would tell no more.
+///
+/// Not if the value is a number, which may be a step size, and not if the test was kept waiting for
+/// a processor, since another of its threads may have been too.
+pub fn is_plainly_endless(run: &Run, hits: u32) -> bool {
+    let is_number =
+        matches!(&run.value, Value::Built { description, .. } if description.contains(|c: char| c.is_ascii_digit()));
+    run.ending == Ending::Limit(Cause::HitLimit)
+        && run.hits.iter().any(|(_, count)| *count > hits.saturating_mul(1_000).saturating_add(10_000))
+        && run.usage.processor_time > run.duration * 2 / 3
+        && matches!(run.value, Value::Built { .. })
+        && !is_number
 }
