@@ -12,7 +12,7 @@ use super::Outcome;
 use crate::instrument::Complaint;
 use crate::model::{Events, Slot};
 use crate::process;
-use crate::shim::COMPILED_NOTE;
+use crate::shim::{COMPILED_NOTE, FATAL_LINTS};
 use crate::workspace::{Kind, Workspace, real_path};
 
 /// Cargo's lines that are worth passing on while it works.
@@ -37,6 +37,7 @@ pub struct Messages<'a> {
     pub binaries: Option<Utf8PathBuf>,
     /// For the file name of each test executable: its package's id, and its target's kind and name.
     pub tests: HashMap<String, (String, Kind, String)>,
+    pub fatal_lints: Vec<Complaint>,
     complaints: Vec<Complaint>,
     rendered: Vec<String>,
     cargo_said: String,
@@ -44,8 +45,8 @@ pub struct Messages<'a> {
 
 impl<'a> Messages<'a> {
     pub fn new(workspace: &'a Workspace, overlay: Utf8PathBuf) -> Self {
-        let (compiled, tests, complaints, rendered, cargo_said) = Default::default();
-        Messages { workspace, overlay, compiled, binaries: None, tests, complaints, rendered, cargo_said }
+        let (compiled, tests, fatal_lints, complaints, rendered, cargo_said) = Default::default();
+        Messages { workspace, overlay, compiled, binaries: None, tests, fatal_lints, complaints, rendered, cargo_said }
     }
 
     /// Runs cargo, and says whether it succeeded.
@@ -95,18 +96,26 @@ impl<'a> Messages<'a> {
     fn take_diagnostic(&mut self, CompilerMessage { message, package_id, .. }: &CompilerMessage) {
         if let Some(slots) = message.message.strip_prefix(COMPILED_NOTE) {
             self.compiled.extend(slots.split_whitespace().filter_map(|slot| slot.parse().ok()).map(Slot));
+        } else if message.level == DiagnosticLevel::Warning
+            && message.code.as_ref().is_some_and(|code| FATAL_LINTS.contains(&&*code.code))
+        {
+            self.fatal_lints.push(self.complaint(message, &package_id.repr));
         } else if matches!(message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) {
-            let package = self.workspace.packages.iter().find(|package| package.id == package_id.repr);
-            let places =
-                spans(message).filter_map(|span| Some((self.source(&span.file_name)?, span.byte_start as usize)));
-            self.complaints.push(Complaint {
-                message: message.message.clone(),
-                places: places.collect(),
-                package: package.map(|package| package.name.clone()).unwrap_or_default(),
-            });
+            self.complaints.push(self.complaint(message, &package_id.repr));
             // A library and its unit tests report the same error.
             let rendered = message.rendered.clone().filter(|text| !self.rendered.contains(text));
             self.rendered.extend(rendered);
+        }
+    }
+
+    fn complaint(&self, diagnostic: &Diagnostic, package_id: &str) -> Complaint {
+        let package = self.workspace.packages.iter().find(|package| package.id == package_id);
+        let places =
+            spans(diagnostic).filter_map(|span| Some((self.source(&span.file_name)?, span.byte_start as usize)));
+        Complaint {
+            message: diagnostic.message.clone(),
+            places: places.collect(),
+            package: package.map(|package| package.name.clone()).unwrap_or_default(),
         }
     }
 

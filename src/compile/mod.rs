@@ -38,6 +38,8 @@ pub struct Artifacts {
     /// Where the binaries are.
     pub binaries: Option<Utf8PathBuf>,
     pub compiled: HashSet<Slot>,
+    /// What a plain build would have refused.
+    pub fatal_lints: Vec<Complaint>,
 }
 
 /// A test executable, as cargo would start it.
@@ -165,8 +167,12 @@ impl Forge<'_> {
                 return messages.into_rejection();
             }
         }
-        let mut artifacts =
-            Artifacts { compiled: messages.compiled, binaries: messages.binaries, ..Artifacts::default() };
+        let mut artifacts = Artifacts {
+            compiled: messages.compiled,
+            binaries: messages.binaries,
+            fatal_lints: messages.fatal_lints,
+            ..Artifacts::default()
+        };
         for (launch, is_rustdoc) in Record::take_all(&self.records(), &added)? {
             let built =
                 launch.command.first().and_then(|program| messages.tests.get(Utf8Path::new(program).file_name()?));

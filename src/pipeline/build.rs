@@ -51,7 +51,11 @@ impl Run<'_> {
             forge.lay(inventory, &renderings)?;
             self.events.enter("build");
             let (complaints, said) = match forge.build(self.command_types().next().is_some(), self.events)? {
-                Outcome::Built(artifacts) => return Ok(artifacts),
+                Outcome::Built(artifacts) => {
+                    // Those sites are in the build, and it is enough never to switch them on.
+                    plan.repair(inventory, &renderings, &artifacts.fatal_lints, Reach::OurText);
+                    return Ok(artifacts);
+                }
                 Outcome::Rejected(complaints, said) => (complaints, said),
             };
             let was_configured: Vec<bool> = plan.sites.iter().map(|site| site.current().is_configured).collect();

@@ -18,7 +18,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub use doctest::{FOLDER_VARIABLE as DOCTEST_FOLDER_VARIABLE, INDEX_VARIABLE as DOCTEST_INDEX_VARIABLE};
-pub use rustc::COMPILED_NOTE;
+pub use rustc::{COMPILED_NOTE, FATAL_LINTS};
 
 use crate::mirror::Copy;
 use crate::model::Launch;

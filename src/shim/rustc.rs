@@ -15,6 +15,9 @@ use crate::workspace::real_path;
 /// the crate is fresh, so the list is there on every run.
 pub const COMPILED_NOTE: &str = "cargo-discover compiled:";
 
+/// Lints that stop a plain build. A change that trips one does not compile, though we let it through.
+pub const FATAL_LINTS: [&str; 2] = ["arithmetic_overflow", "unconditional_panic"];
+
 /// Cargo does not set our variables, and would take each for changed.
 const OWN_VARIABLE: &str = "# env-dep:CARGO_DISCOVER_";
 
@@ -46,6 +49,7 @@ pub fn compile(settings: &Settings, words: &[OsString]) -> Result<ExitCode> {
     if !arguments.iter().any(|argument| argument.starts_with("--cap-lints")) {
         rustc.arg("--cap-lints=allow");
     }
+    rustc.args(FATAL_LINTS.map(|lint| format!("--force-warn={lint}")));
     if !settings.keeps_debug_info && !arguments.contains(&"-g") {
         rustc.args(["-Cdebuginfo=0", "-Cstrip=debuginfo"]);
     }

@@ -14,8 +14,9 @@ use crate::process::Ending;
 use crate::scan::Inventory;
 use crate::workspace::{Kind, Package, Target, Workspace};
 
-/// How we run one test. Captured output would be lost in a crash, and grow without our bound.
-const LIBTEST_FLAGS: [&str; 3] = ["--nocapture", "--test-threads=1", "--exact"];
+/// How we run one test. Output stays captured, as under cargo: a test that prints much is ten times
+/// slower without that, and the memory limit bounds it.
+const LIBTEST_FLAGS: [&str; 3] = ["--show-output", "--test-threads=1", "--exact"];
 
 pub fn list(
     executables: &[Executable],

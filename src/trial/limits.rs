@@ -24,10 +24,11 @@ pub fn tight(baseline: &Baseline, hits: u32, user: &Settings) -> Limits {
 /// For the run that confirms. `time` is the longest that the test has just taken unchanged, so the
 /// limits grow with the machine's load.
 pub fn wide(baseline: &Baseline, hits: u32, time: Duration, user: &Settings) -> Limits {
+    let most_hits = hits.saturating_mul(10_000).min(1_000_000).max(hits.saturating_mul(200)).saturating_add(100_000);
     Limits {
         time: user.timeout.unwrap_or(10 * time + Duration::from_secs(5)),
         memory: Some(user.memory_limit.unwrap_or(4 * baseline.peak_memory + 1024 * MIB)),
-        hits: Some((hits.saturating_mul(10_000).saturating_add(100_000), (30 * time).max(Duration::from_millis(250)))),
+        hits: Some((most_hits, (30 * time).max(Duration::from_millis(250)))),
         is_hasty: false,
     }
 }
@@ -39,11 +40,11 @@ pub fn hasty(baseline: &Baseline, hits: u32, user: &Settings) -> Limits {
 
 /// Whether a run that met the hit limit is so far past it that a wider one would tell no more.
 ///
-/// Not if the value is a number, which may be a step size, and not if the test was kept waiting for
+/// Not if the value could be a small step size, and not if the test was kept waiting for
 /// a processor, since another of its threads may have been too.
 pub fn is_plainly_endless(run: &Run, hits: u32) -> bool {
     let is_number =
-        matches!(&run.value, Value::Built { description, .. } if description.contains(|c: char| c.is_ascii_digit()));
+        matches!(&run.value, Value::Built { description, .. } if description == "0" || description.contains('1'));
     run.ending == Ending::Limit(Cause::HitLimit)
         && run.hits.iter().any(|(_, count)| *count > hits.saturating_mul(1_000).saturating_add(10_000))
         && run.usage.processor_time > run.duration * 2 / 3

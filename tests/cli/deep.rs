@@ -70,16 +70,18 @@ fn what_does_not_compile_is_an_error_and_what_is_not_reached_is_not_run() {
         "use std::time::{Duration, Instant};
          pub fn gap(a: Instant, b: Instant, spare: bool) -> Duration { if spare { return Duration::ZERO * (2 + 2); } b - a }
          pub const fn twice(n: u8) -> u8 { n * 2 }
+         pub fn part(n: u8) -> u8 { n.min(u8::MAX / 51) }
          pub fn owned(text: String) -> usize { let size; size = text.into_bytes().len(); size }
          #[test] fn t() {
              let now = Instant::now();
              assert_eq!(gap(now, now + Duration::from_secs(3), false).as_secs(), 3);
-             assert_eq!((twice(4), owned(\"abc\".into())), (8, 3));
+             assert_eq!((twice(4), owned(\"abc\".into()), part(9)), (8, 3, 5));
          }",
     );
     let report = project.report("--operators arithmetic,statements");
     let expected = "Duration::ZERO * (2 + 2) to Duration::ZERO / (2 + 2)=not-covered; 2 + 2 to 2 - 2=not-covered; b - a to b + a=error";
     assert_eq!(statuses(&report, "gap"), expected);
+    assert_eq!(statuses(&report, "part"), "u8::MAX / 51 to u8::MAX * 51=error");
     assert_eq!(statuses(&report, "twice"), "n * 2 to n / 2=killed");
     assert_eq!(statuses(&report, "owned"), "delete size = text.into_bytes().len();=error");
 }

@@ -1,0 +1,125 @@
+//! Times the floor, us and two peers in one run, and prints the ratios. See `docs/speed.md`.
+//!
+//! `cargo bench` runs it all. `cargo bench -- WORD...` runs only the named parts (`peers`, `large`,
+//! `empty`, `scale`), and with a crate's name, only that crate.
+
+mod projects;
+mod timing;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use projects::{CORPUS, Crate, LARGE};
+use timing::{Timed, median, run};
+
+const PARTS: [&str; 4] = ["peers", "large", "empty", "scale"];
+const US: &str = env!("CARGO_BIN_EXE_cargo-discover");
+const GAMMA: [&str; 9] =
+    ["cargo", "gamma", "run", "--mutators", "fn_value", "--memory", "off", "--no-relaunch", "--color=never"];
+const MUTANTS: [&str; 6] = ["cargo", "mutants", "-E", r" in (<|\w)", "-C", "--tests"];
+
+fn main() -> Result<()> {
+    let words: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let (parts, names): (Vec<&String>, Vec<&String>) = words.iter().partition(|word| PARTS.contains(&word.as_str()));
+    let wants = |part: &str| parts.is_empty() || parts.iter().any(|wanted| *wanted == part);
+    let chosen = |crates: &'static [Crate]| -> Vec<&Crate> {
+        crates.iter().filter(|each| names.is_empty() || names.iter().any(|name| *name == each.name)).collect()
+    };
+    let home = std::env::temp_dir().join("cargo-discover-bench");
+    if wants("peers") {
+        projects::install_peers(&home)?;
+        chosen(&CORPUS).into_iter().try_for_each(|each| against_peers(each, &home))?;
+    }
+    if wants("large") {
+        chosen(&LARGE).into_iter().try_for_each(|each| against_the_floor(each, &each.fetch(&home)?, 1).map(drop))?;
+    }
+    if wants("empty") {
+        from_empty(&chosen(&CORPUS), &home)?;
+    }
+    if wants("scale") {
+        at_scale(&home)?;
+    }
+    Ok(())
+}
+
+fn us(folder: &Path) -> Result<Timed> {
+    run(folder, &[US, "--workspace", "--tests", "--quiet"])?.succeeded()
+}
+
+fn verdicts(folder: &Path) -> Result<serde_json::Value> {
+    let report: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(folder.join("target/discover/report.json"))?)?;
+    Ok(report["summary"]["all"]["covered"].clone())
+}
+
+/// Returns the seconds of our first run.
+fn against_the_floor(subject: &Crate, folder: &Path, rounds: usize) -> Result<f64> {
+    run(folder, &["cargo", "test", "--no-run"])?.succeeded()?;
+    let (mut floors, mut ours, mut peak) = (Vec::new(), Vec::new(), 0);
+    for _ in 0..rounds {
+        subject.forget_builds(folder)?;
+        floors.push(run(folder, &["cargo", "test", "--tests"])?.succeeded()?.seconds);
+        subject.forget_builds(folder)?;
+        let timed = us(folder)?;
+        peak = peak.max(timed.peak_megabytes);
+        ours.push(timed.seconds);
+    }
+    let (floor, ours) = (median(floors), median(ours));
+    println!("\n{} {}\n  floor          {floor:7.2} s", subject.name, subject.version);
+    println!(
+        "  us             {ours:7.2} s  {:5.1} x the floor  {peak} MB  {} verdicts",
+        ours / floor,
+        verdicts(folder)?
+    );
+    Ok(ours)
+}
+
+fn against_peers(subject: &Crate, home: &Path) -> Result<()> {
+    let folder = &subject.fetch(home)?;
+    let ours = against_the_floor(subject, folder, 3)?;
+    let show = |name: &str, peer: Timed, ours: f64| {
+        println!(
+            "  {name:14} {:7.2} s  {:5.1} x us         {} MB  {}",
+            peer.seconds,
+            peer.seconds / ours,
+            peer.peak_megabytes,
+            peer.summary()
+        );
+    };
+    show("cargo-gamma", timing::run_peer(folder, &GAMMA, home)?, ours);
+    show("cargo-mutants", timing::run_peer(folder, &MUTANTS, home)?, ours);
+    subject.edit(folder)?;
+    let ours = us(folder)?.seconds;
+    println!("  after an edit\n  us             {ours:7.2} s");
+    show("cargo-gamma", timing::run_peer(folder, &GAMMA, home)?, ours);
+    Ok(())
+}
+
+fn from_empty(subjects: &[&Crate], home: &Path) -> Result<()> {
+    let (mut tests, mut ours) = (0.0, 0.0);
+    for subject in subjects {
+        tests += run(&subject.fetch(home)?, &["cargo", "test", "--tests"])?.succeeded()?.seconds;
+        ours += us(&subject.fetch(home)?)?.seconds;
+    }
+    println!(
+        "\nfrom an empty target folder\n  cargo test     {tests:7.2} s\n  us             {ours:7.2} s  {:5.2} x",
+        ours / tests
+    );
+    Ok(())
+}
+
+fn at_scale(home: &Path) -> Result<()> {
+    println!("\ngenerated workspaces");
+    let mut smallest = None;
+    for functions in [2_000, 20_000] {
+        let folder = projects::generate(home, functions)?;
+        let Timed { seconds, peak_megabytes, .. } = us(&folder)?;
+        let ratio = seconds / *smallest.get_or_insert(seconds);
+        println!(
+            "  {functions:5} functions {seconds:7.2} s  {ratio:5.1} x  {peak_megabytes} MB  {} verdicts",
+            verdicts(&folder)?
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! What the benchmark measures: pinned published crates, and generated workspaces.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::timing::run;
+
+const PEERS: [&str; 2] = ["cargo-gamma@0.4.0", "cargo-mutants@27.1.0"];
+const FUNCTIONS_IN_A_PACKAGE: usize = 200;
+
+pub struct Crate {
+    pub name: &'static str,
+    pub version: &'static str,
+    /// A file, and the start of a function in it that tests reach.
+    edited: (&'static str, &'static str),
+}
+
+pub const CORPUS: [Crate; 4] = [
+    Crate { name: "semver", version: "1.0.28", edited: ("src/eval.rs", "fn matches_exact") },
+    Crate { name: "hexyl", version: "0.17.0", edited: ("src/lib.rs", "fn panel_sz") },
+    Crate { name: "rust-ini", version: "0.21.3", edited: ("src/lib.rs", "fn escape_str") },
+    Crate { name: "textwrap", version: "0.16.4", edited: ("src/indentation.rs", "pub fn dedent") },
+];
+pub const LARGE: [Crate; 2] = [
+    Crate { name: "bytes", version: "1.12.2", edited: ("src/bytes.rs", "pub fn truncate") },
+    Crate { name: "regex-syntax", version: "0.8.12", edited: ("src/lib.rs", "pub fn escape_into") },
+];
+
+/// Into a folder of the benchmark's own.
+pub fn install_peers(home: &Path) -> Result<()> {
+    fs::create_dir_all(home)?;
+    run(home, &[&["cargo", "install", "--locked", "--root", "."], &PEERS[..]].concat())?.succeeded().map(drop)
+}
+
+impl Crate {
+    /// A fresh copy with its tests, as a workspace of its own, with its dependencies downloaded.
+    pub fn fetch(&self, home: &Path) -> Result<PathBuf> {
+        let fetcher = fresh(home.join("fetcher"))?;
+        let manifest = format!(
+            "[workspace]\n[package]\nname = \"fetcher\"\n[lib]\npath = \"x.rs\"\n[dependencies]\n{} = \"={}\"",
+            self.name, self.version
+        );
+        fs::write(fetcher.join("Cargo.toml"), manifest)?;
+        let packages = cargo_metadata::MetadataCommand::new().current_dir(&fetcher).exec()?.packages;
+        let package = packages.iter().find(|package| package.name == self.name).context("the crate was not fetched")?;
+        let folder = fresh(home.join(self.name))?;
+        copy(package.manifest_path.parent().context("a manifest without a folder")?.as_ref(), &folder)?;
+        let manifest = fs::read_to_string(folder.join("Cargo.toml"))?;
+        fs::write(
+            folder.join("Cargo.toml"),
+            if manifest.contains("\n[workspace") { manifest } else { manifest + "\n[workspace]\n" },
+        )?;
+        run(&folder, &["cargo", "fetch"])?.succeeded()?;
+        Ok(folder)
+    }
+
+    /// Leaves only the dependencies built.
+    pub fn forget_builds(&self, folder: &Path) -> Result<()> {
+        run(folder, &["cargo", "clean", "--package", self.name])?.succeeded()?;
+        fresh(folder.join("target/discover")).map(drop)
+    }
+
+    /// Adds a statement that changes nothing to one function.
+    pub fn edit(&self, folder: &Path) -> Result<()> {
+        let (path, start) = (folder.join(self.edited.0), self.edited.1);
+        let mut text = fs::read_to_string(&path)?;
+        let brace = text
+            .find(start)
+            .and_then(|at| Some(at + text[at..].find('{')?))
+            .context("the function to edit has gone")?;
+        text.insert_str(brace + 1, " let _edited = 1;");
+        Ok(fs::write(path, text)?)
+    }
+}
+
+/// Packages of equal size, with a test for every two functions. One function in ten is unchecked.
+pub fn generate(home: &Path, functions: usize) -> Result<PathBuf> {
+    ensure!(functions.is_multiple_of(FUNCTIONS_IN_A_PACKAGE));
+    let root = fresh(home.join("generated"))?;
+    fs::write(root.join("Cargo.toml"), "[workspace]\nresolver = \"2\"\nmembers = [\"p*\"]\n")?;
+    for package in 0..functions / FUNCTIONS_IN_A_PACKAGE {
+        let pair = |n: usize| {
+            let check = if n.is_multiple_of(5) {
+                format!("name{n}(1);")
+            } else {
+                format!("assert_eq!(name{n}(1), \"n{}\");", n + 5)
+            };
+            format!(
+                "pub fn size{n}(x: u32) -> u32 {{\n    x * 3 + {n} + 2\n}}\n\
+                 pub fn name{n}(x: u32) -> String {{\n    format!(\"n{{}}\", size{n}(x))\n}}\n\
+                 #[test]\nfn test{n}() {{\n    assert_eq!(size{n}(2), {n} + 8);\n    {check}\n}}\n"
+            )
+        };
+        let folder = root.join(format!("p{package}"));
+        fs::create_dir_all(folder.join("src"))?;
+        fs::write(folder.join("Cargo.toml"), format!("[package]\nname = \"p{package}\"\nedition = \"2021\"\n"))?;
+        fs::write(folder.join("src/lib.rs"), (0..FUNCTIONS_IN_A_PACKAGE / 2).map(pair).collect::<String>())?;
+    }
+    Ok(root)
+}
+
+fn fresh(folder: PathBuf) -> Result<PathBuf> {
+    if folder.exists() {
+        fs::remove_dir_all(&folder)?;
+    }
+    fs::create_dir_all(&folder)?;
+    Ok(folder)
+}
+
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        match entry.file_type()?.is_dir() {
+            true => copy(&entry.path(), &to.join(entry.file_name()))?,
+            false => fs::copy(entry.path(), to.join(entry.file_name())).map(drop)?,
+        }
+    }
+    Ok(())
+}
