@@ -15,8 +15,7 @@ use timing::{Timed, median, run};
 
 const PARTS: [&str; 4] = ["peers", "large", "empty", "scale"];
 const US: &str = env!("CARGO_BIN_EXE_cargo-discover");
-const GAMMA: [&str; 9] =
-    ["cargo", "gamma", "run", "--mutators", "fn_value", "--memory", "off", "--no-relaunch", "--color=never"];
+const GAMMA: [&str; 8] = ["cargo", "gamma", "run", "--mutators", "fn_value", "--memory", "off", "--no-relaunch"];
 const MUTANTS: [&str; 6] = ["cargo", "mutants", "-E", r" in (<|\w)", "-C", "--tests"];
 
 fn main() -> Result<()> {

@@ -3,6 +3,7 @@
 mod environment;
 mod litter;
 mod permits;
+mod seats;
 
 use std::sync::{Mutex, RwLock};
 use std::time::Duration;
@@ -17,6 +18,7 @@ use crate::process::{Launcher, Limits, Request, Run, Sandbox, Setup, Switch};
 use crate::store;
 pub use litter::Strays;
 use permits::Permits;
+use seats::Seats;
 
 /// How long an unchanged test may take when the user sets no limit. Only a hang should meet it.
 const LONGEST_UNCHANGED_RUN: Duration = Duration::from_secs(600);
@@ -24,6 +26,8 @@ const LONGEST_UNCHANGED_RUN: Duration = Duration::from_secs(600);
 pub struct Settings {
     pub boards: Utf8PathBuf,
     pub slots: usize,
+    /// How many tests may be at work at once.
+    pub jobs: usize,
     /// What tests may write to, besides our folders and the temporary ones. `None` for no sandbox.
     pub writable: Option<Vec<Utf8PathBuf>>,
     pub timeout: Option<Duration>,
@@ -41,6 +45,7 @@ pub struct Lab {
     floor: RwLock<()>,
     turn: Mutex<()>,
     permits: Permits,
+    seats: Seats,
     can_be_strict: bool,
 }
 
@@ -73,6 +78,8 @@ pub enum Confinement {
 pub struct Conditions {
     pub switch: Option<Switch>,
     pub limits: Limits,
+    /// After this long it most likely hangs.
+    pub patience: Duration,
     pub company: Company,
     pub confinement: Confinement,
 }
@@ -85,6 +92,7 @@ impl Lab {
         let environment = environment::Environment::new(root, &copy);
         let (floor, turn, permits) = Default::default();
         Ok(Lab {
+            seats: Seats::new(settings.jobs),
             settings,
             copy,
             strays,
@@ -120,7 +128,7 @@ impl Lab {
             hits: None,
             is_hasty: false,
         };
-        Conditions { switch: None, limits, company, confinement }
+        Conditions { switch: None, limits, patience: limits.time, company, confinement }
     }
 
     /// Starts an executable to hear what it has to say, all of it.
@@ -141,6 +149,7 @@ impl Lab {
         if conditions.company == Company::Alone {
             self.clear_litter()?;
         }
+        let _seat = self.seats.take(conditions.patience);
         let run = self.start(lane, &test.launch, &test.arguments, conditions, false)?;
         lane.sweep()?;
         Ok((run, conditions.company != Company::Any && self.clear_litter()?))

@@ -32,7 +32,7 @@ impl Run<'_> {
             let artifacts = self.compile(forge, plan)?;
             self.events.enter("list tests");
             let lab = self.open_lab(forge, &artifacts, writable.clone(), memory.slot_count())?;
-            let mut lanes = lab.lanes(self.jobs())?;
+            let mut lanes = lab.lanes(self.workers())?;
             let suite = self.tests_to_run(forge, &artifacts, (&lab, &mut lanes))?;
             // A doctest can be the only code that evaluates a `const fn` at compile time.
             if plan.repair(inventory, &[], &self.doctest_complaints(&suite), Reach::OurText).is_empty() {
@@ -135,6 +135,7 @@ impl Run<'_> {
         let settings = lab::Settings {
             boards: self.store.path("boards"),
             slots,
+            jobs: self.jobs(),
             writable,
             timeout: conduct.timeout,
             memory_limit: conduct.memory_limit,

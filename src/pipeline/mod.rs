@@ -28,6 +28,8 @@ use crate::verdict::{self, Measurement};
 use crate::workspace::{CargoFlags, Toolchain, Workspace};
 use crate::{coverage, deep, parallel};
 
+const SPARE_WORKERS: usize = 6;
+
 /// A workspace, read and scanned.
 pub struct Project {
     pub workspace: Workspace,
@@ -250,6 +252,12 @@ impl Run<'_> {
             |name: &str| asked.is_empty() && !self.request.flags.targets.doc && [UNIT, INTEGRATION].contains(&name);
         let is_shown = |name: &&str| *name == ALL || is_usual(name) || tests.iter().any(|test| test.test_type == *name);
         self.project.config.type_names().into_iter().filter(is_shown).map(String::from).collect()
+    }
+
+    /// Spare ones go on while others wait for a hang to time out, unless the user has set a number.
+    fn workers(&self) -> usize {
+        let is_set = self.request.conduct.jobs.or(self.request.tests.arguments.threads).is_some();
+        self.jobs() + if is_set { 0 } else { SPARE_WORKERS }
     }
 
     fn jobs(&self) -> usize {

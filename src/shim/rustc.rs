@@ -41,8 +41,17 @@ pub fn compile(settings: &Settings, words: &[OsString]) -> Result<ExitCode> {
         store::write(&beside, library)?;
     }
 
+    let suffix = arguments.iter().find_map(|argument| argument.strip_prefix("extra-filename=")).unwrap_or_default();
+    let dep_info = out_dir.join(format!("{name}{suffix}.d"));
+    let mut words = redirect_root(words, &settings.overlay)?;
+    // Keeping incremental state makes a build a third slower, and a crate that is built once, as in CI, never uses it.
+    if let Some(at) =
+        words.iter().position(|word| word.to_string_lossy().starts_with("incremental=")).filter(|_| !dep_info.exists())
+    {
+        words.drain(at - 1..=at);
+    }
     let folder = mirrored(&settings.overlay, &real_path(Utf8Path::new("."))?);
-    let mut rustc = command(&redirect_root(words, &settings.overlay)?)?;
+    let mut rustc = command(&words)?;
     rustc.current_dir(&folder).arg(format!("--extern=discover_rt={beside}"));
     rustc.env("CARGO_DISCOVER_BOARDS", &settings.runtime.boards);
     rustc.arg(format!("--remap-path-prefix={}={}", settings.overlay, std::path::MAIN_SEPARATOR));
@@ -62,8 +71,6 @@ pub fn compile(settings: &Settings, words: &[OsString]) -> Result<ExitCode> {
     }
     let code = pass_on(&mut rustc)?;
 
-    let suffix = arguments.iter().find_map(|argument| argument.strip_prefix("extra-filename=")).unwrap_or_default();
-    let dep_info = out_dir.join(format!("{name}{suffix}.d"));
     if let (ExitCode::SUCCESS, Ok(text)) = (code, std::fs::read_to_string(&dep_info)) {
         let (text, slots) = rewrite_dep_info(&text, &folder, &settings.overlay.with_file_name("stamp"));
         store::write(&dep_info, text)?;

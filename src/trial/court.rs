@@ -140,9 +140,10 @@ pub struct Hearing<'a> {
 }
 
 impl Hearing<'_> {
-    pub fn first_run(&mut self) -> Result<Seen> {
+    /// `is_checked` says that the function's other replacement was noticed.
+    pub fn first_run(&mut self, is_checked: bool) -> Result<Seen> {
         let (seen, run) = self.replaced(limits::tight(self.baseline, self.hits, &self.court.lab.settings), false)?;
-        Ok(if matches!(seen, Seen::Failed(..)) && limits::is_plainly_endless(&run, self.hits) {
+        Ok(if matches!(seen, Seen::Failed(..)) && limits::is_plainly_endless(&run, self.hits, is_checked) {
             Seen::Endless
         } else {
             seen
@@ -169,7 +170,8 @@ impl Hearing<'_> {
     fn run(&mut self, switch: Option<Switch>, limits: Limits, alone: bool) -> Result<(Run, bool)> {
         let usual = if self.court.trust(self.test) == Trust::Full { Company::Any } else { Company::InTurn };
         let company = if alone { Company::Alone } else { usual };
-        let conditions = Conditions { switch, limits, company, confinement: Confinement::Usual };
+        let patience = 3 * self.time + Duration::from_millis(300);
+        let conditions = Conditions { switch, limits, patience, company, confinement: Confinement::Usual };
         let (run, _) = self.court.lab.run(self.lane, &self.court.tests[self.test.index()], conditions)?;
         if let Ending::NotStarted(why) = &run.ending {
             anyhow::bail!("{why}");

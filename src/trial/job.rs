@@ -66,7 +66,9 @@ impl<'a> Job<'a> {
         let mut witnesses = self.witnesses.clone();
         let mut unasked = Vec::new();
         for choice in 0..2 {
+            let is_checked = findings.tried.iter().any(|tried| matches!(tried.outcome, Outcome::Noticed(_)));
             let mut inquiry = Inquiry {
+                is_checked,
                 court,
                 lane,
                 switch: Switch { slot: self.subject.slot, choice },
@@ -141,6 +143,8 @@ struct Inquiry<'a> {
     court: &'a Court<'a>,
     lane: &'a mut Lane,
     switch: Switch,
+    /// Whether the first replacement was noticed.
+    is_checked: bool,
     value: Value,
     basis: &'a mut Vec<(TestId, Trust)>,
 }
@@ -181,7 +185,7 @@ impl Inquiry<'_> {
         self.court.habit(self.lane, test)?;
         let trust = self.court.trust(test);
         let mut hearing = self.court.hearing(self.lane, test, self.switch, hits)?;
-        let first = hearing.first_run()?;
+        let first = hearing.first_run(self.is_checked)?;
         let judgement = hearing.judge(first)?;
         if hearing.value != Value::NotAskedFor {
             self.value = hearing.value;

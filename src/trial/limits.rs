@@ -38,15 +38,16 @@ pub fn hasty(baseline: &Baseline, hits: u32, user: &Settings) -> Limits {
     Limits { time: 3 * baseline.duration + Duration::from_millis(100), is_hasty: true, ..tight(baseline, hits, user) }
 }
 
-/// Whether a run that met the hit limit is so far past it that a wider one would tell no more.
+/// Whether a run that met the hit limit is so far past it that a wider one would tell no more. Meeting it
+/// is enough if the function counts as checked either way.
 ///
 /// Not if the value could be a small step size, and not if the test was kept waiting for
 /// a processor, since another of its threads may have been too.
-pub fn is_plainly_endless(run: &Run, hits: u32) -> bool {
+pub fn is_plainly_endless(run: &Run, hits: u32, is_checked: bool) -> bool {
     let is_number =
         matches!(&run.value, Value::Built { description, .. } if description == "0" || description.contains('1'));
     run.ending == Ending::Limit(Cause::HitLimit)
-        && run.hits.iter().any(|(_, count)| *count > hits.saturating_mul(1_000).saturating_add(10_000))
+        && (is_checked || run.hits.iter().any(|(_, count)| *count > hits.saturating_mul(1_000).saturating_add(10_000)))
         && run.usage.processor_time > run.duration * 2 / 3
         && matches!(run.value, Value::Built { .. })
         && !is_number
