@@ -74,7 +74,7 @@ impl Supervisor {
             let Some(run) = self.run(&serde_json::from_str(&line)?)? else { break };
             answer(&Ok(run))?;
         }
-        Ok(std::fs::remove_file(&self.board.path).unwrap_or_default())
+        crate::store::remove(&self.board.path)
     }
 
     /// `None` if we were dismissed meanwhile.

@@ -8,7 +8,7 @@ use std::ffi::{CStr, CString, OsStr, OsString};
 use std::fmt::Display;
 use std::future::Future;
 use std::hash::{BuildHasher, Hash};
-use std::io::{BufRead, Read, Write};
+use std::io::{BufRead, ErrorKind, Read, Write};
 use std::iter::FusedIterator;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4};
 use std::num::NonZero;
@@ -86,9 +86,9 @@ plain! {
         r#""127.0.0.1:1"«.parse().unwrap()»"# "127.0.0.1:1".parse().ok()?;
     std::process::ExitCode
         => "«std::process::»ExitCode::SUCCESS" Self::SUCCESS, "«std::process::»ExitCode::FAILURE" Self::FAILURE;
-    std::io::ErrorKind, std::io::Error
-        => "«std::io::»ErrorKind::Other«.into()»" From::from(std::io::ErrorKind::Other),
-        "«std::io::»ErrorKind::NotFound«.into()»" From::from(std::io::ErrorKind::NotFound);
+    ErrorKind => "«std::io::»ErrorKind::Other" Self::Other, "«std::io::»ErrorKind::NotFound" Self::NotFound;
+    std::io::Error => "«std::io::»ErrorKind::Other«.into()»" ErrorKind::Other.into(),
+        "«std::io::»ErrorKind::NotFound«.into()»" ErrorKind::NotFound.into();
     std::io::SeekFrom
         => "«std::io::»SeekFrom::Start(0)" Self::Start(0), "«std::io::»SeekFrom::Start(1)" Self::Start(1);
 }

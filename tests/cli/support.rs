@@ -37,7 +37,9 @@ impl Project {
 
     pub fn sample(name: &str) -> Project {
         let project = Project::empty();
-        files(&samples().join(name)).iter().for_each(|(path, content)| drop(project.write(path, content)));
+        for (path, content) in files(&samples().join(name)) {
+            project.write(path, content);
+        }
         project
     }
 
@@ -79,7 +81,9 @@ impl Project {
                 .iter()
                 .any(|start| name.starts_with(start))
         };
-        std::env::vars().filter(|(name, _)| is_foreign(name)).for_each(|(name, _)| drop(command.env_remove(name)));
+        for (name, _) in std::env::vars().filter(|(name, _)| is_foreign(name)) {
+            command.env_remove(name);
+        }
         command
     }
 
