@@ -1,6 +1,6 @@
 //! Times the floor, us and two peers in one run, and prints the ratios. See `docs/speed.md`.
 //!
-//! `cargo bench` runs it all. `cargo bench -- WORD...` runs only the named parts (`peers`, `large`,
+//! `cargo bench` runs it all. `cargo bench -- WORD...` runs only the named parts (`peers`, `edit`, `large`,
 //! `empty`, `scale`), and with a crate's name, only that crate.
 
 mod projects;
@@ -13,7 +13,7 @@ use anyhow::Result;
 use projects::{CORPUS, Crate, LARGE};
 use timing::{Timed, median, run};
 
-const PARTS: [&str; 4] = ["peers", "large", "empty", "scale"];
+const PARTS: [&str; 5] = ["peers", "edit", "large", "empty", "scale"];
 const US: &str = env!("CARGO_BIN_EXE_cargo-discover");
 const GAMMA: [&str; 8] = ["cargo", "gamma", "run", "--mutators", "fn_value", "--memory", "off", "--no-relaunch"];
 const MUTANTS: [&str; 6] = ["cargo", "mutants", "-E", r" in (<|\w)", "-C", "--tests"];
@@ -29,6 +29,10 @@ fn main() -> Result<()> {
     if wants("peers") {
         projects::install_peers(&home)?;
         chosen(&CORPUS).into_iter().try_for_each(|each| against_peers(each, &home))?;
+    }
+    if wants("edit") {
+        projects::install_peers(&home)?;
+        chosen(&CORPUS).into_iter().try_for_each(|each| after_edits(each, &home))?;
     }
     if wants("large") {
         chosen(&LARGE).into_iter().try_for_each(|each| against_the_floor(each, &each.fetch(&home)?, 1).map(drop))?;
@@ -74,24 +78,35 @@ fn against_the_floor(subject: &Crate, folder: &Path, rounds: usize) -> Result<f6
     Ok(ours)
 }
 
+fn show_peer(name: &str, peer: &Timed, ours: f64) {
+    println!(
+        "  {name:14} {:7.2} s  {:5.1} x us         {} MB  {}",
+        peer.seconds,
+        peer.seconds / ours,
+        peer.peak_megabytes,
+        peer.summary()
+    );
+}
+
 fn against_peers(subject: &Crate, home: &Path) -> Result<()> {
     let folder = &subject.fetch(home)?;
     let ours = against_the_floor(subject, folder, 3)?;
-    let show = |name: &str, peer: Timed, ours: f64| {
-        println!(
-            "  {name:14} {:7.2} s  {:5.1} x us         {} MB  {}",
-            peer.seconds,
-            peer.seconds / ours,
-            peer.peak_megabytes,
-            peer.summary()
-        );
-    };
-    show("cargo-gamma", timing::run_peer(folder, &GAMMA, home)?, ours);
-    show("cargo-mutants", timing::run_peer(folder, &MUTANTS, home)?, ours);
-    subject.edit(folder)?;
-    let ours = us(folder)?.seconds;
-    println!("  after an edit\n  us             {ours:7.2} s");
-    show("cargo-gamma", timing::run_peer(folder, &GAMMA, home)?, ours);
+    show_peer("cargo-gamma", &timing::run_peer(folder, &GAMMA, home)?, ours);
+    show_peer("cargo-mutants", &timing::run_peer(folder, &MUTANTS, home)?, ours);
+    Ok(())
+}
+
+/// Two, since only our second rebuild is incremental.
+fn after_edits(subject: &Crate, home: &Path) -> Result<()> {
+    let folder = &subject.fetch(home)?;
+    us(folder)?;
+    timing::run_peer(folder, &GAMMA, home)?;
+    for which in ["first", "second"] {
+        subject.edit(folder)?;
+        let ours = us(folder)?.seconds;
+        println!("\n{} after a {which} edit\n  us             {ours:7.2} s", subject.name);
+        show_peer("cargo-gamma", &timing::run_peer(folder, &GAMMA, home)?, ours);
+    }
     Ok(())
 }
 

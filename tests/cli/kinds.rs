@@ -81,6 +81,7 @@ fn a_rustdoc_whose_internals_differ_gets_a_warning_and_the_same_verdicts() {
 }
 
 #[test]
+#[ignore = "needs cargo-nextest"]
 fn nextest_gives_the_same_verdicts_and_its_filtersets_choose_tests() {
     let project = Project::sample("coverage-sample");
     assert_eq!(project.report("--nextest")["functions"], project.report("")["functions"]);
@@ -93,6 +94,7 @@ fn nextest_gives_the_same_verdicts_and_its_filtersets_choose_tests() {
 }
 
 #[test]
+#[ignore = "needs cargo-nextest"]
 fn a_nextest_profile_sets_the_filter_the_environment_and_the_groups() {
     let project = Project::library("");
     let mut source = format!(
