@@ -113,17 +113,19 @@ pub fn renew_folder(path: &Utf8Path) -> Result<()> {
 /// Removes a file, folder or link, if there is one. Never follows a link.
 pub fn remove(path: &(impl AsRef<std::path::Path> + ?Sized)) -> Result<()> {
     let path = path.as_ref();
-    match path.symlink_metadata() {
-        Err(_) => {}
-        Ok(found) if found.is_dir() || cfg!(windows) && path.is_dir() => {
-            if std::fs::remove_dir_all(path).is_err() {
-                crate::process::unlock_folders(path);
-                fs_err::remove_dir_all(path)?;
-            }
-        }
-        Ok(_) => fs_err::remove_file(path)?,
+    let Ok(found) = path.symlink_metadata() else { return Ok(()) };
+    let removed = match found.is_dir() || cfg!(windows) && path.is_dir() {
+        true => std::fs::remove_dir_all(path).or_else(|_| {
+            crate::process::unlock_folders(path);
+            fs_err::remove_dir_all(path)
+        }),
+        false => fs_err::remove_file(path),
+    };
+    match removed {
+        // A test that is still running has removed it itself.
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        other => Ok(other?),
     }
-    Ok(())
 }
 
 /// Gives a file a second name, in place of whatever had it.

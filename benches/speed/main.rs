@@ -32,7 +32,7 @@ fn main() -> Result<()> {
     }
     if wants("edit") {
         projects::install_peers(&home)?;
-        chosen(&CORPUS).into_iter().try_for_each(|each| after_edits(each, &home))?;
+        chosen(&CORPUS).into_iter().try_for_each(|each| after_an_edit(each, &home))?;
     }
     if wants("large") {
         chosen(&LARGE).into_iter().try_for_each(|each| against_the_floor(each, &each.fetch(&home)?, 1).map(drop))?;
@@ -96,17 +96,14 @@ fn against_peers(subject: &Crate, home: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Two, since only our second rebuild is incremental.
-fn after_edits(subject: &Crate, home: &Path) -> Result<()> {
+fn after_an_edit(subject: &Crate, home: &Path) -> Result<()> {
     let folder = &subject.fetch(home)?;
     us(folder)?;
     timing::run_peer(folder, &GAMMA, home)?;
-    for which in ["first", "second"] {
-        subject.edit(folder)?;
-        let ours = us(folder)?.seconds;
-        println!("\n{} after a {which} edit\n  us             {ours:7.2} s", subject.name);
-        show_peer("cargo-gamma", &timing::run_peer(folder, &GAMMA, home)?, ours);
-    }
+    subject.edit(folder)?;
+    let ours = us(folder)?.seconds;
+    println!("\n{} after an edit\n  us             {ours:7.2} s", subject.name);
+    show_peer("cargo-gamma", &timing::run_peer(folder, &GAMMA, home)?, ours);
     Ok(())
 }
 

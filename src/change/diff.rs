@@ -127,7 +127,7 @@ impl FileChange {
         if self.old_path.is_none() {
             (sides.new.changed, old) = ((1..=lines.len()).collect(), Vec::new());
         }
-        sides.old.text = old.join("\n");
+        sides.old.text = old.into_iter().flat_map(|line| [line, "\n"]).collect();
         sides.new.text = now;
         Ok(sides)
     }
@@ -141,9 +141,15 @@ mod tests {
     fn the_old_text_is_rebuilt_from_the_new() {
         let changes = parse("--- a/a.rs\n+++ b/a.rs\n@@ -2 +1,0 @@\n-gone\n@@ -4,0 +4 @@\n+added\n").unwrap();
         let sides = changes[0].sides("1\n2\n3\nadded\n".to_owned()).unwrap();
-        assert_eq!((sides.old.text.as_str(), changes[0].path()), ("1\ngone\n2\n3", Some("a.rs")));
+        assert_eq!((sides.old.text.as_str(), changes[0].path()), ("1\ngone\n2\n3\n", Some("a.rs")));
         assert_eq!([sides.old.changed, sides.new.changed, sides.gaps], [[2].into(), [4].into(), [1].into()]);
         assert!(changes[0].sides("1\n2\n3\nother\n".to_owned()).unwrap_err().to_string().starts_with("line 4 of a.rs"));
+    }
+
+    #[test]
+    fn a_deleted_empty_last_line_is_a_line_of_the_old_text() {
+        let sides = parse("--- a/a.rs\n+++ b/a.rs\n@@ -2 +1,0 @@\n-\n").unwrap()[0].sides("1\n".to_owned()).unwrap();
+        assert_eq!((sides.old.text.lines().count(), sides.old.changed), (2, [2].into()));
     }
 
     #[test]

@@ -89,11 +89,17 @@ impl<'a> Seeds<'a> {
         let Sides { old, new, gaps } = &change.sides;
         // A test file that moves may no longer be run.
         let has_left = known.is_none() || change.was.as_ref().is_some_and(was_test);
+        let new_lines: Vec<&str> = new.text.lines().collect();
+        let edition = known.map_or(2021, |file| file.edition);
+        let remaining = outline(&new.text, edition, is_test).unwrap_or_default();
+        let remaining: HashSet<&[&str]> = remaining.iter().map(|piece| lines_of(&new_lines, &piece.lines)).collect();
         for (side, is_old) in [(old, true), (new, false)] {
-            let Some(pieces) = outline(&side.text, known.map_or(2021, |file| file.edition), is_test) else {
+            let Some(pieces) = outline(&side.text, edition, is_test) else {
                 return false;
             };
             let lines: Vec<&str> = side.text.lines().collect();
+            // `/* … */` takes out a test without changing a line of it.
+            let is_commented_out = |piece: &Piece| !remaining.contains(lines_of(&lines, &piece.lines));
             let is_touched = |piece: &Piece| {
                 let has_gap = !is_old
                     && gaps
@@ -101,14 +107,19 @@ impl<'a> Seeds<'a> {
                         .any(|after| after < piece.lines.end() && !is_comment(lines[after - 1]));
                 has_gap
                     || side.changed.range(piece.lines.clone()).any(|line| !is_doc(lines[line - 1]))
-                    || is_old && piece.is_test_code && has_left && change.was.is_some()
+                    || is_old && piece.is_test_code && (has_left && change.was.is_some() || is_commented_out(piece))
             };
             for piece in pieces.iter().filter(|piece| is_touched(piece)) {
                 if piece.kind == PieceKind::Module {
                     // Its file may be untouched, and yet no longer be compiled.
-                    let holds_it = |path: &String| piece.names.iter().any(|name| path.contains(name.as_str()));
+                    let is_its_file = |path: &String| {
+                        piece.names.iter().any(|name| {
+                            path.ends_with(&format!("/{name}.rs")) || path.ends_with(&format!("/{name}/mod.rs"))
+                        })
+                    };
                     let has_moved = |other: &Changed| {
-                        other.name != change.name && other.was.iter().chain([&other.name]).any(holds_it)
+                        other.was.as_ref().is_some_and(is_its_file)
+                            || other.sides.new.text.is_empty() && is_its_file(&other.name)
                     };
                     if is_old && !all.iter().any(has_moved) {
                         return false;
@@ -163,9 +174,16 @@ impl<'a> Seeds<'a> {
 
     /// A file that is not Rust matters to the code that names it, or names a folder that holds it.
     fn add_data(&mut self, change: &'a Changed, nodes: &[Node<'a>], inventory: &'a Inventory) -> bool {
+        if change.was.as_ref().is_some_and(|was| was.ends_with(".rs")) {
+            return false;
+        }
         let paths = || change.was.iter().chain([&change.name]).map(|path| path.trim_start_matches("../"));
+        // Snapshots and the like are found by convention, and what stands before their folder is only a package.
+        let is_fixture_folder = |part: &&str| ["tests", "snapshots", "proptest-regressions"].contains(part);
+        let is_fixture = paths().any(|path| path.split('/').any(|part| is_fixture_folder(&part)));
         let literals: Vec<String> = paths()
-            .flat_map(|path| path.split('/').filter(|part| !["src", "tests", "examples", "benches"].contains(part)))
+            .flat_map(|path| path.split('/').skip_while(|part| is_fixture && !is_fixture_folder(part)))
+            .filter(|part| !["src", "tests", "examples", "benches"].contains(part))
             .flat_map(|part| [format!("\"{part}\""), format!("\"{part}/"), format!("/{part}\""), format!("/{part}/")])
             .collect();
         let mut is_named = false;
@@ -192,9 +210,6 @@ impl<'a> Seeds<'a> {
                 }
             }
         }
-        // Snapshots and the like are found by convention, and a build script can read anything.
-        let is_fixture =
-            change.name.split('/').any(|part| ["tests", "snapshots", "proptest-regressions"].contains(&part));
         is_named || !is_fixture || change.name.starts_with("../")
     }
 
@@ -260,8 +275,11 @@ fn doctest_words<'a>(side: &Side, lines: &[&'a str]) -> Words<'a> {
 }
 
 fn code_words<'a>(lines: &[&'a str], range: RangeInclusive<usize>) -> Words<'a> {
-    let lines = lines.get(range.start().saturating_sub(1)..*range.end()).unwrap_or_default();
-    lines.iter().filter(|line| !is_comment(line)).flat_map(|line| words_of(line)).collect()
+    lines_of(lines, &range).iter().filter(|line| !is_comment(line)).flat_map(|line| words_of(line)).collect()
+}
+
+fn lines_of<'l, 'a>(lines: &'l [&'a str], range: &RangeInclusive<usize>) -> &'l [&'a str] {
+    lines.get(range.start().saturating_sub(1)..*range.end()).unwrap_or_default()
 }
 
 fn words_of(text: &str) -> impl Iterator<Item = &str> {
@@ -344,6 +362,8 @@ mod tests {
         );
         assert_eq!(after_edit("#[test] fn a()", "#[test] #[ignore] fn a()"), "apart");
         assert_eq!(after_edit("assert_eq!(a, b)", ""), "apart");
+        let test = "    #[test] fn a() { same(apart(), 1) }\n";
+        assert_eq!(after_edit(test, &format!("/*\n{test}*/\n")), "apart");
         assert_eq!(after_edit("/// ```\n", "/// ```no_run\n"), "<Shown as Display>::fmt inner outer");
         assert_eq!(after_edit("#[cfg(test)]\nmod more;\n", ""), "everything");
         assert_eq!(after_edit("#[cfg(test)]\nmod tests", "#[cfg(any())]\nmod tests"), "everything");
@@ -354,6 +374,9 @@ mod tests {
         let after = |name: &str| {
             names(Changed { name: name.to_owned(), was: None, is_rust: false, sides: Sides::default() }, SOURCE)
         };
-        assert_eq!(["src/data/input.txt", "README.md", "tests/case.snap"].map(after), ["loaded", "", "everything"]);
+        assert_eq!(
+            ["src/data/input.txt", "README.md", "tests/case.snap", "data/tests/a.snap"].map(after),
+            ["loaded", "", "everything", "everything"]
+        );
     }
 }

@@ -114,6 +114,9 @@ pub fn accept(typed: &Accept, events: Events) -> Result<()> {
             "the last run was only a part ({part}), so the entries that it did not look at stay as they are"
         ));
     }
+    if added > 0 && !report.scope.test_filters.is_empty() {
+        events.warn("some tests did not run, so what only they check is now accepted too; a whole run and another `accept` drop it again");
+    }
     let stale = earlier.stale(&report, &exists);
     stale.iter().for_each(|id| events.status("Dropped", format!("the stale entry {id}")));
     output::print(&format!(

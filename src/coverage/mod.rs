@@ -86,8 +86,7 @@ pub fn measure(
         let passing: Vec<usize> = (0..tests.len())
             .filter(|at| measured[*at].0.standing == Standing::Sound && !measured[*at].1.is_empty())
             .collect();
-        let privacy =
-            parallel::map(lanes, &passing, |lane, at| is_private(lab, lane, &tests[*at], measured[*at].0.judge));
+        let privacy = parallel::map(lanes, &passing, |lane, at| is_private(lab, lane, &tests[*at], &measured[*at].0));
         for (at, is_private) in passing.into_iter().zip(privacy) {
             let (baseline, _) = &mut measured[at];
             baseline.habit = Some(if is_private? { Habit::Private } else { Habit::Shares });
@@ -112,11 +111,14 @@ pub fn measure(
 }
 
 /// Whether the test passes with no right to anything that another could use.
-pub fn is_private(lab: &Lab, lane: &mut Lane, test: &Test, judge: Judge) -> Result<bool> {
+pub fn is_private(lab: &Lab, lane: &mut Lane, test: &Test, baseline: &Baseline) -> Result<bool> {
+    let mut conditions = lab.unchanged(Company::Any, Confinement::Strict);
+    // A client can wait for ever for a server that was refused its port.
+    conditions.limits.time = 3 * baseline.duration + Duration::from_secs(1);
     Ok(lab.can_be_strict() && {
-        let (run, _) = lab.run(lane, test, lab.unchanged(Company::Any, Confinement::Strict))?;
+        let (run, _) = lab.run(lane, test, conditions)?;
         // A test that expects a panic, or only logs an error, can pass on the refusal itself.
-        reading::passed(judge, &run) && !reading::shows_refusal(&run.output)
+        reading::passed(baseline.judge, &run) && !reading::shows_refusal(&run.output)
     })
 }
 

@@ -23,9 +23,23 @@ pub fn passed(judge: Judge, run: &Run) -> bool {
     }
 }
 
-/// Whether the output shows what a sandbox's refusal looks like.
+/// How the system words a refusal.
+const SYSTEM_REFUSALS: [&str; 5] =
+    ["os error 13)", "code: 13,", "EACCES", ": Permission denied", "Operation not permitted"];
+/// What is left of one when a program rewords it. A project can have errors of its own by these names.
+const VAGUE_REFUSALS: [&str; 2] = ["PermissionDenied", "ermission denied"];
+
+/// The words that show a refusal by the sandbox, in a project with these sources.
+pub fn refusal_words<'a>(sources: impl Iterator<Item = &'a str> + Clone) -> Vec<&'static str> {
+    let is_own = |words: &&str| {
+        sources.clone().any(|text| text.matches(*words).count() > text.matches(&format!("ErrorKind::{words}")).count())
+    };
+    SYSTEM_REFUSALS.into_iter().chain(VAGUE_REFUSALS.into_iter().filter(|words| !is_own(words))).collect()
+}
+
+/// Whether the output shows anything like a refusal.
 pub fn shows_refusal(output: &str) -> bool {
-    ["ermission denied", "PermissionDenied", "os error 13", "EACCES"].iter().any(|words| output.contains(words))
+    SYSTEM_REFUSALS.iter().chain(&VAGUE_REFUSALS).any(|words| output.contains(words))
 }
 
 /// How a run that did not pass failed. `source` gives the text of a line.
@@ -84,6 +98,12 @@ mod tests {
         assert!(passed(Judge::Fails, &run(Ending::Exited(101), "")));
         assert!(!passed(Judge::Fails, &run(Ending::Limit(Cause::Timeout), "")));
         assert!(shows_refusal("Os { code: 13, kind: PermissionDenied") && !shows_refusal("NotFound"));
+    }
+
+    #[test]
+    fn a_projects_own_error_is_no_refusal() {
+        let counts = |source| refusal_words([source].into_iter()).contains(&"PermissionDenied");
+        assert_eq!(["io::ErrorKind::PermissionDenied", "enum Error { PermissionDenied }"].map(counts), [true, false]);
     }
 
     #[test]

@@ -4,7 +4,7 @@ pub mod accepted;
 mod merge;
 
 use crate::config::Thresholds;
-use crate::model::{ALL, counted};
+use crate::model::{ALL, SkipReason, counted};
 use crate::report::Report;
 use crate::report::findings::percentage;
 use crate::report::model::{Function, Verdict};
@@ -73,6 +73,11 @@ impl Line<'_> {
             crossings.extend(
                 crossing.map(|how| format!("{}: {} is {how}, and not accepted", function.place(), function.name)),
             );
+        }
+        let lacks_evidence =
+            |function: &Function| matches!(function.skip_reason, Some(SkipReason::Sandbox | SkipReason::FlakyTests));
+        if report.summary_of(ALL).covered == 0 && report.functions.iter().any(lacks_evidence) {
+            crossings.push("no test gave any evidence, so nothing was measured".to_owned());
         }
         crossings
     }

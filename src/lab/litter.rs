@@ -13,8 +13,8 @@ pub fn temporary_folders() -> Vec<Utf8PathBuf> {
     FIXED_FOLDERS.map(Utf8PathBuf::from).into_iter().chain(Utf8PathBuf::try_from(std::env::temp_dir())).collect()
 }
 
-/// Other programs use those folders too. So we remove a path only if the workspace's source spells
-/// it out, and it was not there when we began.
+/// Other programs use those folders too. So we remove only a plain file, only if the workspace's source spells
+/// out its path, and only if it was not there when we began.
 #[derive(Debug, Default)]
 pub struct Strays {
     paths: BTreeSet<Utf8PathBuf>,
@@ -27,11 +27,8 @@ impl Strays {
 
     /// Says whether there were any.
     pub fn remove(&self) -> Result<bool> {
-        let present: Vec<_> = self
-            .paths
-            .iter()
-            .filter(|path| path.symlink_metadata().is_ok_and(|it| it.is_file() || it.is_dir()))
-            .collect();
+        let present: Vec<_> =
+            self.paths.iter().filter(|path| path.symlink_metadata().is_ok_and(|it| it.is_file())).collect();
         present.iter().try_for_each(store::remove)?;
         Ok(!present.is_empty())
     }

@@ -47,6 +47,8 @@ pub struct Lab {
     permits: Permits,
     seats: Seats,
     can_be_strict: bool,
+    /// Whether passing the strict sandbox also rules out a fixed port.
+    pub sees_ports: bool,
 }
 
 /// One worker's launchers and temporary folder.
@@ -102,6 +104,7 @@ impl Lab {
             turn,
             permits,
             can_be_strict: crate::process::has_sandbox(),
+            sees_ports: crate::process::can_deny_ports(),
         })
     }
 

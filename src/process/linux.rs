@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use landlock::{
-    ABI, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    ABI, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope,
     path_beneath_rules,
 };
 use libc::pid_t;
@@ -14,6 +14,12 @@ pub const MAXRSS_UNIT: u64 = 1024;
 const HARMLESS_DEVICES: [&str; 8] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"];
 
+/// Needs Linux 6.7.
+pub fn can_deny_ports() -> bool {
+    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    strict.handle_access(AccessNet::BindTcp).and_then(Ruleset::create).is_ok()
+}
+
 pub fn has_sandbox() -> bool {
     let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     strict.handle_access(AccessFs::from_write(ABI::V1)).and_then(Ruleset::create).is_ok()
@@ -22,7 +28,8 @@ pub fn has_sandbox() -> bool {
 /// Binds this thread, and whatever it starts, for good.
 pub fn confine(sandbox: &Sandbox) -> Result<()> {
     let writes = AccessFs::from_write(ABI::V3);
-    let mut ruleset = Ruleset::default().handle_access(writes)?;
+    // With 1 for a process id, `kill(-id)` would reach every process of the user.
+    let mut ruleset = Ruleset::default().handle_access(writes)?.scope(Scope::Signal)?;
     if !sandbox.allows_fixed_ports {
         ruleset = ruleset.handle_access(AccessNet::BindTcp)?;
     }

@@ -8,6 +8,10 @@ use crate::process::Sandbox;
 
 pub const MAXRSS_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
 
+pub fn can_deny_ports() -> bool {
+    false
+}
+
 pub fn has_sandbox() -> bool {
     false
 }

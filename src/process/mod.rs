@@ -21,7 +21,7 @@ use anyhow::{Context, Result};
 pub use launcher::Launcher;
 pub use message::*;
 pub use supervisor::{ROLE as LAUNCHER_ROLE, serve};
-pub use system::{has_sandbox, symlink, unlock_folder};
+pub use system::{can_deny_ports, has_sandbox, symlink, unlock_folder};
 
 use crate::model::Launch;
 use crate::parallel;

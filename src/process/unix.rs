@@ -16,7 +16,7 @@ use super::{Ending, Usage};
 #[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
 mod kernel;
 
-pub use kernel::{confine, has_sandbox};
+pub use kernel::{can_deny_ports, confine, has_sandbox};
 
 /// Leaves the terminal's session, so that Ctrl-C reaches only the tool, and the tests' children
 /// can find our board by their session.
@@ -98,6 +98,7 @@ fn reap(options: libc::c_int) -> Option<(pid_t, ExitStatus, Usage)> {
     }
 }
 
+// discover: skip - with 1 in its place, a launcher would try to end every process
 fn own_id() -> pid_t {
     std::process::id() as pid_t
 }

@@ -41,6 +41,10 @@ pub fn become_launcher() {
     unsafe { SetConsoleCtrlHandler(std::ptr::null(), 1) };
 }
 
+pub fn can_deny_ports() -> bool {
+    false
+}
+
 pub fn has_sandbox() -> bool {
     false
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -17,6 +18,10 @@ pub const COMPILED_NOTE: &str = "cargo-discover compiled:";
 
 /// Lints that stop a plain build. A change that trips one does not compile, though we let it through.
 pub const FATAL_LINTS: [&str; 2] = ["arithmetic_overflow", "unconditional_panic"];
+
+const SLOW_BUILD: Duration = Duration::from_secs(2);
+/// Ends the dep-info file of a crate that has taken that long.
+const SLOW_MARK: &str = "# slow to build\n";
 
 /// Cargo does not set our variables, and would take each for changed.
 const OWN_VARIABLE: &str = "# env-dep:CARGO_DISCOVER_";
@@ -44,9 +49,10 @@ pub fn compile(settings: &Settings, words: &[OsString]) -> Result<ExitCode> {
     let suffix = arguments.iter().find_map(|argument| argument.strip_prefix("extra-filename=")).unwrap_or_default();
     let dep_info = out_dir.join(format!("{name}{suffix}.d"));
     let mut words = redirect_root(words, &settings.overlay)?;
-    // Keeping incremental state makes a build a third slower, and a crate that is built once, as in CI, never uses it.
+    // Incremental state makes a build a third slower. It repays that only for a large crate that is built again.
+    let was_slow = std::fs::read_to_string(&dep_info).is_ok_and(|text| text.ends_with(SLOW_MARK));
     if let Some(at) =
-        words.iter().position(|word| word.to_string_lossy().starts_with("incremental=")).filter(|_| !dep_info.exists())
+        words.iter().position(|word| word.to_string_lossy().starts_with("incremental=")).filter(|_| !was_slow)
     {
         words.drain(at - 1..=at);
     }
@@ -69,11 +75,13 @@ pub fn compile(settings: &Settings, words: &[OsString]) -> Result<ExitCode> {
     if std::env::var_os("CARGO_TARGET_TMPDIR").is_some() {
         rustc.env("CARGO_TARGET_TMPDIR", &settings.copy.target_tmp);
     }
+    let started = Instant::now();
     let code = pass_on(&mut rustc)?;
+    let mark = if was_slow || started.elapsed() > SLOW_BUILD { SLOW_MARK } else { "" };
 
     if let (ExitCode::SUCCESS, Ok(text)) = (code, std::fs::read_to_string(&dep_info)) {
         let (text, slots) = rewrite_dep_info(&text, &folder, &settings.overlay.with_file_name("stamp"));
-        store::write(&dep_info, text)?;
+        store::write(&dep_info, text + mark)?;
         let message = format!("{COMPILED_NOTE} {slots}");
         let note = serde_json::json!({
             "$message_type": "diagnostic", "level": "note", "message": message, "rendered": "", "spans": [], "children": [],

@@ -73,8 +73,8 @@ pub fn judge(first: Seen, witness: &mut impl Witness) -> Result<Judgement> {
     let Seen::Failed(mut cause, mut place) = first else { return settle(first, witness) };
     let (mut failures, mut controls) = (1, 0);
     loop {
-        // A limit may only have been too tight, and a collision can repeat itself.
-        let must_repeat = failures == 1 && (cause.is_limit() || witness.may_collide());
+        // However long its record, a limit may have been too tight, or it may have met another test in a database.
+        let must_repeat = failures == 1;
         if controls > 0 && !must_repeat && chance(failures, witness.passes()) <= witness.bar() {
             return Ok(Judgement::Noticed { cause, place, failures });
         }
@@ -86,7 +86,7 @@ pub fn judge(first: Seen, witness: &mut impl Witness) -> Result<Judgement> {
             }
             continue;
         }
-        match witness.repeat(must_repeat && !cause.is_limit())? {
+        match witness.repeat(must_repeat && !cause.is_limit() && witness.may_collide())? {
             Seen::Failed(now, here) => (cause, place, failures) = (now, here, failures + 1),
             Seen::Passed if failures == 1 && cause.is_limit() => return Ok(Judgement::Passed),
             Seen::Passed | Seen::Missed => return resolve_doubt(witness),
@@ -210,8 +210,7 @@ mod tests {
     #[test]
     fn a_test_with_a_long_record_needs_fewer_runs() {
         assert_eq!(trial(script("P", "F", 2)), "crrc Noticed");
-        assert_eq!(trial(script("P", "F", 10)), "cr Noticed");
-        assert_eq!(trial(script("P", "F", 50)), "c Noticed");
+        assert_eq!(trial(script("P", "F", 50)), "cr Noticed");
     }
 
     #[test]

@@ -20,6 +20,7 @@ pub struct Court<'a> {
     pub tests: &'a [Test],
     pub coverage: &'a Coverage,
     inventory: &'a Inventory,
+    refusal_words: Vec<&'static str>,
     records: Vec<Record>,
     /// Tests that share something run side by side until any test has been seen to collide.
     has_seen_collision: AtomicBool,
@@ -55,6 +56,7 @@ impl<'a> Court<'a> {
             tests,
             coverage,
             inventory,
+            refusal_words: reading::refusal_words(inventory.files.iter().map(|file| file.text.as_str())),
             records: coverage.baselines.iter().map(record).collect(),
             has_seen_collision: any(|baseline| baseline.collided),
             has_seen_flakiness: any(|baseline| baseline.standing == Standing::Flaky),
@@ -91,11 +93,11 @@ impl<'a> Court<'a> {
 
     /// Finds out, the first time, what the test shares with others.
     pub fn habit(&self, lane: &mut Lane, test: TestId) -> Result<Habit> {
-        let (record, judge) = (&self.records[test.index()], self.coverage.baselines[test.index()].judge);
+        let (record, baseline) = (&self.records[test.index()], &self.coverage.baselines[test.index()]);
         if let Some(habit) = *held(record.habit.lock()) {
             return Ok(habit);
         }
-        let is_private = coverage::is_private(self.lab, lane, &self.tests[test.index()], judge)?;
+        let is_private = coverage::is_private(self.lab, lane, &self.tests[test.index()], baseline)?;
         record.passes.fetch_add(is_private.into(), SeqCst);
         // Where we cannot ask, and it left no trace, only a contradiction will tell.
         let is_private = is_private || !self.lab.can_be_strict();
@@ -183,8 +185,9 @@ impl Hearing<'_> {
 
     fn replaced(&mut self, limits: Limits, alone: bool) -> Result<(Seen, Run)> {
         let (run, passed) = self.run(Some(self.switch), limits, alone)?;
-        let is_refused =
-            self.court.lab.has_sandbox() && !self.baseline.shows_refusal && reading::shows_refusal(&run.output);
+        let is_refused = self.court.lab.has_sandbox()
+            && !self.baseline.shows_refusal
+            && self.court.refusal_words.iter().any(|words| run.output.contains(words));
         let seen = match (&run.value, passed) {
             (Value::Missing, _) => Seen::NoValue,
             (_, true) if run.hits.is_empty() => Seen::Missed,
@@ -227,7 +230,7 @@ impl Witness for Hearing<'_> {
     }
 
     fn may_collide(&self) -> bool {
-        (self.habit == Habit::Shares || !self.court.lab.can_be_strict()) && self.court.trust(self.test) == Trust::Full
+        (self.habit == Habit::Shares || !self.court.lab.sees_ports) && self.court.trust(self.test) == Trust::Full
     }
 
     fn doubt(&mut self) -> bool {

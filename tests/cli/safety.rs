@@ -43,6 +43,7 @@ fn a_test_that_writes_elsewhere_is_offered_a_way() {
         .says("`writable`")
         .says("--no-sandbox");
     assert_eq!(verdicts(&run.json(), "all"), "f=sandbox");
+    project.discover("--deny-new").exits(2).says("no test gave any evidence");
     project.append("Cargo.toml", &format!("[package.metadata.discover]\nwritable = [{:?}]", outside.path()));
     assert_eq!(verdicts(&project.report(""), "all"), "f=checked");
 }
