@@ -107,6 +107,10 @@ fn grouped(report: &Report, grouping: Grouping) -> String {
         };
         groups.entry(key).or_default().push(function);
     }
+    let count = groups.len();
+    groups.retain(|_, functions| Summary::of(functions.iter().copied(), ALL).covered > 0);
+    let rest = Some(count - groups.len()).filter(|rest| *rest > 0);
+    let rest = rest.map(|rest| format!("… and {rest} more with nothing covered\n")).unwrap_or_default();
     let title = ["package", "file", "returns"][grouping as usize];
     let header = [title].into_iter().chain(report.test_types.iter().map(String::as_str)).map(|title| cell(BOLD, title));
     let rows = groups.iter().map(|((_, name), functions)| {
@@ -115,7 +119,7 @@ fn grouped(report: &Report, grouping: Grouping) -> String {
         };
         [cell(PLAIN, name)].into_iter().chain(report.test_types.iter().map(ratio)).collect()
     });
-    table(&[header.collect()].into_iter().chain(rows).collect::<Vec<_>>(), "<")
+    table(&[header.collect()].into_iter().chain(rows).collect::<Vec<_>>(), "<") + &rest
 }
 
 fn notes(report: &Report) -> String {
