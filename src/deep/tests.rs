@@ -72,6 +72,7 @@ fn switches_nest_and_keep_the_lines() {
     let plan = plan(&inventory, &changes, &Plan::default(), &mut Memory::default());
     let rendered = plan.render(&inventory).remove(0).1.text;
     assert_eq!((rendered.lines().count(), rendered.matches("enter!").count()), (5, changes.len()));
+    assert!(plan.sites[0].key.starts_with("src/lib.rs:f change 0 "), "{}", plan.sites[0].key);
     assert!(rendered.contains("else { ! a && b && c . min (\"x\\ny\") < 2 }"), "{rendered}");
     syn::parse_file(&rendered).unwrap();
 }

@@ -181,6 +181,14 @@ mod tests {
     }
 
     #[test]
+    fn a_first_file_holds_each_finding() {
+        let accepted = Accepted::default().updated(&sample(), &|_| true);
+        let text = accepted.write_over("").unwrap();
+        assert!(text.contains(r#"shipping = { unchecked = ["integration"], reason = "" }"#), "{text}");
+        assert_eq!(Accepted::parse(&text).unwrap(), accepted);
+    }
+
+    #[test]
     fn only_what_the_run_looked_at_can_be_stale() {
         let entry = Entry { not_covered: true, ..Entry::default() };
         let ids = [

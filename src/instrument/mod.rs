@@ -128,7 +128,7 @@ impl Plan {
                 add(function.key(&file.name), Subject::Function(at), &function.extent, &forms);
             }
             let types = &file.items.types;
-            for (at, definition) in types.iter().enumerate().filter(|(_, t)| recipes.needs_values(t)) {
+            for (at, definition) in types.iter().enumerate().filter(|(_, t)| !t.variants.is_empty()) {
                 let ordinal = types[..at].iter().filter(|earlier| earlier.name == definition.name).count();
                 let forms = |slot| values::forms(file, definition, slot, &recipes);
                 add(

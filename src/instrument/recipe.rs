@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::config::ConfiguredValue;
-use crate::scan::{Alias, Form, Function, Inventory, Receiver, SourceFile, Type, TypeDefinition};
+use crate::scan::{Alias, Form, Function, Inventory, Receiver, SourceFile, Type};
 
 /// The runtime has tuples up to this size.
 const WIDEST_TUPLE: usize = 6;
@@ -47,10 +47,6 @@ impl<'a> Recipes<'a> {
             }
         }
         recipes
-    }
-
-    pub fn needs_values(&self, definition: &TypeDefinition) -> bool {
-        !definition.variants.is_empty()
     }
 }
 

@@ -40,6 +40,42 @@ fn a_configured_value_wins_through_aliases_and_wrappers() {
 }
 
 #[test]
+fn an_opaque_type_is_replaced_through_an_adapter() {
+    let fixed = |returns: &str| {
+        let rendered = render(&format!("fn f() -> {returns} {{ g() }}"), &[]);
+        rendered.split_once("if enter!(0) { ").map(|(_, rest)| rest.split_once(" } else").unwrap().0.to_owned())
+    };
+    assert_eq!(fixed("impl Iterator<Item = u8>").unwrap(), "fixed_iterator(__s.item::<u8>().pick())");
+    assert_eq!(fixed("Option<impl Iterator<Item = impl Copy>>").unwrap(), "fixed_some(__s.inner().item().pick())");
+    assert_eq!(fixed("impl Future<Output = bool>").unwrap(), "fixed_future(__s.output::<bool>().pick())");
+    assert_eq!(fixed("impl Fn(u8)"), None);
+}
+
+#[test]
+fn a_type_gets_values_from_its_fields_unless_it_has_no_size() {
+    let makers = |text: &str| {
+        render(text, &[])
+            .split("__b.say(")
+            .skip(1)
+            .map(|rest| rest.split(");").next().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(makers("struct S { a: u8 } struct P([u8; 2]);"), [r#""S {""#, r#""P(""#]);
+    assert_eq!(makers("enum E { #[cfg(x)] A, B(u8), C, D, F }"), [r#""E::B(""#, r#""E::C""#, r#""E::D""#]);
+    let without =
+        "struct A(str); struct B(u8, [u8]); struct C<T: ?Sized>(T); struct D(#[cfg(x)] u8, u8); enum Never {}";
+    assert_eq!(render(without, &[]), without);
+}
+
+#[test]
+fn the_last_form_of_a_site_leaves_the_text_alone() {
+    let inventory = inventory("fn f() { g() }");
+    let mut plan = Plan::of_guards(&inventory, &[], &mut Memory::default());
+    plan.sites[0].form = plan.sites[0].forms.len() - 1;
+    assert!(plan.sites[0].current().edits.is_empty() && plan.sites[0].current().ability != Ability::Switches);
+}
+
+#[test]
 fn const_is_dropped_unless_the_compiler_may_need_it() {
     let rendered = render(
         "const fn a() -> u8 { b() } const fn b() -> u8 { 1 + 1 } const fn c() -> u8 { 2 + 2 } const N: u8 = a();",

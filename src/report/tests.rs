@@ -1,10 +1,27 @@
+use super::model::Verdict;
 use super::*;
+use crate::model::SkipReason;
 
 const STORED: &str = include_str!("../../tests/stored/report-v1.json");
 
 /// A run of `test-crates/coverage-sample`.
 pub fn sample() -> Report {
     parse(STORED).unwrap()
+}
+
+fn named<'a>(report: &'a Report, name: &str) -> &'a model::Function {
+    report.functions.iter().find(|function| function.name == name).unwrap()
+}
+
+fn in_terminal(report: &Report, by: &[terminal::Grouping]) -> String {
+    let layout = terminal::Layout { by: by.to_vec(), all_findings: false };
+    anstream::adapter::strip_str(&render(report, Format::Terminal, &layout).unwrap()).to_string()
+}
+
+fn assert_lines(text: &str, lines: &[&str]) {
+    for line in lines {
+        assert!(text.lines().any(|each| each == *line), "no `{line}` in\n{text}");
+    }
 }
 
 #[test]
@@ -29,15 +46,101 @@ fn the_published_schema_is_that_of_the_types() {
 
 #[test]
 fn the_terminal_report_names_each_finding_and_the_next_step() {
-    let layout = terminal::Layout { by: vec![terminal::Grouping::ReturnType], all_findings: false };
-    let text = anstream::adapter::strip_str(&render(&sample(), Format::Terminal, &layout).unwrap()).to_string();
-    for line in [
-        "unchecked  src/lib.rs:49   shipping             integration        checked by unit tests",
-        "partly     src/text.rs:14  text::is_valid_code  unit               tests pass with true",
-        "()         1/2   50.0%  1/2   50.0%  1/2   50.0%",
-        "all           7/9   77.8%         1          2            1",
-        "next: cargo discover show Cart::record",
-    ] {
-        assert!(text.lines().any(|each| each == line), "no `{line}` in\n{text}");
+    let text = in_terminal(&sample(), &[terminal::Grouping::ReturnType]);
+    assert_lines(
+        &text,
+        &[
+            "unchecked  src/lib.rs:49   shipping             integration        checked by unit tests",
+            "partly     src/text.rs:14  text::is_valid_code  unit               tests pass with true",
+            "()         1/2   50.0%  1/2   50.0%  1/2   50.0%",
+            "all           7/9   77.8%         1          2            1",
+            "next: cargo discover show Cart::record",
+        ],
+    );
+}
+
+#[test]
+fn the_terminal_report_says_what_was_not_measured() {
+    let mut report = Report { partial: true, ..sample() };
+    for (name, lacking) in [("Cart::record", "Rare"), ("text::money", "Url"), ("text::banner", "Url")] {
+        let function = report.functions.iter_mut().find(|function| function.name == name).unwrap();
+        function.verdicts.values_mut().for_each(|verdict| *verdict = Verdict::Skipped);
+        (function.skip_reason, function.skip_note) = (Some(SkipReason::NoValue), Some(lacking.to_owned()));
+        function.file = "src/other.rs".to_owned();
     }
+    report.summarise();
+    assert_lines(
+        &in_terminal(&report, &[terminal::Grouping::File]),
+        &[
+            "… and 1 more with nothing covered",
+            "all           6/6  100.0%         1          0            1",
+            "partial: the run was interrupted, and the functions that it did not finish are left out",
+            "not measured: 3 functions (3 no-value)",
+            "no value for: `Url` (2) and `Rare` (1); to give one, add to Cargo.toml",
+            r#"    "Url" = ["an expression", "another"]"#,
+        ],
+    );
+}
+
+#[test]
+fn fractions_of_different_lengths_line_up() {
+    let mut report = sample();
+    report.functions.push(named(&report, "text::money").clone());
+    report.summarise();
+    assert_lines(
+        &in_terminal(&report, &[]),
+        &[
+            "unit          5/9    55.6%        1          4            2",
+            "all           8/10   80.0%        1          2            1",
+        ],
+    );
+}
+
+#[test]
+fn a_deep_run_adds_its_survivors_and_scores() {
+    let mut report = Report { deep: Some(Default::default()), ..sample() };
+    let change = |status| {
+        serde_json::json!({
+            "family": "logic", "line": 50, "bytes": { "start": 0, "end": 0 }, "replacement": "", "description": "`a` to `b`",
+            "statuses": { "all": status }, "reached_by": {}, "trials": {},
+        })
+    };
+    let changes = ["survived", "killed", "killed", "killed", "error"].map(change);
+    report.functions.iter_mut().find(|function| function.name == "shipping").unwrap().changes =
+        serde_json::from_value(changes.into()).unwrap();
+    report.summarise();
+    assert_lines(
+        &in_terminal(&report, &[]),
+        &[
+            "survived  src/lib.rs:50  shipping  `a` to `b`",
+            "logic        3         1            0       1      5  75.0%",
+        ],
+    );
+}
+
+#[test]
+fn a_matrix_adds_a_view_of_the_tests() {
+    let mut report = sample();
+    assert!(!in_terminal(&report, &[]).contains("tests that"));
+    report.scope.matrix = true;
+    assert_lines(
+        &in_terminal(&report, &[]),
+        &[
+            "tests that notice nothing",
+            "  text::tests::formatting_does_not_panic (src/text.rs:23)  unit",
+            "  checkout (tests/checkout.rs:4)                Cart::count_above, text::money",
+        ],
+    );
+}
+
+#[test]
+fn advice_names_the_test_that_is_best_placed() {
+    let report = sample();
+    let advice = |name| show::advice(&report, named(&report, name));
+    assert_eq!(advice("Cart::record").unwrap(), "in tests::totals (src/lib.rs:62), assert on what `Cart::record` does");
+    assert_eq!(
+        advice("text::is_valid_code").unwrap(),
+        "beside text::tests::accepts_a_code (src/text.rs:29), assert on a case where the answer is not true"
+    );
+    assert_eq!(advice("Cart::total"), None);
 }

@@ -44,6 +44,14 @@ fn names_hold_the_path_to_the_function() {
 }
 
 #[test]
+fn a_function_starts_at_its_attributes_or_visibility() {
+    let text = "/// Docs.\n#[inline]\nfn a() {}\npub\nfn b() {}";
+    let inventory = inventory(text);
+    let found: Vec<_> = inventory.functions().map(|(_, f)| (f.first_line, f.line, &text[f.extent.clone()])).collect();
+    assert_eq!(found, [(1, 3, "/// Docs.\n#[inline]\nfn a() {}"), (4, 5, "pub\nfn b() {}")]);
+}
+
+#[test]
 fn test_code_is_left_out() {
     let text = "#[cfg(test)] mod t { fn a() {} #[tokio::test] async fn b() {} } #[cfg(all(unix, test))] fn c() {}
                 #[cfg(any(test, unix))] fn d() {} #[cfg(not(test))] fn e() {} #[cfg(test)] impl X { fn f() {} }";
@@ -107,6 +115,7 @@ fn edition_2015_is_mended_and_keeps_its_positions() {
         [("T::m", 1), ("async", 3)]
     );
     assert_eq!(&text[found[0].body.clone()], "{ 1 }");
+    assert_eq!(found[1].parameters.iter().map(|(name, _)| name).collect::<Vec<_>>(), ["r#dyn", "f", "g"]);
 }
 
 #[test]
@@ -137,10 +146,10 @@ fn a_file_that_cannot_be_parsed_is_refused_with_the_reason() {
 
 #[test]
 fn calls_in_constants_are_noted_even_in_docs_and_macros() {
-    let text =
-        "/// const A: T = T::a();\nconst B: [u8; b()] = X.c(|| later()); m! { static D: T = d(1); } fn f() { run() }";
+    let text = "/// const A: T = T::a();\nconst B: [u8; b()] = X.c(|| later()); static D: T = d(1);
+                fn f() { run([0; e()], const { g() }); m!(const H: u8 = h();); }";
     let mut called: Vec<_> = inventory(text).files[0].items.const_calls.iter().map(|call| call.name.clone()).collect();
     called.sort();
     called.dedup();
-    assert_eq!(called, ["a", "b", "c", "d"]);
+    assert_eq!(called, ["a", "b", "c", "d", "e", "g", "h"]);
 }

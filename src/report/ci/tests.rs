@@ -65,6 +65,8 @@ fn sarif_passes_the_published_schema() {
     let log: Value = serde_json::from_str(&sarif::render(&awkward())).unwrap();
     // The schema's own pattern for languages has a stray bracket, which a strict validator refuses.
     jsonschema::validate(&serde_json::from_str(&schema.replace("{2}]?$", "{2}?$")).unwrap(), &log).unwrap();
+    let rule = &log["runs"][0]["tool"]["driver"]["rules"][1];
+    assert!(rule["id"] == "not-covered" && rule.to_string().contains("No test runs this function"), "{rule}");
     let results = log["runs"][0]["results"].as_array().unwrap();
     let uri = results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].as_str().unwrap();
     assert_eq!(percent_encoding::percent_decode_str(uri).decode_utf8_lossy(), PATH);
