@@ -136,5 +136,5 @@ pub fn merge(typed: &Merge, events: Events) -> Result<()> {
     let store = Store::at(&workspace.target_dir);
     let _lock = store.lock(events)?;
     store::write(&store.report(), report::render(&report, Format::Json, &typed.reporting.layout)?)?;
-    output::deliver(&report, &typed.reporting, &store, events).and(verdict)
+    output::deliver(&report, &typed.reporting, &typed.location, &store, events).and(verdict)
 }

@@ -74,5 +74,5 @@ pub fn render_again(typed: &Rerender, events: Events) -> Result<()> {
         }
         None => LastRun::load(&typed.location).map(|last| (last.report, last.store))?,
     };
-    output::deliver(&report, &typed.reporting, &store, events)
+    output::deliver(&report, &typed.reporting, &typed.location, &store, events)
 }

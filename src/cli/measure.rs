@@ -58,7 +58,7 @@ pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
     if !(report.partial && report.tests.is_empty()) {
         store::write(&store.report(), report::render(&report, Format::Json, &typed.reporting.layout)?)?;
     }
-    output::deliver(&report, &typed.reporting, &store, events)?;
+    output::deliver(&report, &typed.reporting, &cargo.location, &store, events)?;
     if typed.running.stage_times {
         progress.show_stage_times();
     }

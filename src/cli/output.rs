@@ -9,8 +9,10 @@ use clap::ValueEnum;
 
 use super::args::Reporting;
 use crate::model::Events;
+use crate::report::terminal::Layout;
 use crate::report::{self, Format, Report};
 use crate::store::{self, Store};
+use crate::workspace::Location;
 
 /// `FORMAT`, or `FORMAT=FILE`.
 #[derive(Debug, Clone)]
@@ -45,7 +47,14 @@ impl FromStr for Output {
     }
 }
 
-pub fn deliver(report: &Report, reporting: &Reporting, store: &Store, events: Events) -> Result<()> {
+pub fn deliver(
+    report: &Report,
+    reporting: &Reporting,
+    location: &Location,
+    store: &Store,
+    events: Events,
+) -> Result<()> {
+    let layout = Layout { locating_flags: location.locating_flags(), ..reporting.layout.clone() };
     let page = store.path(Format::Html.file_name());
     let wants_page = (reporting.html || reporting.open).then_some(Output { format: Format::Html, file: None });
     let mut printed = None;
@@ -55,7 +64,7 @@ pub fn deliver(report: &Report, reporting: &Reporting, store: &Store, events: Ev
             continue;
         }
         let path = file.clone().unwrap_or_else(|| store.path(format.file_name()));
-        let text = report::render(report, *format, &reporting.layout)?;
+        let text = report::render(report, *format, &layout)?;
         store::write(
             &path,
             if *format == Format::Terminal { anstream::adapter::strip_str(&text).to_string() } else { text },
@@ -66,7 +75,7 @@ pub fn deliver(report: &Report, reporting: &Reporting, store: &Store, events: Ev
         && reporting.format.iter().any(|output| output.format == Format::Github)
     {
         let mut summary = fs_err::File::options().create(true).append(true).open(path)?;
-        writeln!(summary, "{}", report::render(report, Format::Markdown, &reporting.layout)?)?;
+        writeln!(summary, "{}", report::render(report, Format::Markdown, &layout)?)?;
     }
     if reporting.open
         && let Err(error) = open::that_detached(&page)
@@ -74,8 +83,8 @@ pub fn deliver(report: &Report, reporting: &Reporting, store: &Store, events: Ev
         events.warn(format!("cannot start a browser ({error}); open `{page}` yourself"));
     }
     match printed.unwrap_or(Format::Terminal) {
-        Format::Terminal => print_styled(&report::render(report, Format::Terminal, &reporting.layout)?),
-        other => print(&report::render(report, other, &reporting.layout)?),
+        Format::Terminal => print_styled(&report::render(report, Format::Terminal, &layout)?),
+        other => print(&report::render(report, other, &layout)?),
     }
 }
 

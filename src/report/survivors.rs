@@ -25,11 +25,7 @@ pub fn render(report: &Report, layout: &Layout) -> String {
         })
         .collect();
     let hidden = rows.split_off(if layout.all_findings { rows.len() } else { rows.len().min(MOST_FINDINGS) }).len();
-    let more = if hidden > 0 {
-        format!("… and {hidden} more; `cargo discover report --all-findings` lists them\n")
-    } else {
-        String::new()
-    };
+    let more = layout.more(hidden);
     let shows_files = report.deep_by_file.len() <= MOST_FINDINGS || layout.by.contains(&Grouping::File);
     paragraphs([
         table(&rows, "<") + &more,

@@ -20,6 +20,22 @@ pub struct Layout {
     /// List every finding, not just the 30 most useful
     #[arg(long)]
     pub all_findings: bool,
+    /// The flags that a suggested command needs to find this run, each after a space.
+    #[arg(skip)]
+    pub locating_flags: String,
+}
+
+impl Layout {
+    /// The line under a list that was cut short.
+    pub fn more(&self, hidden: usize) -> String {
+        match hidden {
+            0 => String::new(),
+            _ => {
+                let command = format!("cargo discover report --all-findings{}", self.locating_flags);
+                format!("… and {hidden} more; `{}` lists them\n", paint(PLAIN, command))
+            }
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -40,12 +56,11 @@ pub fn render(report: &Report, layout: &Layout) -> String {
     }
     let shown = if layout.all_findings { findings.len() } else { findings.len().min(MOST_FINDINGS) };
     let mut list = table(&findings[..shown].iter().map(finding_row).collect::<Vec<_>>(), "<");
-    if shown < findings.len() {
-        list += &format!("… and {} more; `cargo discover report --all-findings` lists them\n", findings.len() - shown);
-    }
+    list += &layout.more(findings.len() - shown);
     let next = findings
         .first()
-        .map(|first| format!("{} {}\n", paint(HINT, "next:"), paint(PLAIN, show_command(report, first.function))));
+        .map(|first| show_command(report, first.function) + &layout.locating_flags)
+        .map(|command| format!("{} {}\n", paint(HINT, "next:"), paint(PLAIN, command)));
     let groups = layout.by.iter().map(|grouping| grouped(report, *grouping));
     let closing = [
         ratios(report),

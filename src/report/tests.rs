@@ -14,7 +14,7 @@ fn named<'a>(report: &'a Report, name: &str) -> &'a model::Function {
 }
 
 fn in_terminal(report: &Report, by: &[terminal::Grouping]) -> String {
-    let layout = terminal::Layout { by: by.to_vec(), all_findings: false };
+    let layout = terminal::Layout { by: by.to_vec(), ..Default::default() };
     anstream::adapter::strip_str(&render(report, Format::Terminal, &layout).unwrap()).to_string()
 }
 

@@ -129,6 +129,14 @@ impl Location {
         let switches = switches([("locked", self.locked), ("offline", self.offline), ("frozen", self.frozen)]);
         switches.chain(each("manifest-path", &self.manifest_path)).collect()
     }
+
+    /// What a later command needs to find the same run: quoted for a shell, each flag after a space.
+    pub fn locating_flags(&self) -> String {
+        let flags = [("manifest-path", &self.manifest_path), ("target-dir", &self.target_dir)];
+        (flags.into_iter())
+            .filter_map(|(flag, path)| Some(format!(" --{flag} {}", shlex::try_quote(path.as_ref()?.as_str()).ok()?)))
+            .collect()
+    }
 }
 
 impl Packages {

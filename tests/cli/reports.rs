@@ -144,3 +144,12 @@ fn a_long_list_puts_the_largest_function_first_and_says_how_to_see_the_rest() {
         33
     );
 }
+
+#[test]
+fn the_next_step_works_from_where_the_run_was_started() {
+    let project = Project::sample("coverage-sample");
+    let from_outside = |line: &str| Run::of(project.tool(line).current_dir(project.scratch.path())).exits(0);
+    let run = from_outside("--lib --manifest-path 'my project/Cargo.toml' --target-dir built");
+    let (_, next) = run.out.split_once("next: cargo discover ").unwrap();
+    from_outside(next).prints("fn record(");
+}
