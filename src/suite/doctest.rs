@@ -36,13 +36,7 @@ pub fn doctests(
     let mut suite = Suite::default();
     store::renew_folder(&forge.folder.join("doctests"))?;
     for (at, rustdoc) in rustdocs.iter().enumerate() {
-        let package = rustdoc
-            .env
-            .get("CARGO_PKG_NAME")
-            .cloned()
-            .flatten()
-            .or(std::env::var("CARGO_PKG_NAME").ok())
-            .unwrap_or_default();
+        let package = package_of(rustdoc);
         events.enter("build doctests");
         events.status("Building", format!("the doctests of {package}"));
         let folder = forge.folder.join(format!("doctests/{at}"));
@@ -77,6 +71,12 @@ pub fn doctests(
     Ok(suite)
 }
 
+/// A launch holds only the variables that differ from our own.
+fn package_of(rustdoc: &Launch) -> String {
+    let recorded = rustdoc.env.get("CARGO_PKG_NAME").cloned().flatten();
+    recorded.or(std::env::var("CARGO_PKG_NAME").ok()).unwrap_or_default()
+}
+
 fn capture(
     rustdoc: &Launch,
     forge: &Forge,
@@ -102,6 +102,10 @@ fn capture(
         .command
         .extend(harness.iter().map(|word| format!("--test-args={word}")).chain(["-Cstrip=debuginfo".to_owned()]));
     launch.folder.clone_from(&rustdoc.folder);
+    // Cargo passed our wish for JSON on, but these errors are for people.
+    if let Some(at) = launch.command.windows(2).position(|pair| pair == ["--error-format", "json"]) {
+        launch.command.drain(at..at + 2);
+    }
 
     let mut command = launch.to_command();
     command.env(DOCTEST_FOLDER_VARIABLE, folder);
@@ -110,8 +114,8 @@ fn capture(
     let text = fs_err::read(folder.join("log"))?;
     let mut log = Log::read(&String::from_utf8_lossy(&text));
     if text.is_empty() && !status.success() {
-        log.broken
-            .push(("rustdoc".to_owned(), String::from_utf8_lossy(&fs_err::read(folder.join("errors"))?).into_owned()));
+        let errors = String::from_utf8_lossy(&fs_err::read(folder.join("errors"))?).into_owned();
+        log.broken.push((format!("rustdoc, asked for the doctests of {}", package_of(rustdoc)), errors));
     }
     let launches = Record::take_all(&folder.join("records"), &BTreeMap::new())?;
     Ok((log, launches.into_iter().map(|(launch, _)| forge.settle(launch)).collect::<Result<_>>()?))

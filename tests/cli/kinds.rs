@@ -63,6 +63,16 @@ fn tests_go_through_the_users_runner_and_one_that_cuts_us_off_is_named() {
 
 #[cfg(unix)]
 #[test]
+fn what_stops_rustdoc_is_shown_as_the_compiler_words_it() {
+    let project = Project::library(
+        "#![cfg_attr(doc, doc = include_str!(\"gone.md\"))]
+         pub fn f(n: u8) -> u8 { n + 1 } #[test] fn t() { assert_eq!(f(1), 2); }",
+    );
+    project.discover("").exits(3).says("the doctests of demo ----\nerror: couldn't read `src/gone.md`");
+    assert_eq!(verdicts(&project.report("--allow-failing-tests"), "all"), "f=checked");
+}
+
+#[test]
 fn a_rustdoc_whose_internals_differ_gets_a_warning_and_the_same_verdicts() {
     let project = Project::sample("doctests-2024");
     let expected = verdicts(&project.report("--doc"), "doc");
