@@ -76,11 +76,32 @@ fn refuse_or_warn(failing: &[(String, String)], allows_failing: bool, events: Ev
     );
     text.extend(failing.iter().map(|(test, _)| format!("    {test}\n")));
     for (test, output) in failing.iter().take(MOST_EXPLAINED) {
-        let is_noise = |line: &&str| {
-            ["running ", "test result: ", "failures:", "note: run with"].iter().any(|start| line.starts_with(start))
-        };
-        let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty() && !is_noise(line)).collect();
-        text += &format!("\n---- {test} ----\n{}\n", lines[lines.len().saturating_sub(MOST_LINES)..].join("\n"));
+        text += &format!("\n---- {test} ----\n{}\n", excerpt(output));
     }
     Err(Failure::Broken(text + "\nhelp: mend them, or pass `--allow-failing-tests` to go on without them").into())
+}
+
+/// The end of what a test printed, without the harness's own lines.
+fn excerpt(output: &str) -> String {
+    let before_roll_call = output.rsplit_once("\nfailures:\n    ").map_or(output, |(before, _)| before);
+    let is_noise = |line: &str| {
+        let starts = ["running ", "test result: ", "successes:", "failures:", "note: run with"];
+        line.trim().is_empty()
+            || starts.iter().any(|start| line.starts_with(start))
+            || [" ... FAILED", " stdout ----"].iter().any(|end| line.ends_with(end))
+    };
+    let lines: Vec<&str> = before_roll_call.lines().filter(|line| !is_noise(line)).collect();
+    lines[lines.len().saturating_sub(MOST_LINES)..].join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_is_shown_without_the_harness_around_it() {
+        let output = "\nrunning 1 test\ntest t ... FAILED\n\nsuccesses:\n\nsuccesses:\n\nfailures:\n\n---- t stdout ----\n\n\
+                      thread 't' panicked at a.rs:1:1:\nno corpus\n\nfailures:\n    t\n\ntest result: FAILED. 0 passed\n";
+        assert_eq!(excerpt(output), "thread 't' panicked at a.rs:1:1:\nno corpus");
+    }
 }
