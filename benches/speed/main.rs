@@ -1,6 +1,6 @@
 //! Times the floor, us and two peers in one run, and prints the ratios. See `docs/speed.md`.
 //!
-//! `cargo bench` runs it all. `cargo bench -- WORD...` runs only the named parts (`peers`, `edit`, `large`,
+//! `cargo bench` runs it all. `cargo bench -- WORD...` runs only the named parts (`peers`, `large`,
 //! `empty`, `scale`), and with a crate's name, only that crate.
 
 mod projects;
@@ -13,7 +13,9 @@ use anyhow::Result;
 use projects::{CORPUS, Crate, LARGE};
 use timing::{Timed, median, run};
 
-const PARTS: [&str; 5] = ["peers", "edit", "large", "empty", "scale"];
+const PARTS: [&str; 4] = ["peers", "large", "empty", "scale"];
+/// The floor and our first run are medians of so many.
+const ROUNDS: usize = 3;
 const US: &str = env!("CARGO_BIN_EXE_cargo-discover");
 const GAMMA: [&str; 8] = ["cargo", "gamma", "run", "--mutators", "fn_value", "--memory", "off", "--no-relaunch"];
 const MUTANTS: [&str; 6] = ["cargo", "mutants", "-E", r" in (<|\w)", "-C", "--tests"];
@@ -30,12 +32,8 @@ fn main() -> Result<()> {
         projects::install_peers(&home)?;
         chosen(&CORPUS).into_iter().try_for_each(|each| against_peers(each, &home))?;
     }
-    if wants("edit") {
-        projects::install_peers(&home)?;
-        chosen(&CORPUS).into_iter().try_for_each(|each| after_an_edit(each, &home))?;
-    }
     if wants("large") {
-        chosen(&LARGE).into_iter().try_for_each(|each| against_the_floor(each, &each.fetch(&home)?, 1).map(drop))?;
+        chosen(&LARGE).into_iter().try_for_each(|each| without_peers(each, &home))?;
     }
     if wants("empty") {
         from_empty(&chosen(&CORPUS), &home)?;
@@ -57,10 +55,10 @@ fn verdicts(folder: &Path) -> Result<serde_json::Value> {
 }
 
 /// Returns the seconds of our first run.
-fn against_the_floor(subject: &Crate, folder: &Path, rounds: usize) -> Result<f64> {
+fn against_the_floor(subject: &Crate, folder: &Path) -> Result<f64> {
     run(folder, &["cargo", "test", "--no-run"])?.succeeded()?;
     let (mut floors, mut ours, mut peak) = (Vec::new(), Vec::new(), 0);
-    for _ in 0..rounds {
+    for _ in 0..ROUNDS {
         subject.forget_builds(folder)?;
         floors.push(run(folder, &["cargo", "test", "--tests"])?.succeeded()?.seconds);
         subject.forget_builds(folder)?;
@@ -88,23 +86,28 @@ fn show_peer(name: &str, peer: &Timed, ours: f64) {
     );
 }
 
+/// Returns the seconds of our repeat run.
+fn after_an_edit(subject: &Crate, folder: &Path) -> Result<f64> {
+    subject.edit(folder)?;
+    let ours = us(folder)?.seconds;
+    println!("  after an edit\n  us             {ours:7.2} s");
+    Ok(ours)
+}
+
 fn against_peers(subject: &Crate, home: &Path) -> Result<()> {
     let folder = &subject.fetch(home)?;
-    let ours = against_the_floor(subject, folder, 3)?;
-    show_peer("cargo-gamma", &timing::run_peer(folder, &GAMMA, home)?, ours);
-    show_peer("cargo-mutants", &timing::run_peer(folder, &MUTANTS, home)?, ours);
+    let first = against_the_floor(subject, folder)?;
+    show_peer("cargo-gamma", &timing::run_peer(folder, &GAMMA, home)?, first);
+    show_peer("cargo-mutants", &timing::run_peer(folder, &MUTANTS, home)?, first);
+    let repeat = after_an_edit(subject, folder)?;
+    show_peer("cargo-gamma", &timing::run_peer(folder, &GAMMA, home)?, repeat);
     Ok(())
 }
 
-fn after_an_edit(subject: &Crate, home: &Path) -> Result<()> {
+fn without_peers(subject: &Crate, home: &Path) -> Result<()> {
     let folder = &subject.fetch(home)?;
-    us(folder)?;
-    timing::run_peer(folder, &GAMMA, home)?;
-    subject.edit(folder)?;
-    let ours = us(folder)?.seconds;
-    println!("\n{} after an edit\n  us             {ours:7.2} s", subject.name);
-    show_peer("cargo-gamma", &timing::run_peer(folder, &GAMMA, home)?, ours);
-    Ok(())
+    against_the_floor(subject, folder)?;
+    after_an_edit(subject, folder).map(drop)
 }
 
 fn from_empty(subjects: &[&Crate], home: &Path) -> Result<()> {
