@@ -5,21 +5,23 @@
 
 // What the stages share.
 mod failure;
+mod files;
 mod model;
 mod parallel;
 mod process;
 mod store;
 
 // The stages.
-mod change;
+mod analysis;
+mod baseline;
 mod compare;
 mod compile;
 mod config;
-mod coverage;
 mod deep;
+mod diff;
+mod executor;
 mod gate;
 mod instrument;
-mod lab;
 mod mirror;
 mod report;
 mod scan;
@@ -35,7 +37,7 @@ mod shim;
 
 // What calls the stages.
 mod cli;
-mod pipeline;
+mod engine;
 
 /// Runs `cargo discover` with the arguments of this process, and returns its exit code.
 ///

@@ -50,7 +50,7 @@ fn join<T>(thread: thread::ScopedJoinHandle<'_, T>) -> T {
 }
 
 /// The guard of a lock. A panic elsewhere ends the run anyway, so poison adds nothing.
-pub fn held<G>(result: std::sync::LockResult<G>) -> G {
+pub fn unpoisoned<G>(result: std::sync::LockResult<G>) -> G {
     result.unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use regex::Regex;
 
 use crate::config::{Exclusion, FileGlob, Pattern};
-use crate::model::{Events, SkipReason, stable_hash};
+use crate::model::{Events, FunctionKey, Shard, SkipReason, stable_hash};
 use crate::scan::{Function, Inventory, SourceFile, Triviality};
+use crate::workspace::Workspace;
 
 pub fn mark_skips(inventory: &mut Inventory, exclusions: &[Exclusion], include_trivial: bool) -> Vec<bool> {
     let defaults: HashSet<String> = (inventory.functions())
@@ -36,7 +37,8 @@ pub fn mark_skips(inventory: &mut Inventory, exclusions: &[Exclusion], include_t
 }
 
 /// A workspace's pattern may well be meant for a package that this run does not take.
-pub fn warn_of_unused(exclusions: &[Exclusion], used: &[bool], is_whole_workspace: bool, events: Events) {
+pub fn warn_of_unused(exclusions: &[Exclusion], used: &[bool], workspace: &Workspace, events: Events) {
+    let is_whole_workspace = workspace.packages.iter().all(|package| package.selected);
     for (exclusion, _) in exclusions.iter().zip(used).filter(|(_, used)| !**used) {
         let scope = if is_whole_workspace || exclusion.package.is_some() { "" } else { " of the selected packages" };
         events.warn(format!("{} matches no function{scope}", exclusion.written));
@@ -62,31 +64,13 @@ fn constructor_text(file: &SourceFile, function: &Function) -> Option<String> {
 }
 
 /// Which functions a run measures and reports. All are built, so that the build can be reused.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Filter {
     pub files: Vec<FileGlob>,
     pub names: Vec<Regex>,
     /// The keys of the only functions to take.
-    pub keys: Option<HashSet<String>>,
+    pub keys: Option<HashSet<FunctionKey>>,
     pub shard: Option<Shard>,
-}
-
-/// One of `count` parts, counted from 1.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-pub struct Shard {
-    pub index: u32,
-    pub count: u32,
-}
-
-impl std::str::FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Shard, Self::Err> {
-        let shard = text
-            .split_once('/')
-            .and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
-        shard.filter(|shard| (1..=shard.count).contains(&shard.index)).ok_or("write K/N, with K from 1 to N, as in 2/4")
-    }
 }
 
 impl Filter {
@@ -96,12 +80,12 @@ impl Filter {
             self.keys.as_ref().is_none_or(|keys| keys.contains(&key))
                 && self
                     .shard
-                    .is_none_or(|shard| stable_hash(&key) % u64::from(shard.count) + 1 == u64::from(shard.index))
+                    .is_none_or(|shard| stable_hash(&*key) % u64::from(shard.count) + 1 == u64::from(shard.index))
         }
     }
 
     /// By `--file` and `--function` alone.
-    pub fn matches_patterns(&self, file: &SourceFile, function: &Function) -> bool {
+    fn matches_patterns(&self, file: &SourceFile, function: &Function) -> bool {
         (self.files.is_empty() || self.files.iter().any(|glob| glob.matches(&file.name)))
             && (self.names.is_empty() || self.names.iter().any(|name| name.is_match(&function.name)))
     }

@@ -1,25 +1,110 @@
-//! The folder `target/discover`: its lock, its layout, and writes that are whole or absent.
+//! The folder `target/discover`: its lock, and the analyses that are kept in it.
 
 use std::fs::{File, TryLockError};
-use std::io::Write;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::model::Events;
+use crate::analysis::Analysis;
+use crate::files::{self, make_folder, real_path, remove, write};
+use crate::model::{Events, stable_hash};
 
+/// Of the stored analysis. A change that serde's defaults do not cover needs the next number, and a migration.
+const VERSION: u32 = 1;
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
 #[derive(Debug, Clone)]
 pub struct Store {
     folder: Utf8PathBuf,
+    /// Several workspaces can share a target folder. This is the way from there to ours, which stays the same
+    /// when a checkout is moved with its `target`.
+    workspace: String,
+}
+
+/// What is known of one workspace.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Runs {
+    /// The last whole run, with each later one laid over it.
+    pub whole: Analysis,
+    /// The last run, unless that is `whole`.
+    pub narrowed: Option<Analysis>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored<R> {
+    version: u32,
+    workspace: String,
+    runs: R,
+}
+
+/// Which workspace wrote `report.json`, as long as that has this hash.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Signature {
+    workspace: String,
+    report: u64,
+}
+
+/// Where `report.json` comes from.
+#[derive(Debug, PartialEq)]
+pub enum ReportOrigin {
+    ThisWorkspace,
+    AnotherWorkspace,
+    /// An earlier release wrote it, or the user put it there.
+    Unknown,
+}
+
+impl Runs {
+    pub fn last(&self) -> &Analysis {
+        self.narrowed.as_ref().unwrap_or(&self.whole)
+    }
 }
 
 impl Store {
-    pub fn at(target_dir: &Utf8Path) -> Store {
-        Store { folder: target_dir.join("discover") }
+    pub fn new(target_dir: &Utf8Path, root: &Utf8Path) -> Store {
+        // The folder may not exist yet.
+        let real = |above: &Utf8Path| Some(real_path(above).ok()?.join(target_dir.strip_prefix(above).ok()?));
+        let way = target_dir.ancestors().find_map(real).and_then(|target| pathdiff::diff_utf8_paths(root, target));
+        let workspace = way.as_deref().unwrap_or(root).as_str().replace('\\', "/");
+        Store { folder: target_dir.join("discover"), workspace }
+    }
+
+    /// A file that belongs to this workspace alone.
+    pub fn own_path(&self, name: &str) -> Utf8PathBuf {
+        self.path("runs").join(format!("{:016x}", stable_hash(&self.workspace))).join(name)
+    }
+
+    /// A file that cannot be used is set aside, with a warning.
+    pub fn load(&self, events: Events) -> Option<Runs> {
+        let path = self.own_path("analysis.json");
+        let bytes = std::fs::read(&path).ok()?;
+        let fault = match serde_json::from_slice::<Stored<Runs>>(&bytes) {
+            Ok(stored) if stored.version == VERSION && stored.workspace == self.workspace => return Some(stored.runs),
+            _ => match serde_json::from_slice::<serde_json::Value>(&bytes).ok().and_then(|it| it["version"].as_u64()) {
+                Some(version) if version > VERSION.into() => "is from a later release of cargo-discover",
+                _ => "is damaged",
+            },
+        };
+        let aside = self.own_path("analysis.set-aside.json");
+        let _ = std::fs::rename(&path, &aside);
+        events.warn(format!("the stored analysis {fault}, so it is set aside as `{aside}`; report.json is kept"));
+        None
+    }
+
+    /// `report` is the JSON report of the last run.
+    pub fn save(&self, runs: &Runs, report: &str) -> Result<()> {
+        let workspace = self.workspace.clone();
+        files::keep(&self.own_path("analysis.json"), &Stored { version: VERSION, workspace: workspace.clone(), runs })?;
+        write(&self.report(), report)?;
+        files::keep(&self.path("runs/last.json"), &Signature { workspace, report: stable_hash(report) })
+    }
+
+    pub fn origin_of(&self, report: &str) -> ReportOrigin {
+        match files::recall::<Signature>(&self.path("runs/last.json")).filter(|it| it.report == stable_hash(report)) {
+            Some(signature) if signature.workspace == self.workspace => ReportOrigin::ThisWorkspace,
+            Some(_) => ReportOrigin::AnotherWorkspace,
+            None => ReportOrigin::Unknown,
+        }
     }
 
     pub fn path(&self, name: &str) -> Utf8PathBuf {
@@ -42,98 +127,25 @@ impl Store {
         if self.path("lock").is_dir() {
             remove(&self.path("lock"))?;
         }
-        let lock = File::options().create(true).append(true).open(self.path("lock")).with_context(advice)?;
+        let lock =
+            File::options().create(true).write(true).truncate(false).open(self.path("lock")).with_context(advice)?;
         match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => events.status("Blocking", "waiting for another run in this workspace"),
+            Err(TryLockError::WouldBlock) => {
+                events.status("Blocking", "waiting for another run in this workspace");
+                lock.lock().with_context(advice)?;
+            }
             other => other.with_context(advice)?,
         }
-        lock.lock().with_context(advice)?;
         Ok(lock)
     }
 
     /// Removes all that a run can make again.
     pub fn clear(&self) -> Result<()> {
         for entry in self.folder.read_dir_utf8()?.flatten() {
-            if !["lock", "report.json"].contains(&entry.file_name()) {
+            if !["lock", "report.json", "runs"].contains(&entry.file_name()) {
                 remove(entry.path())?;
             }
         }
         Ok(())
     }
-}
-
-/// Something that only saves time, so a missing or damaged file means a fresh start.
-pub fn recall<T: DeserializeOwned>(path: &Utf8Path) -> Option<T> {
-    serde_json::from_slice(&std::fs::read(path).ok()?).ok()
-}
-
-pub fn keep(path: &Utf8Path, value: &impl Serialize) -> Result<()> {
-    write(path, serde_json::to_vec(value)?)
-}
-
-/// Replaces a file in one step, so that a failure leaves the old one.
-pub fn write(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let attempt = || -> Result<()> {
-        let folder = path.parent().filter(|folder| !folder.as_str().is_empty()).unwrap_or(Utf8Path::new("."));
-        fs_err::create_dir_all(folder)?;
-        // `make` leaves the permissions to the umask, as for any other file.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        file.write_all(content.as_ref())?;
-        file.persist(path).map_err(|error| error.error)?;
-        Ok(())
-    };
-    attempt().with_context(|| format!("cannot write `{path}`"))
-}
-
-/// Leaves a file that already has this content alone, so that builds stay fresh.
-pub fn write_if_changed(path: &Utf8Path, content: &str) -> Result<()> {
-    let is_file = path.symlink_metadata().is_ok_and(|found| found.is_file());
-    if is_file && std::fs::read(path).is_ok_and(|old| old == content.as_bytes()) {
-        return Ok(());
-    }
-    remove(path)?;
-    Ok(fs_err::write(path, content)?)
-}
-
-/// Makes a real folder, in place of a file or link if need be.
-pub fn make_folder(path: &Utf8Path) -> Result<()> {
-    if !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-        remove(path)?;
-        fs_err::create_dir_all(path)?;
-    }
-    Ok(())
-}
-
-/// Makes an empty folder.
-pub fn renew_folder(path: &Utf8Path) -> Result<()> {
-    remove(path)?;
-    make_folder(path)
-}
-
-/// Removes a file, folder or link, if there is one. Never follows a link.
-pub fn remove(path: &(impl AsRef<std::path::Path> + ?Sized)) -> Result<()> {
-    let path = path.as_ref();
-    let Ok(found) = path.symlink_metadata() else { return Ok(()) };
-    let removed = match found.is_dir() || cfg!(windows) && path.is_dir() {
-        true => std::fs::remove_dir_all(path).or_else(|_| {
-            crate::process::unlock_folders(path);
-            fs_err::remove_dir_all(path)
-        }),
-        false => fs_err::remove_file(path),
-    };
-    match removed {
-        // A test that is still running has removed it itself.
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-        other => Ok(other?),
-    }
-}
-
-/// Gives a file a second name, in place of whatever had it.
-pub fn link_or_copy(from: &(impl AsRef<std::path::Path> + ?Sized), to: &Utf8Path) -> Result<()> {
-    remove(to)?;
-    fs_err::create_dir_all(to.parent().unwrap_or(to))?;
-    if std::fs::hard_link(from, to).is_err() {
-        fs_err::copy(from, to)?;
-    }
-    Ok(())
 }

@@ -9,8 +9,8 @@ use regex::Regex;
 
 use super::output::Output;
 use crate::config::{Thresholds, parse_bytes, parse_seconds, parse_thresholds};
+use crate::model::Shard;
 use crate::report::terminal::Layout;
-use crate::select::Shard;
 use crate::workspace::{CargoFlags, Location, Packages};
 
 const EXIT_CODES: &str = "\
@@ -37,7 +37,7 @@ pub struct Line {
 pub enum Command {
     /// List the functions, and why any is skipped, without building
     List(List),
-    /// Show the evidence for one function, from the last run
+    /// Show the evidence for one function, from the runs so far
     Show(Show),
     /// Render the last run again
     Report(Rerender),
@@ -159,7 +159,7 @@ pub struct Running {
     pub stage_times: bool,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Reports")]
 pub struct Reporting {
     #[arg(long, value_name = "FORMAT[=FILE]", value_delimiter = ',', help = Output::help())]
@@ -177,7 +177,7 @@ pub struct Reporting {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Function selection")]
 pub struct Narrowing {
-    /// Only the functions that the last run found unchecked, by any type of test
+    /// Only the functions that the runs so far found unchecked, by any type of test
     #[arg(long, conflicts_with_all = ["since", "in_diff"])]
     pub only_unchecked: bool,
     /// Only functions whose code or tests have changed since the merge base with REF
@@ -247,6 +247,9 @@ pub struct Rerender {
     /// A saved JSON report [default: the last run's]
     #[arg(value_name = "REPORT")]
     pub file: Option<Utf8PathBuf>,
+    /// The last whole run, with each later narrowed run laid over it, at the lines of today's source
+    #[arg(long, conflicts_with = "file")]
+    pub whole: bool,
     #[command(flatten)]
     pub reporting: Reporting,
     #[command(flatten)]

@@ -5,13 +5,13 @@ use std::io::Read;
 use anyhow::{Context, Result, anyhow, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::last_run::LastRun;
 use super::output::{print, print_styled};
 use crate::compare::{self, Checkout, Comparison, Matched, corrected, terminal};
+use crate::config::check_type_names;
+use crate::engine::SavedRun;
+use crate::files;
+use crate::model::some_of;
 use crate::model::{ALL, Events};
-use crate::pipeline::check_type_names;
-use crate::report::terminal::some_of;
-use crate::store;
 use crate::workspace::Location;
 
 const LARGEST_EXPORT: u64 = 1 << 30;
@@ -41,7 +41,7 @@ enum Format {
 }
 
 pub fn run(typed: &Compare, events: Events) -> Result<()> {
-    let last = LastRun::load(&typed.location)?;
+    let last = SavedRun::last(&typed.location, events)?;
     let (report, root) = (&last.report, &last.workspace.root);
     check_type_names([&typed.test_type], &report.test_types.iter().map(String::as_str).collect::<Vec<_>>())?;
     if report.functions.is_empty() {
@@ -54,7 +54,7 @@ pub fn run(typed: &Compare, events: Events) -> Result<()> {
     let matched = load(&typed.file, &last)?;
     let comparison = Comparison::of(report, &matched, &typed.test_type);
     if let Some(path) = &typed.lcov_out {
-        store::write(path, corrected::render(report, &matched, &typed.test_type, root))?;
+        files::write(path, corrected::render(report, &matched, &typed.test_type, root))?;
         events.status("Wrote", path.as_str());
     }
     last.keep_line_coverage(comparison.line_coverage())?;
@@ -64,20 +64,16 @@ pub fn run(typed: &Compare, events: Events) -> Result<()> {
     }
 }
 
-fn warn_about(LastRun { workspace, report, .. }: &LastRun, events: Events) {
+fn warn_about(SavedRun { changed_files, report, .. }: &SavedRun, events: Events) {
     if let Some(part) = report.part() {
         events.warn(format!("the last run was only a part ({part}); covered lines that it left out count as checked"));
     }
-    let changed = report
-        .sources
-        .iter()
-        .filter(|(file, text)| std::fs::read_to_string(workspace.root.join(file)).ok().as_ref() != Some(text));
-    if let Some(files) = some_of(changed.map(|(file, _)| file.clone())) {
+    if let Some(files) = some_of(changed_files.iter().filter(|file| report.sources.contains_key(*file)).cloned()) {
         events.warn(format!("changed since the last run, and compared as it was: {files}"));
     }
 }
 
-fn load(path: &Utf8Path, LastRun { workspace, report, .. }: &LastRun) -> Result<Matched> {
+fn load(path: &Utf8Path, SavedRun { workspace, report, .. }: &SavedRun) -> Result<Matched> {
     let export = read_text(path).and_then(|text| compare::read(&text));
     let checkout = Checkout { root: workspace.root.as_str(), has_file: &|file| workspace.root.join(file).is_file() };
     export

@@ -3,24 +3,15 @@
 use anyhow::Result;
 
 use super::args::List;
-use super::measure::{filter_of, require_a_match};
+use super::measure::function_choice;
 use super::output::{print, print_styled};
-use crate::config::Config;
+use crate::engine;
 use crate::model::Events;
-use crate::pipeline::Project;
 use crate::report::model::{Function, SCHEMA_VERSION};
 use crate::report::text::{BOLD, DIM, PLAIN, cell, table};
-use crate::verdict;
-use crate::workspace::Workspace;
 
 pub fn run(list: &List, events: Events) -> Result<()> {
-    let filter = filter_of(&list.functions)?;
-    let workspace = Workspace::load(&list.location, &list.packages)?;
-    let config = Config::read(&workspace, events)?;
-    let project = Project::scan(workspace, config, list.functions.include_trivial, events);
-    require_a_match(&project.inventory, &filter, &list.functions)?;
-    let chosen = project.inventory.functions().filter(|(file, function)| filter.matches(file, function));
-    let functions: Vec<Function> = chosen.map(|(file, function)| verdict::describe(file, function)).collect();
+    let functions = engine::list(&list.location, &list.packages, &function_choice(&list.functions), events)?;
     if list.format == "json" {
         let entry = |f: &Function| {
             serde_json::json!({

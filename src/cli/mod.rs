@@ -2,13 +2,11 @@
 
 mod args;
 mod compare;
-mod gates;
-mod last_run;
 mod list;
 mod measure;
-mod narrow;
 mod output;
 mod progress;
+mod report;
 mod show;
 
 use std::ffi::OsString;
@@ -21,7 +19,7 @@ use clap::{CommandFactory, Parser};
 use crate::failure::Failure;
 use crate::model::Events;
 use crate::report::text::{BAD, paint};
-use crate::{process, shim};
+use crate::{engine, process, shim};
 use args::{Command, Line};
 use progress::Progress;
 
@@ -29,9 +27,9 @@ pub fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
     let role = words.first().and_then(|program| shim::Role::of(program.as_ref()));
     let result = match (role, words.get(1)) {
-        (Some(role), _) => shim::play(role, &words[1..]),
+        (Some(role), _) => shim::run(role, &words[1..]),
         (None, Some(first)) if first == process::LAUNCHER_ROLE => process::serve().map(|()| ExitCode::SUCCESS),
-        _ => obey(words),
+        _ => run_command(words),
     };
     result.unwrap_or_else(|error| {
         let _ = writeln!(anstream::stderr(), "{} {}", paint(BAD, "error:"), progress::printable(&format!("{error:#}")));
@@ -39,7 +37,7 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn obey(mut words: Vec<OsString>) -> Result<ExitCode> {
+fn run_command(mut words: Vec<OsString>) -> Result<ExitCode> {
     // Cargo passes the name of the subcommand first.
     if words.get(1).is_some_and(|word| word == "discover") {
         words.remove(1);
@@ -64,10 +62,12 @@ fn obey(mut words: Vec<OsString>) -> Result<ExitCode> {
         None => measure::run(&line.measure, &progress, events),
         Some(Command::List(list)) => list::run(list, events),
         Some(Command::Show(typed)) => show::run(typed, events),
-        Some(Command::Report(typed)) => last_run::render_again(typed, events),
+        Some(Command::Report(typed)) => report::run(typed, events),
         Some(Command::Compare(typed)) => compare::run(typed, events),
-        Some(Command::Accept(typed)) => gates::accept(typed, events),
-        Some(Command::Merge(typed)) => gates::merge(typed, events),
+        Some(Command::Accept(typed)) => {
+            output::print(&engine::accept(&typed.location, typed.reason.as_deref().unwrap_or_default(), events)?)
+        }
+        Some(Command::Merge(typed)) => measure::merge(typed, events),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Line::command(), "cargo-discover", &mut script);

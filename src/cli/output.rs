@@ -8,10 +8,11 @@ use camino::Utf8PathBuf;
 use clap::ValueEnum;
 
 use super::args::Reporting;
+use crate::files;
 use crate::model::Events;
 use crate::report::terminal::Layout;
 use crate::report::{self, Format, Report};
-use crate::store::{self, Store};
+use crate::store::Store;
 use crate::workspace::Location;
 
 /// `FORMAT`, or `FORMAT=FILE`.
@@ -63,9 +64,13 @@ pub fn deliver(
             printed = Some(*format);
             continue;
         }
-        let path = file.clone().unwrap_or_else(|| store.path(format.file_name()));
+        let mut path = file.clone().unwrap_or_else(|| store.path(format.file_name()));
+        // That file is the last run's own.
+        if path == store.report() && !layout.report_flags.is_empty() {
+            path.set_file_name("whole.json");
+        }
         let text = report::render(report, *format, &layout)?;
-        store::write(
+        files::write(
             &path,
             if *format == Format::Terminal { anstream::adapter::strip_str(&text).to_string() } else { text },
         )?;

@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::args::Display;
 use crate::model::Event;
-use crate::parallel::held;
+use crate::parallel::unpoisoned;
 use crate::report::text::{DOUBTFUL, GOOD, PLAIN, paint, table};
 
 /// How often a log gets a line while a long step goes on.
@@ -42,7 +42,7 @@ impl Progress {
     }
 
     pub fn show(&self, event: Event) {
-        let state = &mut *held(self.state.lock());
+        let state = &mut *unpoisoned(self.state.lock());
         match event {
             Event::Warning(text) => state.say_once(format!("{} {}", paint(DOUBTFUL, "warning:"), printable(&text))),
             Event::Entered(stage) => state.stages.push((stage, Instant::now())),
@@ -73,7 +73,7 @@ impl Progress {
 
     /// Where the time has gone so far.
     pub fn show_stage_times(&self) {
-        let state = &mut *held(self.state.lock());
+        let state = &mut *unpoisoned(self.state.lock());
         let ends = state.stages.iter().skip(1).map(|(_, began)| *began).chain([Instant::now()]);
         let mut totals: Vec<(&str, f64, usize)> = Vec::new();
         for ((stage, began), ended) in state.stages.iter().zip(ends) {
@@ -95,7 +95,7 @@ impl Progress {
     }
 
     pub fn clear(&self) {
-        held(self.state.lock()).bar.finish_and_clear();
+        unpoisoned(self.state.lock()).bar.finish_and_clear();
     }
 }
 

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use super::comparison::{Comparison, Entry, Lines};
 use super::export::Stated;
+use crate::model::some_of;
 use crate::model::{ALL, counted};
 use crate::report::Report;
 use crate::report::findings::{passing_values, percentage, show_command};
-use crate::report::terminal::some_of;
 use crate::report::text::{BAD, BOLD, DIM, DOUBTFUL, HINT, PLAIN, cell, paint, paragraphs, table};
 
 const MOST_FUNCTIONS: usize = 30;

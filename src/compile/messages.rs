@@ -8,12 +8,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use cargo_metadata::{CompilerMessage, Message};
 
-use super::Outcome;
-use crate::instrument::Complaint;
+use super::BuildResult;
+use crate::files::real_path;
+use crate::instrument::CompileError;
 use crate::model::{Events, Slot};
 use crate::process;
 use crate::shim::{COMPILED_NOTE, FATAL_LINTS};
-use crate::workspace::{Kind, Workspace, real_path};
+use crate::workspace::{Kind, Workspace};
 
 /// Cargo's lines that are worth passing on while it works.
 const PROGRESS: [&str; 4] = ["Compiling", "Blocking", "Downloading", "Updating"];
@@ -37,16 +38,16 @@ pub struct Messages<'a> {
     pub binaries: Option<Utf8PathBuf>,
     /// For the file name of each test executable: its package's id, and its target's kind and name.
     pub tests: HashMap<String, (String, Kind, String)>,
-    pub fatal_lints: Vec<Complaint>,
-    complaints: Vec<Complaint>,
+    pub fatal_lints: Vec<CompileError>,
+    errors: Vec<CompileError>,
     rendered: Vec<String>,
     cargo_said: String,
 }
 
 impl<'a> Messages<'a> {
     pub fn new(workspace: &'a Workspace, overlay: Utf8PathBuf) -> Self {
-        let (compiled, tests, fatal_lints, complaints, rendered, cargo_said) = Default::default();
-        Messages { workspace, overlay, compiled, binaries: None, tests, fatal_lints, complaints, rendered, cargo_said }
+        let (compiled, tests, fatal_lints, errors, rendered, cargo_said) = Default::default();
+        Messages { workspace, overlay, compiled, binaries: None, tests, fatal_lints, errors, rendered, cargo_said }
     }
 
     /// Runs cargo, and says whether it succeeded.
@@ -65,17 +66,17 @@ impl<'a> Messages<'a> {
     }
 
     /// A failure that the compiler had no part in is not one that we can repair.
-    pub fn into_rejection(self) -> Result<Outcome> {
+    pub fn into_rejection(self) -> Result<BuildResult> {
         let cargo_said = self.cargo_said.find("error").map_or(&*self.cargo_said, |at| &self.cargo_said[at..]).trim();
         let headline = cargo_said.lines().next().unwrap_or_default();
-        if self.complaints.is_empty() && USAGE_ERRORS.iter().any(|words| headline.contains(words)) {
+        if self.errors.is_empty() && USAGE_ERRORS.iter().any(|words| headline.contains(words)) {
             bail!("{}", cargo_said.trim_start_matches("error: "));
         }
         let said = self.rendered.concat() + cargo_said;
         if said.contains("No space left on device") {
             bail!("the disk is full; make room under `{}`\n\n{said}", self.workspace.target_dir);
         }
-        Ok(Outcome::Rejected(self.complaints, said))
+        Ok(BuildResult::Rejected(self.errors, said))
     }
 
     fn take(&mut self, message: Message) {
@@ -99,20 +100,20 @@ impl<'a> Messages<'a> {
         } else if message.level == DiagnosticLevel::Warning
             && message.code.as_ref().is_some_and(|code| FATAL_LINTS.contains(&&*code.code))
         {
-            self.fatal_lints.push(self.complaint(message, &package_id.repr));
+            self.fatal_lints.push(self.error(message, &package_id.repr));
         } else if matches!(message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) {
-            self.complaints.push(self.complaint(message, &package_id.repr));
+            self.errors.push(self.error(message, &package_id.repr));
             // A library and its unit tests report the same error.
             let rendered = message.rendered.clone().filter(|text| !self.rendered.contains(text));
             self.rendered.extend(rendered);
         }
     }
 
-    fn complaint(&self, diagnostic: &Diagnostic, package_id: &str) -> Complaint {
+    fn error(&self, diagnostic: &Diagnostic, package_id: &str) -> CompileError {
         let package = self.workspace.packages.iter().find(|package| package.id == package_id);
         let places =
             spans(diagnostic).filter_map(|span| Some((self.source(&span.file_name)?, span.byte_start as usize)));
-        Complaint {
+        CompileError {
             message: diagnostic.message.clone(),
             places: places.collect(),
             package: package.map(|package| package.name.clone()).unwrap_or_default(),

@@ -9,23 +9,24 @@ use anyhow::{Result, anyhow};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::failure::Failure;
-use crate::instrument::{Complaint, Rendering};
+use crate::files::real_path;
+use crate::instrument::{CompileError, Rendering};
 use crate::mirror::{self, Copy, overlay};
 use crate::model::{Events, Launch, Slot};
-use crate::runtime::Library;
 use crate::scan::Inventory;
+use crate::shim::RuntimeLibrary;
 use crate::shim::{self, Record, Role};
-use crate::workspace::{CargoFlags, Kind, Toolchain, Workspace, cargo, real_path};
-use crate::{process, store};
+use crate::workspace::{CargoFlags, Kind, Toolchain, Workspace, cargo};
+use crate::{files, process};
 use messages::Messages;
 
 /// A folder in which one instrumented build lives, from run to run.
-pub struct Forge<'a> {
+pub struct Build<'a> {
     pub workspace: &'a Workspace,
     pub toolchain: &'a Toolchain,
     pub flags: &'a CargoFlags,
     pub copy: &'a Copy,
-    pub runtime: &'a Library,
+    pub runtime: &'a RuntimeLibrary,
     pub folder: Utf8PathBuf,
     pub jobs: Option<usize>,
 }
@@ -39,7 +40,7 @@ pub struct Artifacts {
     pub binaries: Option<Utf8PathBuf>,
     pub compiled: HashSet<Slot>,
     /// What a plain build would have refused.
-    pub fatal_lints: Vec<Complaint>,
+    pub fatal_lints: Vec<CompileError>,
 }
 
 /// A test executable, as cargo would start it.
@@ -51,13 +52,13 @@ pub struct Executable {
     pub launch: Launch,
 }
 
-pub enum Outcome {
+pub enum BuildResult {
     Built(Artifacts),
     /// With all that cargo and the compiler said.
-    Rejected(Vec<Complaint>, String),
+    Rejected(Vec<CompileError>, String),
 }
 
-impl Forge<'_> {
+impl Build<'_> {
     fn overlay(&self) -> Utf8PathBuf {
         self.folder.join("overlay")
     }
@@ -85,18 +86,18 @@ impl Forge<'_> {
     }
 
     pub fn prepare(&self, inventory: &Inventory) -> Result<()> {
-        store::make_folder(&self.folder)?;
-        store::renew_folder(&self.folder.join("bin"))?;
+        files::make_folder(&self.folder)?;
+        files::renew_folder(&self.folder.join("bin"))?;
         let this_program = std::env::current_exe()?;
         for role in Role::ALL {
             match cfg!(unix) {
                 true => process::symlink(&this_program, self.shim(role).as_std_path())?,
-                false => store::link_or_copy(&this_program, &self.shim(role))?,
+                false => files::link_or_copy(&this_program, &self.shim(role))?,
             }
         }
         let keeps_debug_info = inventory.files.iter().any(|file| file.text.contains("acktrace"));
         let stamp = format!("{} {:x} {keeps_debug_info}", env!("CARGO_PKG_VERSION"), self.runtime.version);
-        store::write_if_changed(&self.folder.join("stamp"), &stamp)?;
+        files::write_if_changed(&self.folder.join("stamp"), &stamp)?;
         let settings = shim::Settings {
             overlay: self.overlay(),
             copy: self.copy.clone(),
@@ -106,7 +107,7 @@ impl Forge<'_> {
             runner: self.toolchain.runner.clone(),
             records: self.records(),
         };
-        store::keep(&self.folder.join("bin/settings.json"), &settings)
+        files::keep(&self.folder.join("bin/settings.json"), &settings)
     }
 
     /// Writes the instrumented files.
@@ -129,7 +130,7 @@ impl Forge<'_> {
     /// Takes away the links, so that a tool which walks `target` neither leaves it nor writes through one.
     pub fn tidy(&self) {
         mirror::unlink_all(self.overlay().as_std_path());
-        let _ = store::remove(&self.folder.join("bin"));
+        let _ = files::remove(&self.folder.join("bin"));
     }
 
     /// What sends cargo's tools through our shims. `runner` receives the tests.
@@ -153,10 +154,10 @@ impl Forge<'_> {
     }
 
     /// `with_binaries` also builds the binaries that no test target needs.
-    pub fn build(&self, with_binaries: bool, events: Events) -> Result<Outcome> {
+    pub fn build(&self, with_binaries: bool, events: Events) -> Result<BuildResult> {
         let added = self.environment(Role::Runner)?;
         let mut messages = Messages::new(self.workspace, self.overlay());
-        store::remove(&self.records())?;
+        files::remove(&self.records())?;
         let has_profile = self.flags.compilation.release || self.flags.compilation.profile.is_some();
         let mut binaries = self.cargo("build");
         binaries.arg("--bins").args(self.flags.without_targets()).args((!has_profile).then_some("--profile=test"));
@@ -183,7 +184,7 @@ impl Forge<'_> {
                 artifacts.executables.push(Executable { package_id, kind, target_name, launch });
             }
         }
-        Ok(Outcome::Built(artifacts))
+        Ok(BuildResult::Built(artifacts))
     }
 
     /// Builds the user's own code as `cargo test` does, to learn whether an error is theirs.
@@ -197,8 +198,8 @@ impl Forge<'_> {
             return Ok(());
         }
         Err(match messages.into_rejection()? {
-            Outcome::Rejected(_, said) => does_not_build(&said),
-            Outcome::Built(_) => anyhow!("cargo failed without an error"),
+            BuildResult::Rejected(_, said) => does_not_build(&said),
+            BuildResult::Built(_) => anyhow!("cargo failed without an error"),
         })
     }
 
@@ -211,7 +212,7 @@ impl Forge<'_> {
         {
             let beside = self.output().join(within);
             if !same_file::is_same_file(&*program, &beside).unwrap_or(false) {
-                store::link_or_copy(&*program, &beside)?;
+                files::link_or_copy(&*program, &beside)?;
             }
             *program = beside.into_string();
         }

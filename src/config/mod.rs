@@ -15,15 +15,14 @@ use table::{Command, Table};
 pub use table::{DeepTable, Texts};
 pub use units::{Thresholds, parse_bytes, parse_seconds, parse_thresholds};
 
-use crate::model::{ALL, DOC, Events, INTEGRATION, UNIT};
-use crate::scan::{Type, parse_type};
+use crate::model::{ALL, DOC, Events, INTEGRATION, UNIT, nearest};
 use crate::workspace::{Package, Workspace};
 
 #[derive(Debug, Default)]
 pub struct Config {
     pub exclusions: Vec<Exclusion>,
     /// A package's own come before the workspace's.
-    pub values: Vec<ConfiguredValue>,
+    pub values: Vec<WrittenValue>,
     pub types: Vec<TypeRule>,
     pub writable: Vec<Utf8PathBuf>,
     pub include_trivial: Option<bool>,
@@ -82,11 +81,11 @@ impl FileGlob {
     }
 }
 
-#[derive(Debug, Clone)]
-pub struct ConfiguredValue {
+/// An entry of the `values` table. The scan checks that it is Rust.
+#[derive(Debug)]
+pub struct WrittenValue {
     pub package: Option<String>,
-    pub of_type: Type,
-    /// One or two, each on one line.
+    pub of_type: String,
     pub expressions: Vec<String>,
 }
 
@@ -143,6 +142,10 @@ impl Config {
         [UNIT, INTEGRATION, DOC].into_iter().chain(own).chain([ALL]).collect()
     }
 
+    pub fn check_type_names<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Result<()> {
+        check_type_names(names, &self.type_names())
+    }
+
     /// What is already set wins.
     fn add(&mut self, table: Table, package: Option<&Package>, workspace: &Workspace) -> Result<()> {
         let folder = package.map_or(&workspace.root, |package| &package.folder);
@@ -160,10 +163,11 @@ impl Config {
         for name in table.exclude_functions.iter() {
             exclude("exclude-functions", name, Regex::new(name).map(Pattern::Functions).map_err(Into::into))?;
         }
-        for (written, expressions) in &table.values {
-            let value = configured_value(written, expressions, package.clone());
-            self.values.push(value.with_context(|| format!("the value for `{written}`"))?);
-        }
+        self.values.extend(table.values.iter().map(|(of_type, expressions)| WrittenValue {
+            package: package.clone(),
+            of_type: of_type.clone(),
+            expressions: expressions.to_vec(),
+        }));
         self.add_types(table.types, folder, &base)?;
         self.writable.extend(table.writable.iter().map(|path| folder.join(path)));
         self.include_trivial = self.include_trivial.or(table.include_trivial);
@@ -186,15 +190,12 @@ impl Config {
     }
 }
 
-fn configured_value(written: &str, expressions: &[String], package: Option<String>) -> Result<ConfiguredValue> {
-    let of_type = parse_type(written).context("its key is not a Rust type")?;
-    if !(1..=2).contains(&expressions.len()) {
-        bail!("give one expression or two, not {}", expressions.len());
+pub fn check_type_names<'a>(names: impl IntoIterator<Item = &'a String>, known: &[&str]) -> Result<()> {
+    if let Some(unknown) = names.into_iter().find(|name| !known.contains(&name.as_str())) {
+        let closest = nearest(unknown, known.iter().copied()).unwrap_or(ALL);
+        bail!("there is no test type `{unknown}`\nhelp: did you mean `{closest}`? The types are {}", known.join(", "));
     }
-    let one_line = |text: &String| {
-        crate::scan::parse_expression(text).with_context(|| format!("`{text}` is not a Rust expression on one line"))
-    };
-    Ok(ConfiguredValue { package, of_type, expressions: expressions.iter().map(one_line).collect::<Result<_>>()? })
+    Ok(())
 }
 
 fn type_rule(name: &str, table: &table::TypeTable, base: &str) -> Result<TypeRule> {

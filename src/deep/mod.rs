@@ -1,10 +1,9 @@
 //! The second pass: small changes inside the functions that the first found checked.
 //!
-//! It only makes a plan and reads the outcomes. The build, the repair loop, coverage and trials
-//! are those of the first pass, and know nothing of it.
+//! It only makes a plan. The build, the repair loop, the baseline and the trials are those of the first pass.
 
+mod describe;
 mod families;
-mod results;
 mod settings;
 
 #[cfg(test)]
@@ -13,21 +12,21 @@ mod tests;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-pub use results::attach;
+pub use describe::describe;
 pub use settings::Settings;
 
 use crate::instrument::{Ability, Edit, Form, Memory, Plan, Site, Subject, runtime_path};
-use crate::model::Slot;
+use crate::model::{FunctionKey, Slot};
 use crate::parallel;
-use crate::scan::{self, Function, Inventory, SourceFile, Spot, SpotKind};
+use crate::scan::{self, Function, Inventory, MutationPoint, PointKind, SourceFile};
 
 /// A change, with the positions in the inventory of its file and function.
 #[derive(Debug)]
 pub struct Change {
-    file: usize,
+    pub file: usize,
     function: usize,
     family: &'static str,
-    spot: Spot,
+    point: MutationPoint,
     replacement: String,
 }
 
@@ -38,14 +37,14 @@ impl Change {
 
     /// The spot's extent with the change made.
     fn changed(&self, text: &str) -> String {
-        let Spot { target, extent, .. } = &self.spot;
+        let MutationPoint { target, extent, .. } = &self.point;
         [&text[extent.start..target.start], &self.replacement, &text[target.end..extent.end]].concat()
     }
 }
 
 /// The changes inside the functions that have these keys, by position.
-pub fn changes(inventory: &Inventory, checked: &HashSet<&str>, settings: &Settings) -> Vec<Change> {
-    let is_checked = |file: &SourceFile, function: &Function| checked.contains(function.key(&file.name).as_str());
+pub fn changes(inventory: &Inventory, checked: &HashSet<FunctionKey>, settings: &Settings) -> Vec<Change> {
+    let is_checked = |file: &SourceFile, function: &Function| checked.contains(&function.key(&file.name));
     let files: Vec<_> = inventory
         .files
         .iter()
@@ -54,22 +53,22 @@ pub fn changes(inventory: &Inventory, checked: &HashSet<&str>, settings: &Settin
         .collect();
     let in_file = |(): &mut (), (index, file): &(usize, &SourceFile)| {
         let mut changes = Vec::new();
-        for spot in scan::spots(&file.text, file.edition) {
+        for point in scan::mutation_points(&file.text, file.edition) {
             // A nested function comes after the one that holds it.
-            let holder = file.items.functions.iter().rposition(|function| function.body.contains(&spot.target.start));
+            let holder = file.items.functions.iter().rposition(|function| function.body.contains(&point.target.start));
             let Some(function) = holder.filter(|at| is_checked(file, &file.items.functions[*at])) else { continue };
-            if !scan::is_line_skipped(&file.text, spot.target.start) {
-                let replacements = settings.replacements(spot.kind, &file.text[spot.target.clone()]);
+            if !scan::is_line_skipped(&file.text, point.target.start) {
+                let replacements = settings.replacements(point.kind, &file.text[point.target.clone()]);
                 changes.extend(replacements.into_iter().map(|(family, replacement)| Change {
                     file: *index,
                     function,
                     family,
-                    spot: spot.clone(),
+                    point: point.clone(),
                     replacement,
                 }));
             }
         }
-        changes.sort_by_key(|change| change.spot.target.start);
+        changes.sort_by_key(|change| change.point.target.start);
         changes
     };
     parallel::map(&mut vec![(); parallel::cores()], &files, in_file).into_iter().flatten().collect()
@@ -82,7 +81,7 @@ pub fn plan(inventory: &Inventory, changes: &[Change], first: &Plan, memory: &mu
     for (at, change) in changes.iter().enumerate() {
         let (file, function) = (&inventory.files[change.file], change.function(inventory));
         let ordinal = counts.entry((change.file, change.function)).and_modify(|count| *count += 1).or_default();
-        let line = file.text[function.body.start..change.spot.target.start].matches('\n').count();
+        let line = file.text[function.body.start..change.point.target.start].matches('\n').count();
         let replacement: String = change.replacement.chars().take(8).collect();
         let key = format!(
             "{} change {ordinal} ({} `{replacement}`, {line} lines in)",
@@ -91,13 +90,19 @@ pub fn plan(inventory: &Inventory, changes: &[Change], first: &Plan, memory: &mu
         );
         let slot = memory.slot(&key);
         let forms = switch(file, change, slot).into_iter().chain([Form::nothing()]).collect();
-        sites.push(Site::new(
+        let (extent, item) = (change.point.extent.clone(), function.extent.clone());
+        let subject = Subject::Change(at);
+        sites.push(Site {
             key,
             slot,
-            (change.file, Subject::Change(at)),
-            (change.spot.extent.clone(), function.extent.clone()),
+            file: change.file,
+            subject,
+            extent,
+            item,
             forms,
-        ));
+            form: 0,
+            rejected_in: Vec::new(),
+        });
     }
     Plan { sites }
 }
@@ -106,11 +111,11 @@ pub fn plan(inventory: &Inventory, changes: &[Change], first: &Plan, memory: &mu
 /// first, so that the compiler blames our text if the types differ.
 fn switch(file: &SourceFile, change: &Change, slot: Slot) -> Option<Form> {
     let is_off = format!("if !{}::enter!({})", runtime_path(file), slot.0);
-    let edits = match change.spot.kind {
-        SpotKind::Statement => Edit::wrap(&change.spot.extent, format!("{is_off} {{ "), " };"),
+    let edits = match change.point.kind {
+        PointKind::Statement => Edit::wrap(&change.point.extent, format!("{is_off} {{ "), " };"),
         _ => {
             let changed = scan::flatten(&change.changed(&file.text))?;
-            Edit::wrap(&change.spot.extent, format!("({is_off} {{ "), &format!(" }} else {{ {changed} }})"))
+            Edit::wrap(&change.point.extent, format!("({is_off} {{ "), &format!(" }} else {{ {changed} }})"))
         }
     };
     Some(Form::new(edits.into(), Ability::Switches))
@@ -121,11 +126,6 @@ fn without_const(site: &Site, inventory: &Inventory, memory: &mut Memory) -> Opt
     let keyword: &Range<usize> = inventory.files[site.file].items.functions[at].const_keyword.as_ref()?;
     let dropping = site.current().edits.iter().find(|edit| edit.at == *keyword)?.clone();
     let forms = vec![Form::new(vec![dropping], site.current().ability), Form::nothing()];
-    Some(Site::new(
-        site.key.clone(),
-        memory.slot(&site.key),
-        (site.file, site.subject),
-        (keyword.clone(), keyword.clone()),
-        forms,
-    ))
+    let (key, slot, extent) = (site.key.clone(), memory.slot(&site.key), keyword.clone());
+    Some(Site { key, slot, item: extent.clone(), extent, forms, form: 0, rejected_in: Vec::new(), ..*site })
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::families::{self, CUSTOM, Family};
 use crate::config::DeepTable;
 use crate::model::nearest;
-use crate::scan::SpotKind;
+use crate::scan::PointKind;
 
 const OPERATORS: &str = "+ - * / % & | ^ << >> += -= *= /= %= &= |= ^= <<= >>= == != < <= > >= && ||";
 
@@ -51,15 +51,15 @@ impl Settings {
     }
 
     /// Each with its family's name, and none twice.
-    pub(super) fn replacements(&self, kind: SpotKind, text: &str) -> Vec<(&'static str, String)> {
+    pub(super) fn replacements(&self, kind: PointKind, text: &str) -> Vec<(&'static str, String)> {
         let built_in = self
             .families
             .iter()
-            .flat_map(|family| (family.replacements)(kind, text).into_iter().map(|other| (family.name, other)));
+            .flat_map(|family| family.replacements(kind, text).into_iter().map(|other| (family.name, other)));
         let mut all: Vec<(&'static str, String)> = built_in.collect();
         let custom = match kind {
-            SpotKind::Operator => self.operator_swaps.get(text),
-            SpotKind::Call => self.call_swaps.get(text),
+            PointKind::Operator => self.operator_swaps.get(text),
+            PointKind::Call => self.call_swaps.get(text),
             _ => None,
         };
         for other in custom.into_iter().flatten() {

@@ -4,14 +4,13 @@ use crate::scan::tests::inventory;
 
 fn changes_in(text: &str, settings: &Settings) -> (Inventory, Vec<Change>) {
     let inventory = inventory(text);
-    let changes = changes(&inventory, &["src/lib.rs:f"].into(), settings);
+    let changes = changes(&inventory, &["src/lib.rs:f".into()].into(), settings);
     (inventory, changes)
 }
 
 fn described(body: &str, settings: &Settings) -> String {
     let text = format!("fn f() {{\n{body}\n}} fn unchecked() {{ 1 + 2 }}");
-    let descriptions =
-        changes_in(&text, settings).1.into_iter().map(|change| results::describe(&change, &text).description);
+    let descriptions = changes_in(&text, settings).1.into_iter().map(|change| describe(&change, &text).description);
     descriptions.collect::<Vec<_>>().join("; ").replace('`', "")
 }
 

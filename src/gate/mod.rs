@@ -1,7 +1,6 @@
 //! Report -> what fails a gate, in words. Pure.
 
 pub mod accepted;
-mod merge;
 
 use crate::config::Thresholds;
 use crate::model::{ALL, SkipReason, counted};
@@ -9,7 +8,6 @@ use crate::report::Report;
 use crate::report::findings::percentage;
 use crate::report::model::{Function, Verdict};
 use accepted::Accepted;
-pub use merge::merge;
 
 /// `--fail-under`.
 pub fn low_ratios(report: &Report, thresholds: &Thresholds) -> Vec<String> {
@@ -56,33 +54,32 @@ fn lacking(part: usize, whole: usize, percent: f64) -> usize {
 }
 
 /// `--deny-new`.
-pub struct Line<'a> {
+pub struct DenyNew<'a> {
     pub accepted: &'a Accepted,
     /// Those whose own findings count, besides `all`.
     pub test_types: &'a [String],
     pub allows_uncovered: bool,
 }
 
-impl Line<'_> {
-    /// Marks the functions that cross the line, and lists them.
-    pub fn hold(&self, report: &mut Report) -> Vec<String> {
-        let mut crossings = Vec::new();
+impl DenyNew<'_> {
+    /// Marks the functions that fail the gate, and lists them.
+    pub fn failures(&self, report: &mut Report) -> Vec<String> {
+        let mut failures = Vec::new();
         for function in &mut report.functions {
-            let crossing = self.crossing(function);
-            function.is_new_gap = crossing.is_some();
-            crossings.extend(
-                crossing.map(|how| format!("{}: {} is {how}, and not accepted", function.place(), function.name)),
+            let new_gap = self.new_gap(function);
+            function.is_new_gap = new_gap.is_some();
+            failures.extend(
+                new_gap.map(|how| format!("{}: {} is {how}, and not accepted", function.place(), function.name)),
             );
         }
-        let lacks_evidence =
-            |function: &Function| matches!(function.skip_reason, Some(SkipReason::Sandbox | SkipReason::FlakyTests));
+        let lacks_evidence = |function: &Function| function.skip_reason.is_some_and(SkipReason::is_lack_of_evidence);
         if report.summary_of(ALL).covered == 0 && report.functions.iter().any(lacks_evidence) {
-            crossings.push("no test gave any evidence, so nothing was measured".to_owned());
+            failures.push("no test gave any evidence, so nothing was measured".to_owned());
         }
-        crossings
+        failures
     }
 
-    fn crossing(&self, function: &Function) -> Option<String> {
+    fn new_gap(&self, function: &Function) -> Option<String> {
         let entry = self.accepted.entries.get(&function.id).cloned().unwrap_or_default();
         // An entry for one type's finding does not excuse losing the last test that checks it.
         let is_held = entry.not_covered || entry.unchecked.contains(ALL);
@@ -127,10 +124,10 @@ mod tests {
     }
 
     #[test]
-    fn only_what_was_not_accepted_crosses_the_line() {
+    fn only_what_was_not_accepted_fails_deny_new() {
         let (none, types) = (Accepted::default(), ["unit".to_owned()]);
-        let crossing = |accepted, test_types, allows_uncovered, report: &mut Report| {
-            Line { accepted, test_types, allows_uncovered }.hold(report);
+        let new_gap = |accepted, test_types, allows_uncovered, report: &mut Report| {
+            DenyNew { accepted, test_types, allows_uncovered }.failures(report);
             report
                 .functions
                 .iter()
@@ -139,12 +136,12 @@ mod tests {
                 .collect::<Vec<_>>()
         };
         let mut report = sample();
-        assert_eq!(crossing(&none, &[], false, &mut report), ["Cart::record", "Cart::clear", "text::banner"]);
-        assert_eq!(crossing(&none, &types, true, &mut report), ["Cart::record", "text::money", "text::banner"]);
+        assert_eq!(new_gap(&none, &[], false, &mut report), ["Cart::record", "Cart::clear", "text::banner"]);
+        assert_eq!(new_gap(&none, &types, true, &mut report), ["Cart::record", "text::money", "text::banner"]);
         let all = none.updated(&report, &|_| true);
-        assert!(crossing(&all, &types, false, &mut report).is_empty());
+        assert!(new_gap(&all, &types, false, &mut report).is_empty());
         let shipping = report.functions.iter_mut().find(|function| function.name == "shipping").unwrap();
         shipping.verdicts.values_mut().for_each(|verdict| *verdict = Verdict::Unchecked);
-        assert_eq!(crossing(&all, &[], false, &mut report), ["shipping"]);
+        assert_eq!(new_gap(&all, &[], false, &mut report), ["shipping"]);
     }
 }

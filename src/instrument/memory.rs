@@ -20,7 +20,7 @@ pub struct Memory {
 struct Repair {
     form: usize,
     /// It holds while these files have these hashes.
-    witnesses: BTreeMap<String, u64>,
+    causes: BTreeMap<String, u64>,
 }
 
 impl Memory {
@@ -55,9 +55,9 @@ impl Memory {
         for site in &mut plan.sites {
             let Some(repair) = self.repairs.get(&site.key) else { continue };
             let unchanged = |(name, hash)| files.get(name).filter(|(_, now)| now == hash).map(|(at, _)| *at);
-            if let Some(witnesses) = repair.witnesses.iter().map(unchanged).collect::<Option<Vec<usize>>>() {
+            if let Some(causes) = repair.causes.iter().map(unchanged).collect::<Option<Vec<usize>>>() {
                 site.form = repair.form.clamp(site.form, site.forms.len() - 1);
-                site.rejected_in = witnesses;
+                site.rejected_in = causes;
             }
         }
     }
@@ -68,11 +68,11 @@ impl Memory {
         let mut hashes = HashMap::new();
         self.repairs = repaired
             .map(|site| {
-                let witnesses = site.rejected_in.iter().chain([&site.file]).map(|at| {
+                let causes = site.rejected_in.iter().chain([&site.file]).map(|at| {
                     let file = &inventory.files[*at];
                     (file.name.clone(), *hashes.entry(*at).or_insert_with(|| stable_hash(&file.text)))
                 });
-                (site.key.clone(), Repair { form: site.form, witnesses: witnesses.collect() })
+                (site.key.clone(), Repair { form: site.form, causes: causes.collect() })
             })
             .collect();
     }

@@ -2,6 +2,8 @@
 //!
 //! No edit adds or removes a line break, so every line keeps its number.
 
+pub mod compile_time;
+pub mod description;
 mod guard;
 mod memory;
 mod recipe;
@@ -15,10 +17,10 @@ mod tests;
 use std::ops::Range;
 
 pub use memory::Memory;
-pub use repair::{Complaint, Reach};
+pub use repair::{Blame, CompileError};
 pub use splice::{Edit, Rendering};
 
-use crate::config::ConfiguredValue;
+use crate::model::ConfiguredValue;
 use crate::model::{SkipReason, Slot};
 use crate::scan::{Function, Inventory, SourceFile};
 use recipe::Recipes;
@@ -49,7 +51,7 @@ pub struct Site {
 }
 
 /// What a site is for, as a position in its file's list.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Subject {
     Function(usize),
     Type(usize),
@@ -86,16 +88,6 @@ impl Form {
 }
 
 impl Site {
-    pub fn new(
-        key: String,
-        slot: Slot,
-        (file, subject): (usize, Subject),
-        (extent, item): (Range<usize>, Range<usize>),
-        forms: Vec<Form>,
-    ) -> Site {
-        Site { key, slot, file, subject, extent, item, forms, form: 0, rejected_in: Vec::new() }
-    }
-
     pub fn current(&self) -> &Form {
         &self.forms[self.form]
     }
@@ -121,11 +113,21 @@ impl Plan {
         for (index, file) in inventory.files.iter().enumerate() {
             let mut add = |key: String, subject, extent: &Range<usize>, forms: &dyn Fn(Slot) -> Vec<Form>| {
                 let slot = memory.slot(&key);
-                sites.push(Site::new(key, slot, (index, subject), (extent.clone(), extent.clone()), forms(slot)));
+                sites.push(Site {
+                    key,
+                    slot,
+                    file: index,
+                    subject,
+                    extent: extent.clone(),
+                    item: extent.clone(),
+                    forms: forms(slot),
+                    form: 0,
+                    rejected_in: Vec::new(),
+                });
             };
             for (at, function) in file.items.functions.iter().enumerate().filter(|(_, f)| needs_guard(f)) {
                 let forms = |slot| guard::forms(file, function, slot, &recipes);
-                add(function.key(&file.name), Subject::Function(at), &function.extent, &forms);
+                add(function.key(&file.name).to_string(), Subject::Function(at), &function.extent, &forms);
             }
             let types = &file.items.types;
             for (at, definition) in types.iter().enumerate().filter(|(_, t)| !t.variants.is_empty()) {

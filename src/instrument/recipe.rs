@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::config::ConfiguredValue;
+use crate::model::ConfiguredValue;
 use crate::scan::{Alias, Form, Function, Inventory, Receiver, SourceFile, Type};
 
 /// The runtime has tuples up to this size.

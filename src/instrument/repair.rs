@@ -11,7 +11,7 @@ use crate::scan::{Call, Function, Inventory};
 
 /// An error of the compiler.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Complaint {
+pub struct CompileError {
     pub message: String,
     /// Bytes of the rendered files, the most telling first.
     pub places: Vec<(Utf8PathBuf, usize)>,
@@ -21,7 +21,7 @@ pub struct Complaint {
 
 /// How far to look for the cause of an error.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reach {
+pub enum Blame {
     /// Only in our own text. Enough while the user's code may itself be broken.
     OurText,
     /// Also around the error: in its expression, item, file, package, and at last everywhere.
@@ -34,38 +34,37 @@ impl Plan {
         &mut self,
         inventory: &Inventory,
         renderings: &[(usize, Rendering)],
-        complaints: &'c [Complaint],
-        reach: Reach,
-    ) -> BTreeMap<usize, &'c Complaint> {
+        errors: &'c [CompileError],
+        blame: Blame,
+    ) -> BTreeMap<usize, &'c CompileError> {
         let files: HashMap<_, _> = inventory.files.iter().enumerate().map(|(at, file)| (&file.path, at)).collect();
         let mut restored = BTreeMap::new();
         let mut blamed = BTreeMap::new();
         let mut unexplained = Vec::new();
-        for complaint in complaints {
-            let origins: Vec<(usize, Origin)> = (complaint.places.iter())
+        for error in errors {
+            let origins: Vec<(usize, Origin)> = (error.places.iter())
                 .filter_map(|(path, byte)| {
                     let file = *files.get(path)?;
                     let rendering = renderings.binary_search_by_key(&file, |(file, _)| *file).ok();
                     Some((file, rendering.map_or(Origin::User(*byte), |at| renderings[at].1.origin(*byte))))
                 })
                 .collect();
-            let witness = origins.first().map(|(file, _)| *file);
+            let cause_file = origins.first().map(|(file, _)| *file);
             let own_site = origins.iter().find_map(|(_, origin)| match origin {
                 Origin::Site(site) => Some(*site),
                 Origin::User(_) => None,
             });
-            let callers =
-                non_const_call(&complaint.message).map(|call| self.keep_const(inventory, vec![call], witness));
+            let callers = non_const_call(&error.message).map(|call| self.keep_const(inventory, vec![call], cause_file));
             match (callers.filter(|sites| !sites.is_empty()), own_site) {
-                (Some(sites), _) => restored.extend(sites.into_iter().map(|site| (site, complaint))),
-                (None, Some(site)) => drop(blamed.entry(site).or_insert(complaint)),
-                (None, None) => unexplained.push((complaint, origins)),
+                (Some(sites), _) => restored.extend(sites.into_iter().map(|site| (site, error))),
+                (None, Some(site)) => drop(blamed.entry(site).or_insert(error)),
+                (None, None) => unexplained.push((error, origins)),
             }
         }
         // An error that we can place often causes those that we cannot.
-        if restored.is_empty() && blamed.is_empty() && reach == Reach::Anywhere {
-            for (complaint, origins) in unexplained {
-                blamed.extend(self.suspects(inventory, complaint, &origins).into_iter().map(|site| (site, complaint)));
+        if restored.is_empty() && blamed.is_empty() && blame == Blame::Anywhere {
+            for (error, origins) in unexplained {
+                blamed.extend(self.suspects(inventory, error, &origins).into_iter().map(|site| (site, error)));
             }
         }
         blamed.retain(|site, _| !restored.contains_key(site) && self.sites[*site].step_down());
@@ -74,7 +73,7 @@ impl Plan {
     }
 
     /// The nearest sites that still change something.
-    fn suspects(&self, inventory: &Inventory, complaint: &Complaint, origins: &[(usize, Origin)]) -> Vec<usize> {
+    fn suspects(&self, inventory: &Inventory, error: &CompileError, origins: &[(usize, Origin)]) -> Vec<usize> {
         let holds = |site: &Site, range: &Range<usize>| {
             origins
                 .iter()
@@ -84,7 +83,7 @@ impl Plan {
             &|site| holds(site, &site.extent),
             &|site| holds(site, &site.item),
             &|site| origins.iter().any(|(file, _)| *file == site.file),
-            &|site| inventory.files[site.file].package == complaint.package,
+            &|site| inventory.files[site.file].package == error.package,
             &|_| true,
         ];
         let within = |circle: &&dyn Fn(&Site) -> bool| -> Vec<usize> {
@@ -101,7 +100,7 @@ impl Plan {
         &mut self,
         inventory: &Inventory,
         mut calls: Vec<Call>,
-        witness: Option<usize>,
+        cause_file: Option<usize>,
     ) -> Vec<usize> {
         let mut candidates: HashMap<&str, Vec<(usize, &Function)>> = HashMap::new();
         for (at, site) in self.sites.iter().enumerate() {
@@ -120,7 +119,7 @@ impl Plan {
                 let form = site.forms.iter().position(is_const).unwrap_or(site.form);
                 if site.form < form && call.may_reach(function) {
                     site.form = form;
-                    site.rejected_in.extend(witness);
+                    site.rejected_in.extend(cause_file);
                     calls.extend(function.calls.iter().cloned());
                     kept.push(*at);
                 }

@@ -84,7 +84,7 @@ fn const_is_dropped_unless_the_compiler_may_need_it() {
     assert_eq!(["const fn a", "const fn b", "const fn c"].map(|head| rendered.contains(head)), [true, true, false]);
 }
 
-fn repair(text: &str, message: &str, at: &str, reach: Reach) -> Vec<Ability> {
+fn repair(text: &str, message: &str, at: &str, blame: Blame) -> Vec<Ability> {
     let inventory = inventory(text);
     let mut plan = Plan::of_guards(&inventory, &[], &mut Memory::default());
     let renderings = plan.render(&inventory);
@@ -92,8 +92,8 @@ fn repair(text: &str, message: &str, at: &str, reach: Reach) -> Vec<Ability> {
     plan.repair(
         &inventory,
         &renderings,
-        &[Complaint { message: message.to_owned(), places, package: String::new() }],
-        reach,
+        &[CompileError { message: message.to_owned(), places, package: String::new() }],
+        blame,
     );
     plan.sites.iter().map(|site| site.current().ability).collect()
 }
@@ -103,11 +103,11 @@ fn an_error_steps_down_only_the_site_that_holds_it() {
     use Ability::{Counts, StaysConst, Switches};
     let text = "fn a() { first() } impl R { const fn b() { second() } }";
     let counts = Counts(SkipReason::DoesNotCompile);
-    assert_eq!(repair(text, "no", "enter!(0)", Reach::OurText), [counts, Switches]);
-    assert_eq!(repair(text, "no", "second", Reach::OurText), [Switches, Switches]);
-    assert_eq!(repair(text, "no", "second", Reach::Anywhere), [Switches, counts]);
+    assert_eq!(repair(text, "no", "enter!(0)", Blame::OurText), [counts, Switches]);
+    assert_eq!(repair(text, "no", "second", Blame::OurText), [Switches, Switches]);
+    assert_eq!(repair(text, "no", "second", Blame::Anywhere), [Switches, counts]);
     let message = "cannot call non-const associated function `m::<impl R<Vec<T>>>::b` in constants";
-    assert_eq!(repair(text, message, "first", Reach::OurText), [Switches, StaysConst]);
+    assert_eq!(repair(text, message, "first", Blame::OurText), [Switches, StaysConst]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The copy of the workspace that tests run in, and how to put it back as it was.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::fs::Metadata;
 use std::io::ErrorKind;
@@ -12,10 +12,12 @@ use filetime::FileTime;
 use serde::{Deserialize, Serialize};
 
 use super::{link_entries, mirrored};
-use crate::model::{Launch, stable_hash};
+use crate::files;
+use crate::files::real_path;
+use crate::model::Launch;
 use crate::process;
-use crate::store::{self, Store};
-use crate::workspace::{Workspace, real_path};
+use crate::store::Store;
+use crate::workspace::Workspace;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Copy {
@@ -30,23 +32,13 @@ pub struct Copy {
     pub binaries: Option<Utf8PathBuf>,
 }
 
-/// For each file of the workspace, a hash of its size and time.
-pub type Stamps = BTreeMap<String, u64>;
-
 impl Copy {
     pub fn new(workspace: &Workspace, store: &Store) -> Copy {
-        let members = workspace.packages.iter().map(|package| &package.folder);
-        let outside = members.filter(|folder| !folder.starts_with(&workspace.root));
-        let outputs = [&workspace.target_dir, &workspace.build_dir];
         Copy {
             base: store.path("copy"),
             target_tmp: store.path("tmp"),
-            roots: [&workspace.root].into_iter().chain(outside).cloned().collect(),
-            outputs: outputs
-                .into_iter()
-                .flat_map(|path| [path.clone(), real_path(path).unwrap_or_default()])
-                .filter(|p| p.is_absolute())
-                .collect(),
+            roots: workspace.roots(),
+            outputs: workspace.outputs(),
             binaries: None,
         }
     }
@@ -89,23 +81,12 @@ impl Copy {
     pub fn restore(&self) -> Result<bool> {
         let mut changed = reset_scratch(&self.target_tmp, &[])?;
         for root in &self.roots {
-            changed |= self.sync(root.as_std_path(), mirrored(&self.base, root).as_std_path(), &mut |_, _| {})?;
+            changed |= self.sync(root.as_std_path(), mirrored(&self.base, root).as_std_path())?;
         }
         Ok(changed)
     }
 
-    pub fn stamps(&self) -> Result<Stamps> {
-        let mut stamps = Stamps::new();
-        for root in &self.roots {
-            self.sync(root.as_std_path(), mirrored(&self.base, root).as_std_path(), &mut |path, found| {
-                let stamp = format!("{} {}", found.len(), FileTime::from_last_modification_time(found));
-                stamps.insert(path.to_string_lossy().into_owned(), stable_hash(stamp));
-            })?;
-        }
-        Ok(stamps)
-    }
-
-    fn sync(&self, from: &Path, to: &Path, seen: &mut dyn FnMut(&Path, &Metadata)) -> Result<bool> {
+    fn sync(&self, from: &Path, to: &Path) -> Result<bool> {
         let Ok(original) = from.metadata() else { return Ok(false) };
         let mut changed = !to.symlink_metadata().is_ok_and(|now| now.is_dir() && is_alike(&now, &original));
         if changed {
@@ -123,16 +104,15 @@ impl Copy {
             } else if let Some(destination) = self.link_for(&source, &found)? {
                 relink(&destination, &target)?
             } else if found.is_dir() {
-                self.sync(&source, &target, seen)?
+                self.sync(&source, &target)?
             } else if found.is_file() {
-                seen(&source, &found);
                 !now.is_some_and(|now| now.is_file() && is_alike(&now, &found)) && copy_file(&source, &target, &found)?
             } else {
                 false
             };
         }
         for name in present.into_keys() {
-            store::remove(&to.join(name))?;
+            files::remove(&to.join(name))?;
             changed = true;
         }
         if changed {
@@ -172,7 +152,7 @@ fn reset_scratch(folder: &Utf8Path, linked: &[Utf8PathBuf]) -> Result<bool> {
     }
     // The folder itself stays, since a sandbox knows it by its inode.
     make_writable_folder(folder.as_std_path())?;
-    fs_err::read_dir(folder)?.flatten().try_for_each(|entry| store::remove(&entry.path()))?;
+    fs_err::read_dir(folder)?.flatten().try_for_each(|entry| files::remove(&entry.path()))?;
     for path in linked {
         process::symlink(path.as_std_path(), folder.join(path.file_name().unwrap_or_default()).as_std_path())?;
     }
@@ -182,10 +162,10 @@ fn reset_scratch(folder: &Utf8Path, linked: &[Utf8PathBuf]) -> Result<bool> {
 
 fn make_writable_folder(path: &Path) -> Result<()> {
     if !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-        store::remove(path)?;
+        files::remove(path)?;
         fs_err::create_dir_all(path)?;
     }
-    process::unlock_folder(path);
+    files::unlock_folder(path);
     Ok(())
 }
 
@@ -198,13 +178,13 @@ fn relink(destination: &Path, link: &Path) -> Result<bool> {
     if link.read_link().is_ok_and(|now| now == destination) {
         return Ok(false);
     }
-    store::remove(link)?;
+    files::remove(link)?;
     process::symlink(destination, link)?;
     Ok(true)
 }
 
 fn copy_file(source: &Path, target: &Path, found: &Metadata) -> Result<bool> {
-    store::remove(target)?;
+    files::remove(target)?;
     match fs_err::copy(source, target) {
         // A file that we may not read, or that has just gone, is no use to a test either.
         Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::NotFound) => return Ok(false),

@@ -14,9 +14,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
-pub use copy::{Copy, Stamps};
+pub use copy::Copy;
 
-use crate::{process, store};
+use crate::{files, process};
 
 /// Where an absolute path is inside the mirror at `base`.
 pub fn mirrored(base: &Utf8Path, path: &Utf8Path) -> Utf8PathBuf {
@@ -37,19 +37,15 @@ pub fn unlink_surroundings(base: &Utf8Path, root: &Utf8Path) {
     for folder in root.ancestors().skip(1) {
         let entries = mirrored(base, folder).read_dir().into_iter().flatten().flatten();
         for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
-            let _ = store::remove(&link.path());
+            let _ = files::remove(&link.path());
         }
     }
 }
 
 /// Removes every link under `folder`.
 pub fn unlink_all(folder: &std::path::Path) {
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
-        match entry.file_type() {
-            Ok(kind) if kind.is_dir() => unlink_all(&entry.path()),
-            Ok(kind) if kind.is_symlink() => drop(store::remove(&entry.path())),
-            _ => {}
-        }
+    for link in walkdir::WalkDir::new(folder).into_iter().flatten().filter(walkdir::DirEntry::path_is_symlink) {
+        let _ = files::remove(link.path());
     }
 }
 
@@ -62,7 +58,7 @@ fn link_entries(
     redirect: impl Fn(&Utf8Path) -> Option<Utf8PathBuf>,
 ) -> Result<()> {
     let inside = mirrored(base, folder);
-    store::make_folder(&inside)?;
+    files::make_folder(&inside)?;
     let mut wanted: BTreeMap<OsString, Option<PathBuf>> = BTreeMap::new();
     // A folder above the workspace may be closed to us, and that matters only if a path needs it.
     for entry in folder.read_dir_utf8().into_iter().flatten().flatten() {
@@ -79,7 +75,7 @@ fn link_entries(
         if is_right {
             wanted.remove(&name);
         } else {
-            store::remove(&entry.path())?;
+            files::remove(&entry.path())?;
         }
     }
     for (name, target) in wanted {

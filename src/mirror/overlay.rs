@@ -6,8 +6,8 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{link_entries, mirrored};
-use crate::store;
-use crate::workspace::real_path;
+use crate::files;
+use crate::files::real_path;
 
 /// Lays out `folders` and their ancestors, and writes `files`. A file that is unchanged keeps its
 /// time, so the build stays fresh.
@@ -24,5 +24,5 @@ pub fn lay(base: &Utf8Path, folders: &BTreeSet<&Utf8Path>, files: &[(&Utf8Path, 
     for folder in &folders {
         link_entries(base, folder, |path| own.contains(path), redirect)?;
     }
-    files.iter().try_for_each(|(path, text)| store::write_if_changed(&mirrored(base, path), text))
+    files.iter().try_for_each(|(path, text)| files::write_if_changed(&mirrored(base, path), text))
 }

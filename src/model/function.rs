@@ -1,6 +1,5 @@
 //! What the stages share about a function.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The number of a switch and its counter. It stays the same from run to run, so that an edit to
@@ -9,7 +8,8 @@ use serde::{Deserialize, Serialize};
 pub struct Slot(pub u32);
 
 /// Why a function has no verdict.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum SkipReason {
     /// An empty body, a constant, a plain getter or setter, or a constructor that only stores.
@@ -26,10 +26,12 @@ pub enum SkipReason {
     ConstFn,
     /// The compiler rejected its replacement.
     DoesNotCompile,
-    /// Only flaky tests reach it.
+    /// A flaky test reaches it, and no other notices.
     FlakyTests,
     /// The sandbox refused a write, so the tests give no evidence.
     Sandbox,
+    /// A test that reaches it could not be heard: it does not run alone, or did not come to the function again.
+    UnheardTests,
 }
 
 impl SkipReason {
@@ -44,7 +46,13 @@ impl SkipReason {
             SkipReason::DoesNotCompile => "does-not-compile",
             SkipReason::FlakyTests => "flaky-tests",
             SkipReason::Sandbox => "sandbox",
+            SkipReason::UnheardTests => "unheard-tests",
         }
+    }
+
+    /// Whether it is about the tests that reach the function, and not about the function.
+    pub fn is_lack_of_evidence(self) -> bool {
+        matches!(self, SkipReason::FlakyTests | SkipReason::Sandbox | SkipReason::UnheardTests)
     }
 
     /// Whether we would have measured the function if we could.
@@ -52,4 +60,33 @@ impl SkipReason {
         use SkipReason::{DebugOutput, Excluded, NeverReturns, Trivial};
         !matches!(self, Trivial | DebugOutput | NeverReturns | Excluded)
     }
+}
+
+/// A range of a file in `sources`, in UTF-8 bytes, without its end.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Bytes {
+    pub start: usize,
+    pub end: usize,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum ReturnKind {
+    /// `()`.
+    Unit,
+    /// A number, `bool` or `char`.
+    Primitive,
+    #[default]
+    Other,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Helper {
+    pub file: String,
+    /// The byte to insert it at.
+    pub at: usize,
+    pub code: String,
 }

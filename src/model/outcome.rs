@@ -1,18 +1,29 @@
 //! What the tests made of one replacement.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{SkipReason, TestId};
+use super::{Isolation, SkipReason, TestId};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Outcome {
-    /// These tests fail because of it; the most telling comes first. Never empty.
-    Noticed(Vec<Notice>),
-    /// Tests run it, and pass.
-    Passed,
-    /// No test gave evidence either way.
-    Unknown(SkipReason),
+/// What each test that was asked did. Whether that amounts to a verdict depends on which tests are
+/// trusted in the end, so it is not decided here.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// The most telling first.
+    pub notices: Vec<Notice>,
+    pub passed: Vec<(TestId, Isolation)>,
+    /// The tests that gave no evidence, and why.
+    pub unheard: Vec<(TestId, SkipReason)>,
+}
+
+impl Outcome {
+    /// The same, with each test's id changed. A test that gets none is dropped.
+    pub fn renumbered(mut self, new_id: impl Fn(TestId) -> Option<TestId>) -> Outcome {
+        let renumber = |test: &mut TestId| new_id(*test).map(|id| *test = id).is_some();
+        self.notices.retain_mut(|notice| renumber(&mut notice.test));
+        self.passed.retain_mut(|(test, _)| renumber(test));
+        self.unheard.retain_mut(|(test, _)| renumber(test));
+        self
+    }
 }
 
 /// A confirmed failure.
@@ -21,12 +32,14 @@ pub struct Notice {
     pub test: TestId,
     pub cause: Cause,
     pub place: Option<Place>,
-    /// How many runs with the replacement failed, of as many.
+    /// How many runs with the replacement there were. All of them failed.
     pub failures: u32,
+    pub isolation: Isolation,
 }
 
 /// How a test failed, from the most telling way to the least.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
     /// An assertion failed, or an expected panic did not come.
@@ -69,7 +82,8 @@ impl Cause {
 }
 
 /// A line of a source file.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Place {
     /// Relative to the workspace root, with `/`, if the file is in the workspace.
     pub file: String,

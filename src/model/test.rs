@@ -6,7 +6,7 @@ use std::sync::Arc;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::Place;
+use super::{Place, SkipReason, TestKey, TestType};
 
 pub const UNIT: &str = "unit";
 pub const INTEGRATION: &str = "integration";
@@ -19,6 +19,11 @@ pub const ALL: &str = "all";
 pub struct TestId(pub u32);
 
 impl TestId {
+    /// Each item of a list that has one for each test, with that test's id.
+    pub fn over<T>(items: impl IntoIterator<Item = T>) -> impl Iterator<Item = (TestId, T)> {
+        (0..).map(TestId).zip(items)
+    }
+
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -30,7 +35,7 @@ pub struct Test {
     pub package: String,
     /// The cargo target that holds it, as `lib`, `test/cli` or `bin/tool`; or `doc`, or `command`.
     pub target: String,
-    pub test_type: String,
+    pub test_type: TestType,
     pub place: Option<Place>,
     /// How many lines it has, or 0 where that is not known.
     pub lines: usize,
@@ -38,23 +43,56 @@ pub struct Test {
     pub launch: Arc<Launch>,
     /// What selects this test, after the launch's own arguments.
     pub arguments: Vec<String>,
-    pub judge: Judge,
+    pub pass_rule: PassRule,
     /// What it must hold while it runs.
     pub permits: Vec<Permit>,
 }
 
 impl Test {
-    /// Identifies the test from one run to the next.
-    pub fn key(&self) -> String {
-        format!("{} {} {}", self.package, self.target, self.name)
+    pub fn key(&self) -> TestKey {
+        TestKey::new(&self.package, &self.target, &self.name)
     }
 
-    /// The name, with enough to find it.
     pub fn label(&self) -> String {
-        match &self.place {
-            Some(place) if !self.name.starts_with(&place.file) => format!("{} ({place})", self.name),
-            Some(_) => self.name.clone(),
-            None => format!("{} ({} {})", self.name, self.package, self.target),
+        test_label(&self.name, self.place.as_ref(), &self.package, &self.target)
+    }
+}
+
+/// A test's name, with enough to find it.
+pub fn test_label(name: &str, place: Option<&Place>, package: &str, target: &str) -> String {
+    match place {
+        Some(place) if name.contains(&place.file) => name.to_owned(),
+        Some(place) => format!("{name} ({place})"),
+        None => format!("{name} ({package} {target})"),
+    }
+}
+
+/// Only a sound test gives evidence.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum TestStatus {
+    #[default]
+    Sound,
+    /// It passes and fails on unchanged code.
+    Flaky,
+    /// It passes only after another test.
+    #[serde(rename = "needs-company")]
+    NeedsEarlierTest,
+    /// It writes where the sandbox does not let it.
+    Sandbox,
+    /// It fails on unchanged code.
+    Failing,
+}
+
+impl TestStatus {
+    /// Why a test of this status gives no evidence, if it does not.
+    pub fn silence(self) -> Option<SkipReason> {
+        match self {
+            TestStatus::Sound => None,
+            TestStatus::Flaky => Some(SkipReason::FlakyTests),
+            TestStatus::Sandbox => Some(SkipReason::Sandbox),
+            TestStatus::NeedsEarlierTest | TestStatus::Failing => Some(SkipReason::UnheardTests),
         }
     }
 }
@@ -71,7 +109,7 @@ pub struct Launch {
 
 /// What counts as passing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Judge {
+pub enum PassRule {
     /// Exit code 0 and libtest's summary, since the code under test can exit with 0 too.
     Summary,
     Succeeds,

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use anyhow::Result;
 
 use crate::failure::Failure;
-use crate::parallel::held;
+use crate::parallel::unpoisoned;
 
 type Stop = Box<dyn FnOnce() + Send>;
 
@@ -23,7 +23,7 @@ pub fn listen() -> Result<()> {
 }
 
 fn stop_all() {
-    std::mem::take(&mut *held(WATCHES.lock())).into_values().for_each(|stop| stop());
+    std::mem::take(&mut *unpoisoned(WATCHES.lock())).into_values().for_each(|stop| stop());
 }
 
 pub fn check() -> Result<()> {
@@ -44,7 +44,7 @@ pub struct Watch(u64);
 pub fn watch(stop: impl FnOnce() + Send + 'static) -> Watch {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     let id = NEXT.fetch_add(1, Ordering::Relaxed);
-    held(WATCHES.lock()).insert(id, Box::new(stop));
+    unpoisoned(WATCHES.lock()).insert(id, Box::new(stop));
     if check().is_err() {
         stop_all();
     }
@@ -53,6 +53,6 @@ pub fn watch(stop: impl FnOnce() + Send + 'static) -> Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        held(WATCHES.lock()).remove(&self.0);
+        unpoisoned(WATCHES.lock()).remove(&self.0);
     }
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::Serialize;
 
 use super::{LAUNCHER_ROLE, Request, Run, Setup, interrupt};
-use crate::parallel::held;
+use crate::parallel::unpoisoned;
 
 pub struct Launcher {
     child: Child,
@@ -26,7 +26,7 @@ impl Launcher {
         let answers = BufReader::new(child.stdout.take().context("the launcher has no output")?);
         let requests = Arc::new(Mutex::new(child.stdin.take()));
         let closed_by_interrupt = Arc::clone(&requests);
-        let watch = interrupt::watch(move || drop(held(closed_by_interrupt.lock()).take()));
+        let watch = interrupt::watch(move || drop(unpoisoned(closed_by_interrupt.lock()).take()));
         let launcher = Launcher { child, requests, answers, _watch: watch };
         launcher.send(setup)?;
         Ok(launcher)
@@ -46,14 +46,14 @@ impl Launcher {
     /// A launcher that has gone shows in its answer, so a failed write needs no error of its own.
     fn send(&self, message: &impl Serialize) -> Result<()> {
         let line = serde_json::to_string(message)? + "\n";
-        let _ = held(self.requests.lock()).as_mut().map(|pipe| pipe.write_all(line.as_bytes()));
+        let _ = unpoisoned(self.requests.lock()).as_mut().map(|pipe| pipe.write_all(line.as_bytes()));
         Ok(())
     }
 }
 
 impl Drop for Launcher {
     fn drop(&mut self) {
-        held(self.requests.lock()).take();
+        unpoisoned(self.requests.lock()).take();
         let _ = self.child.wait();
     }
 }

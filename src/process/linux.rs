@@ -44,8 +44,7 @@ pub fn confine(sandbox: &Sandbox) -> Result<()> {
 
 /// Makes a process that leaves its parent, as a daemon does, a child of ours.
 pub fn adopt_orphans() {
-    // SAFETY: this option takes a plain integer, and only changes this process's own settings.
-    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
 }
 
 pub fn children(parent: pid_t) -> Vec<pid_t> {
@@ -56,7 +55,6 @@ pub fn children(parent: pid_t) -> Vec<pid_t> {
 
 pub fn resident_bytes(process: pid_t) -> u64 {
     let sizes = std::fs::read_to_string(format!("/proc/{process}/statm")).unwrap_or_default();
-    // SAFETY: `sysconf` only reads a setting.
-    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+    let page = rustix::param::page_size() as u64;
     sizes.split(' ').nth(1).and_then(|pages| pages.parse::<u64>().ok()).unwrap_or(0) * page
 }

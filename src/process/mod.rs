@@ -21,9 +21,9 @@ use anyhow::{Context, Result};
 pub use launcher::Launcher;
 pub use message::*;
 pub use supervisor::{ROLE as LAUNCHER_ROLE, serve};
-pub use system::{can_deny_ports, has_sandbox, symlink, unlock_folder};
+pub use system::{can_deny_ports, has_sandbox, symlink};
 
-use crate::model::Launch;
+use crate::model::{Ending, Launch, Limits, Run, Switch, Usage, Value};
 use crate::parallel;
 
 impl Launch {
@@ -79,13 +79,4 @@ impl Tool {
         interrupt::check_after(status)?;
         Ok(status)
     }
-}
-
-/// Makes a tree removable, after a test took away the rights to a folder in it.
-pub fn unlock_folders(path: &std::path::Path) {
-    unlock_folder(path);
-    let entries = path.read_dir().into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-        .for_each(|entry| unlock_folders(&entry.path()));
 }

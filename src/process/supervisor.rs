@@ -11,9 +11,9 @@ use anyhow::{Context, Result};
 
 use super::board::Board;
 use super::system::{self, Family};
-use super::{Ending, Limits, Request, Run, Setup, Usage, Value};
+use super::{Ending, Keep, Limits, Request, Run, Setup, Usage, Value};
 use crate::model::Cause;
-use crate::parallel::held;
+use crate::parallel::unpoisoned;
 use crate::runtime::protocol::BOARD_VARIABLE;
 
 /// The first argument that makes this program a launcher.
@@ -26,17 +26,17 @@ const KEPT_BYTES: usize = 16 << 10;
 /// The same, where all of it is wanted.
 const MOST_BYTES: usize = 32 << 20;
 
-enum Happening {
+enum Message {
     Line(String),
     /// The tool has closed our input, or died.
-    Dismissed,
+    InputClosed,
     Exited(Ending, Usage),
 }
 
 struct Supervisor {
     board: Board,
-    happenings: Receiver<Happening>,
-    report: Sender<Happening>,
+    messages: Receiver<Message>,
+    report: Sender<Message>,
 }
 
 pub fn serve() -> Result<()> {
@@ -60,24 +60,24 @@ impl Supervisor {
         if let Some(sandbox) = &setup.sandbox {
             system::confine(sandbox).context("cannot set up the sandbox; `--no-sandbox` runs without it")?;
         }
-        let (report, happenings) = mpsc::channel();
+        let (report, messages) = mpsc::channel();
         let lines = report.clone();
         thread::Builder::new().spawn(move || {
-            io::stdin().lock().lines().map_while(Result::ok).for_each(|line| drop(lines.send(Happening::Line(line))));
-            let _ = lines.send(Happening::Dismissed);
+            io::stdin().lock().lines().map_while(Result::ok).for_each(|line| drop(lines.send(Message::Line(line))));
+            let _ = lines.send(Message::InputClosed);
         })?;
-        Ok(Supervisor { board, happenings, report })
+        Ok(Supervisor { board, messages, report })
     }
 
     fn serve(mut self) -> Result<()> {
-        while let Ok(Happening::Line(line)) = self.happenings.recv() {
+        while let Ok(Message::Line(line)) = self.messages.recv() {
             let Some(run) = self.run(&serde_json::from_str(&line)?)? else { break };
             answer(&Ok(run))?;
         }
-        crate::store::remove(&self.board.path)
+        crate::files::remove(&self.board.path)
     }
 
-    /// `None` if we were dismissed meanwhile.
+    /// `None` if our input was closed meanwhile.
     fn run(&mut self, request: &Request) -> Result<Option<Run>> {
         let most_hits = request.limits.hits.filter(|_| request.limits.is_hasty).map(|(most, _)| most);
         self.board.reset(request.switch, most_hits)?;
@@ -88,7 +88,7 @@ impl Supervisor {
         let started = Instant::now();
         let report = self.report.clone();
         let family =
-            match Family::start(command, move |ending, usage| drop(report.send(Happening::Exited(ending, usage)))) {
+            match Family::start(command, move |ending, usage| drop(report.send(Message::Exited(ending, usage)))) {
                 Ok(family) => family,
                 Err(error) => {
                     let output = format!("cannot start `{}`: {error}", request.launch.command.join(" "));
@@ -100,28 +100,29 @@ impl Supervisor {
                         output,
                         hits: Vec::new(),
                         value: Value::NotAskedFor,
+                        left_files: false,
                     }));
                 }
             };
-        let output = Output::collect(reader, if request.keeps_all_output { MOST_BYTES } else { KEPT_BYTES });
+        let output = Output::collect(reader, if request.output == Keep::All { MOST_BYTES } else { KEPT_BYTES });
         let ended = self.await_end(&family, started, &request.limits);
         let duration = started.elapsed();
         family.end();
         let Some((ending, usage)) = ended? else { return Ok(None) };
         let (hits, value) = self.board.results()?;
-        Ok(Some(Run { ending, duration, usage, output: output?.finish(), hits, value }))
+        Ok(Some(Run { ending, duration, usage, output: output?.finish(), hits, value, left_files: false }))
     }
 
     fn await_end(&mut self, family: &Family, started: Instant, limits: &Limits) -> Result<Option<(Ending, Usage)>> {
-        let (mut limit, mut peak, mut is_dismissed) = (None, 0, false);
+        let (mut limit, mut peak, mut must_stop) = (None, 0, false);
         loop {
-            match self.happenings.recv_timeout(TICK) {
-                Ok(Happening::Exited(ending, usage)) => {
+            match self.messages.recv_timeout(TICK) {
+                Ok(Message::Exited(ending, usage)) => {
                     let usage = Usage { peak_memory: peak.max(usage.peak_memory), ..usage };
-                    return Ok((!is_dismissed).then(|| (limit.map_or(ending, Ending::Limit), usage)));
+                    return Ok((!must_stop).then(|| (limit.map_or(ending, Ending::Limit), usage)));
                 }
                 Err(RecvTimeoutError::Timeout) => {}
-                _ => is_dismissed = true,
+                _ => must_stop = true,
             }
             let (elapsed, (hits, gave_up)) = (started.elapsed(), self.board.progress().unwrap_or_default());
             peak = peak.max(family.resident_bytes());
@@ -131,7 +132,7 @@ impl Supervisor {
                 (Cause::Timeout, elapsed > limits.time),
             ];
             limit = limit.or(exceeded.into_iter().find_map(|(cause, is_exceeded)| is_exceeded.then_some(cause)));
-            if limit.is_some() || gave_up || is_dismissed {
+            if limit.is_some() || gave_up || must_stop {
                 family.kill();
             }
         }
@@ -152,7 +153,7 @@ impl Output {
         thread::Builder::new().spawn(move || {
             let mut chunk = [0; 16 << 10];
             while let Ok(length @ 1..) = pipe.read(&mut chunk) {
-                let (start, end) = &mut *held(shared.lock());
+                let (start, end) = &mut *unpoisoned(shared.lock());
                 let (for_start, rest) = chunk[..length].split_at(length.min(bytes - start.len()));
                 start.extend(for_start);
                 end.extend(rest);
@@ -166,7 +167,7 @@ impl Output {
     /// Does not wait for ever, in case a process that we could not end holds the pipe.
     fn finish(self) -> String {
         let _ = self.closed.recv_timeout(Duration::from_secs(5));
-        let (mut start, end) = std::mem::take(&mut *held(self.kept.lock()));
+        let (mut start, end) = std::mem::take(&mut *unpoisoned(self.kept.lock()));
         start.extend(end);
         String::from_utf8_lossy(&start).into_owned()
     }

@@ -2,13 +2,13 @@
 #![allow(unsafe_code)]
 
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use libc::pid_t;
+use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 
 use super::{Ending, Usage};
 
@@ -21,12 +21,8 @@ pub use kernel::{can_deny_ports, confine, has_sandbox};
 /// Leaves the terminal's session, so that Ctrl-C reaches only the tool, and the tests' children
 /// can find our board by their session.
 pub fn become_launcher() {
-    let no_core_dumps = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: both calls only change this process's own settings, and the pointer is valid.
-    unsafe {
-        libc::setsid();
-        libc::setrlimit(libc::RLIMIT_CORE, &no_core_dumps);
-    }
+    let _ = process::setsid();
+    let _ = process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
     kernel::adopt_orphans();
 }
 
@@ -56,13 +52,13 @@ impl Family {
     }
 
     pub fn kill(&self) {
-        kill(-self.leader);
+        kill_group(self.leader);
         descendants(own_id()).into_iter().for_each(kill);
     }
 
     /// Ends what the leader left running, and waits until it has gone.
     pub fn end(self) {
-        kill(-self.leader);
+        kill_group(self.leader);
         while let Some((reaped, ..)) = reap(libc::WNOHANG) {
             if reaped == 0 {
                 let left = descendants(own_id());
@@ -113,28 +109,25 @@ fn descendants(root: pid_t) -> Vec<pid_t> {
     found
 }
 
-/// A negative id means a process group.
 fn kill(id: pid_t) {
-    // SAFETY: sending a signal touches no memory, and the id is of a process that we started.
-    unsafe { libc::kill(id, libc::SIGKILL) };
+    let _ = Pid::from_raw(id).map(|id| process::kill_process(id, Signal::KILL));
+}
+
+fn kill_group(leader: pid_t) {
+    let _ = Pid::from_raw(leader).map(|leader| process::kill_process_group(leader, Signal::KILL));
 }
 
 pub fn kill_tree(root: u32) {
     let root = root as pid_t;
-    // SAFETY: as in `kill`. A stopped root cannot start another child while we list them.
-    unsafe { libc::kill(root, libc::SIGSTOP) };
+    // A stopped root cannot start another child while we list them.
+    let _ = Pid::from_raw(root).map(|root| process::kill_process(root, Signal::STOP));
     descendants(root).into_iter().chain([root]).for_each(kill);
 }
 
 pub fn was_interrupted(status: ExitStatus) -> bool {
-    status.signal() == Some(libc::SIGINT)
+    status.signal() == Some(Signal::INT.as_raw())
 }
 
 pub fn symlink(destination: &Path, link: &Path) -> io::Result<()> {
     fs_err::os::unix::fs::symlink(destination, link)
-}
-
-/// Gives us back the rights to a folder of ours.
-pub fn unlock_folder(path: &Path) {
-    let _ = std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755));
 }

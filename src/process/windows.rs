@@ -10,35 +10,17 @@ use std::process::{Command, ExitStatus};
 
 use anyhow::Result;
 use win32job::{ExtendedLimitInfo, Job};
+use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
+use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
+use windows_sys::Win32::System::JobObjects::TerminateJobObject;
+use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS as MemoryCounters};
+use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION};
 
 use super::{Ending, Sandbox, Usage};
 
-const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
-const PROCESS_QUERY_LIMITED_INFORMATION: u32 = 0x1000;
-const STATUS_CONTROL_C_EXIT: u32 = 0xC000_013A;
-
-/// `PROCESS_MEMORY_COUNTERS`.
-#[repr(C)]
-#[derive(Default)]
-struct MemoryCounters {
-    size: u32,
-    page_faults: u32,
-    peak_working_set: usize,
-    working_set: usize,
-    pools_and_page_file: [usize; 6],
-}
-
-#[link(name = "kernel32")]
-unsafe extern "system" {
-    fn SetConsoleCtrlHandler(handler: *const c_void, add: i32) -> i32;
-    fn TerminateJobObject(job: *mut c_void, exit_code: u32) -> i32;
-    fn OpenProcess(access: u32, inherit: i32, id: u32) -> *mut c_void;
-    fn K32GetProcessMemoryInfo(process: *mut c_void, counters: *mut MemoryCounters, size: u32) -> i32;
-}
-
 pub fn become_launcher() {
     // SAFETY: a null handler only tells the console not to end this process on Ctrl-C.
-    unsafe { SetConsoleCtrlHandler(std::ptr::null(), 1) };
+    unsafe { SetConsoleCtrlHandler(None, 1) };
 }
 
 pub fn can_deny_ports() -> bool {
@@ -71,7 +53,7 @@ impl Family {
             let code = child.wait().ok().and_then(|status| status.code()).filter(|code| *code >= 0);
             exited(
                 code.map_or(Ending::Killed, Ending::Exited),
-                Usage { peak_memory: memory(&child).peak_working_set as u64, ..Usage::default() },
+                Usage { peak_memory: memory(&child).PeakWorkingSetSize as u64, ..Usage::default() },
             );
         })?;
         Ok(Family { job })
@@ -86,7 +68,7 @@ impl Family {
             }
         };
         let members = self.job.query_process_id_list().unwrap_or_default();
-        members.into_iter().filter_map(open).map(|process| memory(&process).working_set as u64).sum()
+        members.into_iter().filter_map(open).map(|process| memory(&process).WorkingSetSize as u64).sum()
     }
 
     pub fn kill(&self) {
@@ -111,7 +93,7 @@ pub fn kill_tree(root: u32) {
 }
 
 pub fn was_interrupted(status: ExitStatus) -> bool {
-    status.code() == Some(STATUS_CONTROL_C_EXIT as i32)
+    status.code() == Some(STATUS_CONTROL_C_EXIT)
 }
 
 pub fn symlink(destination: &Path, link: &Path) -> io::Result<()> {
@@ -122,5 +104,3 @@ pub fn symlink(destination: &Path, link: &Path) -> io::Result<()> {
         io::Error::new(error.kind(), format!("cannot make a symbolic link ({error}); turn on Developer Mode"))
     })
 }
-
-pub fn unlock_folder(_: &Path) {}

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::{Function, Report, Test, TestStatus};
-use super::terminal::some_of;
 use super::text::{BOLD, PLAIN, cell, paint, paragraphs, table};
 use crate::model::ALL;
+use crate::model::some_of;
 
 /// Empty for a run without `--matrix`, which stops at the first test that notices.
 pub fn render(report: &Report) -> String {

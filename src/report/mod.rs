@@ -57,7 +57,7 @@ impl Format {
 pub fn render(report: &Report, format: Format, layout: &terminal::Layout) -> Result<String> {
     Ok(match format {
         Format::Terminal => terminal::render(report, layout),
-        Format::Json => serde_json::to_string(report)? + "\n",
+        Format::Json => json(report)?,
         Format::Html => html::render(report),
         Format::Stryker => stryker::render(report)?,
         Format::Github => ci::github::render(report),
@@ -67,6 +67,10 @@ pub fn render(report: &Report, format: Format, layout: &terminal::Layout) -> Res
         Format::Junit => ci::junit::render(report)?,
         Format::Badge => ci::badge::render(report),
     })
+}
+
+pub fn json(report: &Report) -> Result<String> {
+    Ok(serde_json::to_string(report)? + "\n")
 }
 
 /// Opens a report of this release or any earlier one.

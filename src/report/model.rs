@@ -1,21 +1,21 @@
-//! The saved run, which is also the JSON report. Every other format is drawn from it alone.
+//! The JSON report: a view of an analysis, with its verdicts worked out. Every other format is drawn from it.
 //!
 //! These types are a promise to users' scripts and stored files: add fields, with a default, and
 //! never rename or remove one. The doc comments become the JSON Schema's descriptions.
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use super::depth::{Change, ChangeStatus, Depth};
-use crate::model::{ALL, Cause, Place, SkipReason};
-use crate::select::Shard;
+use crate::model::{ALL, Cause, Place, SkipReason, test_label};
+pub use crate::model::{Bytes, Helper, ReturnKind, Scope, TestStatus};
 
 pub const SCHEMA_VERSION: u32 = 1;
 
 /// What a run of `cargo discover` found.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Report {
     pub schema_version: u32,
     /// The release of cargo-discover that wrote it.
@@ -49,7 +49,8 @@ pub struct Report {
     pub line_coverage: Option<LineCoverage>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct LineCoverage {
     /// The test type that the export was held against.
     pub test_type: String,
@@ -59,28 +60,8 @@ pub struct LineCoverage {
     pub checked: usize,
 }
 
-/// What the run looked at.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Scope {
-    pub packages: Vec<String>,
-    /// Their source files, without test code.
-    pub files: Vec<String>,
-    /// The flags that chose among the functions, other than `--shard`.
-    pub function_filters: Vec<String>,
-    /// The flags that chose among the tests.
-    pub test_filters: Vec<String>,
-    /// The cargo flags that chose targets, features and profile.
-    pub build_flags: Vec<String>,
-    pub shard: Option<Shard>,
-    /// Whether every test that reaches a function was run against each replacement.
-    pub matrix: bool,
-    /// The workspace's folder within its repository, with a closing `/`; empty at the top.
-    pub repository_prefix: String,
-    /// The same for runs of the same sources with the same flags, such as the shards of one run.
-    pub fingerprint: String,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Summary {
     /// Checked, partly checked and unchecked functions.
     pub covered: usize,
@@ -94,7 +75,8 @@ pub struct Summary {
     pub skipped: usize,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// Tests run it, and pass with every replacement.
@@ -109,7 +91,8 @@ pub enum Verdict {
     Skipped,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Function {
     /// Unique, and the same after the function is moved within its file or reformatted.
     pub id: String,
@@ -125,7 +108,7 @@ pub struct Function {
     /// By test type.
     pub verdicts: BTreeMap<String, Verdict>,
     pub skip_reason: Option<SkipReason>,
-    /// The user's reason for `excluded`, or the type that has `no-value`.
+    /// The user's reason for `excluded`, the type that has `no-value`, or the test that gave no evidence.
     pub skip_note: Option<String>,
     /// Its return type, as written.
     pub returns: String,
@@ -140,30 +123,16 @@ pub struct Function {
     /// Whether it made `--deny-new` fail.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_new_gap: bool,
+    /// In `report --whole`: whether it was edited after it was measured, so that its verdicts may no longer hold.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub out_of_date: bool,
     /// After `--deep`: the small changes inside it, by position.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
 }
 
-/// A range of a file in `sources`, in UTF-8 bytes, without its end.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Bytes {
-    pub start: usize,
-    pub end: usize,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum ReturnKind {
-    /// `()`.
-    Unit,
-    /// A number, `bool` or `char`.
-    Primitive,
-    #[default]
-    Other,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Replacement {
     /// The value, for people to read.
     pub value: String,
@@ -176,32 +145,30 @@ pub struct Replacement {
     pub trials: BTreeMap<String, Trial>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Helper {
-    pub file: String,
-    /// The byte to insert it at.
-    pub at: usize,
-    pub code: String,
-}
-
 /// What the tests of one type made of one change.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Trial {
     pub result: TrialResult,
     /// The most telling first. Without `--matrix`, not every test that would notice is here.
     pub noticed_by: Vec<Evidence>,
+    /// With `no-evidence`: the tests that reach it but gave none. The others passed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unheard: Vec<u32>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum TrialResult {
     Noticed,
     Passed,
-    /// The tests were flaky, or the sandbox refused them a write.
+    /// No test noticed, and one that reaches it was flaky, was stopped by the sandbox, or could not be heard.
     NoEvidence,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Evidence {
     pub test: u32,
     pub how: Cause,
@@ -209,7 +176,8 @@ pub struct Evidence {
     pub place: Option<Place>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Test {
     pub name: String,
     pub package: String,
@@ -225,22 +193,6 @@ pub struct Test {
     /// How many measured functions it runs.
     pub reaches: usize,
     pub status: TestStatus,
-}
-
-/// Only a sound test gives evidence.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum TestStatus {
-    #[default]
-    Sound,
-    /// It passes and fails on unchanged code.
-    Flaky,
-    /// It passes only after another test.
-    NeedsCompany,
-    /// It writes where the sandbox does not let it.
-    Sandbox,
-    /// It fails on unchanged code.
-    Failing,
 }
 
 impl Verdict {
@@ -300,11 +252,8 @@ impl Report {
 
     /// What makes this a part of a run, such as "--shard 1/3". `None` for a whole one.
     pub fn part(&self) -> Option<String> {
-        let scope = &self.scope;
-        let shard = scope.shard.map(|shard| format!("--shard {}/{}", shard.index, shard.count));
-        let filters = scope.function_filters.iter().chain(&scope.test_filters).cloned();
-        let reasons: Vec<String> =
-            self.partial.then(|| "interrupted".to_owned()).into_iter().chain(filters).chain(shard).collect();
+        let unfinished = self.partial.then(|| "interrupted".to_owned());
+        let reasons: Vec<String> = unfinished.into_iter().chain(self.scope.narrowing_flags()).collect();
         (!reasons.is_empty()).then(|| reasons.join(", "))
     }
 }
@@ -322,10 +271,8 @@ impl Function {
 }
 
 impl Replacement {
-    /// For `all`, it is noticed if any type notices it.
     pub fn result(&self, test_type: &str) -> Option<TrialResult> {
-        let trials = self.trials.iter().filter(|(name, _)| test_type == ALL || *name == test_type);
-        trials.map(|(_, trial)| trial.result).min()
+        combined_result(&self.trials, test_type)
     }
 
     /// The value, in a sentence.
@@ -334,18 +281,17 @@ impl Replacement {
     }
 }
 
+/// The result for one test type. For `all`, one notice is enough, but a pass takes every type.
+pub fn combined_result(trials: &BTreeMap<String, Trial>, test_type: &str) -> Option<TrialResult> {
+    let results = || trials.iter().filter(|(name, _)| test_type == ALL || *name == test_type).map(|(_, it)| it.result);
+    [TrialResult::Noticed, TrialResult::NoEvidence, TrialResult::Passed]
+        .into_iter()
+        .find(|wanted| results().any(|result| result == *wanted))
+}
+
 impl Test {
     /// Its name, with enough to find it.
     pub fn label(&self) -> String {
-        match &self.place {
-            Some(place) if self.name.contains(&place.file) => self.name.clone(),
-            Some(place) => format!("{} ({place})", self.name),
-            None => format!("{} ({} {})", self.name, self.package, self.target),
-        }
-    }
-
-    /// Identifies it from one run to the next.
-    pub fn key(&self) -> String {
-        format!("{} {} {}", self.package, self.target, self.name)
+        test_label(&self.name, self.place.as_ref(), &self.package, &self.target)
     }
 }

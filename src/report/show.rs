@@ -115,7 +115,7 @@ fn source(report: &Report, function: &Function) -> String {
     let snippet = Snippet::source(&shown).line_start(function.line).path(&function.file).fold(false);
     let group = level
         .with_name(verdict.name())
-        .primary_title(&function.name)
+        .primary_title(function.name.clone() + if function.out_of_date { " (out of date)" } else { "" })
         .element(snippet.annotation(AnnotationKind::Primary.span(name).label(label)));
     Renderer::styled().render(&[group]) + "\n"
 }
@@ -199,6 +199,7 @@ pub fn advice(report: &Report, function: &Function) -> Option<String> {
         "returns"
     };
     let label = |test_type| best_placed(report, function, test_type).first().map(|test| test.label());
+    let unheard_test = || function.skip_note.clone().or_else(|| label(ALL));
     Some(match (weakest, function.skip_reason) {
         (Some((Verdict::Unchecked, test_type)), _) => {
             format!("in {}, assert on what `{}` {what}", label(test_type)?, function.name)
@@ -219,7 +220,10 @@ pub fn advice(report: &Report, function: &Function) -> Option<String> {
         (None, Some(SkipReason::NoValue)) => {
             format!("give a value for `{}` under [workspace.metadata.discover.values]", function.skip_note.as_ref()?)
         }
-        (None, Some(SkipReason::FlakyTests)) => format!("make {} reliable", label(ALL)?),
+        (None, Some(SkipReason::FlakyTests)) => format!("make {} reliable", unheard_test()?),
+        (None, Some(SkipReason::UnheardTests)) => {
+            format!("make {} run the same way by itself each time", unheard_test()?)
+        }
         (None, Some(SkipReason::Sandbox)) => {
             "if its tests may write where they try to, add that folder to `writable`".to_owned()
         }

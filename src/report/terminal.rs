@@ -6,10 +6,9 @@ use std::collections::BTreeMap;
 use super::findings::{Finding, findings, listed, percentage, show_command};
 use super::model::{Function, Report, ReturnKind, Summary, TestStatus, Verdict};
 use super::text::{BAD, BOLD, Cell, DIM, DOUBTFUL, HINT, PLAIN, cell, paint, paragraphs, table, verdict_style};
-use crate::model::{ALL, SkipReason, counted};
+use crate::model::{ALL, SkipReason, counted, some_of};
 
 pub const MOST_FINDINGS: usize = 30;
-const MOST_NAMES: usize = 10;
 const LONGEST_REASON: usize = 70;
 
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -23,6 +22,9 @@ pub struct Layout {
     /// The flags that a suggested command needs to find this run, each after a space.
     #[arg(skip)]
     pub locating_flags: String,
+    /// The same, for those that only `report` takes.
+    #[arg(skip)]
+    pub report_flags: &'static str,
 }
 
 impl Layout {
@@ -31,7 +33,8 @@ impl Layout {
         match hidden {
             0 => String::new(),
             _ => {
-                let command = format!("cargo discover report --all-findings{}", self.locating_flags);
+                let command =
+                    format!("cargo discover report{} --all-findings{}", self.report_flags, self.locating_flags);
                 format!("… and {hidden} more; `{}` lists them\n", paint(PLAIN, command))
             }
         }
@@ -79,7 +82,7 @@ fn finding_row(finding: &Finding) -> Vec<Cell> {
     vec![
         cell(verdict_style(finding.verdict), word),
         cell(PLAIN, finding.function.place()),
-        cell(BOLD, &finding.function.name),
+        cell(BOLD, finding.function.name.clone() + if finding.function.out_of_date { " (out of date)" } else { "" }),
         cell(PLAIN, finding.test_types.join(", ")),
         cell(PLAIN, reason),
     ]
@@ -148,13 +151,17 @@ fn notes(report: &Report) -> String {
             "the run was interrupted, and the functions that it did not finish are left out".to_owned(),
         );
     }
+    let edited = report.functions.iter().filter(|function| function.out_of_date);
+    if let Some(names) = some_of(edited.map(|function| function.name.clone())) {
+        note(DOUBTFUL, "out of date, edited since they were measured:", names);
+    }
     let crash_only = report.functions.iter().filter(|function| function.crash_only.iter().any(|name| name == ALL));
     if let Some(names) = some_of(crash_only.map(|function| function.name.clone())) {
         note(DOUBTFUL, "noticed only by a crash or a limit:", names);
     }
     let statuses = [
         (TestStatus::Flaky, "flaky tests, left out:"),
-        (TestStatus::NeedsCompany, "tests that pass only in company, left out:"),
+        (TestStatus::NeedsEarlierTest, "tests that pass only after another test, left out:"),
         (TestStatus::Sandbox, "tests that write outside the sandbox, left out:"),
         (TestStatus::Failing, "failing tests, left out:"),
     ];
@@ -189,13 +196,6 @@ fn notes(report: &Report) -> String {
         );
     }
     notes
-}
-
-/// "a, b and 3 more", unless there are none.
-pub fn some_of(names: impl Iterator<Item = String>) -> Option<String> {
-    let names: Vec<String> = names.collect();
-    let more = names.len().checked_sub(MOST_NAMES).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
-    (!names.is_empty()).then(|| names[..names.len().min(MOST_NAMES)].join(", ") + &more.unwrap_or_default())
 }
 
 fn commonest<T: Ord>(items: impl Iterator<Item = T>) -> Vec<(T, usize)> {

@@ -1,6 +1,7 @@
 //! Columns and colours for the terminal.
 
 use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
 
 use super::model::Verdict;
 
@@ -36,13 +37,12 @@ pub fn cell(style: Style, text: impl ToString) -> Cell {
 
 /// Rows in columns two spaces apart. `alignments` has `<` or `>` for each; the last repeats.
 pub fn table(rows: &[Vec<Cell>], alignments: &str) -> String {
-    let width =
-        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|(_, text)| text.chars().count()).max();
+    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|(_, text)| text.width()).max();
     let widths: Vec<usize> = (0..).map_while(width).collect();
     let mut text = String::new();
     for row in rows {
         let cells = row.iter().zip(&widths).enumerate().map(|(column, ((style, cell), width))| {
-            let padding = " ".repeat(width - cell.chars().count());
+            let padding = " ".repeat(width - cell.width());
             let painted = if cell.is_empty() { String::new() } else { paint(*style, cell) };
             let is_right = alignments.chars().nth(column).or(alignments.chars().last()) == Some('>');
             if is_right { padding + &painted } else { painted + &padding }
@@ -65,6 +65,10 @@ mod tests {
     #[test]
     fn columns_line_up_and_control_characters_are_defused() {
         let rows = [vec![cell(PLAIN, "é"), cell(PLAIN, 5)], vec![cell(PLAIN, "a\x1b\n"), cell(PLAIN, 120)]];
+        assert_eq!(
+            table(&[vec![cell(PLAIN, "文"), cell(PLAIN, 1)], vec![cell(PLAIN, "ab"), cell(PLAIN, 2)]], "<"),
+            "文  1\nab  2\n"
+        );
         assert_eq!(table(&rows, "<>"), "é      5\na\u{fffd}\u{fffd}  120\n");
     }
 }

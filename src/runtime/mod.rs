@@ -2,17 +2,12 @@
 //!
 //! This folder is embedded as text and compiled as a crate of its own, with this file as its root,
 //! so it may use nothing but `std`. It allocates only what a value itself needs, since tests count
-//! allocations. The tool shares `protocol` with it, builds it through `library`, and compiles the
-//! rest only for lints.
+//! allocations. The tool shares `protocol` and `flags` with it, and compiles the rest only for lints.
 
 pub mod protocol;
 
 #[cfg(not(discover_runtime))]
-mod flags;
-#[cfg(not(discover_runtime))]
-mod library;
-#[cfg(not(discover_runtime))]
-pub use library::Library;
+pub mod flags;
 
 #[cfg(any(test, discover_runtime))]
 #[cfg_attr(test, allow(dead_code, unused_imports, unused_macros))]

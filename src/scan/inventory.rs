@@ -4,15 +4,21 @@ use std::ops::Range;
 
 use camino::Utf8PathBuf;
 
-use crate::model::SkipReason;
+use crate::model::{FunctionKey, SkipReason, Type};
 
 #[derive(Debug, Default)]
 pub struct Inventory {
     /// The files of the selected packages, by name.
     pub files: Vec<SourceFile>,
+    /// The name of each file that cannot be parsed, and why. Its submodules are unknown.
+    pub unparsed: Vec<(String, String)>,
 }
 
 impl Inventory {
+    pub fn file(&self, name: &str) -> Option<&SourceFile> {
+        self.files.binary_search_by(|file| file.name.as_str().cmp(name)).ok().map(|at| &self.files[at])
+    }
+
     pub fn functions(&self) -> impl Iterator<Item = (&SourceFile, &Function)> {
         self.files.iter().flat_map(|file| file.items.functions.iter().map(move |function| (file, function)))
     }
@@ -87,11 +93,11 @@ pub struct Function {
 
 impl Function {
     /// Identifies the function from one run to the next, wherever in its file it moves.
-    pub fn key(&self, file: &str) -> String {
-        match self.ordinal {
+    pub fn key(&self, file: &str) -> FunctionKey {
+        FunctionKey::from(match self.ordinal {
             0 => format!("{file}:{}", self.name),
             n => format!("{file}:{}#{}", self.name, n + 1),
-        }
+        })
     }
 }
 
@@ -110,55 +116,6 @@ pub enum Triviality {
     Fixed,
     /// A getter, a setter, or a constructor that stores its arguments.
     Accessor,
-}
-
-/// A type as it is written.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Type {
-    /// On one line.
-    pub code: String,
-    pub form: Form,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Form {
-    Named {
-        path: Vec<String>,
-        arguments: Vec<Type>,
-    },
-    Reference {
-        exclusive: bool,
-        to: Box<Type>,
-    },
-    Tuple(Vec<Type>),
-    /// `impl A<Name = T> + B`, with the first such `T`.
-    Opaque {
-        traits: Vec<String>,
-        binding: Option<Box<Type>>,
-    },
-    Other,
-}
-
-impl Type {
-    pub fn unit() -> Type {
-        Type { code: "()".to_owned(), form: Form::Tuple(Vec::new()) }
-    }
-
-    pub fn is_unit(&self) -> bool {
-        matches!(&self.form, Form::Tuple(parts) if parts.is_empty())
-    }
-
-    /// The last part of a named type's path.
-    pub fn name(&self) -> Option<&str> {
-        match &self.form {
-            Form::Named { path, .. } => path.last().map(String::as_str),
-            _ => None,
-        }
-    }
-
-    pub fn mentions_opaque(&self) -> bool {
-        self.code.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "impl")
-    }
 }
 
 /// A struct or enum.

@@ -5,14 +5,15 @@
 
 mod calls;
 mod definitions;
+mod fingerprint;
 mod inventory;
 mod items;
 mod marks;
-mod mend;
 mod modules;
+mod mutation_points;
+mod old_editions;
 mod outline;
 mod parse;
-mod spots;
 mod trivial;
 mod types;
 
@@ -24,16 +25,20 @@ use std::collections::HashSet;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
+pub use fingerprint::fingerprint;
 pub use inventory::*;
 pub use marks::is_line_skipped;
 use modules::ModuleFile;
+pub use mutation_points::{MutationPoint, PointKind, flatten, mutation_points};
 pub use outline::{Piece, PieceKind, outline};
-pub use spots::{Spot, SpotKind, flatten, spots};
-pub use types::{parse_expression, parse_type};
+pub use types::configured_value;
+#[cfg(test)]
+pub use types::parse_type;
 
-use crate::model::Events;
+use crate::files::real_path;
+pub use crate::model::{Form, Type};
 use crate::parallel;
-use crate::workspace::{Kind, Package, Target, Workspace, real_path};
+use crate::workspace::{Kind, Package, Target, Workspace};
 
 /// A file to scan, and the target that leads to it.
 struct Visit<'a> {
@@ -43,14 +48,14 @@ struct Visit<'a> {
     target: &'a Target,
 }
 
-pub fn scan(workspace: &Workspace, events: Events) -> Inventory {
+pub fn scan(workspace: &Workspace) -> Inventory {
     let mut waiting: Vec<(ModuleFile, &Package, &Target)> = (workspace.selected())
         .flat_map(|package| package.targets.iter().map(move |target| (package, target)))
         .filter(|(_, target)| target.kind != Kind::BuildScript)
         .map(|(package, target)| (ModuleFile::root(&target.root_file, !target.kind.is_product()), package, target))
         .collect();
     let mut seen = HashSet::new();
-    let mut files = Vec::new();
+    let (mut files, mut unparsed) = (Vec::new(), Vec::new());
     while !waiting.is_empty() {
         // Test code goes last, so that a file which the product uses too counts as the product's.
         let tests_only = waiting.iter().all(|(module, ..)| module.is_test);
@@ -67,15 +72,12 @@ pub fn scan(workspace: &Workspace, events: Events) -> Inventory {
                     files.push(file);
                     waiting.extend(children.into_iter().map(|child| (child, visit.package, visit.target)));
                 }
-                Err(error) => events.warn(format!(
-                    "cannot parse {}: {error}; its functions and submodules are not measured",
-                    workspace.relative(&visit.real)
-                )),
+                Err(error) => unparsed.push((workspace.relative(&visit.real), error.to_string())),
             }
         }
     }
     files.sort_by(|a, b| a.name.cmp(&b.name));
-    Inventory { files }
+    Inventory { files, unparsed }
 }
 
 fn scan_file(workspace: &Workspace, visit: &Visit) -> Result<(SourceFile, Vec<ModuleFile>)> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::{Result, anyhow, bail};
 use proc_macro2::{Span, TokenStream, TokenTree};
 
-use super::mend;
+use super::old_editions;
 
 /// The parser recurses, so a file nested deeper than this is refused.
 const DEEPEST_NESTING: usize = 256;
@@ -36,7 +36,7 @@ pub fn parse(text: &str, edition: u16) -> Result<Parsed<'_>> {
     if is_too_deep(code, &tokens) {
         bail!("brackets are nested more than {DEEPEST_NESTING} deep");
     }
-    let tokens = if edition <= 2018 { mend::mend(tokens, edition) } else { tokens };
+    let tokens = if edition <= 2018 { old_editions::modernise(tokens, edition) } else { tokens };
     let file = syn::parse2(tokens).map_err(|error| anyhow!("line {}: {error}", error.span().start().line))?;
     Ok(Parsed { text, file, skipped: text.len() - code.len() })
 }

@@ -21,7 +21,7 @@ fn in_edition(text: &str, edition: u16) -> Inventory {
         text: text.to_owned(),
         items,
     };
-    Inventory { files: vec![file] }
+    Inventory { files: vec![file], ..Inventory::default() }
 }
 
 fn functions(text: &str) -> Vec<Function> {
@@ -40,7 +40,7 @@ fn names_hold_the_path_to_the_function() {
         names(text),
         ["a::Cart::add", "a::Cart::add::inner", "a::<Cart as From<Vec<u8>>>::from", "Pet::type", "os", "os"]
     );
-    assert_eq!(functions(text)[5].key("f.rs"), "f.rs:os#2");
+    assert_eq!(functions(text)[5].key("f.rs").to_string(), "f.rs:os#2");
 }
 
 #[test]
@@ -152,4 +152,22 @@ fn calls_in_constants_are_noted_even_in_docs_and_macros() {
     called.sort();
     called.dedup();
     assert_eq!(called, ["a", "b", "c", "d", "e", "g", "h"]);
+}
+
+#[test]
+fn the_lacking_type_is_the_one_to_configure() {
+    let lacking = |text| parse_type(text).unwrap().to_configure(parse_type("Pool<T>").as_ref());
+    assert_eq!(
+        ["io::Result<&mut net::Conn<'a>>", "Arc<Self>", "Box<dyn Read>"].map(lacking),
+        ["net::Conn", "Pool", "Box<dyn Read>"]
+    );
+}
+
+#[test]
+fn a_fingerprint_ignores_layout_and_plain_comments() {
+    assert_eq!(fingerprint("a + /* b */ c // d\n"), fingerprint("a+c"));
+    for other in ["a - c", "a + c /// d", "a + \"c \"", "a + c c"] {
+        assert_ne!(fingerprint(other), fingerprint("a + c"), "{other}");
+    }
+    assert_ne!(fingerprint("a & &b"), fingerprint("a && b"));
 }

@@ -1,9 +1,22 @@
 //! Turns the parser's types into ours.
 
+use anyhow::{Context, Result, bail};
 use quote::ToTokens;
 use syn::{GenericArgument, PathArguments, TypeParamBound};
 
-use super::{Form, Type};
+use crate::model::{ConfiguredValue, Form, Type};
+
+/// Checks an entry of the `values` table.
+pub fn configured_value(written: &str, expressions: &[String], package: Option<String>) -> Result<ConfiguredValue> {
+    let of_type = parse_type(written).context("its key is not a Rust type")?;
+    if !(1..=2).contains(&expressions.len()) {
+        bail!("give one expression or two, not {}", expressions.len());
+    }
+    let one_line = |text: &String| {
+        parse_expression(text).with_context(|| format!("`{text}` is not a Rust expression on one line"))
+    };
+    Ok(ConfiguredValue { package, of_type, expressions: expressions.iter().map(one_line).collect::<Result<_>>()? })
+}
 
 /// A type that the user wrote in the configuration.
 pub fn parse_type(text: &str) -> Option<Type> {
@@ -11,7 +24,7 @@ pub fn parse_type(text: &str) -> Option<Type> {
 }
 
 /// An expression that the user wrote in the configuration, fit to be spliced into a line.
-pub fn parse_expression(text: &str) -> Option<String> {
+fn parse_expression(text: &str) -> Option<String> {
     let tokens = syn::parse_str::<syn::Expr>(text).ok()?.to_token_stream().to_string();
     let as_written = Some(text.trim().to_owned()).filter(|text| !text.contains('\n') && !text.contains("//"));
     as_written.or(Some(tokens).filter(|tokens| !tokens.contains('\n')))

@@ -14,7 +14,7 @@ use camino::Utf8PathBuf;
 
 use super::doctest_log::Log;
 use super::{Record, Role, locked, pass_on};
-use crate::store;
+use crate::files;
 
 /// Names the folder that holds the log, the records and the executables.
 pub const FOLDER_VARIABLE: &str = "CARGO_DISCOVER_SHIM_DOCTESTS";
@@ -37,7 +37,7 @@ pub fn capture(arguments: &[OsString]) -> Result<ExitCode> {
             let original = arguments.last().context("rustdoc named no executable")?;
             let home = tempfile::Builder::new().prefix("").tempdir_in(&folder)?.keep();
             let kept = Utf8PathBuf::try_from(home)?.join(format!("rust_out{}", std::env::consts::EXE_SUFFIX));
-            store::link_or_copy(original, &kept)?;
+            files::link_or_copy(original, &kept)?;
             if !Log::read(&log()).is_running {
                 let this_shim = std::env::args_os().next().unwrap_or_else(|| Role::Doctest.file_name().into());
                 return pass_on(Command::new(&kept).env(CHILD_VARIABLE, this_shim).env(MERGED_VARIABLE, &kept));
@@ -50,7 +50,7 @@ pub fn capture(arguments: &[OsString]) -> Result<ExitCode> {
     let started = Instant::now();
     while Log::read(&log()).ran.len() < earlier && !folder.join("lost").exists() {
         if started.elapsed() > PATIENCE {
-            store::write(&folder.join("lost"), "")?;
+            files::write(&folder.join("lost"), "")?;
         }
         std::thread::sleep(Duration::from_millis(1));
     }

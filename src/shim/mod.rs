@@ -5,6 +5,7 @@
 
 mod doctest;
 pub mod doctest_log;
+mod runtime_library;
 mod rustc;
 
 use std::collections::BTreeMap;
@@ -18,11 +19,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub use doctest::{FOLDER_VARIABLE as DOCTEST_FOLDER_VARIABLE, INDEX_VARIABLE as DOCTEST_INDEX_VARIABLE};
+pub use runtime_library::RuntimeLibrary;
 pub use rustc::{COMPILED_NOTE, FATAL_LINTS};
 
 use crate::mirror::Copy;
 use crate::model::Launch;
-use crate::runtime::Library;
 
 /// Names the file that holds the [`Settings`]. All our other variables start the same way.
 pub const SETTINGS_VARIABLE: &str = "CARGO_DISCOVER_SHIM";
@@ -48,7 +49,7 @@ impl Role {
         format!("discover-{self:?}{}", std::env::consts::EXE_SUFFIX).to_lowercase()
     }
 
-    /// The role that a program of this name plays.
+    /// The tool that a program of this name stands in for.
     pub fn of(program: &std::path::Path) -> Option<Role> {
         Role::ALL.into_iter().find(|role| std::path::Path::new(&role.file_name()).file_stem() == program.file_stem())
     }
@@ -58,7 +59,7 @@ impl Role {
 pub struct Settings {
     pub overlay: Utf8PathBuf,
     pub copy: Copy,
-    pub runtime: Library,
+    pub runtime: RuntimeLibrary,
     pub keeps_debug_info: bool,
     pub rustdoc: std::path::PathBuf,
     /// The user's own runner.
@@ -76,7 +77,7 @@ pub struct Record {
     pub env: BTreeMap<String, String>,
 }
 
-pub fn play(role: Role, arguments: &[OsString]) -> Result<ExitCode> {
+pub fn run(role: Role, arguments: &[OsString]) -> Result<ExitCode> {
     if role == Role::Doctest {
         return doctest::capture(arguments);
     }
@@ -140,7 +141,7 @@ impl Record {
     /// the environment. A cargo that a test starts must not find our shims.
     pub fn take_all(path: &Utf8Path, added: &BTreeMap<String, String>) -> Result<Vec<(Launch, bool)>> {
         let text = std::fs::read_to_string(path).unwrap_or_default();
-        crate::store::remove(path)?;
+        crate::files::remove(path)?;
         let own = own_env();
         let launch = |line: &str| -> Result<(Launch, bool)> {
             let record: Record = serde_json::from_str(line)?;

@@ -8,9 +8,9 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Settings, command, pass_on};
+use crate::files;
+use crate::files::real_path;
 use crate::mirror::mirrored;
-use crate::store;
-use crate::workspace::real_path;
 
 /// Starts a note that lists the compiled slots. Cargo keeps a crate's notes and repeats them while
 /// the crate is fresh, so the list is there on every run.
@@ -43,7 +43,7 @@ pub fn compile(settings: &Settings, words: &[OsString]) -> Result<ExitCode> {
     let beside = out_dir.join(runtime.file_name().context("the runtime has no name")?);
     let library = fs_err::read(&runtime)?;
     if std::fs::read(&beside).ok().as_ref() != Some(&library) {
-        store::write(&beside, library)?;
+        files::write(&beside, library)?;
     }
 
     let suffix = arguments.iter().find_map(|argument| argument.strip_prefix("extra-filename=")).unwrap_or_default();
@@ -81,7 +81,7 @@ pub fn compile(settings: &Settings, words: &[OsString]) -> Result<ExitCode> {
 
     if let (ExitCode::SUCCESS, Ok(text)) = (code, std::fs::read_to_string(&dep_info)) {
         let (text, slots) = rewrite_dep_info(&text, &folder, &settings.overlay.with_file_name("stamp"));
-        store::write(&dep_info, text + mark)?;
+        files::write(&dep_info, text + mark)?;
         let message = format!("{COMPILED_NOTE} {slots}");
         let note = serde_json::json!({
             "$message_type": "diagnostic", "level": "note", "message": message, "rendered": "", "spans": [], "children": [],

@@ -8,7 +8,7 @@ use camino::Utf8Path;
 use crate::compile::path_starting_with;
 use crate::config::TypeRule;
 use crate::mirror::Copy;
-use crate::model::{Judge, Launch, Place, Test};
+use crate::model::{Launch, PassRule, Place, Test};
 use crate::workspace::Workspace;
 
 /// Names the folder of the instrumented binaries, which is also first on `PATH`.
@@ -33,7 +33,7 @@ pub fn commands(rule: &TypeRule, binaries: Option<&Utf8Path>, workspace: &Worksp
             name: written.clone(),
             package: package.map(|package| package.name.clone()).unwrap_or_default(),
             target: "command".to_owned(),
-            test_type: rule.name.clone(),
+            test_type: rule.name.as_str().into(),
             place: script.as_ref().map(|path| Place { file: workspace.relative(path), line: 1 }),
             lines: script.and_then(|path| std::fs::read_to_string(path).ok()).map_or(0, |text| text.lines().count()),
             launch: Arc::new(copy.move_in(Launch {
@@ -42,7 +42,7 @@ pub fn commands(rule: &TypeRule, binaries: Option<&Utf8Path>, workspace: &Worksp
                 env: env.clone().into(),
             })),
             arguments: Vec::new(),
-            judge: Judge::Succeeds,
+            pass_rule: PassRule::Succeeds,
             permits: Vec::new(),
         }
     };

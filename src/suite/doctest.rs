@@ -7,13 +7,13 @@ use anyhow::Result;
 use camino::Utf8Path;
 
 use super::{Suite, TestArguments};
-use crate::compile::Forge;
-use crate::lab::{Lab, Lane};
-use crate::model::{DOC, Events, Judge, Launch, Place, Test};
+use crate::compile::Build;
+use crate::executor::{Executor, Worker};
+use crate::model::{DOC, Events, Launch, PassRule, Place, Test};
 use crate::scan::Inventory;
 use crate::shim::doctest_log::Log;
 use crate::shim::{DOCTEST_FOLDER_VARIABLE, DOCTEST_INDEX_VARIABLE, Record, Role};
-use crate::{process, store};
+use crate::{files, process};
 
 /// The ways to capture, from the quickest to the one that relies least on rustdoc's internals.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,24 +27,25 @@ enum Way {
 
 pub fn doctests(
     rustdocs: &[Launch],
-    forge: &Forge,
+    build: &Build,
     inventory: &Inventory,
     arguments: &TestArguments,
-    (lab, lane): (&Lab, &mut Lane),
+    executor: &Executor,
+    worker: &mut Worker,
     events: Events,
 ) -> Result<Suite> {
     let mut suite = Suite::default();
-    store::renew_folder(&forge.folder.join("doctests"))?;
+    files::renew_folder(&build.folder.join("doctests"))?;
     for (at, rustdoc) in rustdocs.iter().enumerate() {
         let package = package_of(rustdoc);
         events.enter("build doctests");
         events.status("Building", format!("the doctests of {package}"));
-        let folder = forge.folder.join(format!("doctests/{at}"));
+        let folder = build.folder.join(format!("doctests/{at}"));
         for way in [Way::Parallel, Way::Serial, Way::Unmerged] {
-            let (log, launches) = capture(rustdoc, forge, arguments, &folder, way)?;
+            let (log, launches) = capture(rustdoc, build, arguments, &folder, way)?;
             let is_in_order = log.broken.is_empty() || log.ran.len() < 2 || way != Way::Parallel;
             let is_complete = log.ran.len() == launches.len() && !log.is_running && !folder.join("lost").exists();
-            if is_in_order && is_complete && runs_one_at_a_time(&launches, lab, lane)? {
+            if is_in_order && is_complete && runs_one_at_a_time(&launches, executor, worker)? {
                 let mut tests: Vec<Test> = log
                     .ran
                     .into_iter()
@@ -79,13 +80,13 @@ fn package_of(rustdoc: &Launch) -> String {
 
 fn capture(
     rustdoc: &Launch,
-    forge: &Forge,
+    build: &Build,
     arguments: &TestArguments,
     folder: &Utf8Path,
     way: Way,
 ) -> Result<(Log, Vec<Launch>)> {
-    store::renew_folder(folder)?;
-    let threads = if way == Way::Parallel { forge.jobs.unwrap_or_else(crate::parallel::cores) } else { 1 };
+    files::renew_folder(folder)?;
+    let threads = if way == Way::Parallel { build.jobs.unwrap_or_else(crate::parallel::cores) } else { 1 };
     let mut harness =
         vec![format!("--test-threads={threads}"), "--format=pretty".to_owned(), "--color=never".to_owned()];
     harness.extend((way == Way::Unmerged).then(|| "--show-output".to_owned()).into_iter().chain(arguments.selection()));
@@ -94,9 +95,9 @@ fn capture(
     let words = rustdoc
         .command
         .iter()
-        .map(|word| if is_runner(word) { forge.shim(Role::Doctest).into() } else { word.clone() });
-    let mut launch = forge.copy.move_in(rustdoc.clone());
-    launch.command = [forge.toolchain.rustdoc.to_string_lossy().into_owned()].into_iter().chain(words).collect();
+        .map(|word| if is_runner(word) { build.shim(Role::Doctest).into() } else { word.clone() });
+    let mut launch = build.copy.move_in(rustdoc.clone());
+    launch.command = [build.toolchain.rustdoc.to_string_lossy().into_owned()].into_iter().chain(words).collect();
     // Without debug information an executable is a tenth of the size, and links faster.
     launch
         .command
@@ -118,18 +119,18 @@ fn capture(
         log.broken.push((format!("rustdoc, asked for the doctests of {}", package_of(rustdoc)), errors));
     }
     let launches = Record::take_all(&folder.join("records"), &BTreeMap::new())?;
-    Ok((log, launches.into_iter().map(|(launch, _)| forge.settle(launch)).collect::<Result<_>>()?))
+    Ok((log, launches.into_iter().map(|(launch, _)| build.settle(launch)).collect::<Result<_>>()?))
 }
 
 /// Whether a merged executable still obeys its index: one that is out of range must be refused.
-fn runs_one_at_a_time(launches: &[Launch], lab: &Lab, lane: &mut Lane) -> Result<bool> {
+fn runs_one_at_a_time(launches: &[Launch], executor: &Executor, worker: &mut Worker) -> Result<bool> {
     let Some(merged) = launches.iter().find(|launch| launch.env.contains_key(DOCTEST_INDEX_VARIABLE)) else {
         return Ok(true);
     };
     let mut beyond = merged.clone();
     beyond.env.insert(DOCTEST_INDEX_VARIABLE.to_owned(), Some(u32::MAX.to_string()));
-    let run = lab.ask(lane, &beyond, &[])?;
-    Ok(run.ending != process::Ending::Exited(0) && !run.output.contains("test result:"))
+    let run = executor.ask(worker, &beyond, &[])?;
+    Ok(run.ending != crate::model::Ending::Exited(0) && !run.output.contains("test result:"))
 }
 
 fn test(package: &str, (name, should_panic): (String, bool), launch: Launch, inventory: &Inventory) -> Test {
@@ -142,12 +143,12 @@ fn test(package: &str, (name, should_panic): (String, bool), launch: Launch, inv
         name,
         package: package.to_owned(),
         target: DOC.to_owned(),
-        test_type: DOC.to_owned(),
+        test_type: DOC.into(),
         place,
         lines: lines.unwrap_or(0),
         launch: Arc::new(launch),
         arguments: Vec::new(),
-        judge: if should_panic { Judge::Fails } else { Judge::Succeeds },
+        pass_rule: if should_panic { PassRule::Fails } else { PassRule::Succeeds },
         permits: Vec::new(),
     }
 }

@@ -7,10 +7,10 @@ use anyhow::{Context, Result};
 
 use super::{Suite, TestArguments};
 use crate::compile::Executable;
-use crate::lab::{Lab, Lane};
-use crate::model::{INTEGRATION, Judge, Launch, Place, Test, UNIT};
+use crate::executor::{Executor, Worker};
+use crate::model::Ending;
+use crate::model::{INTEGRATION, Launch, PassRule, Place, Test, UNIT};
 use crate::parallel;
-use crate::process::Ending;
 use crate::scan::Inventory;
 use crate::workspace::{Kind, Package, Target, Workspace};
 
@@ -23,7 +23,8 @@ pub fn list(
     workspace: &Workspace,
     inventory: &Inventory,
     arguments: &TestArguments,
-    (lab, lanes): (&Lab, &mut [Lane]),
+    executor: &Executor,
+    workers: &mut [Worker],
 ) -> Result<Suite> {
     let mut places: HashMap<(&str, Option<&str>, &str), (Place, usize)> = HashMap::new();
     for file in &inventory.files {
@@ -34,31 +35,31 @@ pub fn list(
             places.entry((&file.package, Some(&file.target), &test.name)).or_insert(found);
         }
     }
-    let listings = parallel::map(lanes, executables, |lane, executable| -> Result<Suite> {
+    let listings = parallel::map(workers, executables, |worker, executable| -> Result<Suite> {
         let package = workspace.packages.iter().find(|package| package.id == executable.package_id);
         let package = package.context("cargo ran a test from outside the workspace")?;
         let is_target = |target: &&Target| target.kind == executable.kind && target.name == executable.target_name;
         let target = package.targets.iter().find(is_target).context("cargo ran an unknown target")?;
         let (label, launch) = (target.label(), Arc::new(executable.launch.clone()));
-        let test = |name: &str, arguments: Vec<String>, judge| {
+        let test = |name: &str, arguments: Vec<String>, pass_rule| {
             let found = [Some(label.as_str()), None].into_iter().find_map(|at| places.get(&(&package.name, at, name)));
             let root = Place { file: workspace.relative(&target.root_file), line: 1 };
             Test {
                 name: name.to_owned(),
                 package: package.name.clone(),
                 target: label.clone(),
-                test_type: if target.kind.is_product() { UNIT } else { INTEGRATION }.to_owned(),
-                place: found.map(|(place, _)| place.clone()).or((judge != Judge::Summary).then_some(root)),
+                test_type: if target.kind.is_product() { UNIT } else { INTEGRATION }.into(),
+                place: found.map(|(place, _)| place.clone()).or((pass_rule != PassRule::Summary).then_some(root)),
                 lines: found.map_or(0, |(_, lines)| *lines),
                 launch: Arc::clone(&launch),
                 arguments,
-                judge,
+                pass_rule,
                 permits: Vec::new(),
             }
         };
         let is_libtest = has_harness(package, target);
         let mut suite = Suite::default();
-        match ask(&launch, lab, lane)? {
+        match ask(&launch, executor, worker)? {
             Ok(names) if is_libtest || !names.is_empty() => {
                 for (name, is_ignored) in names.iter().filter(|(name, is_ignored)| arguments.selects(name, *is_ignored))
                 {
@@ -68,14 +69,14 @@ pub fn list(
                         .into_iter()
                         .chain(flags.iter().copied())
                         .chain([name.as_str()]);
-                    let judge = if is_libtest { Judge::Summary } else { Judge::Succeeds };
-                    suite.tests.push(test(name, words.map(String::from).collect(), judge));
+                    let pass_rule = if is_libtest { PassRule::Summary } else { PassRule::Succeeds };
+                    suite.tests.push(test(name, words.map(String::from).collect(), pass_rule));
                 }
             }
             Err(output) if is_libtest => {
                 suite.broken.push((format!("{} {label}, asked for its tests", package.name), output))
             }
-            _ => suite.tests.push(test(&target.name, arguments.raw.clone(), Judge::Succeeds)),
+            _ => suite.tests.push(test(&target.name, arguments.raw.clone(), PassRule::Succeeds)),
         }
         Ok(suite)
     });
@@ -90,9 +91,9 @@ pub fn list(
 
 /// Each test's name and whether it is ignored, or the output of a failure. A plain `main` runs its
 /// tests instead, and lists none.
-fn ask(launch: &Launch, lab: &Lab, lane: &mut Lane) -> Result<Result<Vec<(String, bool)>, String>> {
+fn ask(launch: &Launch, executor: &Executor, worker: &mut Worker) -> Result<Result<Vec<(String, bool)>, String>> {
     let mut names = |more: &[&str]| -> Result<Result<Vec<String>, String>> {
-        let run = lab.ask(lane, launch, &[&["--list", "--format", "terse"], more].concat())?;
+        let run = executor.ask(worker, launch, &[&["--list", "--format", "terse"], more].concat())?;
         if let Ending::NotStarted(why) = &run.ending {
             anyhow::bail!("{why}\nhelp: check that `cargo test` can run it; if so, delete `target/discover`");
         }

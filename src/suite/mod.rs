@@ -3,15 +3,13 @@
 mod arguments;
 mod commands;
 mod doctest;
+mod gather;
 mod libtest;
-pub mod nextest;
+mod nextest;
 mod types;
 
 pub use arguments::TestArguments;
-pub use commands::commands;
-pub use doctest::doctests;
-pub use libtest::list;
-pub use types::{FiltersetMembers, assign_types};
+pub use gather::{Gathering, TestChoice};
 
 use crate::model::Test;
 

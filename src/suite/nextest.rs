@@ -11,17 +11,17 @@ use camino::Utf8PathBuf;
 use nextest_metadata::TestListSummary;
 use toml::{Table, Value};
 
-use crate::compile::Forge;
-use crate::model::{Launch, Permit, Test};
+use crate::compile::Build;
+use crate::model::{Launch, Permit, Test, TestKey};
 use crate::shim::{Record, Role};
 use crate::workspace::cargo;
-use crate::{parallel, process, store};
+use crate::{files, parallel, process};
 
 /// nextest's name for the group of all tests.
 const GLOBAL: &str = "@global";
 
 pub struct Nextest<'a> {
-    forge: &'a Forge<'a>,
+    build: &'a Build<'a>,
     profile: String,
     config: Table,
     config_file: Utf8PathBuf,
@@ -36,22 +36,22 @@ pub fn require(needed_for: &str) -> Result<()> {
 }
 
 impl<'a> Nextest<'a> {
-    pub fn new(forge: &'a Forge<'a>, profile: Option<&str>) -> Result<Self> {
-        let path = forge.workspace.root.join(".config/nextest.toml");
+    pub fn new(build: &'a Build<'a>, profile: Option<&str>) -> Result<Self> {
+        let path = build.workspace.root.join(".config/nextest.toml");
         let text = if path.exists() { fs_err::read_to_string(&path)? } else { String::new() };
         let mut config: Table = text.parse().with_context(|| format!("cannot read `{path}`"))?;
         // Or the pretended run would overwrite the user's JUnit report.
-        let own_store = [("dir".to_owned(), Value::from(forge.folder.join("nextest").into_string()))];
+        let own_store = [("dir".to_owned(), Value::from(build.folder.join("nextest").into_string()))];
         config.insert("store".to_owned(), Value::Table(own_store.into_iter().collect()));
-        let config_file = forge.folder.join("nextest.toml");
-        store::write(&config_file, config.to_string())?;
+        let config_file = build.folder.join("nextest.toml");
+        files::write(&config_file, config.to_string())?;
         let profile =
             profile.map(String::from).or(std::env::var("NEXTEST_PROFILE").ok()).unwrap_or("default".to_owned());
-        Ok(Nextest { forge, profile, config, config_file })
+        Ok(Nextest { build, profile, config, config_file })
     }
 
     /// The keys of all tests in a filterset, whatever the profile would run.
-    pub fn members(&self, filterset: &str) -> Result<HashSet<String>> {
+    pub fn members(&self, filterset: &str) -> Result<HashSet<TestKey>> {
         self.list(&[format!("--filterset={filterset}"), "--ignore-default-filter".to_owned()])
     }
 
@@ -89,7 +89,7 @@ impl<'a> Nextest<'a> {
         Ok(())
     }
 
-    fn list(&self, flags: &[String]) -> Result<HashSet<String>> {
+    fn list(&self, flags: &[String]) -> Result<HashSet<TestKey>> {
         let json = self.run(self.command("list")?.arg("--message-format=json").args(flags))?;
         let summary = TestListSummary::parse_json(json).context("cannot read nextest's list of tests")?;
         let mut keys = HashSet::new();
@@ -99,7 +99,7 @@ impl<'a> Nextest<'a> {
                 kind => format!("{kind}/{}", suite.binary.binary_name),
             };
             let matching = suite.test_cases.iter().filter(|(_, case)| case.filter_match.is_match());
-            keys.extend(matching.map(|(name, _)| format!("{} {target} {name}", suite.package_name)));
+            keys.extend(matching.map(|(name, _)| TestKey::new(&suite.package_name, &target, name.as_ref())));
         }
         Ok(keys)
     }
@@ -108,9 +108,9 @@ impl<'a> Nextest<'a> {
     fn record(&self, flags: &[String]) -> Result<HashMap<(String, String), Launch>> {
         self.run(self.command("run")?.args(flags))?;
         let mut launches = HashMap::new();
-        for (mut launch, _) in Record::take_all(&self.forge.records(), &self.forge.environment(Role::Nextest)?)? {
+        for (mut launch, _) in Record::take_all(&self.build.records(), &self.build.environment(Role::Nextest)?)? {
             let arguments = launch.command.split_off(1.min(launch.command.len()));
-            let launch = self.forge.settle(launch)?;
+            let launch = self.build.settle(launch)?;
             let name = arguments.into_iter().find(|word| !word.starts_with("--")).unwrap_or_default();
             launches.insert((launch.command.last().cloned().unwrap_or_default(), name), launch);
         }
@@ -118,7 +118,7 @@ impl<'a> Nextest<'a> {
     }
 
     /// Each `threads-required`, in the order that nextest tries them, with its tests unless it is for all.
-    fn weights(&self) -> Result<Vec<(Option<HashSet<String>>, usize)>> {
+    fn weights(&self) -> Result<Vec<(Option<HashSet<TestKey>>, usize)>> {
         let overrides = self.profiles().filter_map(|profile| profile.get("overrides")?.as_array()).flatten();
         let weighted =
             overrides.chain(self.profiles()).filter_map(|table| Some((table, count(table.get("threads-required")?)?)));
@@ -144,8 +144,8 @@ impl<'a> Nextest<'a> {
     fn command(&self, subcommand: &str) -> Result<Command> {
         let mut command = cargo();
         command.args(["nextest", subcommand, "--color=never", "--run-ignored=all", "--profile", &self.profile]);
-        command.arg("--config-file").arg(&self.config_file).envs(self.forge.environment(Role::Nextest)?);
-        command.args(self.forge.flags.arguments().iter().map(|flag| flag.replace("--profile=", "--cargo-profile=")));
+        command.arg("--config-file").arg(&self.config_file).envs(self.build.environment(Role::Nextest)?);
+        command.args(self.build.flags.arguments().iter().map(|flag| flag.replace("--profile=", "--cargo-profile=")));
         Ok(command)
     }
 

@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::config::TypeRule;
-use crate::model::{Events, Test};
+use crate::model::{Events, Test, TestKey};
 use crate::workspace::Workspace;
 
 /// For each type that has a filterset, the keys of the tests in it.
-pub type FiltersetMembers = HashMap<String, HashSet<String>>;
+pub type FiltersetMembers = HashMap<String, HashSet<TestKey>>;
 
 pub fn assign_types(
     tests: &mut [Test],
@@ -43,7 +43,7 @@ pub fn assign_types(
         let names: Vec<&String> = rules.iter().filter(claims).map(|rule| &rule.name).collect();
         if let [first, others @ ..] = names.as_slice() {
             overlaps.extend(others.iter().map(|other| (*first, *other)));
-            test.test_type.clone_from(first);
+            test.test_type = first.as_str().into();
         }
     }
     for (first, other) in overlaps {

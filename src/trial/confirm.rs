@@ -5,12 +5,12 @@
 
 use anyhow::Result;
 
-use crate::model::{Cause, Place};
+use crate::model::{Cause, Isolation, Place, SkipReason};
 
 /// The bar for a test that has given no reason for doubt.
-pub const CALM: f64 = 0.01;
+pub const USUAL_BAR: f64 = 0.01;
 /// The bar for one that has, and for all once any test has been flaky.
-pub const WARY: f64 = 0.0005;
+pub const STRICT_BAR: f64 = 0.0005;
 /// How many unchanged runs alone clear a test of being flaky, after it failed for no reason.
 const RUNS_TO_CLEAR: u32 = 12;
 
@@ -31,33 +31,31 @@ pub enum Seen {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Judgement {
+pub enum Conclusion {
     Noticed {
         cause: Cause,
         place: Option<Place>,
         failures: u32,
     },
     Passed,
-    /// The test cannot be relied on, at least for this replacement.
-    Unreliable,
-    Refused,
-    NoValue,
+    /// The test gives no evidence, at least for this replacement.
+    Unheard(SkipReason),
 }
 
 /// One test and one replacement.
-pub trait Witness {
+pub trait Repeatable {
     /// Whether the test passes unchanged.
-    fn control(&mut self, alone: bool) -> Result<bool>;
+    fn control(&mut self, least: Isolation) -> Result<bool>;
     /// Runs it with the replacement again, under wider limits.
-    fn repeat(&mut self, alone: bool) -> Result<Seen>;
+    fn repeat(&mut self, least: Isolation) -> Result<Seen>;
     /// How often it has passed in this whole run, with any replacement or none.
     fn passes(&self) -> u32;
     fn bar(&self) -> f64;
     /// Whether it may use a port or file that a test beside it uses too.
     fn may_collide(&self) -> bool;
-    /// Notes that it contradicted itself. Says whether it has before.
-    fn doubt(&mut self) -> bool;
-    fn condemn(&mut self);
+    /// Notes that it gave two results for the same code. Says whether it has before.
+    fn mark_collided(&mut self) -> bool;
+    fn mark_flaky(&mut self);
 }
 
 /// The highest probability of this record, over all rates of failing by chance.
@@ -66,78 +64,79 @@ pub fn chance(failures: u32, passes: u32) -> f64 {
     rate.powf(failures.into()) * (1.0 - rate).powf(passes.into())
 }
 
-pub fn judge(first: Seen, witness: &mut impl Witness) -> Result<Judgement> {
-    if first == Seen::Endless && witness.control(false)? {
-        return Ok(Judgement::Noticed { cause: Cause::HitLimit, place: None, failures: 1 });
+pub fn confirm(first: Seen, test: &mut impl Repeatable) -> Result<Conclusion> {
+    if first == Seen::Endless && test.control(Isolation::Any)? {
+        return Ok(Conclusion::Noticed { cause: Cause::HitLimit, place: None, failures: 1 });
     }
-    let Seen::Failed(mut cause, mut place) = first else { return settle(first, witness) };
+    let Seen::Failed(mut cause, mut place) = first else { return conclude(first, test) };
     let (mut failures, mut controls) = (1, 0);
     loop {
-        // However long its record, a limit may have been too tight, or it may have met another test in a database.
+        // One failure is never enough: a limit may have been too tight, or two tests may have shared a database.
         let must_repeat = failures == 1;
-        if controls > 0 && !must_repeat && chance(failures, witness.passes()) <= witness.bar() {
-            return Ok(Judgement::Noticed { cause, place, failures });
+        if controls > 0 && !must_repeat && chance(failures, test.passes()) <= test.bar() {
+            return Ok(Conclusion::Noticed { cause, place, failures });
         }
         // Waiting for a limit costs far more than an unchanged run.
-        if controls == 0 || !must_repeat && (cause.is_limit() || witness.passes() <= failures) {
+        if controls == 0 || !must_repeat && (cause.is_limit() || test.passes() <= failures) {
             controls += 1;
-            if !witness.control(false)? {
-                return resolve_doubt(witness);
+            if !test.control(Isolation::Any)? {
+                return retry_alone(test);
             }
             continue;
         }
-        match witness.repeat(must_repeat && !cause.is_limit() && witness.may_collide())? {
+        let needs_quiet = must_repeat && !cause.is_limit() && test.may_collide();
+        match test.repeat(if needs_quiet { Isolation::Alone } else { Isolation::Any })? {
             Seen::Failed(now, here) => (cause, place, failures) = (now, here, failures + 1),
-            Seen::Passed if failures == 1 && cause.is_limit() => return Ok(Judgement::Passed),
-            Seen::Passed | Seen::Missed => return resolve_doubt(witness),
-            other => return settle(other, witness),
+            Seen::Passed if failures == 1 && cause.is_limit() => return Ok(Conclusion::Passed),
+            Seen::Passed | Seen::Missed => return retry_alone(test),
+            other => return conclude(other, test),
         }
     }
 }
 
-fn settle(seen: Seen, witness: &mut impl Witness) -> Result<Judgement> {
+fn conclude(seen: Seen, test: &mut impl Repeatable) -> Result<Conclusion> {
     Ok(match seen {
-        Seen::Passed => Judgement::Passed,
-        Seen::Missed => Judgement::Unreliable,
-        Seen::Refused => Judgement::Refused,
-        Seen::NoValue => Judgement::NoValue,
-        Seen::Failed(..) | Seen::Endless | Seen::FailedEarly => return resolve_doubt(witness),
+        Seen::Passed => Conclusion::Passed,
+        Seen::Missed => Conclusion::Unheard(SkipReason::UnheardTests),
+        Seen::Refused => Conclusion::Unheard(SkipReason::Sandbox),
+        Seen::NoValue => Conclusion::Unheard(SkipReason::NoValue),
+        Seen::Failed(..) | Seen::Endless | Seen::FailedEarly => return retry_alone(test),
     })
 }
 
-/// The test contradicted itself. Alone and in a clean copy, only flakiness can do that again.
-fn resolve_doubt(witness: &mut impl Witness) -> Result<Judgement> {
-    let was_doubted = witness.doubt();
+/// The test gave two results for the same code. Alone and in a clean copy, only flakiness can do that again.
+fn retry_alone(test: &mut impl Repeatable) -> Result<Conclusion> {
+    let had_collided = test.mark_collided();
     let (mut failures, mut controls) = (0, 0);
-    let judgement = loop {
+    let conclusion = loop {
         controls += 1;
-        if !witness.control(true)? {
-            witness.condemn();
-            return Ok(Judgement::Unreliable);
+        if !test.control(Isolation::Alone)? {
+            test.mark_flaky();
+            return Ok(Conclusion::Unheard(SkipReason::FlakyTests));
         }
-        match witness.repeat(true)? {
+        match test.repeat(Isolation::Alone)? {
             Seen::Failed(cause, place) => {
                 failures += 1;
-                if chance(failures, controls) <= WARY || cause.is_limit() && failures == 3 {
-                    return Ok(Judgement::Noticed { cause, place, failures });
+                if chance(failures, controls) <= STRICT_BAR || cause.is_limit() && failures == 3 {
+                    return Ok(Conclusion::Noticed { cause, place, failures });
                 }
             }
             Seen::FailedEarly => {
-                witness.condemn();
-                return Ok(Judgement::Unreliable);
+                test.mark_flaky();
+                return Ok(Conclusion::Unheard(SkipReason::FlakyTests));
             }
-            other => break settle(other, witness)?,
+            other => break conclude(other, test)?,
         }
     };
-    if !was_doubted || failures > 0 {
+    if !had_collided || failures > 0 {
         for _ in controls..RUNS_TO_CLEAR {
-            if !witness.control(true)? {
-                witness.condemn();
-                return Ok(Judgement::Unreliable);
+            if !test.control(Isolation::Alone)? {
+                test.mark_flaky();
+                return Ok(Conclusion::Unheard(SkipReason::FlakyTests));
             }
         }
     }
-    Ok(judgement)
+    Ok(conclusion)
 }
 
 #[cfg(test)]
@@ -160,31 +159,31 @@ mod tests {
         answer
     }
 
-    impl Witness for Scripted {
-        fn control(&mut self, alone: bool) -> Result<bool> {
-            self.log.push(if alone { 'C' } else { 'c' });
+    impl Repeatable for Scripted {
+        fn control(&mut self, least: Isolation) -> Result<bool> {
+            self.log.push(if least == Isolation::Alone { 'C' } else { 'c' });
             let passed = next(&mut self.unchanged) == 'P';
             self.passes += u32::from(passed);
             Ok(passed)
         }
-        fn repeat(&mut self, alone: bool) -> Result<Seen> {
-            self.log.push(if alone { 'R' } else { 'r' });
+        fn repeat(&mut self, least: Isolation) -> Result<Seen> {
+            self.log.push(if least == Isolation::Alone { 'R' } else { 'r' });
             Ok(seen(next(&mut self.replaced)))
         }
         fn passes(&self) -> u32 {
             self.passes
         }
         fn bar(&self) -> f64 {
-            CALM
+            USUAL_BAR
         }
         fn may_collide(&self) -> bool {
             self.may_collide
         }
-        fn doubt(&mut self) -> bool {
+        fn mark_collided(&mut self) -> bool {
             self.log.push('?');
             false
         }
-        fn condemn(&mut self) {
+        fn mark_flaky(&mut self) {
             self.log.push('!');
         }
     }
@@ -198,9 +197,9 @@ mod tests {
         }
     }
 
-    fn trial(mut witness: Scripted) -> String {
-        let judgement = judge(seen(next(&mut witness.replaced)), &mut witness).unwrap();
-        format!("{} {}", witness.log, format!("{judgement:?}").split(' ').next().unwrap())
+    fn trial(mut test: Scripted) -> String {
+        let conclusion = confirm(seen(next(&mut test.replaced)), &mut test).unwrap();
+        format!("{} {}", test.log, format!("{conclusion:?}").split(' ').next().unwrap())
     }
 
     fn script(unchanged: &'static str, replaced: &'static str, passes: u32) -> Scripted {
@@ -228,8 +227,8 @@ mod tests {
 
     #[test]
     fn a_test_that_fails_unchanged_and_alone_is_flaky() {
-        assert_eq!(trial(script("FPF", "F", 2)), "c?CRC! Unreliable");
-        assert_eq!(trial(script("PPPF", "FP", 2)), "cr?CRCC! Unreliable");
+        assert_eq!(trial(script("FPF", "F", 2)), "c?CRC! Unheard(FlakyTests)");
+        assert_eq!(trial(script("PPPF", "FP", 2)), "cr?CRCC! Unheard(FlakyTests)");
     }
 
     #[test]

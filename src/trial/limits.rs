@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use crate::coverage::Baseline;
-use crate::lab::Settings;
+use crate::baseline::Baseline;
 use crate::model::Cause;
-use crate::process::{Ending, Limits, Run, Value};
+use crate::model::Facilities;
+use crate::model::{Ending, Limits, Run, Value};
 
 const MIB: u64 = 1 << 20;
 
 /// For a first run. They are tight, so that a runaway costs little. `hits` is the unchanged count.
-pub fn tight(baseline: &Baseline, hits: u32, user: &Settings) -> Limits {
+pub fn tight(baseline: &Baseline, hits: u32, user: &Facilities) -> Limits {
     let time = baseline.duration;
     Limits {
         time: user.timeout.unwrap_or(3 * time + Duration::from_secs(1)),
@@ -23,7 +23,7 @@ pub fn tight(baseline: &Baseline, hits: u32, user: &Settings) -> Limits {
 
 /// For the run that confirms. `time` is the longest that the test has just taken unchanged, so the
 /// limits grow with the machine's load.
-pub fn wide(baseline: &Baseline, hits: u32, time: Duration, user: &Settings) -> Limits {
+pub fn wide(baseline: &Baseline, hits: u32, time: Duration, user: &Facilities) -> Limits {
     let most_hits = hits.saturating_mul(10_000).min(1_000_000).max(hits.saturating_mul(200)).saturating_add(100_000);
     Limits {
         time: user.timeout.unwrap_or(10 * time + Duration::from_secs(5)),
@@ -34,7 +34,7 @@ pub fn wide(baseline: &Baseline, hits: u32, time: Duration, user: &Settings) -> 
 }
 
 /// For a run in which only a prompt and ordinary failure would be news.
-pub fn hasty(baseline: &Baseline, hits: u32, user: &Settings) -> Limits {
+pub fn hasty(baseline: &Baseline, hits: u32, user: &Facilities) -> Limits {
     Limits { time: 3 * baseline.duration + Duration::from_millis(100), is_hasty: true, ..tight(baseline, hits, user) }
 }
 

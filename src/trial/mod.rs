@@ -1,54 +1,45 @@
-//! Coverage -> Outcomes: for each switch and test type, runs the tests that reach it until one fails.
+//! Baselines -> Outcomes: for each switch and test type, runs the tests that reach it until one fails.
 
+mod attempt;
 mod confirm;
-mod court;
+mod history;
 mod job;
 mod limits;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
-use crate::lab::Lane;
-use crate::model::{Events, Outcome, Slot, TestId};
+use crate::model::{Events, Outcome, Runner, Slot, TestId, TestType, counted};
 use crate::parallel;
-pub use court::Court;
-use court::Trust;
+pub use history::TestHistory;
 use job::Job;
 
-/// Something to switch: a function's body, or one small change.
+/// Something to switch, which is a function's body or one small change, and what is known of it.
 #[derive(Debug)]
 pub struct Subject {
-    pub key: String,
     pub slot: Slot,
     /// A test that has this word in its name is likely to notice.
     pub identifier: String,
+    /// These only order the tests, so they can never make a verdict stale.
+    pub noticed_before: Vec<TestId>,
+    /// For each type that is settled, an outcome for each replacement.
+    pub outcomes: BTreeMap<TestType, Vec<Outcome>>,
+    /// The runtime's description of each value.
+    pub values: Vec<String>,
 }
 
-/// One replacement, under the tests of one type.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Tried {
-    /// The runtime's description of the value.
-    pub value: Option<String>,
-    pub outcome: Outcome,
+impl Subject {
+    pub fn new(slot: Slot, identifier: &str) -> Subject {
+        let (noticed_before, outcomes, values) = Default::default();
+        Subject { slot, identifier: identifier.to_owned(), noticed_before, outcomes, values }
+    }
 }
-
-/// What is settled. An interrupted run saves it, and a resumed one starts from it.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Outcomes {
-    /// By subject's key, then by test type. There is no entry for a type that does not reach it.
-    pub tried: HashMap<String, BTreeMap<String, Vec<Tried>>>,
-    pub flaky: BTreeSet<TestId>,
-    /// The keys of the subjects that an interrupt left open.
-    #[serde(skip)]
-    pub unfinished: BTreeSet<String>,
-}
-
-/// For a subject's key, the keys of the tests that noticed it last time.
-pub type Hints = HashMap<String, Vec<String>>;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Search {
@@ -60,68 +51,49 @@ pub enum Search {
     All,
 }
 
-/// An interrupt is no error here: the result then has unfinished subjects.
-pub fn run(
-    subjects: &[Subject],
+/// Settles each type of test that reaches each subject. An interrupt is no error here: it leaves some unsettled.
+pub fn run<R: Runner>(
+    subjects: &mut [Subject],
     search: Search,
-    (hints, earlier): (&Hints, Outcomes),
-    (court, lanes): (&Court, &mut [Lane]),
+    history: &TestHistory,
+    runners: &mut [R],
     events: Events,
-) -> Result<Outcomes> {
-    let mut outcomes = earlier;
-    outcomes.flaky.iter().for_each(|test| court.condemn(*test));
-    let is_settled =
-        |job: &Job| outcomes.tried.get(&job.subject.key).is_some_and(|by_type| by_type.contains_key(job.test_type));
-    let mut jobs: Vec<Job> =
-        subjects.iter().flat_map(|subject| Job::all_of(subject, court, hints)).filter(|job| !is_settled(job)).collect();
-    // The longest first, so that no worker is left with one at the end.
-    jobs.sort_by_cached_key(|job| {
-        std::cmp::Reverse(
-            job.witnesses.iter().map(|(test, _)| court.coverage.baselines[test.index()].duration).sum::<Duration>(),
-        )
-    });
-
-    let mut results: Vec<Option<job::Findings>> = jobs.iter().map(|_| None).collect();
-    let mut open: Vec<usize> = (0..jobs.len()).collect();
-    let mut is_interrupted = false;
-    while !open.is_empty() && !is_interrupted {
-        let round = parallel::map(lanes, &open, |lane, at| {
-            crate::process::interrupt::check()?;
-            jobs[*at].run(court, lane, search).inspect(|_| events.advance())
+) -> Result<()> {
+    let mut is_first_round = true;
+    loop {
+        let all = subjects
+            .iter()
+            .enumerate()
+            .flat_map(|(at, it)| Job::all_of(it, history).into_iter().map(move |job| (at, job)));
+        let mut jobs: Vec<(usize, Job)> =
+            all.filter(|(_, job)| !job.subject.outcomes.contains_key(job.test_type)).collect();
+        if jobs.is_empty() || crate::process::interrupt::check().is_err() {
+            return Ok(());
+        }
+        // The longest first, so that no worker is left with one at the end.
+        jobs.sort_by_cached_key(|(_, job)| {
+            std::cmp::Reverse(job.reaching.iter().map(|(test, _)| history.baseline(*test).duration).sum::<Duration>())
         });
-        for (at, result) in open.iter().zip(round) {
-            is_interrupted |= result.as_ref().is_err_and(Failure::is_interrupt);
-            results[*at] = if is_interrupted { result.ok() } else { Some(result?) };
+        match (std::mem::take(&mut is_first_round), search) {
+            (true, Search::First) => events.start("Trying", counted(subjects.len(), "small change"), jobs.len()),
+            (true, _) => events.start("Trying", counted(subjects.len(), "function"), jobs.len()),
+            (false, _) => {
+                events.start("Repeating", "the trials that a doubtful test had a part in".to_owned(), jobs.len())
+            }
         }
-        // What rests on a test that has since lost our trust is found again.
-        open = (0..jobs.len()).filter(|at| results[*at].as_ref().is_none_or(|found| found.is_stale(court))).collect();
-        if !open.is_empty() && !is_interrupted {
-            events.start("Repeating", "the trials that a doubtful test had a part in".to_owned(), open.len());
+        let results = parallel::map(runners, &jobs, |runner, (at, job)| {
+            crate::process::interrupt::check()?;
+            let tried = job.run(history, runner, search).inspect(|_| events.advance())?;
+            Ok((*at, job.test_type.clone(), tried))
+        });
+        for result in results.into_iter().filter(|result| !result.as_ref().is_err_and(Failure::is_interrupt)) {
+            let (at, test_type, tried) = result?;
+            let subject = &mut subjects[at];
+            subject.outcomes.insert(test_type, tried.outcomes);
+            subject.values.extend(tried.values.into_iter().skip(subject.values.len()));
+        }
+        for subject in subjects.iter_mut() {
+            subject.outcomes.retain(|_, outcomes| !outcomes.iter().any(|outcome| history.is_stale(outcome)));
         }
     }
-    for (at, (job, found)) in jobs.iter().zip(results).enumerate() {
-        match found.filter(|_| open.binary_search(&at).is_err()) {
-            Some(found) => drop(
-                outcomes
-                    .tried
-                    .entry(job.subject.key.clone())
-                    .or_default()
-                    .insert(job.test_type.to_owned(), found.tried),
-            ),
-            None => drop(outcomes.unfinished.insert(job.subject.key.clone())),
-        }
-    }
-    outcomes.flaky =
-        (0..court.tests.len() as u32).map(TestId).filter(|test| court.trust(*test) == Trust::None).collect();
-    Ok(outcomes)
-}
-
-/// How many times [`run`] will advance.
-pub fn count_jobs(subjects: &[Subject], court: &Court, earlier: &Outcomes) -> usize {
-    let types = |subject: &Subject| {
-        let tests = court.coverage.reach.get(&subject.slot).into_iter().flatten();
-        let types = tests.map(|(test, _)| &court.tests[test.index()].test_type).collect::<BTreeSet<_>>().len();
-        types.saturating_sub(earlier.tried.get(&subject.key).map_or(0, BTreeMap::len))
-    };
-    subjects.iter().map(types).sum()
 }

@@ -1,159 +1,110 @@
-//! Inventory + Plan + Coverage + Outcomes -> Report. Pure.
+//! Analysis -> Report: the rules that turn evidence into verdicts. Pure.
 
-mod compile_time;
-mod value;
+mod read_back;
+
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::coverage::{Coverage, Standing};
-use crate::instrument::{Ability, Plan, Site, Subject};
-use crate::model::{ALL, Outcome, SkipReason, Slot, Test, TestId};
+use crate::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord, TestRecord};
+use crate::model::{ALL, FunctionKey, Outcome, SkipReason, TestId, TestStatus};
 use crate::report::model::{
-    self, Bytes, Evidence, Replacement, Report, ReturnKind, TestStatus, Trial, TrialResult, Verdict,
+    self as json, ChangeStatus, Report, ReturnKind, SCHEMA_VERSION, Trial, TrialResult, Verdict, combined_result,
 };
-use crate::scan::{Form, Function, Inventory, SourceFile, Type};
-use crate::select::Filter;
-use crate::trial::{Outcomes, Tried};
+pub use read_back::read_back;
 
-/// All that a pass over the tests has found.
-pub struct Measurement {
-    pub plan: Plan,
-    pub compiled: HashSet<Slot>,
-    pub tests: Vec<Test>,
-    pub coverage: Coverage,
-    pub outcomes: Outcomes,
-}
-
-/// Fills in the functions, tests, sources and summary of a report that has its test types.
-pub fn conclude(mut report: Report, inventory: &Inventory, filter: &Filter, measured: &Measurement) -> Report {
-    let mut sites = HashMap::new();
-    let mut types = value::Types::new();
-    for site in &measured.plan.sites {
-        let file = &inventory.files[site.file];
-        match site.subject {
-            Subject::Function(at) => drop(sites.insert((site.file, at), site)),
-            Subject::Type(at) => drop(types.insert(site.slot.0, (file, &file.items.types[at]))),
-            Subject::Change(_) => {}
-        }
-    }
-    let never_run = compile_time::only_evaluated(inventory, &measured.plan);
-    for (index, file) in inventory.files.iter().enumerate() {
-        for (at, function) in file.items.functions.iter().enumerate().filter(|(_, f)| filter.matches(file, f)) {
-            let site = sites.get(&(index, at)).copied();
-            let is_compiled =
-                |site: &Site| site.current().ability == Ability::Nothing || measured.compiled.contains(&site.slot);
-            if !site.is_none_or(is_compiled) {
-                report.not_compiled.push(function.key(&file.name));
-            } else if site.is_none_or(|site| !measured.outcomes.unfinished.contains(&site.key)) {
-                let mut entry = describe(file, function);
-                judge(&mut entry, function, site, measured, &types, &report.test_types);
-                if site.is_some_and(|site| never_run.contains(&site.slot)) {
-                    entry.verdicts.values_mut().for_each(|verdict| *verdict = Verdict::NotCovered);
-                }
-                report.functions.push(entry);
-            }
-        }
-    }
-    let helpers = report.functions.iter().flat_map(|f| &f.replacements).flat_map(|replacement| &replacement.helpers);
-    let needed: HashSet<&String> =
-        report.functions.iter().map(|f| &f.file).chain(helpers.map(|helper| &helper.file)).collect();
-    report.sources = inventory
-        .files
-        .iter()
-        .filter(|file| needed.contains(&file.name))
-        .map(|file| (file.name.clone(), file.text.clone()))
-        .collect();
-    report.tests = measured.tests.iter().zip(0..).map(|(test, id)| describe_test(test, TestId(id), measured)).collect();
-    report.not_compiled.sort();
-    report.partial = !measured.outcomes.unfinished.is_empty();
+/// What an interrupt left unsettled is left out.
+pub fn report(analysis: &Analysis) -> Report {
+    let settled = analysis.functions.iter().filter(|function| analysis.is_settled(function));
+    let mut report = Report {
+        schema_version: SCHEMA_VERSION,
+        tool_version: analysis.tool_version.clone(),
+        partial: analysis.is_partial,
+        scope: analysis.scope.clone(),
+        test_types: analysis.test_types.iter().map(ToString::to_string).collect(),
+        functions: settled.map(|record| function(analysis, record)).collect(),
+        not_compiled: analysis.not_compiled.iter().map(ToString::to_string).collect(),
+        tests: analysis.tests.iter().map(test).collect(),
+        sources: analysis.sources.clone(),
+        deep: analysis.is_deep.then(Default::default),
+        ..Report::default()
+    };
     report.summarise();
     report
 }
 
-/// What the source alone says of a function.
-pub fn describe(file: &SourceFile, function: &Function) -> model::Function {
-    const PRIMITIVES: [&str; 16] = [
-        "bool", "char", "f32", "f64", "u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128",
-        "isize",
-    ];
-    let return_kind = match &function.returns {
-        returns if returns.is_unit() => ReturnKind::Unit,
-        returns if PRIMITIVES.contains(&returns.code.as_str()) => ReturnKind::Primitive,
-        _ => ReturnKind::Other,
-    };
-    model::Function {
-        id: function.key(&file.name),
-        name: function.name.clone(),
-        package: file.package.clone(),
-        file: file.name.clone(),
-        line: function.line,
-        end_line: function.end_line,
-        skip_reason: function.skip,
-        skip_note: function.skip_note.clone(),
-        returns: function.returns.code.clone(),
-        return_kind,
-        body: Bytes { start: function.entry, end: function.body.end - 1 },
-        ..model::Function::default()
-    }
+/// The functions that any type of test leaves unchecked.
+pub fn findings(analysis: &Analysis) -> HashSet<FunctionKey> {
+    let is_finding =
+        |record: &&FunctionRecord| function(analysis, record).verdicts.values().any(|it| *it == Verdict::Unchecked);
+    analysis.functions.iter().filter(is_finding).map(|record| record.key.clone()).collect()
 }
 
-fn judge(
-    entry: &mut model::Function,
-    function: &Function,
-    site: Option<&Site>,
-    measured: &Measurement,
-    types: &value::Types,
-    test_types: &[String],
-) {
-    let ability = site.map(|site| site.current().ability);
-    let has_probe = matches!(ability, Some(Ability::Switches | Ability::Counts(_)));
-    entry.skip_reason = function.skip.or(match ability {
-        Some(Ability::Counts(reason)) => Some(reason),
-        Some(Ability::StaysConst) => Some(SkipReason::ConstFn),
-        Some(Ability::Nothing) => Some(SkipReason::DoesNotCompile),
-        Some(Ability::Switches) | None => None,
-    });
-    for (test, _) in site.and_then(|site| measured.coverage.reach.get(&site.slot)).into_iter().flatten() {
-        entry.reached_by.entry(measured.tests[test.index()].test_type.clone()).or_default().push(test.0);
-    }
-    let tried = site.and_then(|site| measured.outcomes.tried.get(&site.key));
-    entry.replacements =
-        tried.map(|tried| replacements(tried, &entry.file, &function.module, types)).unwrap_or_default();
-    // The compiler sees through an alias, so its values tell the kind better than the text does.
-    entry.return_kind = match entry.replacements.first().map(|first| first.value.as_str()) {
-        Some("()") => ReturnKind::Unit,
-        Some("0" | "0.0" | "false" | "' '") if entry.replacements[0].code == entry.replacements[0].value => {
-            ReturnKind::Primitive
-        }
-        _ => entry.return_kind,
-    };
+/// The verdict of a function for all tests together.
+pub fn for_all_tests(analysis: &Analysis, record: &FunctionRecord) -> Verdict {
+    function(analysis, record).verdict(ALL)
+}
 
-    for test_type in test_types {
-        let concerns = |name: &String| test_type == ALL || name == test_type;
+fn function(analysis: &Analysis, record: &FunctionRecord) -> json::Function {
+    let evidence = &record.evidence;
+    let replacements = record.replacements.iter().enumerate().map(|(choice, replacement)| json::Replacement {
+        value: replacement.value.clone(),
+        code: replacement.code.clone(),
+        helpers: replacement.helpers.clone(),
+        trials: trials(analysis, evidence, choice),
+    });
+    let mut entry = json::Function {
+        id: record.key.to_string(),
+        name: record.name.clone(),
+        package: record.package.clone(),
+        file: record.file.clone(),
+        line: record.line,
+        end_line: record.end_line,
+        skip_reason: record.skip,
+        skip_note: record.skip_note.clone(),
+        returns: record.returns.clone(),
+        return_kind: return_kind(record),
+        body: record.body,
+        reached_by: reached_by(analysis, evidence),
+        replacements: replacements.collect(),
+        is_new_gap: analysis.new_gaps.contains(&record.key),
+        out_of_date: analysis.is_out_of_date(record),
+        changes: record.changes.iter().filter_map(|each| change(analysis, each)).collect(),
+        ..json::Function::default()
+    };
+    for test_type in analysis.test_types.iter().map(|name| &**name) {
+        let concerns = |name: &str| test_type == ALL || name == test_type;
         let results: Vec<TrialResult> = entry.replacements.iter().filter_map(|each| each.result(test_type)).collect();
-        let verdict =
-            if has_probe && !entry.reached_by.keys().any(concerns) { Verdict::NotCovered } else { verdict(&results) };
-        let outcomes = || {
-            tried
-                .into_iter()
-                .flatten()
-                .filter(|(name, _)| concerns(name))
-                .flat_map(|(_, each)| each)
-                .map(|t| &t.outcome)
-        };
-        if verdict == Verdict::Skipped {
-            let reasons = outcomes()
-                .filter_map(|outcome| if let Outcome::Unknown(reason) = outcome { Some(*reason) } else { None });
-            entry.skip_reason = entry.skip_reason.or(reasons.min());
+        let is_reached = entry.reached_by.keys().any(|name| concerns(name));
+        let verdict = if record.has_probe && !is_reached { Verdict::NotCovered } else { verdict(&results) };
+        if verdict == Verdict::Skipped && entry.skip_reason.is_none() {
+            let outcomes = evidence.outcomes.iter().filter(|(name, _)| concerns(name));
+            let gaps =
+                outcomes.flat_map(|(name, each)| each.iter().flat_map(|it| unheard(analysis, evidence, name, it)));
+            if let Some((test, reason)) = gaps.min_by_key(|(_, reason)| *reason) {
+                (entry.skip_reason, entry.skip_note) = (Some(reason), Some(analysis.tests[test.index()].label()));
+            }
         }
-        let is_telling = |outcome: &Outcome| matches!(outcome, Outcome::Noticed(notices) if notices.iter().any(|n| !n.cause.is_crash_or_limit()));
-        if verdict.is_checked() && !outcomes().any(is_telling) {
-            entry.crash_only.push(test_type.clone());
+        let trials = entry.replacements.iter().flat_map(|each| &each.trials).filter(|(name, _)| concerns(name));
+        let mut causes = trials.flat_map(|(_, trial)| &trial.noticed_by).map(|notice| notice.how);
+        if verdict.is_checked() && causes.all(|cause| cause.is_crash_or_limit()) {
+            entry.crash_only.push(test_type.to_owned());
         }
-        entry.verdicts.insert(test_type.clone(), verdict);
+        entry.verdicts.insert(test_type.to_owned(), verdict);
     }
     if entry.skip_reason == Some(SkipReason::NoValue) {
-        entry.skip_note = Some(lacking_type(&function.returns, function.owner.as_ref()));
+        entry.skip_note = Some(record.value_type.clone());
+    }
+    entry
+}
+
+/// The compiler sees through an alias, so its values tell the kind better than the text does.
+fn return_kind(record: &FunctionRecord) -> ReturnKind {
+    match record.replacements.first().map(|first| (first.value.as_str(), first.code == first.value)) {
+        Some(("()", _)) => ReturnKind::Unit,
+        Some(("0" | "0.0" | "false" | "' '", true)) => ReturnKind::Primitive,
+        _ => record.return_kind,
     }
 }
 
@@ -171,96 +122,94 @@ fn verdict(results: &[TrialResult]) -> Verdict {
     }
 }
 
-fn replacements(
-    by_type: &BTreeMap<String, Vec<Tried>>,
-    file: &str,
-    module: &str,
-    types: &value::Types,
-) -> Vec<Replacement> {
-    let replacement = |choice: usize| {
-        let description = by_type.values().find_map(|tried| tried.get(choice)?.value.as_ref())?;
-        let value::Decoded { value, code, helpers } = value::decode(description, file, module, types);
-        let trials =
-            by_type.iter().filter_map(|(name, tried)| Some((name.clone(), trial(&tried.get(choice)?.outcome))));
-        Some(Replacement { value, code, helpers, trials: trials.collect() })
-    };
-    (0..2).map_while(replacement).collect()
-}
-
-pub fn trial(outcome: &Outcome) -> Trial {
-    match outcome {
-        Outcome::Noticed(notices) => {
-            let evidence = notices.iter().map(|notice| Evidence {
-                test: notice.test.0,
-                how: notice.cause,
-                place: notice.place.clone(),
-            });
-            Trial { result: TrialResult::Noticed, noticed_by: evidence.collect() }
+/// The trial of one replacement, for each test type that reaches it.
+fn trials(analysis: &Analysis, evidence: &Evidence, choice: usize) -> BTreeMap<String, Trial> {
+    let mut trials = BTreeMap::new();
+    for (test_type, outcomes) in &evidence.outcomes {
+        let Some(outcome) = outcomes.get(choice) else { continue };
+        if of_type(analysis, evidence, test_type).next().is_none() {
+            continue;
         }
-        Outcome::Passed => Trial { result: TrialResult::Passed, noticed_by: Vec::new() },
-        Outcome::Unknown(_) => Trial { result: TrialResult::NoEvidence, noticed_by: Vec::new() },
+        let trusted = outcome.notices.iter().filter(|notice| status(analysis, notice.test) == TestStatus::Sound);
+        let noticed_by: Vec<json::Evidence> =
+            trusted.map(|it| json::Evidence { test: it.test.0, how: it.cause, place: it.place.clone() }).collect();
+        let mut trial = Trial { result: TrialResult::Noticed, noticed_by, unheard: Vec::new() };
+        if trial.noticed_by.is_empty() {
+            trial.unheard =
+                unheard(analysis, evidence, test_type, outcome).into_iter().map(|(test, _)| test.0).collect();
+            trial.result = if trial.unheard.is_empty() { TrialResult::Passed } else { TrialResult::NoEvidence };
+        }
+        trials.insert(test_type.to_string(), trial);
     }
+    trials
 }
 
-/// The type to configure a value for: the return type, without the wrappers that we can add.
-fn lacking_type(written: &Type, owner: Option<&Type>) -> String {
-    match (&written.form, owner) {
-        (_, Some(owner)) if written.code == "Self" => lacking_type(owner, None),
-        (Form::Reference { to, .. }, _) if to.name().is_some() => lacking_type(to, owner),
-        (Form::Named { path, arguments }, _) => match (written.name(), arguments.first()) {
-            (Some("Result"), Some(inner)) => lacking_type(inner, owner),
-            (Some("Box" | "Rc" | "Arc"), Some(inner)) if inner.name().is_some() => lacking_type(inner, owner),
-            (Some("Box" | "Rc" | "Arc" | "Pin"), _) => written.code.clone(),
-            _ => path.join("::"),
-        },
-        _ => written.code.clone(),
-    }
-}
-
-fn describe_test(test: &Test, id: TestId, measured: &Measurement) -> model::Test {
-    let baseline = &measured.coverage.baselines[id.index()];
-    let status = match baseline.standing {
-        Standing::Sound if !measured.outcomes.flaky.contains(&id) => TestStatus::Sound,
-        Standing::Sound | Standing::Flaky => TestStatus::Flaky,
-        Standing::NeedsCompany => TestStatus::NeedsCompany,
-        Standing::NeedsWrites(_) => TestStatus::Sandbox,
-        Standing::Failing(_) => TestStatus::Failing,
+/// The tests of a type that reach the switch, but are not known to pass with it. Any of them might have noticed.
+fn unheard(analysis: &Analysis, evidence: &Evidence, test_type: &str, outcome: &Outcome) -> Vec<(TestId, SkipReason)> {
+    let passed: HashSet<TestId> = outcome.passed.iter().map(|(test, _)| *test).collect();
+    let stated: HashMap<TestId, SkipReason> = outcome.unheard.iter().copied().collect();
+    let reason = |test: TestId| {
+        let is_heard = passed.contains(&test) || outcome.notices.iter().any(|notice| notice.test == test);
+        let otherwise = (!is_heard).then(|| stated.get(&test).copied().unwrap_or(SkipReason::UnheardTests));
+        Some((test, status(analysis, test).silence().or(otherwise)?))
     };
-    model::Test {
-        name: test.name.clone(),
-        package: test.package.clone(),
-        target: test.target.clone(),
-        test_type: test.test_type.clone(),
-        place: test.place.clone(),
-        lines: test.lines,
-        seconds: baseline.duration.as_micros() as f64 / 1e6,
-        reaches: baseline.breadth,
-        status,
-    }
+    of_type(analysis, evidence, test_type).filter_map(reason).collect()
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use TrialResult::{NoEvidence, Noticed, Passed};
+fn of_type<'a>(
+    analysis: &'a Analysis,
+    evidence: &'a Evidence,
+    test_type: &'a str,
+) -> impl Iterator<Item = TestId> + 'a {
+    let is_of_type =
+        move |test: &TestId| analysis.tests.get(test.index()).is_some_and(|it| &*it.test_type == test_type);
+    evidence.reach.iter().copied().filter(is_of_type)
+}
 
-    #[test]
-    fn a_verdict_claims_no_more_than_the_evidence() {
-        let results: [&[_]; 6] =
-            [&[Noticed], &[Noticed, Passed], &[Passed, Passed], &[Noticed, NoEvidence], &[Passed, NoEvidence], &[]];
-        assert_eq!(
-            results.map(|each| verdict(each).name()),
-            ["checked", "partly-checked", "unchecked", "partly-checked", "skipped", "skipped"]
-        );
+fn status(analysis: &Analysis, test: TestId) -> TestStatus {
+    analysis.tests.get(test.index()).map_or(TestStatus::Failing, |test| test.status)
+}
+
+fn reached_by(analysis: &Analysis, evidence: &Evidence) -> BTreeMap<String, Vec<u32>> {
+    let mut by_type: BTreeMap<String, Vec<u32>> = BTreeMap::new();
+    for (id, test) in evidence.reach.iter().filter_map(|id| Some((id, analysis.tests.get(id.index())?))) {
+        by_type.entry(test.test_type.to_string()).or_default().push(id.0);
     }
+    by_type
+}
 
-    #[test]
-    fn the_lacking_type_is_the_one_to_configure() {
-        let lacking =
-            |text| lacking_type(&crate::scan::parse_type(text).unwrap(), crate::scan::parse_type("Pool<T>").as_ref());
-        assert_eq!(
-            ["io::Result<&mut net::Conn<'a>>", "Arc<Self>", "Box<dyn Read>"].map(lacking),
-            ["net::Conn", "Pool", "Box<dyn Read>"]
-        );
+/// `None` if an interrupt left it unsettled.
+fn change(analysis: &Analysis, record: &ChangeRecord) -> Option<json::Change> {
+    let trials = trials(analysis, &record.evidence, 0);
+    let status = |test_type: &str| match combined_result(&trials, test_type) {
+        _ if !record.compiles => ChangeStatus::Error,
+        Some(TrialResult::Noticed) => ChangeStatus::Killed,
+        Some(TrialResult::Passed) => ChangeStatus::Survived,
+        Some(TrialResult::NoEvidence) => ChangeStatus::Error,
+        None => ChangeStatus::NotCovered,
+    };
+    (!record.compiles || analysis.has_all_outcomes(&record.evidence)).then(|| json::Change {
+        family: record.family.clone(),
+        line: record.line,
+        bytes: record.bytes,
+        replacement: record.replacement.clone(),
+        description: record.description.clone(),
+        statuses: analysis.test_types.iter().map(|name| (name.to_string(), status(name))).collect(),
+        reached_by: reached_by(analysis, &record.evidence),
+        trials: trials.clone(),
+    })
+}
+
+fn test(record: &TestRecord) -> json::Test {
+    json::Test {
+        name: record.name.clone(),
+        package: record.package.clone(),
+        target: record.target.clone(),
+        test_type: record.test_type.to_string(),
+        place: record.place.clone(),
+        lines: record.lines,
+        seconds: record.seconds,
+        reaches: record.breadth,
+        status: record.status,
     }
 }

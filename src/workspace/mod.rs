@@ -1,6 +1,7 @@
 //! Asks cargo what the workspace holds, and works out which packages the flags select.
 
 mod flags;
+mod snapshot;
 mod toolchain;
 
 use std::process::Command;
@@ -12,6 +13,7 @@ use cargo_metadata::{CrateType, Metadata, TargetKind};
 pub use flags::{CargoFlags, Location, Packages};
 pub use toolchain::Toolchain;
 
+use crate::files::real_path;
 use crate::model::nearest;
 
 #[derive(Debug)]
@@ -144,12 +146,6 @@ impl Workspace {
 
 pub fn slashed(path: &Utf8Path) -> String {
     path.as_str().replace(std::path::MAIN_SEPARATOR, "/")
-}
-
-/// The absolute path, with symbolic links resolved.
-pub fn real_path(path: &Utf8Path) -> Result<Utf8PathBuf> {
-    let real = dunce::canonicalize(path).with_context(|| format!("cannot find `{path}`"))?;
-    Ok(Utf8PathBuf::try_from(real)?)
 }
 
 fn read_metadata(location: &Location) -> Result<Metadata> {

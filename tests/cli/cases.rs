@@ -36,11 +36,11 @@ fn check(name: &str) {
 }
 
 fn satisfies(function: Option<&Value>, test_type: &str, allowed: &str) -> bool {
-    let allows = |verdict: &str| allowed.split('|').any(|each| each == verdict);
     // Code that was not compiled is left out.
-    let Some(function) = function else { return allows("not-covered") && allows("skipped") };
+    let Some(function) = function else { return allowed == "absent" };
     let verdict = function["verdicts"][test_type].as_str().unwrap_or("not-covered");
-    allows(verdict) || verdict == "not-covered" && allows("skipped") && !function["skip_reason"].is_null()
+    let is_skipped = verdict == "skipped" || verdict == "not-covered" && !function["skip_reason"].is_null();
+    allowed.split('|').any(|each| each == verdict || each == "skipped" && is_skipped)
 }
 
 macro_rules! cases {

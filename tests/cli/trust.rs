@@ -83,8 +83,10 @@ fn a_test_that_passes_only_in_company_is_named_and_left_out() {
          #[test] fn b_needs_memory() { READY.get().unwrap(); assert_eq!(f(1), 2); }
          #[test] fn c_needs_a_file() { std::fs::read(\"made\").unwrap(); assert_eq!(f(1), 2); }",
     );
-    let run =
-        project.discover("-j1 --format json").exits(0).says("b_needs_memory (src/lib.rs:4) passes only in company");
+    let run = project
+        .discover("-j1 --format json")
+        .exits(0)
+        .says("b_needs_memory (src/lib.rs:4) passes only after another test");
     assert_eq!(tests_with_status(&run.json(), "needs-company"), ["b_needs_memory", "c_needs_a_file"]);
     assert_eq!(verdicts(&run.json(), "all"), "f=unchecked");
 }

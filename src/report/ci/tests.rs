@@ -58,8 +58,12 @@ fn markdown_keeps_names_as_text_in_their_cells() {
 }
 
 #[test]
+#[ignore = "downloads the crate that holds the schema"]
 fn sarif_passes_the_published_schema() {
-    let packages = cargo_metadata::MetadataCommand::new().exec().unwrap().packages;
+    let folder = tempfile::tempdir().unwrap();
+    let manifest = "[workspace]\n[package]\nname = 'x'\n[lib]\npath = 'x.rs'\n[dependencies]\nserde-sarif = '=0.8.0'";
+    std::fs::write(folder.path().join("Cargo.toml"), manifest).unwrap();
+    let packages = cargo_metadata::MetadataCommand::new().current_dir(folder.path()).exec().unwrap().packages;
     let holder = packages.iter().find(|package| package.name == "serde-sarif").unwrap();
     let schema = std::fs::read_to_string(holder.manifest_path.with_file_name("src/schema.json")).unwrap();
     let log: Value = serde_json::from_str(&sarif::render(&awkward())).unwrap();

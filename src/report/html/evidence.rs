@@ -19,6 +19,7 @@ pub fn card(report: &Report, function: &Function, position: usize) -> Markup {
             // The script fills in the verdict and its reason, for the chosen test type.
             summary {
                 span.badge {} " " code { (function.name) } " " span.reason.dim {}
+                @if function.out_of_date { span.warning { " out of date" } }
                 @if !survivors.is_empty() { span.warning { " ◆ " (counted(survivors.len(), "surviving change")) } }
             }
             @if let Some(advice) = advice(report, function) { p.next { strong { "Next: " } (prose(&advice)) } }

@@ -1,0 +1,130 @@
+//! Reads from a run whether the test passed, and if not, how it failed.
+
+use crate::model::{Cause, PassRule, Place};
+use crate::model::{Ending, Run};
+
+const PASSED: &str = "test result: ok. 1 passed; 0 failed";
+/// What the messages of failed assertions hold, those of assert_cmd, insta and proptest among them.
+const ASSERTION_WORDS: [&str; 6] = [
+    "assertion",
+    "Unexpected std",
+    "Unexpected failure",
+    "Unexpected success",
+    "Unexpected return code",
+    "Test failed: ",
+];
+
+pub fn passed(pass_rule: PassRule, run: &Run) -> bool {
+    match (pass_rule, &run.ending) {
+        (PassRule::Summary, Ending::Exited(0)) => run.output.contains(PASSED),
+        (PassRule::Succeeds, Ending::Exited(0)) | (PassRule::Fails, Ending::Killed) => true,
+        (PassRule::Fails, Ending::Exited(code)) => *code != 0,
+        _ => false,
+    }
+}
+
+/// How the system words a refusal.
+const SYSTEM_REFUSALS: [&str; 5] =
+    ["os error 13)", "code: 13,", "EACCES", ": Permission denied", "Operation not permitted"];
+/// What is left of one when a program rewords it. A project can have errors of its own by these names.
+const VAGUE_REFUSALS: [&str; 2] = ["PermissionDenied", "ermission denied"];
+
+/// The words that show a refusal by the sandbox, in a project with these sources.
+pub fn refusal_words<'a>(sources: impl Iterator<Item = &'a str> + Clone) -> Vec<&'static str> {
+    let is_own = |words: &&str| {
+        sources.clone().any(|text| text.matches(*words).count() > text.matches(&format!("ErrorKind::{words}")).count())
+    };
+    SYSTEM_REFUSALS.into_iter().chain(VAGUE_REFUSALS.into_iter().filter(|words| !is_own(words))).collect()
+}
+
+/// Whether the output shows anything like a refusal.
+pub fn shows_refusal(output: &str) -> bool {
+    SYSTEM_REFUSALS.iter().chain(&VAGUE_REFUSALS).any(|words| output.contains(words))
+}
+
+/// How a run that did not pass failed. `source` gives the text of a line.
+pub fn failure<'a>(
+    pass_rule: PassRule,
+    run: &Run,
+    source: impl Fn(&Place) -> Option<&'a str>,
+) -> (Cause, Option<Place>) {
+    let panic = first_panic(&run.output);
+    let place = panic.as_ref().map(|(place, _)| place.clone());
+    let missed_panic =
+        run.output.contains("did not panic as expected") || run.output.contains("panic did not contain expected");
+    let cause = match (&run.ending, &panic) {
+        (Ending::Limit(cause), _) => *cause,
+        _ if pass_rule == PassRule::Fails || missed_panic => Cause::Assertion,
+        (Ending::Killed | Ending::NotStarted(_) | Ending::Exited(0), _) => Cause::Crash,
+        (_, Some((place, message))) => {
+            // `assert!(c, "text")` prints just what `panic!("text")` does, so only the source tells.
+            let is_assertion = ASSERTION_WORDS.iter().any(|words| message.contains(words))
+                || source(place).is_some_and(|line| line.contains("assert"));
+            if is_assertion { Cause::Assertion } else { Cause::Panic }
+        }
+        _ if pass_rule == PassRule::Summary && !run.output.contains("test result: ") => Cause::Crash,
+        // expect-test fails without a panic message.
+        _ if run.output.contains("expect test failed") => Cause::Assertion,
+        _ if pass_rule == PassRule::Summary && !run.output.contains("Error: ") => Cause::Panic,
+        _ => Cause::Error,
+    };
+    (cause, place)
+}
+
+/// The place and the first line of the message. Where one panic leads to others, the first is the cause.
+fn first_panic(output: &str) -> Option<(Place, &str)> {
+    let mut lines = output.split_once(" panicked at ")?.1.lines();
+    let mut parts = lines.next()?.trim_end_matches(':').rsplitn(3, ':').skip(1);
+    let line = parts.next()?.parse().ok()?;
+    Some((Place { file: parts.next()?.replace('\\', "/"), line }, lines.next().unwrap_or_default()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Value;
+
+    fn run(ending: Ending, output: &str) -> Run {
+        Run {
+            ending,
+            duration: Default::default(),
+            usage: Default::default(),
+            output: output.to_owned(),
+            hits: Vec::new(),
+            value: Value::NotAskedFor,
+            left_files: false,
+        }
+    }
+
+    #[test]
+    fn exit_code_zero_is_not_enough_for_libtest() {
+        assert!(passed(PassRule::Summary, &run(Ending::Exited(0), "test result: ok. 1 passed; 0 failed; 0 ignored")));
+        assert!(!passed(PassRule::Summary, &run(Ending::Exited(0), "running 1 test")));
+        assert!(passed(PassRule::Fails, &run(Ending::Exited(101), "")));
+        assert!(!passed(PassRule::Fails, &run(Ending::Limit(Cause::Timeout), "")));
+        assert!(shows_refusal("Os { code: 13, kind: PermissionDenied") && !shows_refusal("NotFound"));
+    }
+
+    #[test]
+    fn a_projects_own_error_is_no_refusal() {
+        let counts = |source| refusal_words([source].into_iter()).contains(&"PermissionDenied");
+        assert_eq!(["io::ErrorKind::PermissionDenied", "enum Error { PermissionDenied }"].map(counts), [true, false]);
+    }
+
+    #[test]
+    fn tells_the_ways_of_failing_apart() {
+        let source = |place: &Place| Some(if place.line == 7 { "assert!(ok, \"why\");" } else { "x.unwrap();" });
+        let cause = |code, output| failure(PassRule::Summary, &run(Ending::Exited(code), output), source);
+        let place = |line| Some(Place { file: "src/a.rs".to_owned(), line });
+        assert_eq!(cause(101, "thread 't' (3) panicked at src/a.rs:7:9:\nwhy\n"), (Cause::Assertion, place(7)));
+        assert_eq!(
+            cause(101, "thread 't' panicked at src/a.rs:8:9:\nassertion failed: x\n"),
+            (Cause::Assertion, place(8))
+        );
+        assert_eq!(cause(101, "thread 't' panicked at src/a.rs:8:9:\ncalled `unwrap`\n"), (Cause::Panic, place(8)));
+        assert_eq!(cause(101, "Error: \"no\"\ntest result: FAILED"), (Cause::Error, None));
+        assert_eq!(cause(101, "note: test did not panic as expected\ntest result: FAILED"), (Cause::Assertion, None));
+        assert_eq!(cause(0, "running 1 test"), (Cause::Crash, None));
+        assert_eq!(failure(PassRule::Succeeds, &run(Ending::Killed, ""), source).0, Cause::Crash);
+    }
+}

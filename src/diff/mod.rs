@@ -1,0 +1,79 @@
+//! A diff -> the functions whose verdicts it could have changed.
+//!
+//! A test that loses an assertion often loses the call too, so today's coverage cannot tell what it
+//! used to check. We go by names instead, in the old text as well as the new, and err towards more.
+
+pub mod git;
+mod impact;
+pub mod unified;
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+use crate::config::Config;
+use crate::model::FunctionKey;
+use crate::scan::Inventory;
+use crate::workspace::Workspace;
+use impact::Changed;
+use unified::FileChange;
+
+/// Files that can change how anything is built or run.
+const GOVERNING: [&str; 8] = [
+    "Cargo.toml",
+    "Cargo.lock",
+    "build.rs",
+    "rust-toolchain",
+    "rust-toolchain.toml",
+    ".cargo/config.toml",
+    ".cargo/config",
+    ".config/nextest.toml",
+];
+
+pub enum Affected {
+    /// By key.
+    Functions(HashSet<FunctionKey>),
+    /// With the file that is the reason.
+    Everything(String),
+}
+
+/// `top` is the folder that the diff's paths start from.
+pub fn affected(
+    changes: &[FileChange],
+    top: &Utf8Path,
+    workspace: &Workspace,
+    config: &Config,
+    inventory: &Inventory,
+) -> Result<Affected> {
+    let commands: Vec<&String> =
+        config.types.iter().flat_map(|rule| &rule.commands).map(|(written, _)| written).collect();
+    let mut changed = Vec::new();
+    for change in changes {
+        let path = top.join(change.path().unwrap_or_default());
+        if path.starts_with(&workspace.target_dir) || path.starts_with(&workspace.build_dir) {
+            continue;
+        }
+        let (name, is_inside) = (workspace.relative(&path), path.starts_with(&workspace.root));
+        let is_above = |folder: &Utf8Path| workspace.root.starts_with(folder.as_str().trim_end_matches(".cargo"));
+        let governs =
+            GOVERNING.iter().any(|end| path.ends_with(end)) && (is_inside || path.parent().is_some_and(is_above));
+        let is_commanded = |part: &Utf8Path| {
+            commands.iter().any(|line| {
+                line.split([' ', '"', '\''])
+                    .any(|word| !word.is_empty() && Utf8Path::new(word.trim_start_matches("./")) == part)
+            })
+        };
+        let is_rust = path.extension() == Some("rs");
+        if governs || !is_rust && Utf8Path::new(&name).ancestors().any(is_commanded) {
+            return Ok(Affected::Everything(name));
+        }
+        let is_prose = path.extension() == Some("md");
+        let now = || if change.new_path.is_some() { std::fs::read(&path).unwrap_or_default() } else { Vec::new() };
+        let sides =
+            (is_rust || is_prose).then(|| change.sides(String::from_utf8_lossy(&now()).into_owned())).transpose()?;
+        let was = change.old_path.as_ref().map(|old| workspace.relative(&top.join(old))).filter(|old| *old != name);
+        changed.push(Changed { name, was, is_rust, sides: sides.unwrap_or_default() });
+    }
+    Ok(impact::affected(&changed, inventory))
+}

@@ -1,0 +1,169 @@
+//! The first pass: replaces the whole body of each chosen function.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::session::{Session, noticers, reach_of};
+use super::{Narrowing, screening};
+use crate::analysis::{Analysis, FunctionRecord, Inputs};
+use crate::baseline::Baselines;
+use crate::instrument::{self, Ability, Plan, Site, compile_time, description};
+use crate::model::{FunctionKey, PassRule, SkipReason, Slot, Test, counted, stable_hash};
+use crate::trial::{Search, Subject};
+
+impl Session<'_> {
+    pub(super) fn first_pass(&self, analysis: &mut Analysis) -> Result<Plan> {
+        let inventory = &self.project.inventory;
+        self.events.enter("copy");
+        let build = self.build_in("build");
+        let prepare = || self.copy.prepare().and_then(|()| build.prepare(inventory));
+        // Whatever is damaged in our folder can be made again.
+        prepare().or_else(|_| self.store.clear().and_then(|()| prepare()))?;
+
+        self.events.enter("instrument");
+        let mut memory = self.memory(&build, inventory.functions().count());
+        let mut plan = Plan::of_guards(inventory, &self.project.values, &mut memory);
+        let mut built = self.build(&build, &mut plan, memory)?;
+        let inputs = self.inputs(&analysis.scope.fingerprint, &built.suite.tests);
+        let allows_failing = self.request.options.allows_failing_tests;
+        screening::before_running(&built.suite, &analysis.scope.test_filters, allows_failing, self.events)?;
+        let baselines = self.baselines(&mut built)?;
+        screening::after_running(&built.suite.tests, &baselines, allows_failing, self.events)?;
+
+        analysis.inputs = Some(inputs);
+        analysis.test_types = self.gathering(&build).test_types(&built.suite.tests);
+        analysis.tests = self.test_records(&built.suite.tests, &baselines);
+        let (positions, mut subjects): (Vec<usize>, Vec<Subject>) =
+            self.add_functions(analysis, &plan, &built.compiled, &baselines).into_iter().unzip();
+        self.take_from_earlier_runs(analysis, &positions, &mut subjects);
+        let search = if analysis.scope.matrix { Search::All } else { Search::Telling };
+        self.trials(&mut subjects, search, &mut built, &baselines, &mut analysis.tests)?;
+
+        let types = description::types(inventory, &plan);
+        let modules: HashMap<FunctionKey, &str> =
+            inventory.functions().map(|(file, it)| (it.key(&file.name), &*it.module)).collect();
+        for (at, subject) in positions.into_iter().zip(subjects) {
+            let record = &mut analysis.functions[at];
+            let new_values = subject.values.iter().skip(record.replacements.len());
+            record
+                .replacements
+                .extend(new_values.map(|value| description::decode(value, &record.file, modules[&record.key], &types)));
+            record.evidence.outcomes = subject.outcomes;
+        }
+        analysis.is_partial = !analysis.functions.iter().all(|function| analysis.is_settled(function));
+        self.add_sources(analysis);
+        Ok(plan)
+    }
+
+    /// Adds a record for each chosen function. Returns those to try, by their position among the records.
+    fn add_functions(
+        &self,
+        analysis: &mut Analysis,
+        plan: &Plan,
+        compiled: &HashSet<Slot>,
+        baselines: &Baselines,
+    ) -> Vec<(usize, Subject)> {
+        let inventory = &self.project.inventory;
+        let sites: HashMap<(usize, instrument::Subject), &Site> =
+            plan.sites.iter().map(|site| ((site.file, site.subject), site)).collect();
+        let never_run = compile_time::only_evaluated(inventory, plan);
+        let mut subjects = Vec::new();
+        for (index, file) in inventory.files.iter().enumerate() {
+            for (at, function) in
+                file.items.functions.iter().enumerate().filter(|(_, it)| self.project.filter.matches(file, it))
+            {
+                let mut record = FunctionRecord::of(file, function);
+                if let Some(site) = sites.get(&(index, instrument::Subject::Function(at))) {
+                    let ability = site.current().ability;
+                    if ability != Ability::Nothing && !compiled.contains(&site.slot) {
+                        analysis.not_compiled.insert(record.key);
+                        continue;
+                    }
+                    record.skip = record.skip.or(match ability {
+                        Ability::Switches => None,
+                        Ability::Counts(reason) => Some(reason),
+                        Ability::StaysConst => Some(SkipReason::ConstFn),
+                        Ability::Nothing => Some(SkipReason::DoesNotCompile),
+                    });
+                    record.has_probe =
+                        matches!(ability, Ability::Switches | Ability::Counts(_)) || never_run.contains(&site.slot);
+                    record.evidence = reach_of(site.slot, baselines);
+                    if record.skip.is_none() && !record.evidence.reach.is_empty() {
+                        subjects.push((analysis.functions.len(), Subject::new(site.slot, &function.identifier)));
+                    }
+                }
+                analysis.functions.push(record);
+            }
+        }
+        subjects
+    }
+
+    fn add_sources(&self, analysis: &mut Analysis) {
+        let replacements = analysis.functions.iter().flat_map(|function| &function.replacements);
+        let helpers = replacements.flat_map(|replacement| &replacement.helpers).map(|helper| &helper.file);
+        let needed: HashSet<&String> =
+            analysis.functions.iter().map(|function| &function.file).chain(helpers).collect();
+        let files = self.project.inventory.files.iter().filter(|file| needed.contains(&file.name));
+        analysis.sources = files.map(|file| (file.name.clone(), file.text.clone())).collect();
+    }
+
+    /// Which tests noticed last time; and for a run that goes on from another, its outcomes and its distrust.
+    fn take_from_earlier_runs(&self, analysis: &mut Analysis, positions: &[usize], subjects: &mut [Subject]) {
+        let resumed = self.resumed(analysis);
+        if let (true, None) = (self.request.options.resumes, resumed) {
+            let was_interrupted = self.earlier.is_some_and(|runs| runs.last().is_partial);
+            let why = if was_interrupted {
+                "files or flags have changed since the interrupted run"
+            } else {
+                "there is no interrupted run to resume"
+            };
+            self.events.warn(format!("{why}, so this one starts afresh"));
+        }
+        let Some(earlier) = resumed.or(self.earlier.map(|runs| &runs.whole)) else { return };
+        if resumed.is_some() || matches!(self.request.narrowing, Some(Narrowing::OnlyUnchecked)) {
+            analysis.learn_from(earlier);
+        }
+        let new_id = earlier.ids_in(analysis);
+        let known: HashMap<&FunctionKey, &FunctionRecord> = earlier.functions.iter().map(|it| (&it.key, it)).collect();
+        for (at, subject) in positions.iter().zip(subjects.iter_mut()) {
+            let record = &mut analysis.functions[*at];
+            let Some(known) = known.get(&record.key) else { continue };
+            subject.noticed_before = noticers(&known.evidence, &new_id);
+            if resumed.is_some() {
+                subject.outcomes.clone_from(&known.evidence.outcomes);
+                record.replacements.clone_from(&known.replacements);
+            }
+        }
+        if resumed.is_some() {
+            let settled = subjects.iter().filter(|subject| !subject.outcomes.is_empty()).count();
+            self.events.status("Resuming", format!("with {} already settled", counted(settled, "result")));
+        }
+    }
+
+    /// The interrupted run, if the user asks to go on from it and nothing has changed. It has the same tests.
+    pub(super) fn resumed(&self, analysis: &Analysis) -> Option<&Analysis> {
+        let last = self.earlier?.last();
+        let (then, now) = (last.inputs.as_ref()?, analysis.inputs.as_ref()?);
+        // A new file at the top is most likely where the first run's output went.
+        let is_same = then.setting == now.setting
+            && then.files.iter().all(|(file, hash)| now.files.get(file) == Some(hash))
+            && now.files.keys().all(|file| then.files.contains_key(file) || !file.contains('/'));
+        (self.request.options.resumes && last.is_partial && is_same).then_some(last)
+    }
+
+    /// The executables' times stand for what lies outside the workspace, since cargo rebuilds them when that changes.
+    fn inputs(&self, fingerprint: &str, tests: &[Test]) -> Inputs {
+        let mut text = format!(
+            "{fingerprint} {:x} {:?}",
+            self.runtime.version,
+            (self.timeout(), self.memory_limit(), self.wants_sandbox())
+        );
+        for test in tests {
+            let built = if test.pass_rule == PassRule::Summary { test.launch.command.last() } else { None };
+            let time = built.and_then(|path| std::fs::metadata(path).ok()?.modified().ok());
+            text += &format!("{} {} {time:?}", test.key(), test.test_type);
+        }
+        Inputs { setting: stable_hash(text), files: self.project.workspace.snapshot() }
+    }
+}

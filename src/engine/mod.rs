@@ -1,0 +1,147 @@
+//! The one way in: calls the stages in order, and is the only place that knows them all.
+
+mod build;
+mod first_pass;
+mod gates;
+mod narrowing;
+mod project;
+mod request;
+mod saved;
+mod screening;
+mod second_pass;
+mod session;
+
+use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
+
+pub use gates::{GateOptions, accept};
+pub use narrowing::Narrowing;
+pub use project::list;
+pub use request::{FunctionChoice, Request, RunOptions};
+pub use saved::{SavedRun, read_report};
+
+use crate::analysis::{self, Analysis};
+use crate::config::Config;
+use crate::failure::Failure;
+use crate::model::{ALL, Events, INTEGRATION, TestType, UNIT};
+use crate::process::interrupt;
+use crate::report::{self, Report};
+use crate::shim::RuntimeLibrary;
+use crate::store::Store;
+use crate::workspace::{Location, Packages, Toolchain, Workspace};
+use crate::{deep, parallel, verdict};
+use gates::Gates;
+use project::Project;
+use session::Session;
+
+pub struct Measured {
+    pub report: Report,
+    pub store: Store,
+    /// After a narrowed run: what it changed about the whole.
+    pub overall: Option<Overall>,
+    /// A gate that fails, or an interrupt. It is told after the report.
+    pub ending: Result<()>,
+}
+
+/// Counts of the functions that some type of test leaves unchecked.
+pub struct Overall {
+    pub mended: usize,
+    pub new: usize,
+    pub left: usize,
+}
+
+/// `cargo discover` itself.
+pub fn measure(request: &Request, events: Events) -> Result<Measured> {
+    request.tests.require_tools()?;
+    let flags = &request.flags;
+    let (toolchain, workspace) = parallel::both(
+        || Toolchain::load(flags.compilation.target.as_deref()),
+        || Workspace::load(&flags.location, &flags.packages),
+    );
+    let (workspace, toolchain) = (workspace?, toolchain?);
+    let config = Config::read(&workspace, events)?;
+    config.check_type_names(&request.tests.types)?;
+    let gates = Gates::new(&request.gates, &config, &workspace)?;
+    let deep =
+        deep::Settings::new(request.deep.as_deref().unwrap_or_default(), &config.deep.clone().unwrap_or_default())?;
+    let deep = request.deep.is_some().then_some(&deep);
+
+    let store = Store::new(&workspace.target_dir, &workspace.root);
+    let _lock = store.lock(events)?;
+    let runtime = RuntimeLibrary::new(store.path("runtime"), store.path("boards"), &toolchain.version);
+    // The build would compile the runtime too, but only after the scan. It also reports any error.
+    let compile_runtime = || drop(runtime.build(&toolchain.rustc, toolchain.target.as_deref()));
+    events.enter("scan");
+    let (_, project) =
+        parallel::both(compile_runtime, || Project::scan(&workspace, &config, &request.functions, events));
+    let mut project = project?;
+    let mut earlier = saved::recall(&workspace, &store, events).unwrap_or_else(|_| store.load(events));
+    earlier.iter_mut().for_each(|runs| saved::follow(&mut runs.whole, &project.inventory, &workspace));
+    let known = earlier.as_ref().map(|runs| &runs.whole);
+
+    let mut analysis = Analysis {
+        tool_version: env!("CARGO_PKG_VERSION").to_owned(),
+        scope: request.scope(&project, deep),
+        test_types: [UNIT, INTEGRATION, ALL].map(TestType::from).into(),
+        is_deep: deep.is_some(),
+        ..Analysis::default()
+    };
+    if let Some(narrowing) = &request.narrowing {
+        project.filter.keys = narrowing::keys(narrowing, &project, known, events)?;
+    }
+    let has_work =
+        project.inventory.functions().any(|(file, it)| it.skip.is_none() && project.filter.matches(file, it));
+    match &request.narrowing {
+        Some(narrowing) if !has_work && project.filter.keys.is_some() => {
+            events.status("Finished", format!("nothing to measure: {}", narrowing.nothing_left()));
+        }
+        _ => {
+            // Only now, since even an empty shard lists the tests, for `merge` to compare.
+            project.filter.shard = request.shard;
+            // Until here an interrupt simply ends the process, and there is nothing to clear up.
+            interrupt::listen()?;
+            let (toolchain, runtime, earlier) = (&toolchain, &runtime, earlier.as_ref());
+            let copy = &crate::mirror::Copy::new(&workspace, &store);
+            Session { project: &project, request, toolchain, store: &store, copy, runtime, earlier, events }
+                .run(&mut analysis, deep)?;
+        }
+    }
+    conclude(analysis, earlier.map(|runs| runs.whole), &gates, &workspace, store, events)
+}
+
+/// `cargo discover merge`.
+pub fn merge(files: &[Utf8PathBuf], location: &Location, gates: &GateOptions, events: Events) -> Result<Measured> {
+    let workspace = Workspace::load(location, &Packages::default())?;
+    let gates = Gates::new(gates, &Config::read(&workspace, events)?, &workspace)?;
+    let shard = |file: &Utf8PathBuf| Ok((file.to_string(), verdict::read_back(&read_report(file)?)));
+    let analysis = analysis::merge(files.iter().map(shard).collect::<Result<_>>()?).context("cannot merge")?;
+    let store = Store::new(&workspace.target_dir, &workspace.root);
+    let _lock = store.lock(events)?;
+    conclude(analysis, None, &gates, &workspace, store, events)
+}
+
+/// Holds the run against the gates, and adds it to what was `known`. The caller holds the store's lock.
+fn conclude(
+    mut analysis: Analysis,
+    known: Option<Analysis>,
+    gates: &Gates,
+    workspace: &Workspace,
+    store: Store,
+    events: Events,
+) -> Result<Measured> {
+    let mut report = verdict::report(&analysis);
+    let ending = if report.partial { Err(Failure::Interrupted.into()) } else { gates.apply(&mut report, events) };
+    // If an interrupt came before anything was known, the last run stays.
+    if report.partial && report.tests.is_empty() {
+        return Ok(Measured { report, store, overall: None, ending });
+    }
+    analysis.new_gaps = report.functions.iter().filter(|it| it.is_new_gap).map(|it| it.id.as_str().into()).collect();
+    let before = known.as_ref().filter(|known| known.is_whole()).map(verdict::findings);
+    let runs = saved::added(known, analysis, workspace);
+    store.save(&runs, &report::json(&report)?)?;
+    let overall = runs.narrowed.as_ref().and(before).map(|before| {
+        let after = verdict::findings(&runs.whole);
+        Overall { mended: before.difference(&after).count(), new: after.difference(&before).count(), left: after.len() }
+    });
+    Ok(Measured { report, store, overall, ending })
+}

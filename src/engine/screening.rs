@@ -1,0 +1,110 @@
+//! Decides whether the unchanged suite is fit to measure with, and tells the user what is not.
+
+use anyhow::Result;
+
+use crate::baseline::{BaselineStatus, Baselines, reading};
+use crate::failure::Failure;
+use crate::model::{Events, Test, counted};
+use crate::suite::Suite;
+
+/// How many failures are shown with their output, and how many of its last lines.
+const MOST_EXPLAINED: usize = 3;
+const MOST_LINES: usize = 20;
+
+pub fn before_running(suite: &Suite, filters: &[String], allows_failing: bool, events: Events) -> Result<()> {
+    refuse_or_warn(&suite.broken, allows_failing, events)?;
+    match (suite.tests.is_empty(), filters) {
+        (false, _) => Ok(()),
+        (true, []) => Err(nothing_measured(
+            "there are no tests to measure with\nhelp: write a test, or select the package that holds them with `-p` or `--workspace`",
+        )),
+        (true, filters) => Err(nothing_measured(format!(
+            "no test matches `{}`\nhelp: `cargo test -- --list` shows the tests",
+            filters.join(" ")
+        ))),
+    }
+}
+
+pub fn after_running(tests: &[Test], baselines: &Baselines, allows_failing: bool, events: Events) -> Result<()> {
+    let mut failing = Vec::new();
+    for (test, baseline) in tests.iter().zip(&baselines.by_test) {
+        let test = test.label();
+        match &baseline.status {
+            BaselineStatus::Sound => {}
+            BaselineStatus::Failing(output) => failing.push((test, output.clone())),
+            BaselineStatus::Flaky => {
+                events.warn(format!("{test} is flaky: it passes and fails on unchanged code, so it gives no evidence"))
+            }
+            BaselineStatus::NeedsEarlierTest => {
+                events.warn(format!("{test} passes only after another test has run, so it gives no evidence"))
+            }
+            BaselineStatus::NeedsWrites(output) => {
+                let refusal =
+                    output.lines().find(|line| reading::shows_refusal(line)).map(|line| format!("\n  {}", line.trim()));
+                events.warn(format!(
+                    "{test} writes outside the sandbox, so it gives no evidence{}\n\
+                     help: add the folder to `writable` in [workspace.metadata.discover], or pass `--no-sandbox`",
+                    refusal.unwrap_or_default()
+                ));
+            }
+        }
+    }
+    refuse_or_warn(&failing, allows_failing, events)?;
+    if failing.len() == tests.len() {
+        return Err(nothing_measured("every test fails on unchanged code\nhelp: get `cargo test` to pass first"));
+    }
+    Ok(())
+}
+
+pub fn cut_off_by(runner: &[String]) -> anyhow::Error {
+    nothing_measured(format!(
+        "no probe reported back from the tests that ran through the runner `{}`\n\
+         help: the probes write to a file under `target/discover`, so the tests must run on this machine and see that folder",
+        runner.join(" ")
+    ))
+}
+
+fn nothing_measured(text: impl Into<String>) -> anyhow::Error {
+    Failure::NothingMeasured(text.into()).into()
+}
+
+fn refuse_or_warn(failing: &[(String, String)], allows_failing: bool, events: Events) -> Result<()> {
+    if allows_failing || failing.is_empty() {
+        failing.iter().for_each(|(test, _)| events.warn(format!("{test} fails on unchanged code, so it is left out")));
+        return Ok(());
+    }
+    let mut text = format!(
+        "{} on unchanged code:\n",
+        counted(failing.len(), "test") + if failing.len() == 1 { " fails" } else { " fail" }
+    );
+    text.extend(failing.iter().map(|(test, _)| format!("    {test}\n")));
+    for (test, output) in failing.iter().take(MOST_EXPLAINED) {
+        text += &format!("\n---- {test} ----\n{}\n", excerpt(output));
+    }
+    Err(Failure::Broken(text + "\nhelp: mend them, or pass `--allow-failing-tests` to go on without them").into())
+}
+
+/// The end of what a test printed, without the harness's own lines.
+fn excerpt(output: &str) -> String {
+    let before_roll_call = output.rsplit_once("\nfailures:\n    ").map_or(output, |(before, _)| before);
+    let is_noise = |line: &str| {
+        let starts = ["running ", "test result: ", "successes:", "failures:", "note: run with"];
+        line.trim().is_empty()
+            || starts.iter().any(|start| line.starts_with(start))
+            || [" ... FAILED", " stdout ----"].iter().any(|end| line.ends_with(end))
+    };
+    let lines: Vec<&str> = before_roll_call.lines().filter(|line| !is_noise(line)).collect();
+    lines[lines.len().saturating_sub(MOST_LINES)..].join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_is_shown_without_the_harness_around_it() {
+        let output = "\nrunning 1 test\ntest t ... FAILED\n\nsuccesses:\n\nsuccesses:\n\nfailures:\n\n---- t stdout ----\n\n\
+                      thread 't' panicked at a.rs:1:1:\nno corpus\n\nfailures:\n    t\n\ntest result: FAILED. 0 passed\n";
+        assert_eq!(excerpt(output), "thread 't' panicked at a.rs:1:1:\nno corpus");
+    }
+}

@@ -1,0 +1,158 @@
+//! What the two passes of a run have in common: one build, one unchanged run of each test, and the trials.
+
+use anyhow::Result;
+
+use super::build::Built;
+use super::project::Project;
+use super::{Request, screening};
+use crate::analysis::{Analysis, Evidence, TestRecord};
+use crate::baseline::{self, Baselines};
+use crate::compile::Build;
+use crate::failure::Failure;
+use crate::instrument::Memory;
+use crate::mirror::{self, Copy};
+use crate::model::{Events, Slot, Test, TestId, TestStatus, stable_hash};
+use crate::shim::RuntimeLibrary;
+use crate::store::{Runs, Store};
+use crate::suite::Gathering;
+use crate::trial::{self, Search, Subject, TestHistory};
+use crate::workspace::Toolchain;
+use crate::{deep, files, parallel, scan};
+
+const SPARE_WORKERS: usize = 6;
+
+/// What every step of a run can see.
+pub struct Session<'a> {
+    pub project: &'a Project<'a>,
+    pub request: &'a Request,
+    pub toolchain: &'a Toolchain,
+    pub store: &'a Store,
+    pub copy: &'a Copy,
+    pub runtime: &'a RuntimeLibrary,
+    pub earlier: Option<&'a Runs>,
+    pub events: Events<'a>,
+}
+
+impl Session<'_> {
+    /// Fills in the analysis. An interrupt leaves it partial.
+    pub fn run(&self, analysis: &mut Analysis, deep: Option<&deep::Settings>) -> Result<()> {
+        let result = self.first_pass(analysis).and_then(|plan| match deep {
+            Some(settings) if !analysis.is_partial => self.second_pass(analysis, &plan, settings),
+            _ => Ok(()),
+        });
+        mirror::unlink_surroundings(&self.copy.base, &self.project.workspace.root);
+        match result {
+            Err(error) if Failure::is_interrupt(&error) => analysis.is_partial = true,
+            other => other?,
+        }
+        Ok(())
+    }
+
+    pub fn build_in(&self, folder: &str) -> Build<'_> {
+        Build {
+            workspace: self.project.workspace,
+            toolchain: self.toolchain,
+            flags: &self.request.flags,
+            copy: self.copy,
+            runtime: self.runtime,
+            folder: self.store.path(folder),
+            jobs: self.request.options.jobs,
+        }
+    }
+
+    pub fn gathering<'a>(&'a self, build: &'a Build) -> Gathering<'a> {
+        let Project { config, inventory, .. } = self.project;
+        Gathering { choice: &self.request.tests, config, inventory, build, events: self.events }
+    }
+
+    pub fn memory(&self, build: &Build, sites: usize) -> Memory {
+        let setting =
+            (self.runtime.version, self.request.flags.arguments(), &self.project.values, env!("CARGO_PKG_VERSION"));
+        let memory = files::recall::<Memory>(&build.folder.join("memory.json")).unwrap_or_default();
+        memory.fitted(stable_hash(format!("{setting:?}")), sites)
+    }
+
+    pub fn baselines(&self, built: &mut Built) -> Result<Baselines> {
+        self.events.enter("baseline");
+        let Built { suite, executor, workers, compiled } = built;
+        let baselines = baseline::measure(&suite.tests, &self.request.tests.arguments, executor, workers, self.events)?;
+        if baselines.reach.is_empty() && !compiled.is_empty() && !self.toolchain.runner.is_empty() {
+            return Err(screening::cut_off_by(&self.toolchain.runner));
+        }
+        Ok(baselines)
+    }
+
+    /// The tests, as their unchanged runs show them.
+    pub fn test_records(&self, tests: &[Test], baselines: &Baselines) -> Vec<TestRecord> {
+        let mut lines = std::collections::HashMap::new();
+        let mut text = |test: &Test| {
+            let place = test.place.as_ref().filter(|_| test.lines > 0)?;
+            let file = self.project.inventory.file(&place.file)?;
+            let lines: &Vec<&str> = lines.entry(&file.name).or_insert_with(|| file.text.lines().collect());
+            Some(scan::fingerprint(&lines.get(place.line.checked_sub(1)?..)?.get(..test.lines)?.join("\n")))
+        };
+        let record = |(test, baseline): (&Test, &baseline::Baseline)| TestRecord {
+            name: test.name.clone(),
+            package: test.package.clone(),
+            target: test.target.clone(),
+            test_type: test.test_type.clone(),
+            place: test.place.clone(),
+            lines: test.lines,
+            text: text(test),
+            seconds: baseline.duration.as_micros() as f64 / 1e6,
+            breadth: baseline.breadth,
+            status: baseline.status.plain(),
+            has_collided: baseline.collided,
+        };
+        tests.iter().zip(&baselines.by_test).map(record).collect()
+    }
+
+    /// Runs the trials. `records` say which tests to distrust, and learn of more.
+    pub fn trials(
+        &self,
+        subjects: &mut [Subject],
+        search: Search,
+        built: &mut Built,
+        baselines: &Baselines,
+        records: &mut [TestRecord],
+    ) -> Result<()> {
+        self.events.enter("trials");
+        let history =
+            TestHistory::new(&built.suite.tests, baselines, built.executor.facilities, &self.project.inventory);
+        for (id, record) in TestId::over(records.iter()) {
+            if record.status == TestStatus::Flaky {
+                history.mark_flaky(id);
+            }
+            if record.has_collided {
+                history.mark_collided(id);
+            }
+        }
+        trial::run(subjects, search, &history, &mut built.workers, self.events)?;
+        self.events.enter("report");
+        for (id, record) in TestId::over(records) {
+            (record.status, record.has_collided) = (history.status(id), history.has_collided(id));
+        }
+        built.executor.clear_litter().map(drop)
+    }
+
+    /// Spare ones go on while others wait for a hang to time out, unless the user has set a number.
+    pub fn worker_count(&self) -> usize {
+        let is_set = self.request.options.jobs.or(self.request.tests.arguments.threads).is_some();
+        self.jobs() + if is_set { 0 } else { SPARE_WORKERS }
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.request.options.jobs.or(self.request.tests.arguments.threads).unwrap_or_else(parallel::cores).max(1)
+    }
+}
+
+/// The tests that reach a slot, with no outcome yet.
+pub fn reach_of(slot: Slot, baselines: &Baselines) -> Evidence {
+    let reach = baselines.reach.get(&slot).into_iter().flatten().map(|(test, _)| *test).collect();
+    Evidence { reach, ..Evidence::default() }
+}
+
+/// The tests that noticed, by their ids in another analysis.
+pub fn noticers(evidence: &Evidence, new_id: impl Fn(TestId) -> Option<TestId>) -> Vec<TestId> {
+    evidence.outcomes.values().flatten().filter_map(|outcome| new_id(outcome.notices.first()?.test)).collect()
+}

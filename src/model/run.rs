@@ -1,0 +1,127 @@
+//! One run of one test: how it is asked for, and what it did.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Cause, Slot, Test};
+
+/// Runs one test at a time. The executor's workers start processes; our own tests use a script.
+pub trait Runner: Send {
+    fn run(&mut self, test: &Test, conditions: Conditions) -> Result<Run>;
+}
+
+/// What the runners of this run can do, and the limits that the user has set.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Facilities {
+    pub has_sandbox: bool,
+    /// Whether [`Confinement::Strict`] works. It is only a probe, so it works under `--no-sandbox` too.
+    pub can_be_strict: bool,
+    /// Whether passing the strict sandbox also rules out a fixed port.
+    pub sees_ports: bool,
+    pub timeout: Option<Duration>,
+    pub memory_limit: Option<u64>,
+}
+
+/// How long an unchanged test may take when the user sets no limit. Only a hang should meet it.
+const LONGEST_UNCHANGED_RUN: Duration = Duration::from_secs(600);
+
+impl Facilities {
+    /// For a run of the unchanged code, of which we know nothing yet.
+    pub fn unchanged(&self, isolation: Isolation, confinement: Confinement) -> Conditions {
+        let time = self.timeout.unwrap_or(LONGEST_UNCHANGED_RUN);
+        let limits = Limits { time, memory: self.memory_limit, hits: None, is_hasty: false };
+        Conditions { switch: None, limits, patience: time, isolation, confinement }
+    }
+}
+
+/// What else may run meanwhile.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Isolation {
+    Any,
+    /// No other test that takes turns. What it leaves behind is cleared.
+    InTurn,
+    /// Nothing, and it starts from a clean copy.
+    Alone,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Confinement {
+    /// Only its own temporary folder, and no fixed port. A test that passes so shares nothing.
+    Strict,
+    Usual,
+    /// As under `cargo test`. Only ever for unchanged code.
+    None,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Conditions {
+    pub switch: Option<Switch>,
+    pub limits: Limits,
+    /// After this long it most likely hangs.
+    pub patience: Duration,
+    pub isolation: Isolation,
+    pub confinement: Confinement,
+}
+
+/// One replacement of one site.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Switch {
+    pub slot: Slot,
+    /// 0 or 1.
+    pub choice: u8,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub time: Duration,
+    /// Resident bytes, of the test and all that it started.
+    pub memory: Option<u64>,
+    /// Ends a run that has both this many hits and this much time behind it.
+    pub hits: Option<(u32, Duration)>,
+    /// Whether the hits alone end it, at once.
+    pub is_hasty: bool,
+}
+
+/// What a test did.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub ending: Ending,
+    pub duration: Duration,
+    pub usage: Usage,
+    /// Standard output and error together, without the middle if it is long.
+    pub output: String,
+    /// The slots that were reached, and how often.
+    pub hits: Vec<(Slot, u32)>,
+    pub value: Value,
+    /// Whether it left files behind. Only known if it did not run beside just any other test.
+    pub left_files: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub peak_memory: u64,
+    /// Of the test's own process. Zero where the system does not say.
+    pub processor_time: Duration,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Ending {
+    Exited(i32),
+    Killed,
+    Limit(Cause),
+    NotStarted(String),
+}
+
+/// What stood in for the body.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Value {
+    NotAskedFor,
+    /// There is none, or building it failed.
+    Missing,
+    Built {
+        description: String,
+        may_vary: bool,
+    },
+}

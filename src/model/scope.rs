@@ -1,0 +1,52 @@
+//! Which functions and tests a run took. The JSON report holds these as they are, so each field is a promise.
+
+use serde::{Deserialize, Serialize};
+
+/// What the run looked at.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Scope {
+    pub packages: Vec<String>,
+    /// Their source files, without test code.
+    pub files: Vec<String>,
+    /// The flags that chose among the functions, other than `--shard`.
+    pub function_filters: Vec<String>,
+    /// The flags that chose among the tests.
+    pub test_filters: Vec<String>,
+    /// The cargo flags that chose targets, features and profile.
+    pub build_flags: Vec<String>,
+    pub shard: Option<Shard>,
+    /// Whether every test that reaches a function was run against each replacement.
+    pub matrix: bool,
+    /// The workspace's folder within its repository, with a closing `/`; empty at the top.
+    pub repository_prefix: String,
+    /// The same for runs of the same sources with the same flags, such as the shards of one run.
+    pub fingerprint: String,
+}
+
+/// One of `count` parts, counted from 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Shard {
+    pub index: u32,
+    pub count: u32,
+}
+
+impl std::str::FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Shard, Self::Err> {
+        let shard = text
+            .split_once('/')
+            .and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
+        shard.filter(|shard| (1..=shard.count).contains(&shard.index)).ok_or("write K/N, with K from 1 to N, as in 2/4")
+    }
+}
+
+impl Scope {
+    /// The flags that left out functions or tests.
+    pub fn narrowing_flags(&self) -> Vec<String> {
+        let shard = self.shard.map(|shard| format!("--shard {}/{}", shard.index, shard.count));
+        self.function_filters.iter().chain(&self.test_filters).cloned().chain(shard).collect()
+    }
+}

@@ -1,0 +1,137 @@
+//! What the workers learn about the tests as they go.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+
+use anyhow::Result;
+
+use super::confirm::{self, STRICT_BAR, USUAL_BAR};
+use crate::baseline::{self, Baseline, Baselines, Sharing, reading};
+use crate::model::{Facilities, Isolation, Outcome, Place, Runner, Test, TestId, TestStatus};
+use crate::scan::Inventory;
+
+/// A test can lose trust during a run, but never gain it. So a trial only has to be repeated a few times.
+pub struct TestHistory<'a> {
+    pub tests: &'a [Test],
+    pub baselines: &'a Baselines,
+    pub facilities: Facilities,
+    inventory: &'a Inventory,
+    pub(super) refusal_words: Vec<&'static str>,
+    records: Vec<Record>,
+    /// Tests that share something run side by side until any test has been seen to collide.
+    has_seen_collision: AtomicBool,
+    has_seen_flakiness: AtomicBool,
+}
+
+struct Record {
+    sharing: OnceLock<Sharing>,
+    passes: AtomicU32,
+    has_collided: AtomicBool,
+    is_flaky: AtomicBool,
+}
+
+impl<'a> TestHistory<'a> {
+    pub fn new(tests: &'a [Test], baselines: &'a Baselines, facilities: Facilities, inventory: &'a Inventory) -> Self {
+        let record = |baseline: &Baseline| Record {
+            sharing: baseline.sharing.map(OnceLock::from).unwrap_or_default(),
+            passes: baseline.passes.into(),
+            has_collided: false.into(),
+            is_flaky: false.into(),
+        };
+        TestHistory {
+            tests,
+            baselines,
+            facilities,
+            inventory,
+            refusal_words: reading::refusal_words(inventory.files.iter().map(|file| file.text.as_str())),
+            records: baselines.by_test.iter().map(record).collect(),
+            has_seen_collision: false.into(),
+            has_seen_flakiness: false.into(),
+        }
+    }
+
+    pub fn baseline(&self, test: TestId) -> &'a Baseline {
+        &self.baselines.by_test[test.index()]
+    }
+
+    fn record(&self, test: TestId) -> &Record {
+        &self.records[test.index()]
+    }
+
+    pub fn status(&self, test: TestId) -> TestStatus {
+        if self.record(test).is_flaky.load(SeqCst) { TestStatus::Flaky } else { self.baseline(test).status.plain() }
+    }
+
+    pub fn mark_flaky(&self, test: TestId) {
+        self.record(test).is_flaky.store(true, SeqCst);
+        self.has_seen_flakiness.store(true, SeqCst);
+    }
+
+    pub fn has_collided(&self, test: TestId) -> bool {
+        self.record(test).has_collided.load(SeqCst)
+    }
+
+    /// Notes that the test gave two results for the same code. Says whether it has before.
+    pub fn mark_collided(&self, test: TestId) -> bool {
+        self.has_seen_collision.store(true, SeqCst);
+        self.record(test).has_collided.swap(true, SeqCst)
+    }
+
+    /// How often it has passed in this run, with any replacement or none.
+    pub fn passes(&self, test: TestId) -> u32 {
+        self.record(test).passes.load(SeqCst)
+    }
+
+    pub fn count_pass(&self, test: TestId) {
+        self.record(test).passes.fetch_add(1, SeqCst);
+    }
+
+    /// How unlikely a run of failures must be by chance, before we believe it.
+    pub fn bar(&self, test: TestId) -> f64 {
+        if self.has_seen_flakiness.load(SeqCst) || self.has_collided(test) { STRICT_BAR } else { USUAL_BAR }
+    }
+
+    /// What the test needs, by all that is known now.
+    pub fn isolation(&self, test: TestId) -> Isolation {
+        let takes_turns = match self.record(test).sharing.get() {
+            Some(Sharing::Litters) => true,
+            Some(Sharing::Shares) => self.has_seen_collision.load(SeqCst),
+            Some(Sharing::Private) | None => false,
+        };
+        if takes_turns || self.has_collided(test) { Isolation::InTurn } else { Isolation::Any }
+    }
+
+    /// Finds out, the first time, what the test shares with others.
+    pub fn sharing(&self, runner: &mut dyn Runner, test: TestId) -> Result<Sharing> {
+        if let Some(sharing) = self.record(test).sharing.get() {
+            return Ok(*sharing);
+        }
+        let is_private =
+            baseline::is_private(&self.facilities, runner, &self.tests[test.index()], self.baseline(test))?;
+        if is_private {
+            self.count_pass(test);
+        }
+        // Without the strict sandbox, only a collision can show that a test shares something.
+        let sharing = if is_private || !self.facilities.can_be_strict { Sharing::Private } else { Sharing::Shares };
+        Ok(*self.record(test).sharing.get_or_init(|| sharing))
+    }
+
+    /// Whether an outcome rests on more trust than its tests have now, and so must be found again.
+    pub fn is_stale(&self, outcome: &Outcome) -> bool {
+        let is_sound = |test| self.status(test) == TestStatus::Sound;
+        let lacked_isolation = |test, isolation| is_sound(test) && isolation < self.isolation(test);
+        let is_convincing = |notice: &crate::model::Notice| {
+            notice.cause.is_limit()
+                || confirm::chance(notice.failures, self.passes(notice.test)) <= self.bar(notice.test)
+        };
+        outcome.passed.iter().any(|(test, isolation)| lacked_isolation(*test, *isolation))
+            || outcome
+                .notices
+                .iter()
+                .any(|it| !is_sound(it.test) || lacked_isolation(it.test, it.isolation) || !is_convincing(it))
+    }
+
+    pub(super) fn source_line(&self, place: &Place) -> Option<&str> {
+        self.inventory.file(&place.file)?.text.lines().nth(place.line.checked_sub(1)?)
+    }
+}

@@ -1,0 +1,111 @@
+//! What worked with the first release, and what it stored, still works.
+
+use serde_json::Value;
+
+use crate::support::{Project, ratio};
+
+const REPORT: &str = include_str!("../stored/report-v1.json");
+
+fn json(text: &str) -> Value {
+    serde_json::from_str(text).unwrap()
+}
+
+#[test]
+fn a_stored_report_shards_and_accepted_file_open_whole() {
+    let project = Project::sample("coverage-sample");
+    project.write("saved.json", REPORT).write("target/discover/report.json", REPORT);
+    for line in ["report saved.json", "report", "report --whole"] {
+        assert_eq!(project.discover(&format!("{line} --format json")).exits(0).json(), json(REPORT), "{line}");
+    }
+    project.discover("show shipping").exits(0).prints("noticed by tests::shipping_threshold");
+    let accepted = include_str!("../stored/accepted-v1.toml");
+    project.write("discover-accepted.toml", accepted).discover("accept").exits(0);
+    assert_eq!(project.read("discover-accepted.toml"), accepted);
+
+    let shards = [include_str!("../stored/shard-1-v1.json"), include_str!("../stored/shard-2-v1.json")];
+    project.write("1.json", shards[0]).write("2.json", shards[1]);
+    let merged = project.discover("merge 1.json 2.json --deny-new --format json").exits(0).json();
+    assert_eq!(merged["summary"], json(REPORT)["summary"]);
+    for function in shards.map(json).iter().flat_map(|shard| shard["functions"].as_array().unwrap()) {
+        assert!(merged["functions"].as_array().unwrap().contains(function), "{function}");
+    }
+}
+
+/// Whether `now` has all that `then` has. Lists are sets, and the words for people may change.
+fn holds(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => then.iter().all(|(key, then)| {
+            key == "description" && then.is_string() || now.get(key).is_some_and(|now| holds(now, then))
+        }),
+        (Value::Array(now), Value::Array(then)) => then.iter().all(|then| now.iter().any(|now| holds(now, then))),
+        _ => now == then,
+    }
+}
+
+#[test]
+fn the_schema_keeps_every_released_field_and_value() {
+    let (now, then) =
+        (json(include_str!("../../docs/report.schema.json")), json(include_str!("../stored/report-v1.schema.json")));
+    assert!(holds(&now, &then));
+    assert!(!holds(&json(&now.to_string().replace("needs-company", "renamed")), &then));
+    let report = Project::sample("coverage-sample").report("--deep");
+    jsonschema::validate(&then, &report).unwrap();
+    assert_eq!(report["summary"], json(REPORT)["summary"]);
+}
+
+/// With `--help` last, a line only has to parse.
+#[test]
+fn every_released_flag_is_still_taken() {
+    const PLACE: &str = "--manifest-path m --target-dir d --locked --offline --frozen --color never";
+    const REPORTS: &str = "--format terminal,human,text,json,html,stryker,github,markdown,sarif,gitlab,junit,badge=f \
+                           --html --open --by package,file,return-type,return,kind --all-findings";
+    const GATES: &str = "--fail-under unit=9 --deny-new=unit --allow-uncovered --deep-fail-under 9";
+    const FUNCTIONS: &str = "--file f --function f --include-trivial -p p --package p --workspace --exclude p";
+    let lines = [
+        format!("{PLACE} {REPORTS} {GATES} {FUNCTIONS} -q --only-unchecked --shard 1/2"),
+        "--since r --type t --nextest --nextest-profile p -E f --filterset f --allow-failing-tests -j 1 -v".to_owned(),
+        "--in-diff f --jobs 1 --matrix --deep --operators o --timeout 1 --memory-limit 1G --no-sandbox --resume"
+            .to_owned(),
+        "--stage-times --lib --bins --bin b --tests --test t --examples --example e --benches --bench b --all-targets"
+            .to_owned(),
+        "--doc --all -F f --features f --all-features --no-default-features -r --target t --quiet".to_owned(),
+        "--profile p --verbose --deny-new".to_owned(),
+        "--release".to_owned(),
+        format!("list {PLACE} {FUNCTIONS} --format json"),
+        format!("show f {PLACE} --diff=2"),
+        format!("report f {PLACE} {REPORTS}"),
+        format!("compare f {PLACE} --type t --lcov-out f --format json"),
+        format!("accept {PLACE} --reason r"),
+        format!("merge f {PLACE} {REPORTS} {GATES}"),
+        "completions zsh".to_owned(),
+    ];
+    let project = Project::empty();
+    for line in lines {
+        project.discover(&format!("{line} --help")).exits(0);
+    }
+    project.discover("--no-such-flag --help").exits(1);
+}
+
+#[test]
+fn every_released_key_is_still_read() {
+    let project = Project::sample("coverage-sample");
+    project.append(
+        "Cargo.toml",
+        r#"[package.metadata.discover]
+        exclude-files = "src/text.rs"
+        exclude-functions = ["record$"]
+        include-trivial = false
+        timeout = "30s"
+        memory-limit = "2G"
+        sandbox = true
+        writable = []
+        fail-under = { unit = 1 }
+        values = { u32 = ["7", "8"] }
+        types.own = { packages = "*", targets = "checkout", tests = "heaviest", commands = [] }
+        deep = { operators = "custom", operator-swaps = { ">" = "==" }, call-swaps = { max = "min" }, fail-under = 1 }"#,
+    );
+    let report = project.report("--deep");
+    assert_eq!([ratio(&report, "all"), ratio(&report, "own")], ["5/5", "1/1"]);
+    assert_eq!(crate::support::function(&report, "shipping")["replacements"][0]["value"], "7");
+    assert!(report["deep_by_family"]["custom"].is_object());
+}
