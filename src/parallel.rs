@@ -4,7 +4,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 /// The parser recurses once for each level of nesting. Untouched stack costs nothing.
-const STACK_BYTES: usize = 64 << 20;
+const PARSER_STACK_BYTES: usize = 256 << 20;
+const STACK_BYTES: usize = 2 << 20;
+/// A limit on data counts every stack in full.
+const MOST_PARSERS: usize = 4;
 
 pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
@@ -13,6 +16,20 @@ pub fn cores() -> usize {
 /// Applies `work` to each item, on one thread for each worker. Items start in order, and the
 /// results keep that order.
 pub fn map<W: Send, T: Sync, R: Send>(workers: &mut [W], items: &[T], work: impl Fn(&mut W, &T) -> R + Sync) -> Vec<R> {
+    map_with_stack(STACK_BYTES, workers, items, work)
+}
+
+/// The same, for work that parses Rust.
+pub fn map_parsing<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    map_with_stack(PARSER_STACK_BYTES, &mut vec![(); cores().min(MOST_PARSERS)], items, |(), item| work(item))
+}
+
+fn map_with_stack<W: Send, T: Sync, R: Send>(
+    stack: usize,
+    workers: &mut [W],
+    items: &[T],
+    work: impl Fn(&mut W, &T) -> R + Sync,
+) -> Vec<R> {
     let next = AtomicUsize::new(0);
     let drain = |worker: &mut W| {
         let mut done = Vec::new();
@@ -24,9 +41,7 @@ pub fn map<W: Send, T: Sync, R: Send>(workers: &mut [W], items: &[T], work: impl
     };
     let mut done: Vec<(usize, R)> = thread::scope(|scope| {
         let threads: Vec<_> = (workers.iter_mut().take(items.len()))
-            .filter_map(|worker| {
-                thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || drain(worker)).ok()
-            })
+            .filter_map(|worker| thread::Builder::new().stack_size(stack).spawn_scoped(scope, || drain(worker)).ok())
             .collect();
         threads.into_iter().flat_map(join).collect()
     });

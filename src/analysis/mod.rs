@@ -10,7 +10,7 @@ mod overlay;
 #[cfg(test)]
 pub mod tests;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -135,6 +135,10 @@ impl Analysis {
 
     pub fn test_ids(&self) -> HashMap<TestKey, TestId> {
         TestId::over(&self.tests).map(|(id, test)| (test.key(), id)).collect()
+    }
+
+    pub fn sound_tests(&self) -> HashSet<TestKey> {
+        self.tests.iter().filter(|test| test.status == TestStatus::Sound).map(TestRecord::key).collect()
     }
 
     /// Translates this analysis's test ids to those of the same tests in `other`.

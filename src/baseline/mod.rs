@@ -3,14 +3,15 @@
 mod in_order;
 pub mod reading;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::Result;
 
 use crate::executor::{Executor, Worker};
 use crate::model::{
-    Confinement, Ending, Events, Facilities, Isolation, PassRule, Run, Runner, Slot, Test, TestId, TestStatus, counted,
+    Confinement, Ending, Events, Facilities, Isolation, PassRule, Run, Runner, Slot, Test, TestId, TestKey, TestStatus,
+    counted,
 };
 use crate::parallel;
 use crate::suite::TestArguments;
@@ -52,6 +53,8 @@ pub enum BaselineStatus {
     NeedsWrites(String),
     /// With its output.
     Failing(String),
+    /// It fails only in our build. With its output.
+    Disturbed(String),
 }
 
 /// What a test has in common with others.
@@ -105,10 +108,8 @@ pub fn measure(
     in_order::find_dependent_tests(tests, &mut baselines, arguments, executor, worker)?;
 
     let mut reach: HashMap<Slot, Vec<(TestId, u32)>> = HashMap::new();
-    for ((baseline, hits), id) in baselines.iter().zip(hits).zip(0..) {
-        if !matches!(baseline.status, BaselineStatus::Failing(_)) {
-            hits.into_iter().for_each(|(slot, count)| reach.entry(slot).or_default().push((TestId(id), count)));
-        }
+    for (id, hits) in TestId::over(hits) {
+        hits.into_iter().for_each(|(slot, count)| reach.entry(slot).or_default().push((id, count)));
     }
     Ok(Baselines { by_test: baselines, reach })
 }
@@ -165,6 +166,29 @@ fn examine_alone(
     Ok(())
 }
 
+impl Baselines {
+    /// Marks the failing tests that are known to pass in another build. The others fail whatever the code does, and
+    /// so can notice nothing: what they reach does not count.
+    pub fn blame_our_build(&mut self, tests: &[Test], passing: &HashSet<TestKey>) {
+        for (test, baseline) in tests.iter().zip(&mut self.by_test) {
+            if let BaselineStatus::Failing(output) = &baseline.status
+                && passing.contains(&test.key())
+            {
+                baseline.status = BaselineStatus::Disturbed(output.clone());
+            }
+        }
+        for reaching in self.reach.values_mut() {
+            reaching.retain(|(test, _)| !matches!(self.by_test[test.index()].status, BaselineStatus::Failing(_)));
+        }
+    }
+}
+
+/// Whether the test passes in a single run.
+pub fn passes(facilities: &Facilities, runner: &mut dyn Runner, test: &Test) -> Result<bool> {
+    let run = runner.run(test, facilities.unchanged(Isolation::Alone, Confinement::Usual))?;
+    Ok(Baseline::of(test, run).0.status == BaselineStatus::Sound)
+}
+
 impl BaselineStatus {
     pub fn plain(&self) -> TestStatus {
         match self {
@@ -173,6 +197,7 @@ impl BaselineStatus {
             BaselineStatus::NeedsEarlierTest => TestStatus::NeedsEarlierTest,
             BaselineStatus::NeedsWrites(_) => TestStatus::Sandbox,
             BaselineStatus::Failing(_) => TestStatus::Failing,
+            BaselineStatus::Disturbed(_) => TestStatus::Disturbed,
         }
     }
 }

@@ -74,6 +74,9 @@ pub struct Display {
 
 #[derive(Debug, Args)]
 pub struct Measure {
+    /// Only tests whose name contains this
+    #[arg(value_name = "TESTNAME")]
+    pub test_name: Option<String>,
     /// Test name filters, and --exact, --skip, --ignored or --include-ignored
     #[arg(last = true, value_name = "TEST_ARGS")]
     pub test_arguments: Vec<String>,
@@ -125,6 +128,9 @@ pub struct Tests {
     /// Leave out tests that fail on unchanged code, instead of stopping
     #[arg(long)]
     pub allow_failing_tests: bool,
+    /// As in `cargo test`; every test runs anyway
+    #[arg(long)]
+    pub no_fail_fast: bool,
 }
 
 #[derive(Debug, Args)]

@@ -47,7 +47,7 @@ fn request(typed: &Measure) -> Result<Request> {
             .or(narrowing.only_unchecked.then_some(Narrowing::OnlyUnchecked)),
         shard: narrowing.shard,
         tests: TestChoice {
-            arguments: TestArguments::parse(&typed.test_arguments)?,
+            arguments: TestArguments::parse(&[typed.test_name.as_slice(), &typed.test_arguments].concat())?,
             types: tests.types.clone(),
             uses_nextest: tests.nextest || tests.nextest_profile.is_some() || !tests.filterset.is_empty(),
             nextest_profile: tests.nextest_profile.clone(),

@@ -27,7 +27,7 @@ pub fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
     let role = words.first().and_then(|program| shim::Role::of(program.as_ref()));
     let result = match (role, words.get(1)) {
-        (Some(role), _) => shim::run(role, &words[1..]),
+        (Some(role), _) => shim::run(role, words[0].as_ref(), &words[1..]),
         (None, Some(first)) if first == process::LAUNCHER_ROLE => process::serve().map(|()| ExitCode::SUCCESS),
         _ => run_command(words),
     };

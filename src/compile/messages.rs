@@ -1,19 +1,19 @@
 //! Reads what cargo says during a build.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::process::Command;
 
 use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
-use cargo_metadata::{CompilerMessage, Message};
+use cargo_metadata::{CompilerMessage, Message, PackageId, Target};
 
-use super::BuildResult;
 use crate::files::real_path;
 use crate::instrument::CompileError;
-use crate::model::{Events, Slot};
+use crate::model::{CrateName, Events};
 use crate::process;
-use crate::shim::{COMPILED_NOTE, FATAL_LINTS};
+use crate::shim::FATAL_LINTS;
+use crate::shim::proof::PROOF_NOTE;
 use crate::workspace::{Kind, Workspace};
 
 /// Cargo's lines that are worth passing on while it works.
@@ -31,10 +31,19 @@ const USAGE_ERRORS: [&str; 9] = [
     "requires the features",
 ];
 
+/// One target can be built several times: as a test, for the host, with other features.
+#[derive(Default)]
+struct Builds {
+    files: BTreeSet<Vec<Utf8PathBuf>>,
+    proofs: BTreeSet<String>,
+}
+
 pub struct Messages<'a> {
     workspace: &'a Workspace,
     overlay: Utf8PathBuf,
-    pub compiled: HashSet<Slot>,
+    pub has_succeeded: bool,
+    pub was_fresh: bool,
+    members: BTreeMap<(CrateName, Kind), Builds>,
     pub binaries: Option<Utf8PathBuf>,
     /// For the file name of each test executable: its package's id, and its target's kind and name.
     pub tests: HashMap<String, (String, Kind, String)>,
@@ -46,12 +55,31 @@ pub struct Messages<'a> {
 
 impl<'a> Messages<'a> {
     pub fn new(workspace: &'a Workspace, overlay: Utf8PathBuf) -> Self {
-        let (compiled, tests, fatal_lints, errors, rendered, cargo_said) = Default::default();
-        Messages { workspace, overlay, compiled, binaries: None, tests, fatal_lints, errors, rendered, cargo_said }
+        let (members, tests, fatal_lints, errors, rendered, cargo_said) = Default::default();
+        Messages {
+            workspace,
+            overlay,
+            has_succeeded: true,
+            was_fresh: true,
+            members,
+            binaries: None,
+            tests,
+            fatal_lints,
+            errors,
+            rendered,
+            cargo_said,
+        }
     }
 
-    /// Runs cargo, and says whether it succeeded.
-    pub fn follow(&mut self, command: &mut Command, events: Events) -> Result<bool> {
+    /// The proof of each build of a member's crate, or `None` where it has named none.
+    pub fn proofs(&self) -> impl Iterator<Item = (&CrateName, Option<&String>)> {
+        self.members.iter().flat_map(|((name, _), Builds { files, proofs })| {
+            proofs.iter().map(Some).chain((proofs.len() < files.len()).then_some(None)).map(move |proof| (name, proof))
+        })
+    }
+
+    /// Runs cargo.
+    pub fn follow(&mut self, command: &mut Command, events: Events) -> Result<()> {
         let mut said = String::new();
         let status = process::run_tool(
             command,
@@ -62,11 +90,12 @@ impl<'a> Messages<'a> {
             },
         )?;
         self.cargo_said = said;
-        Ok(status.success())
+        self.has_succeeded = status.success();
+        Ok(())
     }
 
     /// A failure that the compiler had no part in is not one that we can repair.
-    pub fn into_rejection(self) -> Result<BuildResult> {
+    pub fn into_rejection(self) -> Result<(Vec<CompileError>, String)> {
         let cargo_said = self.cargo_said.find("error").map_or(&*self.cargo_said, |at| &self.cargo_said[at..]).trim();
         let headline = cargo_said.lines().next().unwrap_or_default();
         if self.errors.is_empty() && USAGE_ERRORS.iter().any(|words| headline.contains(words)) {
@@ -76,13 +105,17 @@ impl<'a> Messages<'a> {
         if said.contains("No space left on device") {
             bail!("the disk is full; make room under `{}`\n\n{said}", self.workspace.target_dir);
         }
-        Ok(BuildResult::Rejected(self.errors, said))
+        Ok((self.errors, said))
     }
 
     fn take(&mut self, message: Message) {
         match message {
             Message::CompilerMessage(message) => self.take_diagnostic(&message),
             Message::CompilerArtifact(artifact) => {
+                self.was_fresh &= artifact.fresh;
+                if let Some(builds) = self.builds_of(&artifact.package_id, &artifact.target) {
+                    builds.files.insert(artifact.filenames);
+                }
                 let (Some(path), kind) = (artifact.executable, Kind::of(&artifact.target)) else { return };
                 if kind == Kind::Bin && !artifact.profile.test {
                     self.binaries = path.parent().map(Utf8Path::to_owned);
@@ -94,29 +127,42 @@ impl<'a> Messages<'a> {
         }
     }
 
-    fn take_diagnostic(&mut self, CompilerMessage { message, package_id, .. }: &CompilerMessage) {
-        if let Some(slots) = message.message.strip_prefix(COMPILED_NOTE) {
-            self.compiled.extend(slots.split_whitespace().filter_map(|slot| slot.parse().ok()).map(Slot));
+    fn crate_name(&self, package: &PackageId, target: &Target) -> Option<CrateName> {
+        let member = self.workspace.packages.iter().find(|member| member.id == package.repr)?;
+        Some(CrateName { package: member.name.clone(), name: target.name.replace('-', "_") })
+    }
+
+    fn builds_of(&mut self, package: &PackageId, target: &Target) -> Option<&mut Builds> {
+        let (name, kind) = (self.crate_name(package, target)?, Kind::of(target));
+        (kind != Kind::BuildScript).then(|| self.members.entry((name, kind)).or_default())
+    }
+
+    fn take_diagnostic(&mut self, CompilerMessage { message, package_id, target, .. }: &CompilerMessage) {
+        let in_crate = self.crate_name(package_id, target).unwrap_or_default();
+        if let Some(id) = message.message.strip_prefix(PROOF_NOTE) {
+            if let Some(builds) = self.builds_of(package_id, target) {
+                builds.proofs.insert(id.to_owned());
+            }
         } else if message.level == DiagnosticLevel::Warning
             && message.code.as_ref().is_some_and(|code| FATAL_LINTS.contains(&&*code.code))
         {
-            self.fatal_lints.push(self.error(message, &package_id.repr));
+            self.fatal_lints.push(self.error(message, in_crate));
         } else if matches!(message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) {
-            self.errors.push(self.error(message, &package_id.repr));
+            self.errors.push(self.error(message, in_crate));
             // A library and its unit tests report the same error.
             let rendered = message.rendered.clone().filter(|text| !self.rendered.contains(text));
             self.rendered.extend(rendered);
         }
     }
 
-    fn error(&self, diagnostic: &Diagnostic, package_id: &str) -> CompileError {
-        let package = self.workspace.packages.iter().find(|package| package.id == package_id);
+    fn error(&self, diagnostic: &Diagnostic, in_crate: CrateName) -> CompileError {
         let places =
             spans(diagnostic).filter_map(|span| Some((self.source(&span.file_name)?, span.byte_start as usize)));
         CompileError {
             message: diagnostic.message.clone(),
             places: places.collect(),
-            package: package.map(|package| package.name.clone()).unwrap_or_default(),
+            code: diagnostic.code.as_ref().map(|code| code.code.clone()),
+            in_crate,
         }
     }
 

@@ -1,26 +1,28 @@
 //! Renderings -> Artifacts, or the compiler's complaints: one `cargo test` that runs no test.
 
+mod cargo_command;
 mod messages;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::process::Command;
+use std::collections::{BTreeSet, HashSet};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::CrateType;
 
 use crate::failure::Failure;
-use crate::files::real_path;
-use crate::instrument::{CompileError, Rendering};
+use crate::files::{self, real_path};
+use crate::instrument::{CompileError, Plan, Rendering};
 use crate::mirror::{self, Copy, overlay};
 use crate::model::{Events, Launch, Slot};
+use crate::process;
 use crate::scan::Inventory;
-use crate::shim::RuntimeLibrary;
-use crate::shim::{self, Record, Role};
-use crate::workspace::{CargoFlags, Kind, Toolchain, Workspace, cargo};
-use crate::{files, process};
+use crate::shim::proof::{self, Hashes, Proof};
+use crate::shim::{self, Member, Record, Role, RuntimeLibrary};
+use crate::workspace::{CargoFlags, Kind, Toolchain, Workspace};
+pub use cargo_command::path_starting_with;
 use messages::Messages;
 
-/// A folder in which one instrumented build lives, from run to run.
+/// A folder in which one build lives, from run to run.
 pub struct Build<'a> {
     pub workspace: &'a Workspace,
     pub toolchain: &'a Toolchain,
@@ -29,6 +31,16 @@ pub struct Build<'a> {
     pub runtime: &'a RuntimeLibrary,
     pub folder: Utf8PathBuf,
     pub jobs: Option<usize>,
+    pub code: Code,
+    /// Whether to build also the binaries that no test target needs.
+    pub with_binaries: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Code {
+    Instrumented,
+    /// The user's own build, in their own target folder. It tells whether a failure is theirs or ours.
+    Plain,
 }
 
 #[derive(Debug, Default)]
@@ -39,6 +51,12 @@ pub struct Artifacts {
     /// Where the binaries are.
     pub binaries: Option<Utf8PathBuf>,
     pub compiled: HashSet<Slot>,
+    /// The files that the compiler read only at their own place, and so without our edits.
+    pub read_unedited: HashSet<Utf8PathBuf>,
+    /// Whether any crate has a path in the workspace compiled in.
+    pub knows_its_path: bool,
+    /// Whether cargo found nothing to compile.
+    pub was_fresh: bool,
     /// What a plain build would have refused.
     pub fatal_lints: Vec<CompileError>,
 }
@@ -56,6 +74,8 @@ pub enum BuildResult {
     Built(Artifacts),
     /// With all that cargo and the compiler said.
     Rejected(Vec<CompileError>, String),
+    /// This input changed while the build ran.
+    Outdated(Utf8PathBuf),
 }
 
 impl Build<'_> {
@@ -63,9 +83,9 @@ impl Build<'_> {
         self.folder.join("overlay")
     }
 
-    /// Our own target folder.
+    /// The target folder.
     pub fn output(&self) -> Utf8PathBuf {
-        self.folder.join("out")
+        if self.code == Code::Plain { self.workspace.target_dir.clone() } else { self.folder.join("out") }
     }
 
     pub fn records(&self) -> Utf8PathBuf {
@@ -76,16 +96,21 @@ impl Build<'_> {
         self.folder.join("bin").join(role.file_name())
     }
 
-    /// Sharing the user's build folder keeps the dependencies fresh. Our members cannot collide
-    /// with theirs, since the wrapper's path is part of each hash; but some files have no hash.
+    /// Sharing the user's build folder keeps the dependencies fresh. Our members cannot collide with theirs, since
+    /// the wrapper's path is part of each hash. But some files have no hash, and tests look for others by name.
     fn build_dir(&self) -> Utf8PathBuf {
         let is_msvc = self.toolchain.triple().contains("msvc");
-        let mut targets = self.workspace.packages.iter().flat_map(|package| &package.targets);
-        let has_unhashed_files = targets.any(|target| target.is_dynamic || is_msvc && target.kind == Kind::Bin);
-        if has_unhashed_files { self.output() } else { self.workspace.build_dir.clone() }
+        let is_found_by_name =
+            |kind: &CrateType| matches!(kind, CrateType::CDyLib | CrateType::DyLib | CrateType::StaticLib);
+        let could_collide = self
+            .workspace
+            .targets()
+            .any(|target| target.crate_types.iter().any(is_found_by_name) || is_msvc && target.kind == Kind::Bin);
+        if could_collide && self.code == Code::Instrumented { self.output() } else { self.workspace.build_dir.clone() }
     }
 
-    pub fn prepare(&self, inventory: &Inventory) -> Result<()> {
+    /// Puts the shims in place.
+    pub fn prepare(&self) -> Result<()> {
         files::make_folder(&self.folder)?;
         files::renew_folder(&self.folder.join("bin"))?;
         let this_program = std::env::current_exe()?;
@@ -95,25 +120,36 @@ impl Build<'_> {
                 false => files::link_or_copy(&this_program, &self.shim(role))?,
             }
         }
-        let keeps_debug_info = inventory.files.iter().any(|file| file.text.contains("acktrace"));
-        let stamp = format!("{} {:x} {keeps_debug_info}", env!("CARGO_PKG_VERSION"), self.runtime.version);
-        files::write_if_changed(&self.folder.join("stamp"), &stamp)?;
+        Ok(())
+    }
+
+    fn write_settings(&self, inventory: &Inventory, plan: &Plan) -> Result<shim::Settings> {
+        let member = |package: &crate::workspace::Package| {
+            let targets = package.targets.iter().filter(|target| target.kind != Kind::BuildScript);
+            let roots = targets.filter_map(|target| real_path(&target.root_file).ok()).collect();
+            Member { name: package.name.clone(), folder: package.folder.clone(), roots }
+        };
         let settings = shim::Settings {
             overlay: self.overlay(),
+            proofs: self.folder.join("proofs"),
+            members: self.workspace.packages.iter().map(member).collect(),
+            without_std: plan.without_std.clone(),
+            wrappers: self.toolchain.wrappers.clone(),
             copy: self.copy.clone(),
             runtime: self.runtime.clone(),
-            keeps_debug_info,
+            keeps_debug_info: inventory.files.iter().any(|file| file.text.contains("acktrace")),
             rustdoc: self.toolchain.rustdoc.clone(),
             runner: self.toolchain.runner.clone(),
             records: self.records(),
         };
-        files::keep(&self.folder.join("bin/settings.json"), &settings)
+        files::keep(&self.folder.join("bin").join(shim::SETTINGS_FILE), &settings)?;
+        Ok(settings)
     }
 
     /// Writes the instrumented files.
-    pub fn lay(&self, inventory: &Inventory, renderings: &[(usize, Rendering)]) -> Result<()> {
-        let targets = self.workspace.packages.iter().flat_map(|package| &package.targets);
-        let roots: Vec<Utf8PathBuf> = targets.filter_map(|target| real_path(target.root_file.parent()?).ok()).collect();
+    fn lay(&self, inventory: &Inventory, renderings: &[(usize, Rendering)]) -> Result<()> {
+        let roots: Vec<Utf8PathBuf> =
+            self.workspace.targets().filter_map(|target| real_path(target.root_file.parent()?).ok()).collect();
         let mut folders: BTreeSet<&Utf8Path> = roots.iter().map(Utf8PathBuf::as_path).collect();
         folders.insert(&self.workspace.root);
         folders.extend(self.workspace.packages.iter().map(|package| package.folder.as_path()));
@@ -133,48 +169,85 @@ impl Build<'_> {
         let _ = files::remove(&self.folder.join("bin"));
     }
 
-    /// What sends cargo's tools through our shims. `runner` receives the tests.
-    pub fn environment(&self, runner: Role) -> Result<BTreeMap<String, String>> {
-        let mut added: BTreeMap<String, String> = [
-            ("CARGO_TARGET_DIR", self.output()),
-            ("CARGO_BUILD_BUILD_DIR", self.build_dir()),
-            ("RUSTC_WORKSPACE_WRAPPER", self.shim(Role::Rustc)),
-            ("RUSTDOC", self.shim(Role::Rustdoc)),
-            (shim::SETTINGS_VARIABLE, self.folder.join("bin/settings.json")),
-            (&self.toolchain.runner_variable(), self.shim(runner)),
-        ]
-        .map(|(name, path)| (name.to_owned(), path.into_string()))
-        .into();
-        // Cargo splits a runner at white space. `PATH` is the second choice: some build scripts watch it.
-        if self.folder.as_str().contains(char::is_whitespace) {
-            added.insert(self.toolchain.runner_variable(), runner.file_name());
-            added.insert("PATH".to_owned(), path_starting_with(&self.folder.join("bin"))?);
+    /// Builds the plan, which has these renderings.
+    pub fn instrumented(
+        &self,
+        inventory: &Inventory,
+        plan: &Plan,
+        renderings: &[(usize, Rendering)],
+        events: Events,
+    ) -> Result<BuildResult> {
+        let settings = self.write_settings(inventory, plan)?;
+        self.lay(inventory, renderings)?;
+        proof::discard_stale(&settings.proofs, settings.hash())?;
+        let messages = self.run_cargo(events)?;
+        if !messages.has_succeeded {
+            return messages.into_rejection().map(|(errors, said)| BuildResult::Rejected(errors, said));
         }
-        Ok(added)
+        let mut artifacts = self.artifacts(&messages)?;
+        let (mut hashes, mut inputs) = (Hashes::default(), HashSet::new());
+        for (name, id) in messages.proofs() {
+            let proof = id.and_then(|id| files::recall::<Proof>(&settings.proofs.join(id)));
+            let Some(proof) = proof.filter(|proof| proof.settings == settings.hash()) else {
+                bail!(
+                    "the crate `{}` of {} was not compiled from our instrumented source, so it cannot be measured\n\
+                     help: most likely a compiler wrapper, a cache or a stand-in for cargo has passed over our wrapper; \
+                     run without it, or delete `{}` and try again",
+                    name.name,
+                    name.package,
+                    self.folder
+                );
+            };
+            if let Some(path) = proof.changed_input(&mut hashes) {
+                return Ok(BuildResult::Outdated(real_path(path).unwrap_or_else(|_| path.to_owned())));
+            }
+            artifacts.compiled.extend(proof.slots);
+            artifacts.knows_its_path |= proof.knows_its_path;
+            inputs.extend(proof.inputs.into_keys());
+        }
+        let read: HashSet<Utf8PathBuf> = inputs.iter().filter_map(|path| real_path(path).ok()).collect();
+        let overlay = real_path(&self.overlay())?;
+        artifacts.read_unedited =
+            read.iter().filter(|path| !read.contains(&mirror::mirrored(&overlay, path))).cloned().collect();
+        Ok(BuildResult::Built(artifacts))
     }
 
-    /// `with_binaries` also builds the binaries that no test target needs.
-    pub fn build(&self, with_binaries: bool, events: Events) -> Result<BuildResult> {
-        let added = self.environment(Role::Runner)?;
+    /// Builds the user's own code as `cargo test` does. An error here is theirs.
+    pub fn plain(&self, inventory: &Inventory, events: Events) -> Result<Artifacts> {
+        self.write_settings(inventory, &Plan::default())?;
+        let messages = self.run_cargo(events)?;
+        if messages.has_succeeded {
+            return self.artifacts(&messages);
+        }
+        let (_, said) = messages.into_rejection()?;
+        let text = format!("the project does not build\n\n{}\n\nhelp: get `cargo test` to pass first", said.trim());
+        Err(Failure::Broken(text).into())
+    }
+
+    fn run_cargo(&self, events: Events) -> Result<Messages<'_>> {
         let mut messages = Messages::new(self.workspace, self.overlay());
         files::remove(&self.records())?;
-        let has_profile = self.flags.compilation.release || self.flags.compilation.profile.is_some();
-        let mut binaries = self.cargo("build");
-        binaries.arg("--bins").args(self.flags.without_targets()).args((!has_profile).then_some("--profile=test"));
-        let mut tests = self.cargo("test");
-        tests.args(self.flags.arguments());
-        for mut command in with_binaries.then_some(binaries).into_iter().chain([tests]) {
-            if !messages.follow(command.envs(&added), events)? {
-                return messages.into_rejection();
-            }
+        if self.with_binaries {
+            let has_profile = self.flags.compilation.release || self.flags.compilation.profile.is_some();
+            let mut arguments = self.flags.without_targets();
+            arguments
+                .extend(["--bins"].into_iter().chain((!has_profile).then_some("--profile=test")).map(String::from));
+            messages.follow(&mut self.cargo_with_json("build", &arguments)?, events)?;
         }
+        if messages.has_succeeded {
+            messages.follow(&mut self.cargo_with_json("test", &self.flags.arguments())?, events)?;
+        }
+        Ok(messages)
+    }
+
+    fn artifacts(&self, messages: &Messages) -> Result<Artifacts> {
         let mut artifacts = Artifacts {
-            compiled: messages.compiled,
-            binaries: messages.binaries,
-            fatal_lints: messages.fatal_lints,
+            binaries: messages.binaries.clone(),
+            fatal_lints: messages.fatal_lints.clone(),
+            was_fresh: messages.was_fresh,
             ..Artifacts::default()
         };
-        for (launch, is_rustdoc) in Record::take_all(&self.records(), &added)? {
+        for (launch, is_rustdoc) in Record::take_all(&self.records(), &self.environment(Role::Runner)?)? {
             let built =
                 launch.command.first().and_then(|program| messages.tests.get(Utf8Path::new(program).file_name()?));
             if is_rustdoc {
@@ -184,29 +257,14 @@ impl Build<'_> {
                 artifacts.executables.push(Executable { package_id, kind, target_name, launch });
             }
         }
-        Ok(BuildResult::Built(artifacts))
-    }
-
-    /// Builds the user's own code as `cargo test` does, to learn whether an error is theirs.
-    pub fn check_unchanged(&self, events: Events) -> Result<()> {
-        let mut command = self.cargo("test");
-        let arguments =
-            self.flags.arguments().into_iter().map(|flag| if flag == "--doc" { "--lib".to_owned() } else { flag });
-        command.arg("--no-run").args(arguments).env("CARGO_TARGET_DIR", &self.workspace.target_dir);
-        let mut messages = Messages::new(self.workspace, self.overlay());
-        if messages.follow(&mut command, events)? {
-            return Ok(());
-        }
-        Err(match messages.into_rejection()? {
-            BuildResult::Rejected(_, said) => does_not_build(&said),
-            BuildResult::Built(_) => anyhow!("cargo failed without an error"),
-        })
+        Ok(artifacts)
     }
 
     /// Moves a recorded test into the copy, and beside our binaries: many tests find a binary from
     /// their own path, and in the shared build folder that is the user's, which has no probes.
     pub fn settle(&self, mut launch: Launch) -> Result<Launch> {
-        if let Some(program) = launch.command.first_mut()
+        if self.code == Code::Instrumented
+            && let Some(program) = launch.command.first_mut()
             && !Utf8Path::new(program).starts_with(&self.folder)
             && let Ok(within) = Utf8Path::new(program).strip_prefix(self.build_dir())
         {
@@ -219,22 +277,4 @@ impl Build<'_> {
         launch.command.splice(..0, self.toolchain.runner.iter().cloned());
         Ok(self.copy.move_in(launch))
     }
-
-    fn cargo(&self, subcommand: &str) -> Command {
-        let mut command = cargo();
-        command.args([subcommand, "--message-format=json", "--color=never"]);
-        command.args(self.jobs.map(|jobs| format!("--jobs={jobs}")));
-        command
-    }
-}
-
-pub fn path_starting_with(folder: &Utf8Path) -> Result<String> {
-    let inherited = std::env::var_os("PATH").unwrap_or_default();
-    let folders = [folder.into()].into_iter().chain(std::env::split_paths(&inherited));
-    Ok(std::env::join_paths(folders)?.to_string_lossy().into_owned())
-}
-
-fn does_not_build(said: &str) -> anyhow::Error {
-    let text = format!("the project does not build\n\n{}\n\nhelp: get `cargo test` to pass first", said.trim());
-    Failure::Broken(text).into()
 }

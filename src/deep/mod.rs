@@ -10,7 +10,6 @@ mod settings;
 mod tests;
 
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 
 pub use describe::describe;
 pub use settings::Settings;
@@ -51,7 +50,7 @@ pub fn changes(inventory: &Inventory, checked: &HashSet<FunctionKey>, settings: 
         .enumerate()
         .filter(|(_, file)| file.items.functions.iter().any(|f| is_checked(file, f)))
         .collect();
-    let in_file = |(): &mut (), (index, file): &(usize, &SourceFile)| {
+    let in_file = |(index, file): &(usize, &SourceFile)| {
         let mut changes = Vec::new();
         for point in scan::mutation_points(&file.text, file.edition) {
             // A nested function comes after the one that holds it.
@@ -71,12 +70,12 @@ pub fn changes(inventory: &Inventory, checked: &HashSet<FunctionKey>, settings: 
         changes.sort_by_key(|change| change.point.target.start);
         changes
     };
-    parallel::map(&mut vec![(); parallel::cores()], &files, in_file).into_iter().flatten().collect()
+    parallel::map_parsing(&files, in_file).into_iter().flatten().collect()
 }
 
-/// A switch for each change. The functions that dropped `const` in the first pass do so again.
+/// A switch for each change. The first pass's edits to `const` and to includes are made again.
 pub fn plan(inventory: &Inventory, changes: &[Change], first: &Plan, memory: &mut Memory) -> Plan {
-    let mut sites: Vec<Site> = first.sites.iter().filter_map(|site| without_const(site, inventory, memory)).collect();
+    let mut sites: Vec<Site> = first.sites.iter().filter_map(|site| carried_over(site, inventory, memory)).collect();
     let mut counts: HashMap<(usize, usize), usize> = HashMap::new();
     for (at, change) in changes.iter().enumerate() {
         let (file, function) = (&inventory.files[change.file], change.function(inventory));
@@ -92,19 +91,9 @@ pub fn plan(inventory: &Inventory, changes: &[Change], first: &Plan, memory: &mu
         let forms = switch(file, change, slot).into_iter().chain([Form::nothing()]).collect();
         let (extent, item) = (change.point.extent.clone(), function.extent.clone());
         let subject = Subject::Change(at);
-        sites.push(Site {
-            key,
-            slot,
-            file: change.file,
-            subject,
-            extent,
-            item,
-            forms,
-            form: 0,
-            rejected_in: Vec::new(),
-        });
+        sites.push(Site { key, slot, file: change.file, subject, extent, item, forms, form: 0 });
     }
-    Plan { sites }
+    Plan { sites, without_std: first.without_std.clone() }
 }
 
 /// The original stays in place, on its lines and with any other switches inside it. It comes
@@ -121,11 +110,16 @@ fn switch(file: &SourceFile, change: &Change, slot: Slot) -> Option<Form> {
     Some(Form::new(edits.into(), Ability::Switches))
 }
 
-fn without_const(site: &Site, inventory: &Inventory, memory: &mut Memory) -> Option<Site> {
-    let Subject::Function(at) = site.subject else { return None };
-    let keyword: &Range<usize> = inventory.files[site.file].items.functions[at].const_keyword.as_ref()?;
-    let dropping = site.current().edits.iter().find(|edit| edit.at == *keyword)?.clone();
-    let forms = vec![Form::new(vec![dropping], site.current().ability), Form::nothing()];
-    let (key, slot, extent) = (site.key.clone(), memory.slot(&site.key), keyword.clone());
-    Some(Site { key, slot, item: extent.clone(), extent, forms, form: 0, rejected_in: Vec::new(), ..*site })
+fn carried_over(site: &Site, inventory: &Inventory, memory: &mut Memory) -> Option<Site> {
+    let (edits, extent) = match site.subject {
+        Subject::Function(at) => {
+            let keyword = inventory.files[site.file].items.functions[at].const_keyword.as_ref()?;
+            (vec![site.current().edits.iter().find(|edit| edit.at == *keyword)?.clone()], keyword.clone())
+        }
+        Subject::Include(_) => (site.current().edits.clone(), site.extent.clone()),
+        Subject::Type(_) | Subject::Change(_) => return None,
+    };
+    let forms = vec![Form::new(edits, site.current().ability), Form::nothing()];
+    let (key, slot) = (site.key.clone(), memory.slot(&site.key));
+    Some(Site { key, slot, item: extent.clone(), extent, forms, form: 0, ..*site })
 }

@@ -1,6 +1,5 @@
 //! The repair loop: builds, steps down what the compiler rejects, and builds again.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,23 +7,46 @@ use anyhow::{Result, bail};
 use camino::Utf8PathBuf;
 
 use super::session::Session;
-use crate::compile::{Artifacts, Build, BuildResult};
+use crate::compile::{Artifacts, Build, BuildResult, Code};
 use crate::executor::{self, Executor, Strays, Worker};
-use crate::instrument::{Blame, CompileError, Memory, Plan};
-use crate::model::Slot;
+use crate::instrument::{Blame, CompileError, Memory, Plan, Repairs};
+use crate::model::{some_of, stable_hash};
 use crate::suite::Suite;
-use crate::{files, process};
+use crate::{files, process, scan};
 
 pub struct Built {
-    pub compiled: HashSet<Slot>,
+    pub artifacts: Artifacts,
     pub suite: Suite,
     pub workers: Vec<Worker>,
     pub executor: Arc<Executor>,
 }
 
+/// The files that changed while the build ran. The run must start again from a new scan.
+#[derive(Debug)]
+pub struct SourceChanged(pub String);
+
+impl std::fmt::Display for SourceChanged {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} keeps changing during the build\nhelp: run again when nothing writes to it", self.0)
+    }
+}
+
+impl std::error::Error for SourceChanged {}
+
+/// The state of the repair loop.
+struct Repairing<'a> {
+    build: &'a Build<'a>,
+    plan: &'a mut Plan,
+    blame: Blame,
+    /// Whether the build has failed twice as the plan stands.
+    has_retried: bool,
+    /// Not once a repair rests on an error with no place, or has set aside a value that the user must hear of again.
+    may_remember: bool,
+}
+
 impl Session<'_> {
     pub(super) fn build(&self, build: &Build, plan: &mut Plan, memory: Memory) -> Result<Built> {
-        let built = self.build_and_gather(build, plan, memory);
+        let built = build.prepare().and_then(|()| self.build_and_gather(build, plan, memory));
         build.tidy();
         built
     }
@@ -43,68 +65,123 @@ impl Session<'_> {
 
     fn build_and_gather(&self, build: &Build, plan: &mut Plan, mut memory: Memory) -> Result<Built> {
         let inventory = &self.project.inventory;
-        memory.recall_repairs(plan, inventory);
+        let setting = self.repair_setting(plan);
+        let remembered =
+            memory.repairs.take().filter(|(made_for, repairs)| *made_for == setting && *repairs != plan.repairs());
         // The slots are in the build from here on, however it ends.
         files::keep(&build.folder.join("memory.json"), &memory)?;
-        let writable = self.writable();
+        let mut built = match remembered {
+            Some((_, repairs)) => self.reuse(build, plan, &repairs)?,
+            None => None,
+        };
+        let mut state = Repairing { build, plan, blame: Blame::OurText, has_retried: false, may_remember: true };
         loop {
-            let artifacts = self.compile(build, plan)?;
+            let artifacts = match built.take() {
+                Some(artifacts) => artifacts,
+                None => self.compile(&mut state)?,
+            };
+            memory.repairs = state.may_remember.then(|| (setting, state.plan.repairs()));
+            // Those sites are in the build, and it is enough never to switch them on.
+            if !artifacts.fatal_lints.is_empty() {
+                state.plan.repair(inventory, &state.plan.render(inventory), &artifacts.fatal_lints, Blame::OurText);
+            }
             self.events.enter("list tests");
-            let executor = Arc::new(self.open_executor(build, &artifacts, writable.clone(), memory.slot_count())?);
+            let executor = Arc::new(self.open_executor(build, &artifacts, self.writable(), memory.slot_count())?);
             let mut workers = executor.workers(self.worker_count())?;
             let suite = self.gathering(build).gather(&artifacts, &executor, &mut workers)?;
             // A doctest can be the only code that evaluates a `const fn` at compile time.
-            if plan.repair(inventory, &[], &self.doctest_errors(&suite), Blame::OurText).is_empty() {
-                memory.note_repairs(plan, inventory);
+            if state.plan.repair(inventory, &[], &self.doctest_errors(&suite), Blame::OurText).is_empty() {
                 files::keep(&build.folder.join("memory.json"), &memory)?;
-                return Ok(Built { compiled: artifacts.compiled, suite, executor, workers });
+                return Ok(Built { artifacts, suite, executor, workers });
             }
         }
     }
 
-    fn compile(&self, build: &Build, plan: &mut Plan) -> Result<Artifacts> {
+    /// A hash of all that we know to decide what compiles.
+    fn repair_setting(&self, plan: &Plan) -> u64 {
         let inventory = &self.project.inventory;
-        let mut blame = Blame::OurText;
+        let texts = inventory.files.iter().map(|file| stable_hash(&file.text));
+        let renderings = plan.render(inventory).into_iter().map(|(_, rendering)| stable_hash(rendering.text));
+        let hashes: Vec<u64> = texts.chain(renderings).collect();
+        stable_hash(format!("{hashes:?} {:?} {:?}", self.request.flags.arguments(), self.request.tests))
+    }
+
+    /// The last run's build, if cargo finds nothing to do for it. Any change, even one that we cannot see, may have
+    /// taken away the reason for a repair; the plan then starts from its first forms.
+    fn reuse(&self, build: &Build, plan: &mut Plan, repairs: &Repairs) -> Result<Option<Artifacts>> {
+        let (inventory, untouched) = (&self.project.inventory, plan.repairs());
+        plan.set_repairs(repairs);
+        self.events.enter("build");
+        if let BuildResult::Built(artifacts) =
+            build.instrumented(inventory, plan, &plan.render(inventory), self.events)?
+            && artifacts.was_fresh
+        {
+            return Ok(Some(artifacts));
+        }
+        plan.set_repairs(&untouched);
+        Ok(None)
+    }
+
+    fn compile(&self, state: &mut Repairing) -> Result<Artifacts> {
+        let inventory = &self.project.inventory;
         loop {
-            let renderings = plan.render(inventory);
-            build.lay(inventory, &renderings)?;
+            let renderings = state.plan.render(inventory);
             self.events.enter("build");
-            let (errors, said) = match build.build(self.gathering(build).needs_all_binaries(), self.events)? {
-                BuildResult::Built(artifacts) => {
-                    // Those sites are in the build, and it is enough never to switch them on.
-                    plan.repair(inventory, &renderings, &artifacts.fatal_lints, Blame::OurText);
-                    return Ok(artifacts);
-                }
+            let result = state.build.instrumented(inventory, state.plan, &renderings, self.events)?;
+            if self.may_scan_again
+                && let Some(files) = some_of(scan::changed_files(inventory, self.project.workspace).into_iter())
+            {
+                return Err(SourceChanged(files).into());
+            }
+            let (errors, said) = match result {
+                BuildResult::Built(artifacts) => return Ok(artifacts),
+                BuildResult::Outdated(path) => return Err(SourceChanged(self.project.workspace.relative(&path)).into()),
                 BuildResult::Rejected(errors, said) => (errors, said),
             };
-            let was_configured: Vec<bool> = plan.sites.iter().map(|site| site.current().is_configured).collect();
-            let mut repaired = plan.repair(inventory, &renderings, &errors, blame);
-            if repaired.is_empty() && blame == Blame::OurText {
-                build.check_unchanged(self.events)?;
-                blame = Blame::Anywhere;
-                // A build script has written into the source folder, and that may be all we lacked.
-                if self.copy.restore()? {
+            if !state.plan.leave_out_std(&errors).is_empty() {
+                continue;
+            }
+            let was_configured: Vec<bool> = state.plan.sites.iter().map(|site| site.current().is_configured).collect();
+            let mut repaired = state.plan.repair(inventory, &renderings, &errors, Blame::OurText);
+            if repaired.is_empty() {
+                let has_no_place = errors.iter().all(|error| error.places.is_empty());
+                let is_first = state.blame == Blame::OurText;
+                if std::mem::replace(&mut state.blame, Blame::Anywhere) == Blame::OurText {
+                    self.with_plain_build(|_, _| Ok(()))?;
+                }
+                // A linker can fail by chance, and a build script can have written a file that the overlay lacked.
+                if (is_first || has_no_place) && !std::mem::replace(&mut state.has_retried, true) {
+                    self.copy.restore()?;
                     continue;
                 }
-                repaired = plan.repair(inventory, &renderings, &errors, blame);
+                state.may_remember &= !has_no_place;
+                repaired = state.plan.repair(inventory, &renderings, &errors, state.blame);
             }
-            if repaired.is_empty() {
+            let Some((site, error)) = repaired.first_key_value() else {
                 bail!(
                     "`cargo test` builds this project, but our build of it fails\n\n{said}\n\n\
                      help: delete `target/discover` and try again; if that does not help, please report it"
                 );
-            }
-            for (site, error) in repaired.iter().filter(|(site, _)| was_configured[**site]) {
-                self.events.warn(format!(
-                    "the configured value does not compile in {}: {}",
-                    plan.sites[*site].key, error.message
-                ));
-            }
-            let first =
-                repaired.iter().next().map(|(site, error)| format!("{}: {}", plan.sites[*site].key, error.message));
+            };
             let more = if repaired.len() > 1 { format!(" (and {} more)", repaired.len() - 1) } else { String::new() };
-            self.events.detail(format!("the compiler rejected {}{more}", first.unwrap_or_default()));
+            self.events
+                .detail(format!("the compiler rejected {}: {}{more}", state.plan.sites[*site].key, error.message));
+            for (site, error) in repaired.iter().filter(|(site, _)| was_configured[**site]) {
+                let key = &state.plan.sites[*site].key;
+                self.events.warn(format!("the configured value does not compile in {key}: {}", error.message));
+                state.may_remember = false;
+            }
+            state.has_retried = false;
         }
+    }
+
+    /// Builds the user's own code, to learn whether a failure is theirs.
+    pub(super) fn with_plain_build<T>(&self, work: impl FnOnce(&Build, Artifacts) -> Result<T>) -> Result<T> {
+        let build = Build { code: Code::Plain, ..self.build_in("plain") };
+        let artifacts = build.prepare().and_then(|()| build.plain(&self.project.inventory, self.events));
+        let result = artifacts.and_then(|artifacts| work(&build, artifacts));
+        build.tidy();
+        result
     }
 
     fn doctest_errors(&self, suite: &Suite) -> Vec<CompileError> {
@@ -114,7 +191,7 @@ impl Session<'_> {
             messages.map(move |message| CompileError {
                 message: message.to_owned(),
                 places: vec![(file.clone(), 0)],
-                package: String::new(),
+                ..CompileError::default()
             })
         });
         errors.collect()

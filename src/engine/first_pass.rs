@@ -2,14 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
+use super::Narrowing;
 use super::session::{Session, noticers, reach_of};
-use super::{Narrowing, screening};
 use crate::analysis::{Analysis, FunctionRecord, Inputs};
 use crate::baseline::Baselines;
+use crate::compile::Artifacts;
+use crate::failure::Failure;
 use crate::instrument::{self, Ability, Plan, Site, compile_time, description};
-use crate::model::{FunctionKey, PassRule, SkipReason, Slot, Test, counted, stable_hash};
+use crate::model::{FunctionKey, PassRule, SkipReason, Test, counted, stable_hash};
 use crate::trial::{Search, Subject};
 
 impl Session<'_> {
@@ -17,7 +19,7 @@ impl Session<'_> {
         let inventory = &self.project.inventory;
         self.events.enter("copy");
         let build = self.build_in("build");
-        let prepare = || self.copy.prepare().and_then(|()| build.prepare(inventory));
+        let prepare = || self.copy.prepare().and_then(|()| build.prepare());
         // Whatever is damaged in our folder can be made again.
         prepare().or_else(|_| self.store.clear().and_then(|()| prepare()))?;
 
@@ -26,16 +28,14 @@ impl Session<'_> {
         let mut plan = Plan::of_guards(inventory, &self.project.values, &mut memory);
         let mut built = self.build(&build, &mut plan, memory)?;
         let inputs = self.inputs(&analysis.scope.fingerprint, &built.suite.tests);
-        let allows_failing = self.request.options.allows_failing_tests;
-        screening::before_running(&built.suite, &analysis.scope.test_filters, allows_failing, self.events)?;
-        let baselines = self.baselines(&mut built)?;
-        screening::after_running(&built.suite.tests, &baselines, allows_failing, self.events)?;
+        let baselines = self.screened_baselines(&mut built, &analysis.scope.test_filters)?;
 
         analysis.inputs = Some(inputs);
         analysis.test_types = self.gathering(&build).test_types(&built.suite.tests);
         analysis.tests = self.test_records(&built.suite.tests, &baselines);
         let (positions, mut subjects): (Vec<usize>, Vec<Subject>) =
-            self.add_functions(analysis, &plan, &built.compiled, &baselines).into_iter().unzip();
+            self.add_functions(analysis, &plan, &built.artifacts, &baselines).into_iter().unzip();
+        self.require_a_switch(analysis)?;
         self.take_from_earlier_runs(analysis, &positions, &mut subjects);
         let search = if analysis.scope.matrix { Search::All } else { Search::Telling };
         self.trials(&mut subjects, search, &mut built, &baselines, &mut analysis.tests)?;
@@ -61,7 +61,7 @@ impl Session<'_> {
         &self,
         analysis: &mut Analysis,
         plan: &Plan,
-        compiled: &HashSet<Slot>,
+        artifacts: &Artifacts,
         baselines: &Baselines,
     ) -> Vec<(usize, Subject)> {
         let inventory = &self.project.inventory;
@@ -75,10 +75,15 @@ impl Session<'_> {
             {
                 let mut record = FunctionRecord::of(file, function);
                 if let Some(site) = sites.get(&(index, instrument::Subject::Function(at))) {
-                    let ability = site.current().ability;
-                    if ability != Ability::Nothing && !compiled.contains(&site.slot) {
-                        analysis.not_compiled.insert(record.key);
-                        continue;
+                    let mut ability = site.current().ability;
+                    if ability != Ability::Nothing && !artifacts.compiled.contains(&site.slot) {
+                        if !artifacts.read_unedited.contains(&file.path) {
+                            analysis.not_compiled.insert(record.key);
+                            continue;
+                        }
+                        self.events
+                            .warn(format!("{} was compiled without our probes, so it is not measured", file.name));
+                        ability = Ability::Nothing;
                     }
                     record.skip = record.skip.or(match ability {
                         Ability::Switches => None,
@@ -97,6 +102,24 @@ impl Session<'_> {
             }
         }
         subjects
+    }
+
+    /// A run in which our build has lost every chosen function must not read as 0/0.
+    fn require_a_switch(&self, analysis: &Analysis) -> Result<()> {
+        let wanted = || analysis.functions.iter().filter(|it| it.skip.is_none_or(SkipReason::is_shortfall));
+        if wanted().next().is_some() && wanted().all(|it| it.skip == Some(SkipReason::DoesNotCompile)) {
+            bail!(
+                "none of the {} could be instrumented, though `cargo test` builds them\n\
+                 help: `--verbose` says what the compiler rejected; please report it",
+                counted(wanted().count(), "chosen function")
+            );
+        }
+        let is_a_share = self.request.shard.is_some() || self.request.narrowing.is_some();
+        if wanted().next().is_none() && !analysis.not_compiled.is_empty() && !is_a_share {
+            let text = "no chosen function is in this build\nhelp: pass the `--features`, `--target` or target flags that compile them";
+            return Err(Failure::NothingMeasured(text.to_owned()).into());
+        }
+        Ok(())
     }
 
     fn add_sources(&self, analysis: &mut Analysis) {

@@ -30,9 +30,13 @@ use crate::shim::RuntimeLibrary;
 use crate::store::Store;
 use crate::workspace::{Location, Packages, Toolchain, Workspace};
 use crate::{deep, parallel, verdict};
+use build::SourceChanged;
 use gates::Gates;
 use project::Project;
 use session::Session;
+
+/// A build script can write source files, and so can an editor. After the last scan, a change only gets a warning.
+const MOST_SCANS: usize = 3;
 
 pub struct Measured {
     pub report: Report,
@@ -54,10 +58,8 @@ pub struct Overall {
 pub fn measure(request: &Request, events: Events) -> Result<Measured> {
     request.tests.require_tools()?;
     let flags = &request.flags;
-    let (toolchain, workspace) = parallel::both(
-        || Toolchain::load(flags.compilation.target.as_deref()),
-        || Workspace::load(&flags.location, &flags.packages),
-    );
+    let (toolchain, workspace) =
+        parallel::both(|| Toolchain::load(flags), || Workspace::load(&flags.location, &flags.packages));
     let (workspace, toolchain) = (workspace?, toolchain?);
     let config = Config::read(&workspace, events)?;
     config.check_type_names(&request.tests.types)?;
@@ -68,45 +70,97 @@ pub fn measure(request: &Request, events: Events) -> Result<Measured> {
 
     let store = Store::new(&workspace.target_dir, &workspace.root);
     let _lock = store.lock(events)?;
-    let runtime = RuntimeLibrary::new(store.path("runtime"), store.path("boards"), &toolchain.version);
-    // The build would compile the runtime too, but only after the scan. It also reports any error.
-    let compile_runtime = || drop(runtime.build(&toolchain.rustc, toolchain.target.as_deref()));
-    events.enter("scan");
-    let (_, project) =
-        parallel::both(compile_runtime, || Project::scan(&workspace, &config, &request.functions, events));
-    let mut project = project?;
-    let mut earlier = saved::recall(&workspace, &store, events).unwrap_or_else(|_| store.load(events));
-    earlier.iter_mut().for_each(|runs| saved::follow(&mut runs.whole, &project.inventory, &workspace));
-    let known = earlier.as_ref().map(|runs| &runs.whole);
-
-    let mut analysis = Analysis {
-        tool_version: env!("CARGO_PKG_VERSION").to_owned(),
-        scope: request.scope(&project, deep),
-        test_types: [UNIT, INTEGRATION, ALL].map(TestType::from).into(),
-        is_deep: deep.is_some(),
-        ..Analysis::default()
+    let runtime = RuntimeLibrary::new(&store, &workspace, &toolchain);
+    let setup = Setup {
+        request,
+        workspace: &workspace,
+        config: &config,
+        toolchain: &toolchain,
+        store: &store,
+        runtime: &runtime,
+        deep,
+        events,
     };
-    if let Some(narrowing) = &request.narrowing {
-        project.filter.keys = narrowing::keys(narrowing, &project, known, events)?;
-    }
-    let has_work =
-        project.inventory.functions().any(|(file, it)| it.skip.is_none() && project.filter.matches(file, it));
-    match &request.narrowing {
-        Some(narrowing) if !has_work && project.filter.keys.is_some() => {
-            events.status("Finished", format!("nothing to measure: {}", narrowing.nothing_left()));
+    let mut scans_left = MOST_SCANS;
+    let (analysis, known) = loop {
+        scans_left -= 1;
+        match setup.analyse(scans_left) {
+            Err(error) if scans_left > 0 && error.is::<SourceChanged>() => {
+                let SourceChanged(files) = error.downcast()?;
+                events.status("Scanning", format!("again, since {files} changed during the build"));
+            }
+            other => break other?,
         }
-        _ => {
-            // Only now, since even an empty shard lists the tests, for `merge` to compare.
-            project.filter.shard = request.shard;
-            // Until here an interrupt simply ends the process, and there is nothing to clear up.
-            interrupt::listen()?;
-            let (toolchain, runtime, earlier) = (&toolchain, &runtime, earlier.as_ref());
-            let copy = &crate::mirror::Copy::new(&workspace, &store);
-            Session { project: &project, request, toolchain, store: &store, copy, runtime, earlier, events }
+    };
+    conclude(analysis, known, &gates, &workspace, store, events)
+}
+
+/// What stays the same if the source has to be scanned again.
+#[derive(Clone, Copy)]
+struct Setup<'a> {
+    request: &'a Request,
+    workspace: &'a Workspace,
+    config: &'a Config,
+    toolchain: &'a Toolchain,
+    store: &'a Store,
+    runtime: &'a RuntimeLibrary,
+    deep: Option<&'a deep::Settings>,
+    events: Events<'a>,
+}
+
+impl Setup<'_> {
+    /// This run's analysis, and what was known before it.
+    fn analyse(self, scans_left: usize) -> Result<(Analysis, Option<Analysis>)> {
+        let Setup { request, workspace, config, toolchain, store, runtime, deep, events } = self;
+        // The build would compile the runtime too, but only after the scan. It also reports any error.
+        let compile_runtime = || drop(runtime.build(&toolchain.rustc, toolchain.target.as_deref()));
+        events.enter("scan");
+        let (_, project) =
+            parallel::both(compile_runtime, || Project::scan(workspace, config, &request.functions, events));
+        let mut project = project?;
+        let mut earlier = saved::recall(workspace, store, events).unwrap_or_else(|_| store.load(events));
+        earlier.iter_mut().for_each(|runs| saved::follow(&mut runs.whole, &project.inventory, workspace));
+        let known = earlier.as_ref().map(|runs| &runs.whole);
+
+        let mut analysis = Analysis {
+            tool_version: env!("CARGO_PKG_VERSION").to_owned(),
+            scope: request.scope(&project, deep),
+            test_types: [UNIT, INTEGRATION, ALL].map(TestType::from).into(),
+            is_deep: deep.is_some(),
+            ..Analysis::default()
+        };
+        if let Some(narrowing) = &request.narrowing {
+            project.filter.keys = narrowing::keys(narrowing, &project, known, events)?;
+        }
+        let has_work =
+            project.inventory.functions().any(|(file, it)| it.skip.is_none() && project.filter.matches(file, it));
+        match &request.narrowing {
+            Some(narrowing) if !has_work && project.filter.keys.is_some() => {
+                events.status("Finished", format!("nothing to measure: {}", narrowing.nothing_left()));
+            }
+            _ => {
+                // Only now, since even an empty shard lists the tests, for `merge` to compare.
+                project.filter.shard = request.shard;
+                // Until here an interrupt simply ends the process, and there is nothing to clear up.
+                interrupt::listen()?;
+                let (earlier, may_scan_again) = (earlier.as_ref(), scans_left > 0);
+                let copy = &crate::mirror::Copy::new(workspace, store);
+                Session {
+                    project: &project,
+                    request,
+                    toolchain,
+                    store,
+                    copy,
+                    runtime,
+                    may_scan_again,
+                    earlier,
+                    events,
+                }
                 .run(&mut analysis, deep)?;
+            }
         }
+        Ok((analysis, earlier.map(|runs| runs.whole)))
     }
-    conclude(analysis, earlier.map(|runs| runs.whole), &gates, &workspace, store, events)
 }
 
 /// `cargo discover merge`.

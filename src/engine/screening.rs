@@ -1,37 +1,117 @@
 //! Decides whether the unchanged suite is fit to measure with, and tells the user what is not.
 
-use anyhow::Result;
+use std::collections::HashSet;
 
-use crate::baseline::{BaselineStatus, Baselines, reading};
+use anyhow::{Result, bail};
+
+use super::build::Built;
+use super::session::Session;
+use crate::baseline::{self, BaselineStatus, Baselines, reading};
 use crate::failure::Failure;
-use crate::model::{Events, Test, counted};
+use crate::model::{DOC, Events, Test, TestKey, counted};
 use crate::suite::Suite;
 
 /// How many failures are shown with their output, and how many of its last lines.
 const MOST_EXPLAINED: usize = 3;
 const MOST_LINES: usize = 20;
 
-pub fn before_running(suite: &Suite, filters: &[String], allows_failing: bool, events: Events) -> Result<()> {
-    refuse_or_warn(&suite.broken, allows_failing, events)?;
+impl Session<'_> {
+    /// Runs each test unchanged, and stops unless the suite is fit to measure with.
+    pub(super) fn screened_baselines(&self, built: &mut Built, filters: &[String]) -> Result<Baselines> {
+        let allows_failing = self.request.options.allows_failing_tests;
+        if !built.suite.broken.is_empty() && !allows_failing {
+            self.refuse_if_we_broke(built)?;
+        }
+        refuse_or_warn(&built.suite.broken, allows_failing, self.events)?;
+        require_tests(&built.suite, filters)?;
+        let mut baselines = self.baselines(built)?;
+        let passing = self.passing_in_plain_build(built, &baselines)?;
+        baselines.blame_our_build(&built.suite.tests, &passing);
+        after_running(&built.suite.tests, &baselines, allows_failing, self.events)?;
+        Ok(baselines)
+    }
+
+    /// A test that does not even start has no known reach, so nothing can be skipped for it.
+    fn refuse_if_we_broke(&self, built: &mut Built) -> Result<()> {
+        let plain = self.with_plain_build(|build, artifacts| {
+            self.gathering(build).gather(&artifacts, &built.executor, &mut built.workers)
+        })?;
+        let is_ours = |(name, output): &&(String, String)| {
+            reading::shows_refusal(output) || plain.broken.iter().all(|(other, _)| other != name)
+        };
+        if let Some((name, output)) = built.suite.broken.iter().find(is_ours) {
+            bail!(
+                "{name} fails in our build or our sandbox, though not in yours\n\n{}\n\n\
+                 help: `--allow-failing-tests` goes on without it, and without what only it would check; please report it",
+                excerpt(output)
+            );
+        }
+        Ok(())
+    }
+
+    /// Of the tests that fail in our build, those that pass in the user's own.
+    fn passing_in_plain_build(&self, built: &mut Built, baselines: &Baselines) -> Result<HashSet<TestKey>> {
+        let tests = built.suite.tests.iter().zip(&baselines.by_test);
+        let failing: Vec<&Test> =
+            tests.filter(|(_, it)| matches!(it.status, BaselineStatus::Failing(_))).map(|(test, _)| test).collect();
+        if failing.is_empty() {
+            return Ok(HashSet::new());
+        }
+        self.events.status("Checking", format!("whether {} also without our probes", subject_and_verb(failing.len())));
+        let plain = self.with_plain_build(|build, mut artifacts| {
+            artifacts.rustdocs.retain(|_| failing.iter().any(|test| test.target == DOC));
+            self.gathering(build).gather(&artifacts, &built.executor, &mut built.workers)
+        })?;
+        let (failing, mut passing): (HashSet<TestKey>, _) =
+            (failing.iter().map(|test| test.key()).collect(), HashSet::new());
+        for test in plain.tests.iter().filter(|test| failing.contains(&test.key())) {
+            if let Some(worker) = built.workers.first_mut()
+                && baseline::passes(&built.executor.facilities, worker, test)?
+            {
+                passing.insert(test.key());
+            }
+        }
+        Ok(passing)
+    }
+}
+
+/// "1 test fails", "2 tests fail".
+fn subject_and_verb(failing: usize) -> String {
+    counted(failing, "test") + if failing == 1 { " fails" } else { " fail" }
+}
+
+fn require_tests(suite: &Suite, filters: &[String]) -> Result<()> {
     match (suite.tests.is_empty(), filters) {
         (false, _) => Ok(()),
         (true, []) => Err(nothing_measured(
             "there are no tests to measure with\nhelp: write a test, or select the package that holds them with `-p` or `--workspace`",
         )),
         (true, filters) => Err(nothing_measured(format!(
-            "no test matches `{}`\nhelp: `cargo test -- --list` shows the tests",
+            "no test matches `{}`\nhelp: `cargo test -- --list` shows the tests, and `cargo discover --help` the subcommands",
             filters.join(" ")
         ))),
     }
 }
 
-pub fn after_running(tests: &[Test], baselines: &Baselines, allows_failing: bool, events: Events) -> Result<()> {
+fn after_running(tests: &[Test], baselines: &Baselines, allows_failing: bool, events: Events) -> Result<()> {
     let mut failing = Vec::new();
     for (test, baseline) in tests.iter().zip(&baselines.by_test) {
         let test = test.label();
         match &baseline.status {
             BaselineStatus::Sound => {}
             BaselineStatus::Failing(output) => failing.push((test, output.clone())),
+            BaselineStatus::Disturbed(output) => {
+                let text = format!(
+                    "{test} passes in your build, but fails in ours, so it gives no evidence\n{}",
+                    excerpt(output)
+                );
+                if !baselines.by_test.iter().any(|other| other.status == BaselineStatus::Sound) {
+                    bail!(
+                        "{text}\nhelp: no other test is left; leave out the function that it trips over, with `// discover: skip`"
+                    );
+                }
+                events.warn(text + "\nhelp: leave out the function that it trips over, with `// discover: skip`");
+            }
             BaselineStatus::Flaky => {
                 events.warn(format!("{test} is flaky: it passes and fails on unchanged code, so it gives no evidence"))
             }
@@ -73,10 +153,7 @@ fn refuse_or_warn(failing: &[(String, String)], allows_failing: bool, events: Ev
         failing.iter().for_each(|(test, _)| events.warn(format!("{test} fails on unchanged code, so it is left out")));
         return Ok(());
     }
-    let mut text = format!(
-        "{} on unchanged code:\n",
-        counted(failing.len(), "test") + if failing.len() == 1 { " fails" } else { " fail" }
-    );
+    let mut text = format!("{} on unchanged code:\n", subject_and_verb(failing.len()));
     text.extend(failing.iter().map(|(test, _)| format!("    {test}\n")));
     for (test, output) in failing.iter().take(MOST_EXPLAINED) {
         text += &format!("\n---- {test} ----\n{}\n", excerpt(output));

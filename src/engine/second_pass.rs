@@ -23,11 +23,12 @@ impl Session<'_> {
         }
         // A folder of its own, so that neither build undoes the other.
         let build = self.build_in("deep");
-        build.prepare(inventory)?;
         let mut memory = self.memory(&build, changes.len());
         let mut plan = deep::plan(inventory, &changes, first, &mut memory);
         let mut built = self.build(&build, &mut plan, memory)?;
-        let baselines = self.baselines(&mut built)?;
+        let mut baselines = self.baselines(&mut built)?;
+        // The first pass has shown which tests fail by themselves.
+        baselines.blame_our_build(&built.suite.tests, &analysis.sound_tests());
 
         // The two builds list the same tests, but nothing promises the same order.
         let mut pass = Analysis { tests: self.test_records(&built.suite.tests, &baselines), ..Analysis::default() };
@@ -39,7 +40,7 @@ impl Session<'_> {
         for site in &plan.sites {
             let instrument::Subject::Change(at) = site.subject else { continue };
             let compiles = site.current().ability != Ability::Nothing;
-            if compiles && !built.compiled.contains(&site.slot) {
+            if compiles && !built.artifacts.compiled.contains(&site.slot) {
                 continue;
             }
             let (file, function) = (&inventory.files[site.file], changes[at].function(inventory));

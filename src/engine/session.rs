@@ -1,5 +1,7 @@
 //! What the two passes of a run have in common: one build, one unchanged run of each test, and the trials.
 
+use std::collections::{BTreeSet, HashMap};
+
 use anyhow::Result;
 
 use super::build::Built;
@@ -7,11 +9,11 @@ use super::project::Project;
 use super::{Request, screening};
 use crate::analysis::{Analysis, Evidence, TestRecord};
 use crate::baseline::{self, Baselines};
-use crate::compile::Build;
+use crate::compile::{Build, Code};
 use crate::failure::Failure;
 use crate::instrument::Memory;
 use crate::mirror::{self, Copy};
-use crate::model::{Events, Slot, Test, TestId, TestStatus, stable_hash};
+use crate::model::{Events, Slot, Test, TestId, TestStatus, some_of};
 use crate::shim::RuntimeLibrary;
 use crate::store::{Runs, Store};
 use crate::suite::Gathering;
@@ -29,6 +31,8 @@ pub struct Session<'a> {
     pub store: &'a Store,
     pub copy: &'a Copy,
     pub runtime: &'a RuntimeLibrary,
+    /// Whether a source file that changes during the build may start the run again.
+    pub may_scan_again: bool,
     pub earlier: Option<&'a Runs>,
     pub events: Events<'a>,
 }
@@ -45,7 +49,26 @@ impl Session<'_> {
             Err(error) if Failure::is_interrupt(&error) => analysis.is_partial = true,
             other => other?,
         }
+        self.check_snapshot(analysis);
         Ok(())
+    }
+
+    /// What was scanned, what was compiled and what the tests read must have been the same text.
+    fn check_snapshot(&self, analysis: &mut Analysis) {
+        let Some(inputs) = &analysis.inputs else { return };
+        let Project { workspace, inventory, .. } = self.project;
+        let now = workspace.snapshot();
+        let mut changed: BTreeSet<String> = scan::changed_files(inventory, workspace).into_iter().collect();
+        changed.extend(
+            inputs.files.iter().filter(|(file, hash)| now.get(*file) != Some(hash)).map(|(file, _)| file.clone()),
+        );
+        if let Some(files) = some_of(changed.into_iter()) {
+            self.events.warn(format!(
+                "{files} changed during the run; the verdicts are for the code as it was built, but a test may have \
+                 read the new text\nhelp: run again"
+            ));
+            analysis.inputs = None;
+        }
     }
 
     pub fn build_in(&self, folder: &str) -> Build<'_> {
@@ -57,6 +80,8 @@ impl Session<'_> {
             runtime: self.runtime,
             folder: self.store.path(folder),
             jobs: self.request.options.jobs,
+            code: Code::Instrumented,
+            with_binaries: self.request.tests.command_types(self.project.config, &self.request.flags).next().is_some(),
         }
     }
 
@@ -66,17 +91,14 @@ impl Session<'_> {
     }
 
     pub fn memory(&self, build: &Build, sites: usize) -> Memory {
-        let setting =
-            (self.runtime.version, self.request.flags.arguments(), &self.project.values, env!("CARGO_PKG_VERSION"));
-        let memory = files::recall::<Memory>(&build.folder.join("memory.json")).unwrap_or_default();
-        memory.fitted(stable_hash(format!("{setting:?}")), sites)
+        files::recall::<Memory>(&build.folder.join("memory.json")).unwrap_or_default().fitted(sites)
     }
 
     pub fn baselines(&self, built: &mut Built) -> Result<Baselines> {
         self.events.enter("baseline");
-        let Built { suite, executor, workers, compiled } = built;
+        let Built { suite, executor, workers, artifacts } = built;
         let baselines = baseline::measure(&suite.tests, &self.request.tests.arguments, executor, workers, self.events)?;
-        if baselines.reach.is_empty() && !compiled.is_empty() && !self.toolchain.runner.is_empty() {
+        if baselines.reach.is_empty() && !artifacts.compiled.is_empty() && !self.toolchain.runner.is_empty() {
             return Err(screening::cut_off_by(&self.toolchain.runner));
         }
         Ok(baselines)
@@ -84,7 +106,7 @@ impl Session<'_> {
 
     /// The tests, as their unchanged runs show them.
     pub fn test_records(&self, tests: &[Test], baselines: &Baselines) -> Vec<TestRecord> {
-        let mut lines = std::collections::HashMap::new();
+        let mut lines = HashMap::new();
         let mut text = |test: &Test| {
             let place = test.place.as_ref().filter(|_| test.lines > 0)?;
             let file = self.project.inventory.file(&place.file)?;

@@ -1,9 +1,11 @@
 //! Writes the guard at the top of a function's body, in each of its forms.
 
+use std::ops::Range;
+
 use super::recipe::{Context, Recipe, Recipes};
 use super::{Ability, Edit, Form, runtime_path};
 use crate::model::{SkipReason, Slot};
-use crate::scan::{self, Function, SourceFile, Type};
+use crate::scan::{self, Function, SourceFile, Tail, Type};
 
 const ITERATORS: [&str; 5] = ["Iterator", "DoubleEndedIterator", "ExactSizeIterator", "FusedIterator", "IntoIterator"];
 
@@ -13,10 +15,17 @@ pub fn forms(file: &SourceFile, function: &Function, slot: Slot, recipes: &Recip
     let guard = Guard { context, function, runtime: runtime_path(file), slot: slot.0 };
     let mut forms = match function.skip {
         Some(_) => Vec::new(),
-        None if function.returns.mentions_opaque() => guard.opaque_forms(),
+        None if function.returns.mentions_opaque() => match &function.tail {
+            Tail::Plain(returns) => guard.opaque_forms(returns),
+            Tail::WatchedAsync(entry) => entry.and_then(|entry| guard.async_block_form(entry)).into_iter().collect(),
+        },
         None => guard.returning_forms(),
     };
-    let shortfall = if forms.is_empty() { SkipReason::NoValue } else { SkipReason::DoesNotCompile };
+    let shortfall = if forms.is_empty() && matches!(function.tail, Tail::Plain(_)) {
+        SkipReason::NoValue
+    } else {
+        SkipReason::DoesNotCompile
+    };
     forms.push(Form::new(vec![guard.at_entry(format!("{};", guard.enter()))], Ability::Counts(shortfall)));
     if let Some(keyword) = &function.const_keyword {
         let drop_const = Edit { at: keyword.clone(), text: " ".repeat(keyword.len()), rank: 0 };
@@ -66,8 +75,19 @@ impl Guard<'_> {
         [(slots[0], &peeled), (slots[1], &peeled)].into_iter().chain(plainer).map(form).collect()
     }
 
-    /// The body becomes a closure, so that the hidden type is known before we pick for it.
-    fn opaque_forms(&self) -> Vec<Form> {
+    /// An early return inside the `async` block that is the whole body, which so stays its last expression.
+    fn async_block_form(&self, entry: usize) -> Option<Form> {
+        let scan::Form::Opaque { binding: Some(output), .. } = &self.function.returns.form else { return None };
+        let (runtime, enter) = (self.runtime, self.enter());
+        let recipe = self.context.plain_recipe(output, "__s").inside(runtime, "awaited").inside(runtime, "replace");
+        let code = format!("if {enter} {{ let __s = {runtime}::slot::<{}>(); return {}; }};", output.code, recipe.code);
+        let form = Form::new(vec![Edit::insert(entry, code)], Ability::Switches);
+        (!output.mentions_opaque()).then_some(Form { is_configured: recipe.is_configured, ..form })
+    }
+
+    /// The body comes first, so that the hidden type is known before we pick for it. It stays a block, since a
+    /// closure would change what `#[track_caller]` and `type_name` say; so each `return` becomes a `break`.
+    fn opaque_forms(&self, return_keywords: &[Range<usize>]) -> Vec<Form> {
         let runtime = self.runtime;
         let returns = &self.function.returns;
         let (wrapper, opaque) = match &returns.form {
@@ -86,22 +106,29 @@ impl Guard<'_> {
             // A closure's signature is inferred from the bound, which our wrapper would hide.
             _ if has(&["Fn", "FnMut", "FnOnce", "AsyncFn", "AsyncFnMut", "AsyncFnOnce"]) => return Vec::new(),
             None if has(&ITERATORS) => {
-                (part("item", "__s").inside(runtime, "fixed_iterator"), format!("({real_iterator})(__f())"))
+                (part("item", "__s").inside(runtime, "fixed_iterator"), format!("({real_iterator})(__v)"))
             }
             Some("Result") if has(&ITERATORS) => {
-                (part("item", "__s.inner()").inside(runtime, "fixed_ok"), format!("__f().map({real_iterator})"))
+                (part("item", "__s.inner()").inside(runtime, "fixed_ok"), format!("__v.map({real_iterator})"))
             }
             Some("Option") if has(&ITERATORS) => {
-                (part("item", "__s.inner()").inside(runtime, "fixed_some"), format!("__f().map({real_iterator})"))
+                (part("item", "__s.inner()").inside(runtime, "fixed_some"), format!("__v.map({real_iterator})"))
             }
             None if has(&["Future"]) => {
-                (part("output", "__s").inside(runtime, "fixed_future"), format!("{runtime}::Promise::Real(__f())"))
+                (part("output", "__s").inside(runtime, "fixed_future"), format!("{runtime}::Promise::Real(__v)"))
             }
-            _ => (Recipe::pick("__s").inside(runtime, "replace"), "__f()".to_owned()),
+            _ => (Recipe::pick("__s").inside(runtime, "replace"), "__v".to_owned()),
         };
-        let before = format!("let __s = {runtime}::slot::<{hidden}>(); let __f = __s.body(move || {{");
-        let after = format!("}}); if {} {{ {} }} else {{ {real} }}", self.enter(), fixed.code);
-        let edits = vec![self.at_entry(before), Edit { rank: 1, ..Edit::insert(self.function.body.end - 1, after) }];
+        let before =
+            format!("let __s = {runtime}::slot::<{hidden}>(); if !{} {{ let __v = __s.body('__body: {{", self.enter());
+        let after = format!("}}); {real} }} else {{ {} }}", fixed.code);
+        let mut edits =
+            vec![self.at_entry(before), Edit { rank: 1, ..Edit::insert(self.function.body.end - 1, after) }];
+        edits.extend(return_keywords.iter().map(|at| Edit {
+            at: at.clone(),
+            text: "break '__body ".to_owned(),
+            rank: 1,
+        }));
         vec![Form { is_configured: fixed.is_configured, ..Form::new(edits, Ability::Switches) }]
     }
 

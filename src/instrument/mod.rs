@@ -5,6 +5,7 @@
 pub mod compile_time;
 pub mod description;
 mod guard;
+mod includes;
 mod memory;
 mod recipe;
 mod repair;
@@ -14,20 +15,23 @@ mod values;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-pub use memory::Memory;
+pub use memory::{Memory, Repairs};
 pub use repair::{Blame, CompileError};
 pub use splice::{Edit, Rendering};
 
 use crate::model::ConfiguredValue;
-use crate::model::{SkipReason, Slot};
-use crate::scan::{Function, Inventory, SourceFile};
+use crate::model::{CrateName, SkipReason, Slot};
+use crate::scan::{Function, Include, Inventory, SourceFile};
 use recipe::Recipes;
 
 #[derive(Debug, Default)]
 pub struct Plan {
     pub sites: Vec<Site>,
+    /// The crates that cannot be linked with `std`, and so not with the runtime, unless they are built as tests.
+    pub without_std: BTreeSet<CrateName>,
 }
 
 /// One thing that we add to a file, with ever more modest forms to fall back on.
@@ -46,8 +50,6 @@ pub struct Site {
     pub forms: Vec<Form>,
     /// The form in use.
     pub form: usize,
-    /// The files that made the compiler reject the earlier forms.
-    pub rejected_in: Vec<usize>,
 }
 
 /// What a site is for, as a position in its file's list.
@@ -55,6 +57,7 @@ pub struct Site {
 pub enum Subject {
     Function(usize),
     Type(usize),
+    Include(usize),
     /// A small change, as a position in the caller's list.
     Change(usize),
 }
@@ -122,12 +125,17 @@ impl Plan {
                     item: extent.clone(),
                     forms: forms(slot),
                     form: 0,
-                    rejected_in: Vec::new(),
                 });
             };
             for (at, function) in file.items.functions.iter().enumerate().filter(|(_, f)| needs_guard(f)) {
                 let forms = |slot| guard::forms(file, function, slot, &recipes);
                 add(function.key(&file.name).to_string(), Subject::Function(at), &function.extent, &forms);
+            }
+            for (at, include) in file.items.includes.iter().enumerate() {
+                let (Include::SourceAsText(extent) | Include::CodeFromPackageFolder(extent)) = include;
+                add(format!("{}:include {at}", file.name), Subject::Include(at), extent, &|_| {
+                    includes::forms(file, include)
+                });
             }
             let types = &file.items.types;
             for (at, definition) in types.iter().enumerate().filter(|(_, t)| !t.variants.is_empty()) {
@@ -141,11 +149,11 @@ impl Plan {
                 );
             }
         }
-        let mut plan = Plan { sites };
+        let mut plan = Plan { sites, ..Plan::default() };
         let evaluated = inventory.files.iter().flat_map(|file| file.items.const_calls.iter().cloned());
         let unguarded =
             inventory.functions().filter(|(_, f)| !needs_guard(f)).flat_map(|(_, f)| f.calls.iter().cloned());
-        plan.keep_const(inventory, evaluated.chain(unguarded).collect(), None);
+        plan.keep_const(inventory, evaluated.chain(unguarded).collect());
         plan
     }
 

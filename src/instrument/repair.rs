@@ -7,16 +7,17 @@ use camino::Utf8PathBuf;
 
 use super::splice::Origin;
 use super::{Ability, Plan, Rendering, Site, Subject};
+use crate::model::CrateName;
 use crate::scan::{Call, Function, Inventory};
 
 /// An error of the compiler.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct CompileError {
     pub message: String,
     /// Bytes of the rendered files, the most telling first.
     pub places: Vec<(Utf8PathBuf, usize)>,
-    /// The package being compiled.
-    pub package: String,
+    pub code: Option<String>,
+    pub in_crate: CrateName,
 }
 
 /// How far to look for the cause of an error.
@@ -28,7 +29,16 @@ pub enum Blame {
     Anywhere,
 }
 
+/// Two definitions of a lang item, such as the crate's own panic handler and that of `std`.
+const DUPLICATE_LANG_ITEM: &str = "E0152";
+
 impl Plan {
+    /// Notes each crate that the errors show to clash with `std`. Returns those that are news.
+    pub fn leave_out_std<'c>(&mut self, errors: &'c [CompileError]) -> Vec<&'c CrateName> {
+        let clashes = errors.iter().filter(|error| error.code.as_deref() == Some(DUPLICATE_LANG_ITEM));
+        clashes.map(|error| &error.in_crate).filter(|name| self.without_std.insert((*name).clone())).collect()
+    }
+
     /// Returns the sites that were stepped down, each with the error that caused it.
     pub fn repair<'c>(
         &mut self,
@@ -49,12 +59,11 @@ impl Plan {
                     Some((file, rendering.map_or(Origin::User(*byte), |at| renderings[at].1.origin(*byte))))
                 })
                 .collect();
-            let cause_file = origins.first().map(|(file, _)| *file);
             let own_site = origins.iter().find_map(|(_, origin)| match origin {
                 Origin::Site(site) => Some(*site),
                 Origin::User(_) => None,
             });
-            let callers = non_const_call(&error.message).map(|call| self.keep_const(inventory, vec![call], cause_file));
+            let callers = non_const_call(&error.message).map(|call| self.keep_const(inventory, vec![call]));
             match (callers.filter(|sites| !sites.is_empty()), own_site) {
                 (Some(sites), _) => restored.extend(sites.into_iter().map(|site| (site, error))),
                 (None, Some(site)) => drop(blamed.entry(site).or_insert(error)),
@@ -83,7 +92,7 @@ impl Plan {
             &|site| holds(site, &site.extent),
             &|site| holds(site, &site.item),
             &|site| origins.iter().any(|(file, _)| *file == site.file),
-            &|site| inventory.files[site.file].package == error.package,
+            &|site| inventory.files[site.file].package == error.in_crate.package,
             &|_| true,
         ];
         let within = |circle: &&dyn Fn(&Site) -> bool| -> Vec<usize> {
@@ -96,12 +105,7 @@ impl Plan {
     }
 
     /// Gives `const` back to what `calls` may reach, directly or not. Returns those sites.
-    pub(super) fn keep_const(
-        &mut self,
-        inventory: &Inventory,
-        mut calls: Vec<Call>,
-        cause_file: Option<usize>,
-    ) -> Vec<usize> {
+    pub(super) fn keep_const(&mut self, inventory: &Inventory, mut calls: Vec<Call>) -> Vec<usize> {
         let mut candidates: HashMap<&str, Vec<(usize, &Function)>> = HashMap::new();
         for (at, site) in self.sites.iter().enumerate() {
             if let Subject::Function(function) = site.subject {
@@ -119,7 +123,6 @@ impl Plan {
                 let form = site.forms.iter().position(is_const).unwrap_or(site.form);
                 if site.form < form && call.may_reach(function) {
                     site.form = form;
-                    site.rejected_in.extend(cause_file);
                     calls.extend(function.calls.iter().cloned());
                     kept.push(*at);
                 }
@@ -132,7 +135,6 @@ impl Plan {
 impl Site {
     fn step_down(&mut self) -> bool {
         let later = (self.form + 1..self.forms.len()).find(|form| self.forms[*form].ability != Ability::StaysConst);
-        self.rejected_in.push(self.file);
         later.map(|form| self.form = form).is_some()
     }
 }

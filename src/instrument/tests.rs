@@ -43,7 +43,7 @@ fn a_configured_value_wins_through_aliases_and_wrappers() {
 fn an_opaque_type_is_replaced_through_an_adapter() {
     let fixed = |returns: &str| {
         let rendered = render(&format!("fn f() -> {returns} {{ g() }}"), &[]);
-        rendered.split_once("if enter!(0) { ").map(|(_, rest)| rest.split_once(" } else").unwrap().0.to_owned())
+        rendered.split_once(" } else { ").map(|(_, rest)| rest.trim_end_matches([' ', '}']).to_owned())
     };
     assert_eq!(fixed("impl Iterator<Item = u8>").unwrap(), "fixed_iterator(__s.item::<u8>().pick())");
     assert_eq!(fixed("Option<impl Iterator<Item = impl Copy>>").unwrap(), "fixed_some(__s.inner().item().pick())");
@@ -92,7 +92,7 @@ fn repair(text: &str, message: &str, at: &str, blame: Blame) -> Vec<Ability> {
     plan.repair(
         &inventory,
         &renderings,
-        &[CompileError { message: message.to_owned(), places, package: String::new() }],
+        &[CompileError { message: message.to_owned(), places, ..CompileError::default() }],
         blame,
     );
     plan.sites.iter().map(|site| site.current().ability).collect()
@@ -111,18 +111,47 @@ fn an_error_steps_down_only_the_site_that_holds_it() {
 }
 
 #[test]
-fn a_repair_is_remembered_until_its_file_changes() {
-    let (text, mut memory) = ("fn a() -> u8 { g() }", Memory::default());
-    let mut plan = Plan::of_guards(&inventory(text), &[], &mut memory);
-    (plan.sites[0].form, plan.sites[0].rejected_in) = (1, vec![0]);
-    memory.note_repairs(&plan, &inventory(text));
-    let mut recalled = |text: &str| {
-        let mut plan = Plan::of_guards(&inventory(text), &[], &mut memory);
-        memory.recall_repairs(&mut plan, &inventory(text));
-        plan.sites.iter().map(|site| (site.slot.0, site.form)).collect::<Vec<_>>()
+fn an_opaque_body_stays_in_its_function_and_a_watched_async_block_stays_last() {
+    let rendered = render("fn f() -> impl Copy { if a {return 1}; (|| return 2)() }", &[]);
+    assert!(rendered.contains("if a {break '__body  1}; (|| return 2)() });"), "{rendered}");
+    let watched = |body: &str| render(&format!("#[instrument] fn f() -> impl Future<Output = u8> {{{body}}}"), &[]);
+    assert!(
+        watched("async { g() }")
+            .ends_with("{async {if enter!(0) { let __s = slot::<u8>(); return replace(awaited(__s.pick())); }; g() }}")
+    );
+    assert!(watched("h(); async { g() }").ends_with("{enter!(0);h(); async { g() }}"));
+    assert!(watched("Box::pin(async { g() })").ends_with("{enter!(0);Box::pin(async { g() })}"));
+}
+
+#[test]
+fn source_that_is_read_as_text_is_the_users_and_included_code_is_ours() {
+    let kept = r#"const B: &str = include_str!("b.txt"); macro_rules! m { () => { include_str!("c.rs") } }"#;
+    let text = format!(
+        r#"const A: () = assert!(include_str!("a.rs").is_empty()); include!(concat!(env!("CARGO_MANIFEST_DIR"), "/d.rs")); {kept}"#
+    );
+    let expected = text
+        .replace(r#""a.rs""#, r#"concat!("/project/src/", "a.rs")"#)
+        .replace("CARGO_MANIFEST_DIR", "CARGO_DISCOVER_PACKAGE");
+    assert_eq!(render(&text, &[]), expected);
+}
+
+#[test]
+fn slots_stay_and_repairs_can_be_made_again_or_undone() {
+    let mut memory = Memory::default();
+    let mut plan = Plan::of_guards(&inventory("fn a() -> u8 { g() }"), &[], &mut memory);
+    let untouched = plan.repairs();
+    plan.sites[0].form = 1;
+    let clash = CompileError { code: Some("E0152".to_owned()), ..CompileError::default() };
+    assert_eq!(plan.leave_out_std(&[CompileError::default()]).len(), 0);
+    assert_eq!(plan.leave_out_std(&[clash.clone(), clash]).len(), 1);
+    let mut later = Plan::of_guards(&inventory("fn new() { g() } fn a() -> u8 { g() }"), &[], &mut memory);
+    let state = |plan: &Plan| {
+        (plan.sites.iter().map(|site| (site.slot.0, site.form)).collect::<Vec<_>>(), plan.without_std.len())
     };
-    assert_eq!(recalled(text), [(0, 1)]);
-    assert_eq!(recalled("fn new() { g() } fn a() -> u8 { g() }"), [(1, 0), (0, 0)]);
+    later.set_repairs(&plan.repairs());
+    assert_eq!(state(&later), (vec![(1, 0), (0, 1)], 1));
+    later.set_repairs(&untouched);
+    assert_eq!(state(&later), (vec![(1, 0), (0, 0)], 0));
 }
 
 /// A file of items with odd signatures, comments and line ends, in which each line is numbered.
@@ -141,7 +170,8 @@ fn random_source(random: &mut fastrand::Rng) -> String {
         "-> [u8; {\n1 + 1 }]",
         "-> &mut Self",
     ];
-    const BODIES: [&str; 7] = [
+    const BODIES: [&str; 8] = [
+        "{return\ng()}",
         "{g()}",
         "{\n-g() }",
         "{ //! 文字\ng() }",

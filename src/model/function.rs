@@ -90,3 +90,11 @@ pub struct Helper {
     pub at: usize,
     pub code: String,
 }
+
+/// One target of one package.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct CrateName {
+    pub package: String,
+    /// As the compiler has it, with `_` for `-`.
+    pub name: String,
+}

@@ -83,6 +83,8 @@ pub enum TestStatus {
     Sandbox,
     /// It fails on unchanged code.
     Failing,
+    /// It passes in the user's own build, but fails in ours.
+    Disturbed,
 }
 
 impl TestStatus {
@@ -92,7 +94,9 @@ impl TestStatus {
             TestStatus::Sound => None,
             TestStatus::Flaky => Some(SkipReason::FlakyTests),
             TestStatus::Sandbox => Some(SkipReason::Sandbox),
-            TestStatus::NeedsEarlierTest | TestStatus::Failing => Some(SkipReason::UnheardTests),
+            TestStatus::NeedsEarlierTest | TestStatus::Failing | TestStatus::Disturbed => {
+                Some(SkipReason::UnheardTests)
+            }
         }
     }
 }

@@ -16,10 +16,14 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static WATCHES: Mutex<BTreeMap<u64, Stop>> = Mutex::new(BTreeMap::new());
 
 pub fn listen() -> Result<()> {
-    Ok(ctrlc::set_handler(|| {
+    let handler = || {
         INTERRUPTED.store(true, Ordering::SeqCst);
         stop_all();
-    })?)
+    };
+    match ctrlc::set_handler(handler) {
+        Err(ctrlc::Error::MultipleHandlers) => Ok(()),
+        other => Ok(other?),
+    }
 }
 
 fn stop_all() {

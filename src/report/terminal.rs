@@ -163,6 +163,7 @@ fn notes(report: &Report) -> String {
         (TestStatus::Flaky, "flaky tests, left out:"),
         (TestStatus::NeedsEarlierTest, "tests that pass only after another test, left out:"),
         (TestStatus::Sandbox, "tests that write outside the sandbox, left out:"),
+        (TestStatus::Disturbed, "tests that fail only in our build, left out:"),
         (TestStatus::Failing, "failing tests, left out:"),
     ];
     for (status, label) in statuses {

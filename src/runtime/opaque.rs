@@ -1,7 +1,7 @@
 //! Replacements for functions that return `impl Trait`.
 //!
-//! An early `return` would change the hidden type, so the guard wraps the body in a closure and
-//! hands it over. Iterators and futures get an adapter, since their hidden types have no values.
+//! An early `return` would change the hidden type, so the guard takes the body's value
+//! and hands it over. Iterators and futures get an adapter, since their hidden types have no values.
 
 use std::future::Future;
 use std::iter::FusedIterator;
@@ -13,10 +13,10 @@ use super::pick::{Slot, slot};
 use super::probe::{begin, finish, replace};
 
 impl<T> Slot<T> {
-    /// Ties this slot to what `body` returns.
+    /// Ties this slot to the type of the body's value.
     #[inline]
-    pub fn body<F: FnOnce() -> T>(&self, body: F) -> F {
-        body
+    pub fn body(&self, value: T) -> T {
+        value
     }
 
     /// The slot of an iterator's items. `Item` is spelt out where the signature does so.

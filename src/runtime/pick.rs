@@ -224,6 +224,12 @@ pub fn pointer<M: Make, P: From<M::Value> + Wraps<Inner = M::Value>>(inner: M) -
     combined(|builder| Some(P::from(builder.part("«From::from(»", inner, "«)»")?)))
 }
 
+/// The output of a future, described as the future.
+#[inline]
+pub fn awaited<M: Make>(output: M) -> impl Make<Value = M::Value> {
+    combined(|builder| builder.part("«std::future::»ready(", output, ")"))
+}
+
 /// A value that is at hand, such as `self`.
 #[inline]
 pub fn given<T>(name: &'static str, value: T) -> impl Make<Value = T> {

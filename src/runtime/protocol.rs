@@ -5,6 +5,9 @@
 /// Names the board of the current run of a test.
 pub const BOARD_VARIABLE: &str = "CARGO_DISCOVER_BOARD";
 
+/// At compile time: names the package's folder in the overlay.
+pub const OVERLAY_PACKAGE_VARIABLE: &str = "CARGO_DISCOVER_PACKAGE";
+
 /// The slot that is switched on, or [`COUNT_ALL`].
 pub const ACTIVE: usize = 0;
 /// 0 for the first replacement, 1 for the second.

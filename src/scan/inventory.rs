@@ -12,6 +12,8 @@ pub struct Inventory {
     pub files: Vec<SourceFile>,
     /// The name of each file that cannot be parsed, and why. Its submodules are unknown.
     pub unparsed: Vec<(String, String)>,
+    /// Where a module was looked for in vain.
+    pub absent: Vec<Utf8PathBuf>,
 }
 
 impl Inventory {
@@ -50,6 +52,26 @@ pub struct Items {
     pub tests: Vec<TestFunction>,
     /// The calls that the compiler evaluates.
     pub const_calls: Vec<Call>,
+    pub includes: Vec<Include>,
+}
+
+/// A path in an `include` macro that would lead to the wrong one of a file's two texts.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Include {
+    /// The relative path in an `include_str!` or `include_bytes!` of Rust source.
+    SourceAsText(Range<usize>),
+    /// The literal `"CARGO_MANIFEST_DIR"` in an `include!`.
+    CodeFromPackageFolder(Range<usize>),
+}
+
+/// How a body that returns `impl Trait` ends.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Tail {
+    /// With the place of each of its own `return` keywords.
+    Plain(Vec<Range<usize>>),
+    /// An `async` block that an attribute macro may look for. With where a first statement can go inside
+    /// it, if it is all that the body holds.
+    WatchedAsync(Option<usize>),
 }
 
 #[derive(Debug, Clone)]
@@ -73,6 +95,7 @@ pub struct Function {
     /// Where a first statement can go: after the brace and any inner attributes.
     pub entry: usize,
     pub is_async: bool,
+    pub tail: Tail,
     pub const_keyword: Option<Range<usize>>,
     /// What it calls. Only kept for a `const fn`.
     pub calls: Vec<Call>,

@@ -12,7 +12,10 @@ use syn::{AttrStyle, Attribute};
 
 use super::modules::{Folders, ModuleFile};
 use super::parse::{Parsed, parse};
-use super::{Alias, Function, Items, Receiver, TestFunction, Type, calls, definitions, marks, trivial, types};
+use super::{
+    Alias, Function, Include, Items, Receiver, Tail, TestFunction, Type, calls, definitions, includes, marks, tails,
+    trivial, types,
+};
 use crate::model::SkipReason;
 
 /// The file's items, and the files that may hold its submodules.
@@ -28,6 +31,7 @@ pub fn scan_text(text: &str, edition: u16, file: &ModuleFile) -> Result<(Items, 
 
     let Walker { mut items, children, docs, .. } = walker;
     items.const_calls.extend(calls::in_constants_of(&docs));
+    items.includes.extend(includes::sources_as_text(&parsed));
     let mut counts: HashMap<String, usize> = HashMap::new();
     for function in &mut items.functions {
         function.ordinal = *counts.entry(function.name.clone()).and_modify(|count| *count += 1).or_default();
@@ -160,6 +164,11 @@ impl Walker<'_> {
             entry: last_inner.map_or(body.start + 1, |attribute| self.after(attribute)),
             body,
             is_async: signature.asyncness.is_some(),
+            tail: if returns.mentions_opaque() {
+                tails::of(attributes, block, parsed)
+            } else {
+                Tail::Plain(Vec::new())
+            },
             const_keyword: signature.constness.map(|keyword| parsed.range(keyword.span)),
             calls: signature.constness.map(|_| calls::within(owner_name, |c| c.visit_block(block))).unwrap_or_default(),
             owner: scope.owner.clone(),
@@ -201,10 +210,15 @@ impl Walker<'_> {
     fn item_macro(&mut self, call: &syn::Macro) {
         let name = call.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
         if name == "include" {
-            if let Ok(path) = call.parse_body::<syn::LitStr>() {
-                let file = self.scope.file.path.with_file_name(path.value());
-                self.child((file.clone(), Folders::beside(&file)));
-            }
+            let Some(path) = includes::code_path(call) else { return };
+            let file = match path.package_folder {
+                Some(literal) => {
+                    self.items.includes.push(Include::CodeFromPackageFolder(self.parsed.range(literal)));
+                    self.scope.file.package_folder.join(path.rest.trim_start_matches(['/', '\\']))
+                }
+                None => self.scope.file.path.with_file_name(path.rest),
+            };
+            self.child((file.clone(), Folders::beside(&file)));
         } else if name == "cfg_if" || name == "cfg_select" {
             let mut is_test = false;
             for token in call.tokens.clone() {

@@ -47,6 +47,14 @@ pub fn has_skip_attribute(attributes: &[Attribute]) -> bool {
     })
 }
 
+/// Whether an attribute may be a macro, and so may read the item.
+pub fn has_macro_attribute(attributes: &[Attribute]) -> bool {
+    const BUILT_IN: &str =
+        "allow cfg clippy cold coverage deny deprecated doc expect forbid inline must_use rustfmt track_caller warn";
+    let is_built_in = |name: &syn::PathSegment| BUILT_IN.split(' ').any(|known| name.ident == known);
+    applied(attributes).iter().any(|meta| !meta.path().segments.first().is_some_and(is_built_in))
+}
+
 /// The files that `path` attributes name, and whether one of them always applies.
 pub fn module_paths(attributes: &[Attribute]) -> (Vec<String>, bool) {
     let paths = (applied(attributes).iter().filter(|meta| meta.path().is_ident("path")).filter_map(text_of)).collect();

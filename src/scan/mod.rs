@@ -6,6 +6,7 @@
 mod calls;
 mod definitions;
 mod fingerprint;
+mod includes;
 mod inventory;
 mod items;
 mod marks;
@@ -14,6 +15,7 @@ mod mutation_points;
 mod old_editions;
 mod outline;
 mod parse;
+mod tails;
 mod trivial;
 mod types;
 
@@ -52,20 +54,27 @@ pub fn scan(workspace: &Workspace) -> Inventory {
     let mut waiting: Vec<(ModuleFile, &Package, &Target)> = (workspace.selected())
         .flat_map(|package| package.targets.iter().map(move |target| (package, target)))
         .filter(|(_, target)| target.kind != Kind::BuildScript)
-        .map(|(package, target)| (ModuleFile::root(&target.root_file, !target.kind.is_product()), package, target))
+        .map(|(package, target)| {
+            let root = ModuleFile::root(&target.root_file, !target.kind.is_product());
+            (ModuleFile { package_folder: package.folder.clone(), ..root }, package, target)
+        })
         .collect();
     let mut seen = HashSet::new();
-    let (mut files, mut unparsed) = (Vec::new(), Vec::new());
+    let (mut files, mut unparsed, mut absent) = (Vec::new(), Vec::new(), Vec::new());
     while !waiting.is_empty() {
         // Test code goes last, so that a file which the product uses too counts as the product's.
         let tests_only = waiting.iter().all(|(module, ..)| module.is_test);
         let wave: Vec<Visit> = (waiting.extract_if(.., |(module, ..)| module.is_test == tests_only))
             .filter_map(|(module, package, target)| {
-                let real = real_path(&module.path).ok().filter(|real| real.is_file() && seen.insert(real.clone()))?;
+                if !module.path.is_file() {
+                    absent.push(module.path);
+                    return None;
+                }
+                let real = real_path(&module.path).ok().filter(|real| seen.insert(real.clone()))?;
                 Some(Visit { module, real, package, target })
             })
             .collect();
-        let scanned = parallel::map(&mut vec![(); parallel::cores()], &wave, |(), visit| scan_file(workspace, visit));
+        let scanned = parallel::map_parsing(&wave, |visit| scan_file(workspace, visit));
         for (visit, result) in wave.iter().zip(scanned) {
             match result {
                 Ok((file, children)) => {
@@ -77,7 +86,15 @@ pub fn scan(workspace: &Workspace) -> Inventory {
         }
     }
     files.sort_by(|a, b| a.name.cmp(&b.name));
-    Inventory { files, unparsed }
+    Inventory { files, unparsed, absent }
+}
+
+/// The files that a scan would not find as this one did: saved since, or written by a build script.
+pub fn changed_files(inventory: &Inventory, workspace: &Workspace) -> Vec<String> {
+    let edited =
+        inventory.files.iter().filter(|file| std::fs::read(&file.path).ok().as_deref() != Some(file.text.as_bytes()));
+    let added = inventory.absent.iter().filter(|path| path.is_file());
+    edited.map(|file| file.name.clone()).chain(added.map(|path| workspace.relative(path))).collect()
 }
 
 fn scan_file(workspace: &Workspace, visit: &Visit) -> Result<(SourceFile, Vec<ModuleFile>)> {

@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 pub struct ModuleFile {
     pub path: Utf8PathBuf,
     pub folders: Folders,
+    pub package_folder: Utf8PathBuf,
     /// The module's path from the crate root.
     pub module: Vec<String>,
     pub is_test: bool,
@@ -26,7 +27,14 @@ pub struct Folders {
 impl ModuleFile {
     pub fn root(path: &Utf8Path, is_test: bool) -> ModuleFile {
         let folders = Folders::beside(path);
-        ModuleFile { path: path.to_owned(), folders, module: Vec::new(), is_test, exclusion: None }
+        ModuleFile {
+            path: path.to_owned(),
+            folders,
+            package_folder: Utf8PathBuf::new(),
+            module: Vec::new(),
+            is_test,
+            exclusion: None,
+        }
     }
 }
 

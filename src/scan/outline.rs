@@ -33,6 +33,10 @@ pub enum PieceKind {
 
 /// `None` if the file does not parse.
 pub fn outline(text: &str, edition: u16, is_test_code: bool) -> Option<Vec<Piece>> {
+    crate::parallel::map_parsing(&[text], |text| outline_here(text, edition, is_test_code)).pop()?
+}
+
+fn outline_here(text: &str, edition: u16, is_test_code: bool) -> Option<Vec<Piece>> {
     let parsed = parse(text, edition).ok()?;
     let is_test_code = is_test_code || marks::is_test_only(&parsed.file.attrs);
     let mut walker = Walker { pieces: Vec::new(), is_test_code, implementor: None };

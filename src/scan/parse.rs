@@ -3,16 +3,19 @@
 use std::ops::Range;
 
 use anyhow::{Result, anyhow, bail};
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 
 use super::old_editions;
 
 /// The parser recurses, so a file nested deeper than this is refused.
 const DEEPEST_NESTING: usize = 256;
+/// Each operator, call or `else` in a row makes the tree one level deeper too.
+const LONGEST_CHAIN: usize = 4_000;
 
 pub struct Parsed<'a> {
     pub text: &'a str,
     pub file: syn::File,
+    pub tokens: TokenStream,
     /// The length of the byte order mark and shebang, which the parser never sees.
     skipped: usize,
 }
@@ -33,28 +36,82 @@ pub fn parse(text: &str, edition: u16) -> Result<Parsed<'_>> {
     }
     let tokens: TokenStream = (code.parse::<TokenStream>())
         .map_err(|error| anyhow!("line {}: unbalanced or unknown token", error.span().start().line))?;
-    if is_too_deep(code, &tokens) {
-        bail!("brackets are nested more than {DEEPEST_NESTING} deep");
-    }
+    check_depth(&tokens)?;
     let tokens = if edition <= 2018 { old_editions::modernise(tokens, edition) } else { tokens };
-    let file = syn::parse2(tokens).map_err(|error| anyhow!("line {}: {error}", error.span().start().line))?;
-    Ok(Parsed { text, file, skipped: text.len() - code.len() })
+    let file = syn::parse2(tokens.clone()).map_err(|error| anyhow!("line {}: {error}", error.span().start().line))?;
+    Ok(Parsed { text, file, tokens, skipped: text.len() - code.len() })
 }
 
-fn is_too_deep(code: &str, tokens: &TokenStream) -> bool {
-    if code.bytes().filter(|byte| b"([{".contains(byte)).count() <= DEEPEST_NESTING {
-        return false;
-    }
-    let mut open = vec![tokens.clone().into_iter()];
+/// The tokens between one pair of brackets.
+struct Level {
+    tokens: proc_macro2::token_stream::IntoIter,
+    /// How deep the tree can be at the opening bracket.
+    base: usize,
+    /// The tokens since the current statement, item or element began.
+    chain: usize,
+    /// The `<` that are open. A comma after one may be inside a type, and then ends nothing.
+    openers: usize,
+    follows_block: bool,
+    follows_name: bool,
+    in_attribute: bool,
+}
+
+/// Bounds the depth of the syntax tree from the tokens alone, without recursion.
+fn check_depth(tokens: &TokenStream) -> Result<()> {
+    let level = |tokens: TokenStream, base| Level {
+        tokens: tokens.into_iter(),
+        base,
+        chain: 0,
+        openers: 0,
+        follows_block: false,
+        follows_name: false,
+        in_attribute: false,
+    };
+    let mut open = vec![level(tokens.clone(), 0)];
     while let Some(innermost) = open.last_mut() {
-        match innermost.next() {
-            Some(TokenTree::Group(group)) => open.push(group.stream().into_iter()),
-            Some(_) => {}
-            None => drop(open.pop()),
+        let Some(token) = innermost.tokens.next() else {
+            open.pop();
+            continue;
+        };
+        let depth = innermost.count(&token);
+        if depth > LONGEST_CHAIN {
+            bail!(
+                "line {}: one expression or type is more than {LONGEST_CHAIN} tokens deep",
+                token.span().start().line
+            );
+        }
+        if let TokenTree::Group(group) = token {
+            open.push(level(group.stream(), depth));
         }
         if open.len() > DEEPEST_NESTING {
-            return true;
+            bail!("brackets are nested more than {DEEPEST_NESTING} deep");
         }
     }
-    false
+    Ok(())
+}
+
+impl Level {
+    /// Returns how deep the tree can be at this token.
+    fn count(&mut self, token: &TokenTree) -> usize {
+        let punct = if let TokenTree::Punct(punct) = token { Some(punct.as_char()) } else { None };
+        let goes_on = punct.is_some_and(|c| c != '#')
+            || matches!(token, TokenTree::Ident(word) if word == "else" || word == "as");
+        if punct == Some(';') || self.follows_block && !goes_on {
+            (self.chain, self.openers) = (0, 0);
+        }
+        self.follows_block = matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
+        let is_name_last =
+            std::mem::replace(&mut self.follows_name, matches!(token, TokenTree::Ident(_)) || punct == Some(':'));
+        let is_attribute = punct == Some('#') || self.in_attribute;
+        self.in_attribute = is_attribute && punct.is_some();
+        match punct {
+            _ if is_attribute => {}
+            Some(',') => self.chain = self.openers,
+            // In `1 << 3` it opens nothing, and a table can have thousands of those.
+            Some('<') if is_name_last => (self.chain, self.openers) = (self.chain + 1, self.openers + 1),
+            Some('>') => (self.chain, self.openers) = (self.chain + 1, self.openers.saturating_sub(1)),
+            _ => self.chain += 1,
+        }
+        self.base + self.chain
+    }
 }

@@ -171,3 +171,29 @@ fn a_fingerprint_ignores_layout_and_plain_comments() {
     }
     assert_ne!(fingerprint("a & &b"), fingerprint("a && b"));
 }
+
+#[test]
+fn a_long_chain_is_refused_and_a_long_table_is_not() {
+    let scans = |text: String| {
+        let scan = |text: &String| items::scan_text(text, 2021, &ModuleFile::root("a.rs".into(), false)).is_ok();
+        parallel::map_parsing(&[text], scan)[0]
+    };
+    let in_body = |start: &str, link: &str, end: &str, count: usize| {
+        scans(format!("fn f() {{ {start}{}{end} }}", link.repeat(count)))
+    };
+    for (start, link, end) in [
+        ("x", " + x", ""),
+        ("x", ".f()", ""),
+        ("", "!", "x"),
+        ("", "if a { b } else ", "{ c }"),
+        ("", "return ", ""),
+        ("", "|a| ", "x"),
+        ("let x: ", "&", "u8;"),
+    ] {
+        let longest = 3_990 / link.parse::<proc_macro2::TokenStream>().unwrap().into_iter().count();
+        assert!(in_body(start, link, end, longest) && !in_body(start, link, end, 100_000), "{link}");
+    }
+    assert!(!scans(format!("type T = {}u8{};", "A<B, ".repeat(9_000), ">".repeat(9_000))));
+    assert!(in_body("[", "1 << 3, ", "]", 9_000) && in_body("match x {", "1 => {} ", "}", 9_000));
+    assert!(scans("/// Words.\n".repeat(9_000) + &"fn f() {}".repeat(9_000)));
+}

@@ -32,8 +32,16 @@ fn parse_expression(text: &str) -> Option<String> {
 
 /// `associated` holds the block's own definitions of `Self::Name`.
 pub fn convert(written: &syn::Type, associated: &[(String, Type)]) -> Type {
-    let inner = |written: &syn::Type| convert(written, associated);
+    convert_within(written, associated, DEEPEST_TYPE)
+}
+
+/// Later stages recurse over a type on an ordinary stack, so what lies deeper is only text.
+const DEEPEST_TYPE: usize = 32;
+
+fn convert_within(written: &syn::Type, associated: &[(String, Type)], depth: usize) -> Type {
+    let inner = |written: &syn::Type| convert_within(written, associated, depth - 1);
     let form = match written {
+        _ if depth == 0 => Form::Other,
         syn::Type::Paren(wrapped) => return inner(&wrapped.elem),
         syn::Type::Reference(reference) => {
             Form::Reference { exclusive: reference.mutability.is_some(), to: Box::new(inner(&reference.elem)) }

@@ -3,12 +3,14 @@
 //! Cargo works on the user's own workspace, so manifests, lock files and configuration need no
 //! copies. Only the compiler is sent to the instrumented files, and tests are recorded, not run.
 
+pub mod argfile;
 mod doctest;
 pub mod doctest_log;
+pub mod proof;
 mod runtime_library;
 mod rustc;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
@@ -20,17 +22,22 @@ use serde::{Deserialize, Serialize};
 
 pub use doctest::{FOLDER_VARIABLE as DOCTEST_FOLDER_VARIABLE, INDEX_VARIABLE as DOCTEST_INDEX_VARIABLE};
 pub use runtime_library::RuntimeLibrary;
-pub use rustc::{COMPILED_NOTE, FATAL_LINTS};
+pub use rustc::FATAL_LINTS;
 
 use crate::mirror::Copy;
-use crate::model::Launch;
+use crate::model::{CrateName, Launch, stable_hash};
+use crate::workspace::Wrappers;
 
-/// Names the file that holds the [`Settings`]. All our other variables start the same way.
-pub const SETTINGS_VARIABLE: &str = "CARGO_DISCOVER_SHIM";
+/// The file beside the shims that holds their [`Settings`].
+pub const SETTINGS_FILE: &str = "settings.json";
+/// How the names of the variables that are only for shims begin.
+const OWN_VARIABLES: &str = "CARGO_DISCOVER_SHIM";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Role {
-    /// `RUSTC_WORKSPACE_WRAPPER`.
+    /// `RUSTC_WRAPPER`.
+    Wrapper,
+    /// `RUSTC_WORKSPACE_WRAPPER`. It marks the members, and gives them other hashes than in the user's build.
     Rustc,
     /// `RUSTDOC`.
     Rustdoc,
@@ -43,7 +50,7 @@ pub enum Role {
 }
 
 impl Role {
-    pub const ALL: [Role; 5] = [Role::Rustc, Role::Rustdoc, Role::Runner, Role::Nextest, Role::Doctest];
+    pub const ALL: [Role; 6] = [Role::Wrapper, Role::Rustc, Role::Rustdoc, Role::Runner, Role::Nextest, Role::Doctest];
 
     pub fn file_name(self) -> String {
         format!("discover-{self:?}{}", std::env::consts::EXE_SUFFIX).to_lowercase()
@@ -58,6 +65,10 @@ impl Role {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Settings {
     pub overlay: Utf8PathBuf,
+    pub proofs: Utf8PathBuf,
+    pub members: Vec<Member>,
+    pub without_std: BTreeSet<CrateName>,
+    pub wrappers: Wrappers,
     pub copy: Copy,
     pub runtime: RuntimeLibrary,
     pub keeps_debug_info: bool,
@@ -66,6 +77,43 @@ pub struct Settings {
     pub runner: Vec<String>,
     /// Where [`Record`]s are appended.
     pub records: Utf8PathBuf,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Member {
+    pub name: String,
+    pub folder: Utf8PathBuf,
+    /// The real path of each target's root file, but for the build script's.
+    pub roots: Vec<Utf8PathBuf>,
+}
+
+impl Settings {
+    /// Of all that changes what the compiler makes of the same files.
+    pub fn hash(&self) -> u64 {
+        let Settings { copy, runtime, keeps_debug_info, without_std, wrappers, .. } = self;
+        let folders: Vec<_> = self.members.iter().map(|member| &member.folder).collect();
+        let for_members = wrappers.for_members.as_ref().map(|path| (path, std::fs::read(path).ok().map(stable_hash)));
+        let parts =
+            (env!("CARGO_PKG_VERSION"), runtime.version, copy, keeps_debug_info, without_std, for_members, folders);
+        stable_hash(format!("{parts:?}"))
+    }
+
+    /// Cargo may have found the shim on `PATH`.
+    fn beside(shim: &std::path::Path) -> Result<Settings> {
+        let on_path = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+            .map(|folder| folder.join(shim))
+            .find(|it| it.exists());
+        let text = fs_err::read(on_path.as_deref().unwrap_or(shim).with_file_name(SETTINGS_FILE));
+        Ok(serde_json::from_slice(&text.context("this link is only for `cargo discover` to start")?)?)
+    }
+}
+
+/// What cargo sets for a build script, and nextest for a setup script. We take both out of our cargo's environment.
+pub const GUEST_VARIABLES: [&str; 2] = ["CARGO_CFG_TARGET_ARCH", "NEXTEST_ENV"];
+
+/// Whether a script's own cargo has called us. Cargo tells it of our shims, but it must get the real tools.
+fn is_guest() -> bool {
+    GUEST_VARIABLES.iter().any(|name| std::env::var_os(name).is_some())
 }
 
 /// A process that a tool wanted to start.
@@ -77,26 +125,28 @@ pub struct Record {
     pub env: BTreeMap<String, String>,
 }
 
-pub fn run(role: Role, arguments: &[OsString]) -> Result<ExitCode> {
+/// `shim` is the name that this program was started by.
+pub fn run(role: Role, shim: &std::path::Path, arguments: &[OsString]) -> Result<ExitCode> {
     if role == Role::Doctest {
         return doctest::capture(arguments);
     }
-    let path = std::env::var_os(SETTINGS_VARIABLE).context("this link is only for `cargo discover` to start")?;
-    let settings: Settings = serde_json::from_slice(&fs_err::read(path)?)?;
+    let settings = Settings::beside(shim)?;
     let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
+    let through = |programs: Vec<OsString>| pass_on(&mut command(&[&programs, arguments].concat())?);
+    let runner = || settings.runner.iter().map(OsString::from).collect();
+    let record = |record: Record| record.append_to(&locked(&settings.records)?).map(|()| ExitCode::SUCCESS);
     match role {
-        Role::Rustc => rustc::compile(&settings, arguments),
-        Role::Rustdoc if !has("--test") => pass_on(Command::new(&settings.rustdoc).args(arguments)),
-        Role::Nextest if has("--list") => {
-            let words: Vec<OsString> =
-                settings.runner.iter().map(OsString::from).chain(arguments.iter().cloned()).collect();
-            pass_on(&mut command(&words)?)
-        }
-        _ => {
-            let record = Record { is_rustdoc: role == Role::Rustdoc, ..Record::here(arguments)? };
-            record.append_to(&locked(&settings.records)?)?;
-            Ok(ExitCode::SUCCESS)
-        }
+        Role::Wrapper => rustc::wrap(&settings, arguments),
+        // Only a build script that probes the compiler starts it without the outer wrapper.
+        Role::Rustc => through(settings.wrappers.for_members.iter().map(OsString::from).collect()),
+        Role::Rustdoc => match argfile::expand(arguments)? {
+            arguments if !is_guest() && arguments.iter().any(|word| word == "--test") => {
+                record(Record { is_rustdoc: true, arguments, ..Record::here(&[])? })
+            }
+            _ => through(vec![settings.rustdoc.clone().into()]),
+        },
+        _ if is_guest() || role == Role::Nextest && has("--list") => through(runner()),
+        _ => record(Record::here(arguments)?),
     }
 }
 
@@ -109,7 +159,7 @@ fn command(words: &[OsString]) -> Result<Command> {
 
 fn pass_on(command: &mut Command) -> Result<ExitCode> {
     let status = command.status().with_context(|| format!("cannot start `{}`", command.get_program().display()))?;
-    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(status.code().and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
 }
 
 fn locked(path: &Utf8Path) -> Result<File> {
@@ -146,7 +196,7 @@ impl Record {
         let launch = |line: &str| -> Result<(Launch, bool)> {
             let record: Record = serde_json::from_str(line)?;
             let is_news = |(name, value): &(String, String)| {
-                own.get(name) != Some(value) && added.get(name) != Some(value) && !name.starts_with(SETTINGS_VARIABLE)
+                own.get(name) != Some(value) && added.get(name) != Some(value) && !name.starts_with(OWN_VARIABLES)
             };
             let env = record.env.into_iter().filter(is_news).map(|(name, value)| (name, Some(value))).collect();
             Ok((Launch { command: record.arguments, folder: record.folder, env }, record.is_rustdoc))

@@ -1,15 +1,19 @@
 //! The tool's side of the runtime: holds its source, and compiles it with the user's compiler.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::CrateType;
 use serde::{Deserialize, Serialize};
 
 use crate::files;
 use crate::model::stable_hash;
 use crate::runtime::flags::FLAGS;
+use crate::store::Store;
+use crate::workspace::{Toolchain, Workspace};
 
 const SOURCES: [(&str, &str); 8] = [
     ("mod.rs", include_str!("../runtime/mod.rs")),
@@ -32,53 +36,73 @@ pub struct RuntimeLibrary {
     pub boards: Utf8PathBuf,
     /// Whether the user's compiler is the one that built this program.
     fits_prebuilt: bool,
+    /// Two Rust `dylib`s cannot each hold the same crate, so with those it must be one itself.
+    pub is_dynamic: bool,
     /// Of all that goes into it.
     pub version: u64,
 }
 
 impl RuntimeLibrary {
-    pub fn new(folder: Utf8PathBuf, boards: Utf8PathBuf, compiler_version: &str) -> RuntimeLibrary {
+    pub fn new(store: &Store, workspace: &Workspace, toolchain: &Toolchain) -> RuntimeLibrary {
         let sources: String = SOURCES.iter().map(|(_, text)| *text).collect();
+        let is_dynamic =
+            workspace.targets().filter(|target| target.crate_types.contains(&CrateType::DyLib)).count() > 1;
+        let (boards, compiler) = (store.path("boards"), &toolchain.version);
         RuntimeLibrary {
-            version: stable_hash(format!("{sources}{boards}{compiler_version}{:x}", stable_hash(PREBUILT))),
-            folder,
+            version: stable_hash(format!("{sources}{boards}{compiler}{is_dynamic}{:x}", stable_hash(PREBUILT))),
+            folder: store.path("runtime"),
             boards,
-            fits_prebuilt: compiler_version == PREBUILT_BY,
+            fits_prebuilt: compiler == PREBUILT_BY,
+            is_dynamic,
         }
     }
 
-    /// The compiled runtime for `target`, or for the host. Any number of processes may ask at once.
-    pub fn build(&self, rustc: &Path, target: Option<&str>) -> Result<Utf8PathBuf> {
-        let suffix = format!("-{:016x}", self.version ^ stable_hash(target.unwrap_or_default()));
-        let library = self.folder.join(format!("libdiscover_rt{suffix}.rlib"));
-        fs_err::create_dir_all(&self.folder)?;
+    /// Where the runtime for `target`, or for the host, is or will be.
+    pub fn folder(&self, target: Option<&str>) -> Utf8PathBuf {
+        self.folder.join(format!("{:016x}", self.version ^ stable_hash(target.unwrap_or_default())))
+    }
+
+    /// What lets the compiler find it as the dependency of a dependency.
+    pub fn search_flag(&self, target: Option<&str>) -> String {
+        format!("-Ldependency={}", self.folder(target))
+    }
+
+    /// Its files, compiled if need be. Any number of processes may ask at once.
+    pub fn build(&self, rustc: &Path, target: Option<&str>) -> Result<Vec<Utf8PathBuf>> {
+        let folder = self.folder(target);
+        fs_err::create_dir_all(&folder)?;
         let lock = std::fs::File::create(self.folder.join("lock"))?;
         lock.lock()?;
-        let seal = || std::fs::read(&library).ok().map(stable_hash);
-        let seal_file = library.with_extension("seal");
-        if seal().is_none_or(|seal| Some(seal) != files::recall(&seal_file)) {
-            self.compile(rustc, target, &library)?;
-            files::keep(&seal_file, &seal())?;
+        let libraries = || {
+            let paths = folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path());
+            paths
+                .filter(|path| matches!(path.extension(), Some("rlib" | "so" | "dylib" | "dll")))
+                .collect::<BTreeSet<_>>()
+        };
+        let seal = || libraries().iter().map(|path| std::fs::read(path).ok().map(stable_hash)).collect::<Vec<_>>();
+        if files::recall(&folder.join("seal")) != Some(seal()) {
+            self.compile(rustc, target, &folder)?;
+            files::keep(&folder.join("seal"), &seal())?;
         }
-        Ok(library)
+        Ok(libraries().into_iter().collect())
     }
 
-    fn compile(&self, rustc: &Path, target: Option<&str>, library: &Utf8Path) -> Result<()> {
-        if self.fits_prebuilt && target.is_none() {
-            return files::write(library, PREBUILT);
+    fn compile(&self, rustc: &Path, target: Option<&str>, folder: &Utf8Path) -> Result<()> {
+        if self.fits_prebuilt && target.is_none() && !self.is_dynamic {
+            return files::write(&folder.join("libdiscover_rt.rlib"), PREBUILT);
         }
         SOURCES.iter().try_for_each(|(name, text)| files::write_if_changed(&self.folder.join(name), text))?;
-        let unfinished = self.folder.join("unfinished.rlib");
         let output = Command::new(rustc)
             .args(FLAGS)
+            .args(if self.is_dynamic { &["--crate-type=dylib", "-Cprefer-dynamic"][..] } else { &[] })
             .args(target.map(|target| format!("--target={target}")))
-            .args([&self.folder.join("mod.rs"), Utf8Path::new("-o"), &unfinished])
+            .args([&self.folder.join("mod.rs"), Utf8Path::new("--out-dir"), folder])
             .output()
             .context("cannot start rustc")?;
         if !output.status.success() {
             let errors = String::from_utf8_lossy(&output.stderr);
             bail!("cannot compile the probes; they need Rust 1.82 or later, and a target that has `std`\n{errors}");
         }
-        Ok(fs_err::rename(unfinished, library)?)
+        Ok(())
     }
 }

@@ -12,7 +12,7 @@ use crate::executor::{Executor, Worker};
 use crate::model::{DOC, Events, Launch, PassRule, Place, Test};
 use crate::scan::Inventory;
 use crate::shim::doctest_log::Log;
-use crate::shim::{DOCTEST_FOLDER_VARIABLE, DOCTEST_INDEX_VARIABLE, Record, Role};
+use crate::shim::{DOCTEST_FOLDER_VARIABLE, DOCTEST_INDEX_VARIABLE, Record, Role, argfile};
 use crate::{files, process};
 
 /// The ways to capture, from the quickest to the one that relies least on rustdoc's internals.
@@ -108,7 +108,10 @@ fn capture(
         launch.command.drain(at..at + 2);
     }
 
+    launch.command.push(build.runtime.search_flag(build.toolchain.target.as_deref()));
+    let arguments = argfile::shorten(launch.command.split_off(1), &folder.join("arguments"))?;
     let mut command = launch.to_command();
+    command.args(arguments);
     command.env(DOCTEST_FOLDER_VARIABLE, folder);
     command.stdout(std::fs::File::create(folder.join("log"))?).stderr(std::fs::File::create(folder.join("errors"))?);
     let status = process::spawn_tool(&mut command)?.wait()?;

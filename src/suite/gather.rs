@@ -10,6 +10,7 @@ use crate::config::{Config, TypeRule};
 use crate::executor::{Executor, Worker};
 use crate::model::{ALL, DOC, Events, INTEGRATION, Test, TestType, UNIT};
 use crate::scan::Inventory;
+use crate::workspace::CargoFlags;
 
 /// Which tests to run.
 #[derive(Debug, Default)]
@@ -23,6 +24,21 @@ pub struct TestChoice {
 }
 
 impl TestChoice {
+    /// Like doctests, commands come with a bare run, but not when a flag picks targets.
+    pub fn command_types<'a>(
+        &'a self,
+        config: &'a Config,
+        flags: &CargoFlags,
+    ) -> impl Iterator<Item = &'a TypeRule> + use<'a> {
+        let is_bare = flags.targets.arguments().is_empty() && self.filtersets.is_empty();
+        let rules = config.types.iter().filter(|rule| !rule.commands.is_empty());
+        rules.filter(move |rule| self.types.contains(&rule.name) || is_bare && self.wants_type(&rule.name))
+    }
+
+    fn wants_type(&self, name: &str) -> bool {
+        self.types.is_empty() || self.types.iter().any(|asked| asked == name || asked == ALL)
+    }
+
     /// Fails early if it needs a tool that is not there.
     pub fn require_tools(&self) -> Result<()> {
         if self.uses_nextest { nextest::require("`--nextest`, like `--nextest-profile` and `-E`,") } else { Ok(()) }
@@ -59,17 +75,12 @@ impl Gathering<'_> {
             suite.broken.extend(doctests.broken);
         }
         assign_types(&mut suite.tests, &self.config.types, &members, workspace, self.events);
-        for rule in self.command_types() {
+        for rule in self.choice.command_types(self.config, self.build.flags) {
             let commands = commands::commands(rule, artifacts.binaries.as_deref(), workspace, self.build.copy)?;
             suite.tests.extend(commands.into_iter().filter(|command| arguments.selects(&command.name, false)));
         }
-        suite.tests.retain(|test| self.wants_type(&test.test_type));
+        suite.tests.retain(|test| self.choice.wants_type(&test.test_type));
         Ok(suite)
-    }
-
-    /// Whether the tests need binaries that `cargo test` would not build.
-    pub fn needs_all_binaries(&self) -> bool {
-        self.command_types().next().is_some()
     }
 
     /// The types to report. Unit and integration have a row even without tests, unless other types were asked for.
@@ -83,25 +94,12 @@ impl Gathering<'_> {
         self.config.type_names().into_iter().filter(is_shown).map(TestType::from).collect()
     }
 
-    /// Like doctests, commands come with a bare run, but not when a flag picks targets.
-    fn command_types(&self) -> impl Iterator<Item = &TypeRule> {
-        let choice = self.choice;
-        let is_bare = self.build.flags.targets.arguments().is_empty() && choice.filtersets.is_empty();
-        let rules = self.config.types.iter().filter(|rule| !rule.commands.is_empty());
-        rules.filter(move |rule| choice.types.contains(&rule.name) || is_bare && self.wants_type(&rule.name))
-    }
-
-    fn wants_type(&self, name: &str) -> bool {
-        let asked = &self.choice.types;
-        asked.is_empty() || asked.iter().any(|asked| asked == name || asked == ALL)
-    }
-
     /// Building them is slow, so not unless one could be run. A filterset never holds one.
     fn wants_doctests(&self) -> bool {
         let could_claim = |rule: &TypeRule| rule.chooses_tests() && rule.targets.is_empty() && rule.filterset.is_none();
         self.choice.filtersets.is_empty()
-            && (self.wants_type(DOC)
-                || self.config.types.iter().any(|rule| could_claim(rule) && self.wants_type(&rule.name)))
+            && (self.choice.wants_type(DOC)
+                || self.config.types.iter().any(|rule| could_claim(rule) && self.choice.wants_type(&rule.name)))
     }
 
     fn consult_nextest(&self, suite: &mut Suite) -> Result<FiltersetMembers> {

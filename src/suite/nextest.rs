@@ -142,11 +142,17 @@ impl<'a> Nextest<'a> {
     }
 
     fn command(&self, subcommand: &str) -> Result<Command> {
-        let mut command = cargo();
-        command.args(["nextest", subcommand, "--color=never", "--run-ignored=all", "--profile", &self.profile]);
-        command.arg("--config-file").arg(&self.config_file).envs(self.build.environment(Role::Nextest)?);
-        command.args(self.build.flags.arguments().iter().map(|flag| flag.replace("--profile=", "--cargo-profile=")));
-        Ok(command)
+        let own = [
+            "nextest",
+            subcommand,
+            "--run-ignored=all",
+            "--profile",
+            &self.profile,
+            "--config-file",
+            self.config_file.as_str(),
+        ];
+        let flags = self.build.flags.arguments().into_iter().map(|flag| flag.replace("--profile=", "--cargo-profile="));
+        self.build.cargo(&own.map(String::from).into_iter().chain(flags).collect::<Vec<_>>(), Role::Nextest)
     }
 
     fn run(&self, command: &mut Command) -> Result<String> {

@@ -22,6 +22,12 @@ pub struct Location {
     /// The same as --locked and --offline
     #[arg(long)]
     pub frozen: bool,
+    /// Override a value of cargo's configuration
+    #[arg(long, value_name = "KEY=VALUE|PATH")]
+    pub config: Vec<String>,
+    /// Unstable (nightly-only) flags to cargo
+    #[arg(short = 'Z', value_name = "FLAG")]
+    pub unstable: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Args)]
@@ -99,6 +105,9 @@ pub struct Compilation {
     /// Build for this target triple
     #[arg(long, value_name = "TRIPLE")]
     pub target: Option<String>,
+    /// Ignore `rust-version` in the packages
+    #[arg(long)]
+    pub ignore_rust_version: bool,
 }
 
 #[derive(Debug, Clone, Default, Args)]
@@ -127,15 +136,20 @@ impl CargoFlags {
 impl Location {
     pub fn arguments(&self) -> Vec<String> {
         let switches = switches([("locked", self.locked), ("offline", self.offline), ("frozen", self.frozen)]);
-        switches.chain(each("manifest-path", &self.manifest_path)).collect()
+        let unstable = self.unstable.iter().map(|flag| format!("-Z{flag}"));
+        switches
+            .chain(each("manifest-path", &self.manifest_path))
+            .chain(each("config", &self.config))
+            .chain(unstable)
+            .collect()
     }
 
     /// What a later command needs to find the same run: quoted for a shell, each flag after a space.
     pub fn locating_flags(&self) -> String {
-        let flags = [("manifest-path", &self.manifest_path), ("target-dir", &self.target_dir)];
-        (flags.into_iter())
-            .filter_map(|(flag, path)| Some(format!(" --{flag} {}", shlex::try_quote(path.as_ref()?.as_str()).ok()?)))
-            .collect()
+        let paths = [("manifest-path", &self.manifest_path), ("target-dir", &self.target_dir)];
+        let paths = paths.into_iter().filter_map(|(flag, path)| Some((flag, path.as_ref()?.as_str())));
+        let flags = paths.chain(self.config.iter().map(|value| ("config", value.as_str())));
+        flags.filter_map(|(flag, value)| Some(format!(" --{flag} {}", shlex::try_quote(value).ok()?))).collect()
     }
 }
 
@@ -168,6 +182,7 @@ impl Compilation {
             ("all-features", self.all_features),
             ("no-default-features", self.no_default_features),
             ("release", self.release),
+            ("ignore-rust-version", self.ignore_rust_version),
         ])
         .chain(each("features", &self.features))
         .chain(each("profile", &self.profile))
@@ -196,10 +211,11 @@ mod tests {
 
     #[test]
     fn every_flag_but_the_target_folder_reaches_cargo() {
-        let typed = "x -p a --workspace --exclude b --lib --test cli -F fast -r --locked --target-dir out";
+        let typed =
+            "x -p a --workspace --exclude b --lib --test cli -F fast -r --locked --target-dir out --config a=1 -Z b";
         assert_eq!(
             Line::parse_from(typed.split(' ')).flags.arguments().join(" "),
-            "--workspace --package=a --exclude=b --release --features=fast --locked --lib --test=cli"
+            "--workspace --package=a --exclude=b --release --features=fast --locked --config=a=1 -Zb --lib --test=cli"
         );
     }
 }

@@ -1,6 +1,7 @@
 //! Asks cargo what the workspace holds, and works out which packages the flags select.
 
 mod flags;
+mod overrides;
 mod snapshot;
 mod toolchain;
 
@@ -11,7 +12,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{CrateType, Metadata, TargetKind};
 
 pub use flags::{CargoFlags, Location, Packages};
-pub use toolchain::Toolchain;
+pub use toolchain::{Toolchain, Wrappers};
 
 use crate::files::real_path;
 use crate::model::nearest;
@@ -45,8 +46,7 @@ pub struct Target {
     pub kind: Kind,
     pub root_file: Utf8PathBuf,
     pub edition: u16,
-    /// Cargo puts no hash in the name of such a library, so our build would overwrite the user's.
-    pub is_dynamic: bool,
+    pub crate_types: Vec<CrateType>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -129,6 +129,10 @@ impl Workspace {
         })
     }
 
+    pub fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.packages.iter().flat_map(|package| &package.targets)
+    }
+
     pub fn selected(&self) -> impl Iterator<Item = &Package> {
         self.packages.iter().filter(|package| package.selected)
     }
@@ -174,7 +178,7 @@ fn target(target: &cargo_metadata::Target) -> Target {
         kind: Kind::of(target),
         root_file: target.src_path.clone(),
         edition: target.edition.as_str().parse().unwrap_or(2024),
-        is_dynamic: target.crate_types.iter().any(|kind| matches!(kind, CrateType::CDyLib | CrateType::DyLib)),
+        crate_types: target.crate_types.clone(),
     }
 }
 

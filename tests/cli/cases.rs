@@ -5,15 +5,21 @@ use serde_json::Value;
 use crate::support::{Project, files};
 
 fn check(name: &str) {
-    let project = Project::sample(name);
+    check_in(&Project::sample(name), &[]);
+}
+
+fn check_in(project: &Project, env: &[(&str, &str)]) {
     let case: toml::Table =
         std::fs::read_to_string(project.root.join("case.toml")).unwrap_or_default().parse().unwrap();
     let folder = project.root.join(case.get("dir").map_or(".", |dir| dir.as_str().unwrap()));
     let arguments =
         case.get("args").into_iter().flat_map(|args| args.as_array().unwrap()).map(|arg| arg.as_str().unwrap());
     let before = files(&project.root);
-    let report =
-        crate::support::Run::of(project.tool("--format json").args(arguments).current_dir(&folder)).exits(0).json();
+    let report = crate::support::Run::of(
+        project.tool("--format json").args(arguments).envs(env.iter().copied()).current_dir(&folder),
+    )
+    .exits(0)
+    .json();
     assert!(before == files(&project.root), "the run changed the project");
 
     let mut marks = 0;
@@ -57,6 +63,26 @@ cases! {
     default_new_cycle deny_warnings doctests doctests_2024 editions four_types gitignored_build_input
     path_attribute_modules path_dep_outside_workspace proc_macro_crate processes runaway runaway_memory shared_state
     spawned_binary syntax tests_in_another_package tests_need_a_feature three_suites types
+    caller_location generated_and_included instrumented_future own_panic_handler two_dylibs
+}
+
+#[cfg(unix)]
+cases! { c_links_staticlib own_workspace_wrapper }
+
+#[test]
+#[ignore = "needs sccache"]
+fn sccache_wrapper() {
+    let project = Project::sample("sccache-wrapper");
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let cache = project.scratch.path().join("cache");
+    let env =
+        [("SCCACHE_DIR", cache.to_str().unwrap()), ("SCCACHE_SERVER_PORT", &port), ("SCCACHE_IDLE_TIMEOUT", "60")];
+    // The second time, the cache has an answer for everything.
+    for _ in 0..2 {
+        check_in(&project, &env);
+        std::fs::remove_dir_all(project.root.join("target")).unwrap();
+    }
+    crate::support::Run::of(project.command("sccache").arg("--stop-server").envs(env)).exits(0);
 }
 
 #[test]

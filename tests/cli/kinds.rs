@@ -39,13 +39,6 @@ fn a_server_that_a_command_starts_and_kills_is_covered() {
     assert_eq!(verdicts(&project.report(""), "system"), "reply=checked log=unchecked main=checked");
 }
 
-#[cfg(unix)]
-fn script(project: &Project, name: &str, text: &str) {
-    use std::os::unix::fs::PermissionsExt;
-    project.write(name, format!("#!/bin/sh\n{text}\n"));
-    std::fs::set_permissions(project.root.join(name), std::fs::Permissions::from_mode(0o755)).unwrap();
-}
-
 #[cfg(target_os = "linux")]
 #[test]
 fn tests_go_through_the_users_runner_and_one_that_cuts_us_off_is_named() {
@@ -54,10 +47,10 @@ fn tests_go_through_the_users_runner_and_one_that_cuts_us_off_is_named() {
          pub fn f(n: usize) -> usize { n + 1 } #[test] fn t() { assert_eq!(f(std::env::var(\"THROUGH\").unwrap().len()), 4); }",
     );
     project.write(".cargo/config.toml", "[target.'cfg(unix)']\nrunner = [\"./run.sh\", \"yes\"]");
-    script(&project, "run.sh", "export THROUGH=$1; shift; exec \"$@\"");
+    project.script("run.sh", "export THROUGH=$1; shift; exec \"$@\"");
     let report = project.report("");
     assert_eq!([verdicts(&report, "unit"), verdicts(&report, "doc")], ["f=checked", "f=unchecked"]);
-    script(&project, "run.sh", "shift; exec setsid -fw env -i THROUGH=yes sh -c '\"$@\"; exit $?' sh \"$@\"");
+    project.script("run.sh", "shift; exec setsid -fw env -i THROUGH=yes sh -c '\"$@\"; exit $?' sh \"$@\"");
     project.discover("").exits(4).says("no probe reported back").says("run.sh");
 }
 
@@ -72,18 +65,17 @@ fn what_stops_rustdoc_is_shown_as_the_compiler_words_it() {
     assert_eq!(verdicts(&project.report("--allow-failing-tests"), "all"), "f=checked");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_rustdoc_whose_internals_differ_gets_a_warning_and_the_same_verdicts() {
     let project = Project::sample("doctests-2024");
     let expected = verdicts(&project.report("--doc"), "doc");
     // Renames the variable inside each merged executable before our runner sees it.
-    script(
-        &project,
-        "../tool",
+    project.script("../tool",
         "tool=$1; for exe; do :; done; perl -pi -e 's/DOCTEST_BIN_PATH/DOCTEST_NEW_NAME/g' \"$exe\"; shift; exec \"$tool\" \"$@\"",
     );
     let rewrite = r#"for word; do shift; case $word in */discover-doctest) set -- "$@" "$TOOL" --test-runtool-arg "$word";; *) set -- "$@" "$word";; esac; done"#;
-    script(&project, "../rustdoc", &format!("{rewrite}\nexec rustdoc \"$@\""));
+    project.script("../rustdoc", &format!("{rewrite}\nexec rustdoc \"$@\""));
     let mut command = project.tool("--doc --format json");
     let run =
         Run::of(command.env("RUSTDOC", project.root.join("../rustdoc")).env("TOOL", project.root.join("../tool")));

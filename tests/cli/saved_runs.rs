@@ -63,7 +63,6 @@ fn a_run_of_one_package_or_type_keeps_the_others() {
 #[test]
 fn a_shared_target_folder_keeps_each_workspace_apart() {
     let (first, second) = (Project::library(TILL), Project::library(&TILL.replace("tip", "toll")));
-    second.edit("Cargo.toml", "0.1.0", "0.2.0");
     let shared = first.scratch.path().join("shared");
     let run = |project: &Project, line: &str| Run::of(project.tool(line).env("CARGO_TARGET_DIR", &shared));
     run(&first, "").exits(0);

@@ -38,7 +38,12 @@ impl Project {
     pub fn sample(name: &str) -> Project {
         let project = Project::empty();
         for (path, content) in files(&samples().join(name)) {
-            project.write(path, content);
+            project.write(&path, content);
+            fs::set_permissions(
+                project.root.join(&path),
+                samples().join(name).join(path).metadata().unwrap().permissions(),
+            )
+            .unwrap();
         }
         project
     }
@@ -56,6 +61,13 @@ impl Project {
         let path = self.root.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
+        self
+    }
+
+    #[cfg(unix)]
+    pub fn script(&self, path: &str, text: &str) -> &Self {
+        self.write(path, format!("#!/bin/sh\n{text}\n"));
+        fs::set_permissions(self.root.join(path), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
         self
     }
 
