@@ -1,52 +1,90 @@
-//! Finds the tests that fail alone, but pass when the suite runs as `cargo test` runs it.
+//! Finds the tests that fail alone, but pass when the chosen tests run as `cargo test` runs them.
+
+use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::{Baseline, BaselineStatus, reading};
-use crate::executor::{Executor, Worker};
-use crate::model::{DOC, Launch, PassRule, Test};
-use crate::suite::TestArguments;
+use super::examine::Examiner;
+use super::{BaselineStatus, Hits, reading};
+use crate::model::{Confinement, DOC, Isolation, PassRule, Run, Test};
+use crate::process::Keep;
 
-pub fn find_dependent_tests(
-    tests: &[Test],
-    baselines: &mut [Baseline],
-    arguments: &TestArguments,
-    executor: &Executor,
-    worker: &mut Worker,
-) -> Result<()> {
-    // In the order of their names first, and then all at once.
-    for threads in [Some("--test-threads=1".to_owned()), None] {
-        let is_failing = |at: &usize| matches!(baselines[*at].status, BaselineStatus::Failing(_));
-        let failing: Vec<usize> = (0..tests.len()).filter(is_failing).collect();
-        let Some(&last) = failing.last() else { break };
+/// Of the names on one command line.
+const MOST_BYTES: usize = if cfg!(windows) { 30_000 } else { 120_000 };
 
-        let whole: Vec<String> =
-            arguments.selection().into_iter().chain(threads).chain(["--format=pretty".to_owned()]).collect();
-        let mut steps: Vec<(&Launch, Vec<String>)> = Vec::new();
-        let mut step_of = Vec::new();
-        for (at, test) in tests[..=last].iter().enumerate() {
-            let is_same_executable = steps.last().is_some_and(|(launch, _)| launch.command == test.launch.command);
-            match test.pass_rule {
-                PassRule::Summary if is_same_executable => {}
-                PassRule::Summary => steps.push((&test.launch, whole.clone())),
-                _ if test.target == DOC && !is_failing(&at) => {}
-                _ => steps.push((&test.launch, test.arguments.clone())),
-            }
-            step_of.push(steps.len().saturating_sub(1));
-        }
-        let runs = executor.run_in_sequence(worker, &steps)?;
-        for at in failing {
-            let (test, run) = (&tests[at], &runs[step_of[at]]);
-            let passed = match test.pass_rule {
-                PassRule::Summary => passed_among_others(&test.name, &run.output),
-                pass_rule => reading::passed(pass_rule, run),
-            };
-            if passed {
-                baselines[at].status = BaselineStatus::NeedsEarlierTest;
+impl Examiner<'_, '_> {
+    pub(super) fn find_dependent_tests(&mut self) -> Result<()> {
+        // In the order of their names first, and then all at once.
+        for threads in [Some("--test-threads=1"), None] {
+            let failing = self.failing();
+            let Some(&last) = failing.last() else { break };
+            let chosen: Vec<usize> =
+                (0..self.tests.len()).filter(|at| *at <= last || self.is_with(*at, last)).collect();
+            let (steps, runs) = self.run_steps(&chosen, threads)?;
+            for at in failing {
+                let Some(step) = steps.iter().position(|step| step.contains(&at)) else { continue };
+                let (test, run) = (&self.tests[at], &runs[step]);
+                let passed = match test.pass_rule {
+                    PassRule::Summary => passed_among_others(&test.name, &run.output),
+                    rule => reading::passed(rule, run),
+                };
+                if passed {
+                    let others: Vec<usize> =
+                        steps[..=step].iter().flatten().copied().filter(|other| *other != at).collect();
+                    let without = if steps[step].len() > 1 { self.run_steps(&others, threads)?.1.pop() } else { None };
+                    let (baseline, hits) = &mut self.measured[at];
+                    (baseline.status, *hits) = (BaselineStatus::NeedsEarlierTest, added_hits(run, without));
+                }
             }
         }
+        Ok(())
     }
-    Ok(())
+
+    /// Whether two tests can run in one process.
+    fn is_with(&self, a: usize, b: usize) -> bool {
+        let (a, b) = (&self.tests[a], &self.tests[b]);
+        a.pass_rule == PassRule::Summary && a.launch.command == b.launch.command
+    }
+
+    /// Runs these tests by name, so that none that was left out is started. Gives the tests of each process, and its run.
+    fn run_steps(&mut self, chosen: &[usize], threads: Option<&str>) -> Result<(Vec<Vec<usize>>, Vec<Run>)> {
+        let is_needed = |at: &usize| self.tests[*at].target != DOC || self.measured[*at].0.is_failing();
+        let (mut steps, mut bytes) = (Vec::<Vec<usize>>::new(), 0);
+        for at in chosen.iter().copied().filter(is_needed) {
+            bytes += self.tests[at].name.len() + 1;
+            match steps.last_mut() {
+                Some(step) if bytes < MOST_BYTES && self.is_with(step[0], at) => step.push(at),
+                _ => {
+                    steps.push(vec![at]);
+                    bytes = 0;
+                }
+            }
+        }
+        let process = |step: &Vec<usize>| {
+            let mut test = self.tests[step[0]].clone();
+            if test.pass_rule == PassRule::Summary {
+                let flags = ["--format=pretty", "--include-ignored", "--exact"].into_iter().chain(threads);
+                test.arguments =
+                    flags.chain(step.iter().map(|at| self.tests[*at].name.as_str())).map(String::from).collect();
+            }
+            test
+        };
+        let processes: Vec<Test> = steps.iter().map(process).collect();
+        let facilities = self.executor.facilities;
+        let room = chosen.iter().map(|at| self.tests[*at].room).filter(|room| room.needs_turns()).max();
+        let conditions = facilities.unchanged(Isolation::Alone, Confinement::Usual);
+        let processes: Vec<&Test> = processes.iter().collect();
+        Ok((
+            steps,
+            self.worker.run_in_order(&processes, room.unwrap_or(facilities.way.first_room()), conditions, Keep::All)?,
+        ))
+    }
+}
+
+/// What one test reaches, from the runs of its process with it and without it.
+fn added_hits(with: &Run, without: Option<Run>) -> Hits {
+    let others: HashMap<_, _> = without.into_iter().flat_map(|run| run.hits).collect();
+    with.hits.iter().copied().filter(|(slot, count)| others.get(slot) != Some(count)).collect()
 }
 
 /// A child's output can land inside a test's own line, so this goes by the closing list of failures.

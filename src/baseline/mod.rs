@@ -1,12 +1,15 @@
 //! Suite -> Baselines: runs each test unchanged, to learn what it reaches and whether it can give evidence.
 
+mod examine;
 mod in_order;
 pub mod reading;
+mod written;
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
 
 use crate::executor::{Executor, Worker};
 use crate::model::{
@@ -14,10 +17,8 @@ use crate::model::{
     counted,
 };
 use crate::parallel;
-use crate::suite::TestArguments;
-
-/// How often a test that failed is run alone before we say what is wrong with it.
-const RUNS_ALONE: usize = 4;
+use crate::scan::Inventory;
+use examine::Examiner;
 
 #[derive(Debug)]
 pub struct Baselines {
@@ -36,9 +37,9 @@ pub struct Baseline {
     /// How many slots it reaches.
     pub breadth: usize,
     pub shows_refusal: bool,
+    /// The lines of its output that do.
+    pub refusal_lines: String,
     pub passes: u32,
-    /// Known only if some test left files behind.
-    pub sharing: Option<Sharing>,
     /// It failed beside other tests, and passes alone.
     pub collided: bool,
 }
@@ -49,121 +50,59 @@ pub enum BaselineStatus {
     Flaky,
     /// It needs what an earlier test leaves behind.
     NeedsEarlierTest,
-    /// It writes where the sandbox does not let it. With its output.
-    NeedsWrites(String),
+    /// It passes only outside the sandbox. With the folders that it may need, as far as we saw.
+    NeedsWrites(Vec<Utf8PathBuf>),
+    /// It leaves files in a shared temporary folder, where the next trial would find them.
+    LittersSharedTemp,
     /// With its output.
     Failing(String),
     /// It fails only in our build. With its output.
     Disturbed(String),
 }
 
-/// What a test has in common with others.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Sharing {
-    Private,
-    /// A port, or a file outside the copy.
-    Shares,
-    /// It writes to the copy.
-    Litters,
-}
-
 type Hits = Vec<(Slot, u32)>;
 
+/// Makes the copy, and gives the tests their launches for it. It is called at most once.
+pub type PrepareCopy<'a> = &'a mut dyn FnMut(&mut [Test], &mut Worker) -> Result<()>;
+
+/// Also gives each test the smallest room that it passes in.
 pub fn measure(
-    tests: &[Test],
-    arguments: &TestArguments,
+    tests: &mut [Test],
     executor: &Executor,
     workers: &mut [Worker],
+    inventory: &Inventory,
+    prepare_copy: PrepareCopy,
     events: Events,
 ) -> Result<Baselines> {
     events.start("Running", format!("{} unchanged", counted(tests.len(), "test")), tests.len());
-    executor.clear_litter()?;
+    let facilities = executor.facilities;
     let first = parallel::map(workers, tests, |worker, test| {
-        let run = worker.run(test, executor.facilities.unchanged(Isolation::Any, Confinement::Usual))?;
+        let run = worker.run(test, facilities.unchanged(Isolation::Any, Confinement::Usual))?;
         events.advance();
         Ok(Baseline::of(test, run))
     });
-    let mut measured: Vec<(Baseline, Hits)> = first.into_iter().collect::<Result<_>>()?;
+    let measured = first.into_iter().collect::<Result<_>>()?;
+    let worker = workers.first_mut().context("there is no worker")?;
+    let mut examiner =
+        Examiner { tests, measured, executor, worker, inventory, prepare_copy: Some(prepare_copy), events };
+    examiner.examine()?;
 
-    // A test may have passed only on another's litter, and we must know whose litter it is.
-    if executor.clear_litter()? {
-        let passing: Vec<usize> = (0..tests.len())
-            .filter(|at| measured[*at].0.status == BaselineStatus::Sound && !measured[*at].1.is_empty())
-            .collect();
-        let privacy = parallel::map(workers, &passing, |worker, at| {
-            is_private(&executor.facilities, worker, &tests[*at], &measured[*at].0)
-        });
-        for (at, is_private) in passing.into_iter().zip(privacy) {
-            let (baseline, _) = &mut measured[at];
-            baseline.sharing = Some(if is_private? { Sharing::Private } else { Sharing::Shares });
-        }
-    }
-    let Some(worker) = workers.first_mut() else { anyhow::bail!("there is no worker") };
-    for (test, (baseline, hits)) in tests.iter().zip(&mut measured) {
-        if baseline.status != BaselineStatus::Sound || baseline.sharing == Some(Sharing::Shares) {
-            examine_alone(executor, worker, test, baseline, hits)?;
-        }
-    }
-    let (mut baselines, hits): (Vec<Baseline>, Vec<Hits>) = measured.into_iter().unzip();
-    in_order::find_dependent_tests(tests, &mut baselines, arguments, executor, worker)?;
-
+    let (by_test, hits): (Vec<Baseline>, Vec<Hits>) = examiner.measured.into_iter().unzip();
     let mut reach: HashMap<Slot, Vec<(TestId, u32)>> = HashMap::new();
     for (id, hits) in TestId::over(hits) {
         hits.into_iter().for_each(|(slot, count)| reach.entry(slot).or_default().push((id, count)));
     }
-    Ok(Baselines { by_test: baselines, reach })
+    Ok(Baselines { by_test, reach })
 }
 
 /// Whether the test passes with no right to anything that another could use.
-pub fn is_private(facilities: &Facilities, worker: &mut dyn Runner, test: &Test, baseline: &Baseline) -> Result<bool> {
+pub fn is_private(facilities: &Facilities, runner: &mut dyn Runner, test: &Test, baseline: &Baseline) -> Result<bool> {
     let mut conditions = facilities.unchanged(Isolation::Any, Confinement::Strict);
     // A client can wait for ever for a server that was refused its port.
     conditions.limits.time = 3 * baseline.duration + Duration::from_secs(1);
-    Ok(facilities.can_be_strict && {
-        let run = worker.run(test, conditions)?;
-        // A test that expects a panic, or only logs an error, can pass on the refusal itself.
-        reading::passed(baseline.pass_rule, &run) && !reading::shows_refusal(&run.output)
-    })
-}
-
-fn examine_alone(
-    executor: &Executor,
-    worker: &mut Worker,
-    test: &Test,
-    baseline: &mut Baseline,
-    hits: &mut Hits,
-) -> Result<()> {
-    let failed_before = baseline.status != BaselineStatus::Sound;
-    let mut results: Vec<(Baseline, Hits)> = Vec::new();
-    let mut litters = false;
-    let passes =
-        |results: &[(Baseline, Hits)]| results.iter().filter(|(each, _)| each.status == BaselineStatus::Sound).count();
-    while results.len() < RUNS_ALONE {
-        let run = worker.run(test, executor.facilities.unchanged(Isolation::Alone, Confinement::Usual))?;
-        let met_limit = matches!(run.ending, Ending::Limit(_));
-        litters |= run.left_files;
-        results.push(Baseline::of(test, run));
-        let is_mixed = (1..results.len()).contains(&passes(&results));
-        if met_limit || is_mixed || !failed_before && passes(&results) > 0 {
-            break;
-        }
-    }
-    let (runs, passes) = (results.len(), passes(&results));
-    let telling = results.into_iter().max_by_key(|(each, _)| each.status == BaselineStatus::Sound);
-    (*baseline, *hits) = telling.unwrap_or_else(|| (baseline.clone(), hits.clone()));
-    if passes == runs {
-        let sharing = Some(if litters { Sharing::Litters } else { Sharing::Shares });
-        *baseline = Baseline { sharing, collided: failed_before, passes: passes as u32, ..baseline.clone() };
-    } else if passes > 0 {
-        baseline.status = BaselineStatus::Flaky;
-    } else if let (BaselineStatus::Failing(output), true) = (baseline.status.clone(), executor.facilities.has_sandbox) {
-        let (free, free_hits) =
-            Baseline::of(test, worker.run(test, executor.facilities.unchanged(Isolation::Alone, Confinement::None))?);
-        if free.status == BaselineStatus::Sound {
-            (baseline.status, *hits) = (BaselineStatus::NeedsWrites(output), free_hits);
-        }
-    }
-    Ok(())
+    let run = runner.run(test, conditions)?;
+    // A test that expects a panic, or only logs an error, can pass on the refusal itself.
+    Ok(reading::passed(baseline.pass_rule, &run) && !reading::shows_refusal(&run.output))
 }
 
 impl Baselines {
@@ -195,7 +134,7 @@ impl BaselineStatus {
             BaselineStatus::Sound => TestStatus::Sound,
             BaselineStatus::Flaky => TestStatus::Flaky,
             BaselineStatus::NeedsEarlierTest => TestStatus::NeedsEarlierTest,
-            BaselineStatus::NeedsWrites(_) => TestStatus::Sandbox,
+            BaselineStatus::NeedsWrites(_) | BaselineStatus::LittersSharedTemp => TestStatus::Sandbox,
             BaselineStatus::Failing(_) => TestStatus::Failing,
             BaselineStatus::Disturbed(_) => TestStatus::Disturbed,
         }
@@ -203,6 +142,19 @@ impl BaselineStatus {
 }
 
 impl Baseline {
+    /// How often its output has these words of a refusal even so.
+    pub fn refusals(&self, words: &str) -> usize {
+        self.refusal_lines.matches(words).count()
+    }
+
+    fn is_sound(&self) -> bool {
+        self.status == BaselineStatus::Sound
+    }
+
+    fn is_failing(&self) -> bool {
+        matches!(self.status, BaselineStatus::Failing(_))
+    }
+
     fn of(test: &Test, run: Run) -> (Baseline, Hits) {
         // Under cargo, a test that calls `exit(0)` passes.
         let ends_itself = test.pass_rule == PassRule::Summary
@@ -210,7 +162,8 @@ impl Baseline {
             && !run.output.contains("test result: ");
         let pass_rule = if ends_itself { PassRule::Succeeds } else { test.pass_rule };
         let passed = reading::passed(pass_rule, &run);
-        let shows_refusal = reading::shows_refusal(&run.output);
+        let refusal_lines: String = run.output.lines().filter(|line| reading::shows_refusal(line)).collect();
+        let shows_refusal = !refusal_lines.is_empty();
         let status = match &run.ending {
             _ if passed => BaselineStatus::Sound,
             Ending::Limit(cause) => BaselineStatus::Failing(format!(
@@ -229,8 +182,8 @@ impl Baseline {
                 peak_memory,
                 breadth,
                 shows_refusal,
+                refusal_lines,
                 passes: passed.into(),
-                sharing: None,
                 collided: false,
             },
             run.hits,

@@ -23,9 +23,21 @@ pub fn passed(pass_rule: PassRule, run: &Run) -> bool {
     }
 }
 
-/// How the system words a refusal.
-const SYSTEM_REFUSALS: [&str; 5] =
-    ["os error 13)", "code: 13,", "EACCES", ": Permission denied", "Operation not permitted"];
+/// How the system words a refusal. Landlock's first version and a private view both refuse some renames as if they
+/// were between devices, and a view is held in memory.
+const SYSTEM_REFUSALS: [&str; 11] = [
+    "os error 13)",
+    "code: 13,",
+    "EACCES",
+    ": Permission denied",
+    "Operation not permitted",
+    "os error 18)",
+    "code: 18,",
+    "cross-device link",
+    "No space left on device",
+    "Read-only file system",
+    "Value too large for",
+];
 /// What is left of one when a program rewords it. A project can have errors of its own by these names.
 const VAGUE_REFUSALS: [&str; 2] = ["PermissionDenied", "ermission denied"];
 
@@ -92,7 +104,7 @@ mod tests {
             output: output.to_owned(),
             hits: Vec::new(),
             value: Value::NotAskedFor,
-            left_files: false,
+            litter: Default::default(),
         }
     }
 

@@ -45,6 +45,8 @@ pub struct Messages<'a> {
     pub was_fresh: bool,
     members: BTreeMap<(CrateName, Kind), Builds>,
     pub binaries: Option<Utf8PathBuf>,
+    /// The members' programs, examples and libraries for other languages.
+    pub products: BTreeSet<Utf8PathBuf>,
     /// For the file name of each test executable: its package's id, and its target's kind and name.
     pub tests: HashMap<String, (String, Kind, String)>,
     pub fatal_lints: Vec<CompileError>,
@@ -63,6 +65,7 @@ impl<'a> Messages<'a> {
             was_fresh: true,
             members,
             binaries: None,
+            products: BTreeSet::new(),
             tests,
             fatal_lints,
             errors,
@@ -114,7 +117,11 @@ impl<'a> Messages<'a> {
             Message::CompilerArtifact(artifact) => {
                 self.was_fresh &= artifact.fresh;
                 if let Some(builds) = self.builds_of(&artifact.package_id, &artifact.target) {
-                    builds.files.insert(artifact.filenames);
+                    builds.files.insert(artifact.filenames.clone());
+                    let is_product = |path: &Utf8PathBuf| {
+                        !artifact.profile.test && !matches!(path.extension(), Some("rlib" | "rmeta"))
+                    };
+                    self.products.extend(artifact.filenames.into_iter().filter(is_product));
                 }
                 let (Some(path), kind) = (artifact.executable, Kind::of(&artifact.target)) else { return };
                 if kind == Kind::Bin && !artifact.profile.test {

@@ -9,10 +9,11 @@ use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::CrateType;
 
+use crate::executor::Places;
 use crate::failure::Failure;
 use crate::files::{self, real_path};
 use crate::instrument::{CompileError, Plan, Rendering};
-use crate::mirror::{self, Copy, overlay};
+use crate::mirror::{self, overlay};
 use crate::model::{Events, Launch, Slot};
 use crate::process;
 use crate::scan::Inventory;
@@ -27,7 +28,9 @@ pub struct Build<'a> {
     pub workspace: &'a Workspace,
     pub toolchain: &'a Toolchain,
     pub flags: &'a CargoFlags,
-    pub copy: &'a Copy,
+    pub places: &'a Places,
+    /// Whether the paths that are compiled in are to be those of the copy.
+    pub is_for_copy: bool,
     pub runtime: &'a RuntimeLibrary,
     pub folder: Utf8PathBuf,
     pub jobs: Option<usize>,
@@ -50,6 +53,8 @@ pub struct Artifacts {
     pub rustdocs: Vec<Launch>,
     /// Where the binaries are.
     pub binaries: Option<Utf8PathBuf>,
+    /// Where the user's own build puts each binary and library that a test could look for, with ours.
+    pub stand_ins: Vec<(Utf8PathBuf, Utf8PathBuf)>,
     pub compiled: HashSet<Slot>,
     /// The files that the compiler read only at their own place, and so without our edits.
     pub read_unedited: HashSet<Utf8PathBuf>,
@@ -90,6 +95,10 @@ impl Build<'_> {
 
     pub fn records(&self) -> Utf8PathBuf {
         self.folder.join("records")
+    }
+
+    pub fn listings(&self) -> Utf8PathBuf {
+        self.folder.join("listings")
     }
 
     pub fn shim(&self, role: Role) -> Utf8PathBuf {
@@ -135,7 +144,10 @@ impl Build<'_> {
             members: self.workspace.packages.iter().map(member).collect(),
             without_std: plan.without_std.clone(),
             wrappers: self.toolchain.wrappers.clone(),
-            copy: self.copy.clone(),
+            copy: self.places.copy.clone(),
+            is_for_copy: self.is_for_copy,
+            target_tmp: self.places.target_tmp.clone(),
+            listings: self.listings(),
             runtime: self.runtime.clone(),
             keeps_debug_info: inventory.files.iter().any(|file| file.text.contains("acktrace")),
             rustdoc: self.toolchain.rustdoc.clone(),
@@ -241,7 +253,10 @@ impl Build<'_> {
     }
 
     fn artifacts(&self, messages: &Messages) -> Result<Artifacts> {
+        let (output, target_dir) = (self.output(), real_path(&self.workspace.target_dir)?);
+        let stand_in = |ours: &Utf8PathBuf| Some((target_dir.join(ours.strip_prefix(&output).ok()?), ours.clone()));
         let mut artifacts = Artifacts {
+            stand_ins: messages.products.iter().filter_map(stand_in).collect(),
             binaries: messages.binaries.clone(),
             fatal_lints: messages.fatal_lints.clone(),
             was_fresh: messages.was_fresh,
@@ -253,14 +268,15 @@ impl Build<'_> {
             if is_rustdoc {
                 artifacts.rustdocs.push(launch);
             } else if let Some((package_id, kind, target_name)) = built.cloned() {
-                let launch = self.settle(launch)?;
+                // Cargo adds `--quiet` if it is quiet itself.
+                let launch = self.settle(Launch { command: launch.command[..1].to_vec(), ..launch })?;
                 artifacts.executables.push(Executable { package_id, kind, target_name, launch });
             }
         }
         Ok(artifacts)
     }
 
-    /// Moves a recorded test into the copy, and beside our binaries: many tests find a binary from
+    /// Moves a recorded test beside our binaries: many tests find a binary from
     /// their own path, and in the shared build folder that is the user's, which has no probes.
     pub fn settle(&self, mut launch: Launch) -> Result<Launch> {
         if self.code == Code::Instrumented
@@ -275,6 +291,6 @@ impl Build<'_> {
             *program = beside.into_string();
         }
         launch.command.splice(..0, self.toolchain.runner.iter().cloned());
-        Ok(self.copy.move_in(launch))
+        Ok(launch)
     }
 }

@@ -1,16 +1,16 @@
 //! The repair loop: builds, steps down what the compiler rejects, and builds again.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use camino::Utf8PathBuf;
 
 use super::session::Session;
 use crate::compile::{Artifacts, Build, BuildResult, Code};
-use crate::executor::{self, Executor, Strays, Worker};
+use crate::executor::{self, Executor, Worker};
 use crate::instrument::{Blame, CompileError, Memory, Plan, Repairs};
-use crate::model::{some_of, stable_hash};
+use crate::model::{Test, some_of, stable_hash};
 use crate::suite::Suite;
 use crate::{files, process, scan};
 
@@ -60,11 +60,22 @@ impl Session<'_> {
     }
 
     pub(super) fn wants_sandbox(&self) -> bool {
-        self.request.options.wants_sandbox && self.project.config.sandbox != Some(false)
+        let is_wanted = self.request.options.wants_sandbox && self.project.config.sandbox != Some(false);
+        if is_wanted && !process::has_sandbox() {
+            self.events.warn(
+                "this system has no Landlock, so tests can write wherever you can; `--no-sandbox` hides this warning",
+            );
+            return false;
+        }
+        is_wanted
     }
 
     fn build_and_gather(&self, build: &Build, plan: &mut Plan, mut memory: Memory) -> Result<Built> {
         let inventory = &self.project.inventory;
+        if build.is_for_copy {
+            // Macros can read files by the paths that we compile in.
+            self.places.make_copy(&[])?;
+        }
         let setting = self.repair_setting(plan);
         let remembered =
             memory.repairs.take().filter(|(made_for, repairs)| *made_for == setting && *repairs != plan.repairs());
@@ -86,7 +97,7 @@ impl Session<'_> {
                 state.plan.repair(inventory, &state.plan.render(inventory), &artifacts.fatal_lints, Blame::OurText);
             }
             self.events.enter("list tests");
-            let executor = Arc::new(self.open_executor(build, &artifacts, self.writable(), memory.slot_count())?);
+            let executor = Arc::new(self.open_executor(&artifacts, memory.slot_count())?);
             let mut workers = executor.workers(self.worker_count())?;
             let suite = self.gathering(build).gather(&artifacts, &executor, &mut workers)?;
             // A doctest can be the only code that evaluates a `const fn` at compile time.
@@ -151,7 +162,6 @@ impl Session<'_> {
                 }
                 // A linker can fail by chance, and a build script can have written a file that the overlay lacked.
                 if (is_first || has_no_place) && !std::mem::replace(&mut state.has_retried, true) {
-                    self.copy.restore()?;
                     continue;
                 }
                 state.may_remember &= !has_no_place;
@@ -197,45 +207,51 @@ impl Session<'_> {
         errors.collect()
     }
 
-    /// `None` without a sandbox.
-    fn writable(&self) -> Option<Vec<Utf8PathBuf>> {
-        let wanted = self.wants_sandbox();
-        if wanted && !process::has_sandbox() {
-            self.events.warn(
-                "this system has no Landlock, so tests can write wherever you can; `--no-sandbox` hides this warning",
-            );
-            return None;
-        }
-        let configured = &self.project.config.writable;
-        for path in configured.iter().filter(|path| wanted && !path.exists()) {
+    /// Builds the same plan once more, for tests that write to a path which is compiled in.
+    pub(super) fn build_for_copy(
+        &self,
+        first: &Build,
+        plan: &Plan,
+        executor: &Executor,
+        tests: &mut [Test],
+        worker: &mut Worker,
+    ) -> Result<()> {
+        let inventory = &self.project.inventory;
+        self.events
+            .status("Building", "again, with the paths of the copy, since a test may need to write to the workspace");
+        let build = Build { is_for_copy: true, folder: format!("{}-for-copy", first.folder).into(), ..*first };
+        executor.make_copy(None)?;
+        let mut gather = || match build.instrumented(inventory, plan, &plan.render(inventory), self.events)? {
+            BuildResult::Built(artifacts) => {
+                executor.make_copy(Some(&artifacts.stand_ins))?;
+                self.gathering(&build).gather(&artifacts, executor, std::slice::from_mut(worker))
+            }
+            // The tests are then tried in the copy as they are.
+            _ => Ok(Suite::default()),
+        };
+        let suite = build.prepare().and_then(|()| gather());
+        build.tidy();
+        let mut launches: HashMap<_, _> = suite?.tests.into_iter().map(|test| (test.key(), test.launch)).collect();
+        tests.iter_mut().for_each(|test| test.launch_in_copy = launches.remove(&test.key()));
+        Ok(())
+    }
+
+    fn open_executor(&self, artifacts: &Artifacts, slots: usize) -> Result<Executor> {
+        let (writable, wants_sandbox) = (self.project.config.writable.clone(), self.wants_sandbox());
+        for path in writable.iter().filter(|path| wants_sandbox && !path.exists()) {
             self.events.warn(format!(
                 "`{path}` in `writable` does not exist, so it cannot be opened to tests; name the folder that holds it"
             ));
         }
-        wanted.then(|| configured.clone())
-    }
-
-    fn open_executor(
-        &self,
-        build: &Build,
-        artifacts: &Artifacts,
-        mut writable: Option<Vec<Utf8PathBuf>>,
-        slots: usize,
-    ) -> Result<Executor> {
-        let out_dirs =
-            artifacts.executables.iter().filter_map(|executable| executable.launch.env.get("OUT_DIR")?.as_ref());
-        writable.iter_mut().for_each(|paths| paths.extend(out_dirs.clone().map(Utf8PathBuf::from)));
         let settings = executor::Settings {
-            boards: self.store.path("boards"),
             slots,
             jobs: self.jobs(),
+            wants_sandbox,
             writable,
+            binaries: artifacts.stand_ins.clone(),
             timeout: self.timeout(),
             memory_limit: self.memory_limit(),
         };
-        let mut copy = self.copy.clone();
-        copy.binaries = Some(build.output());
-        let strays = Strays::named_in(self.project.inventory.files.iter().map(|file| file.text.as_str()));
-        Executor::new(settings, copy, &self.project.workspace.root, strays)
+        Executor::new(settings, Arc::clone(self.places), self.project.workspace, self.events)
     }
 }

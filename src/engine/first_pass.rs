@@ -17,18 +17,13 @@ use crate::trial::{Search, Subject};
 impl Session<'_> {
     pub(super) fn first_pass(&self, analysis: &mut Analysis) -> Result<Plan> {
         let inventory = &self.project.inventory;
-        self.events.enter("copy");
         let build = self.build_in("build");
-        let prepare = || self.copy.prepare().and_then(|()| build.prepare());
-        // Whatever is damaged in our folder can be made again.
-        prepare().or_else(|_| self.store.clear().and_then(|()| prepare()))?;
-
         self.events.enter("instrument");
         let mut memory = self.memory(&build, inventory.functions().count());
         let mut plan = Plan::of_guards(inventory, &self.project.values, &mut memory);
         let mut built = self.build(&build, &mut plan, memory)?;
         let inputs = self.inputs(&analysis.scope.fingerprint, &built.suite.tests);
-        let baselines = self.screened_baselines(&mut built, &analysis.scope.test_filters)?;
+        let baselines = self.screened_baselines(&build, &plan, &mut built, &analysis.scope.test_filters)?;
 
         analysis.inputs = Some(inputs);
         analysis.test_types = self.gathering(&build).test_types(&built.suite.tests);

@@ -11,6 +11,8 @@ mod screening;
 mod second_pass;
 mod session;
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 
@@ -22,6 +24,7 @@ pub use saved::{SavedRun, read_report};
 
 use crate::analysis::{self, Analysis};
 use crate::config::Config;
+use crate::executor::{Places, Strays};
 use crate::failure::Failure;
 use crate::model::{ALL, Events, INTEGRATION, TestType, UNIT};
 use crate::process::interrupt;
@@ -144,13 +147,21 @@ impl Setup<'_> {
                 // Until here an interrupt simply ends the process, and there is nothing to clear up.
                 interrupt::listen()?;
                 let (earlier, may_scan_again) = (earlier.as_ref(), scans_left > 0);
-                let copy = &crate::mirror::Copy::new(workspace, store);
+                let places = || {
+                    Places::new(
+                        workspace,
+                        store,
+                        Strays::named_in(project.inventory.files.iter().map(|file| file.text.as_str())),
+                    )
+                };
+                // Whatever is damaged in our folder can be made again.
+                let places = &Arc::new(places().or_else(|_| store.clear().and_then(|()| places()))?);
                 Session {
                     project: &project,
                     request,
                     toolchain,
                     store,
-                    copy,
+                    places,
                     runtime,
                     may_scan_again,
                     earlier,

@@ -7,8 +7,10 @@ use anyhow::{Result, bail};
 use super::build::Built;
 use super::session::Session;
 use crate::baseline::{self, BaselineStatus, Baselines, reading};
+use crate::compile::Build;
 use crate::failure::Failure;
-use crate::model::{DOC, Events, Test, TestKey, counted};
+use crate::instrument::Plan;
+use crate::model::{DOC, Events, Test, TestKey, counted, some_of};
 use crate::suite::Suite;
 
 /// How many failures are shown with their output, and how many of its last lines.
@@ -17,14 +19,20 @@ const MOST_LINES: usize = 20;
 
 impl Session<'_> {
     /// Runs each test unchanged, and stops unless the suite is fit to measure with.
-    pub(super) fn screened_baselines(&self, built: &mut Built, filters: &[String]) -> Result<Baselines> {
+    pub(super) fn screened_baselines(
+        &self,
+        build: &Build,
+        plan: &Plan,
+        built: &mut Built,
+        filters: &[String],
+    ) -> Result<Baselines> {
         let allows_failing = self.request.options.allows_failing_tests;
         if !built.suite.broken.is_empty() && !allows_failing {
             self.refuse_if_we_broke(built)?;
         }
         refuse_or_warn(&built.suite.broken, allows_failing, self.events)?;
         require_tests(&built.suite, filters)?;
-        let mut baselines = self.baselines(built)?;
+        let mut baselines = self.baselines(build, plan, built)?;
         let passing = self.passing_in_plain_build(built, &baselines)?;
         baselines.blame_our_build(&built.suite.tests, &passing);
         after_running(&built.suite.tests, &baselines, allows_failing, self.events)?;
@@ -118,16 +126,29 @@ fn after_running(tests: &[Test], baselines: &Baselines, allows_failing: bool, ev
             BaselineStatus::NeedsEarlierTest => {
                 events.warn(format!("{test} passes only after another test has run, so it gives no evidence"))
             }
-            BaselineStatus::NeedsWrites(output) => {
-                let refusal =
-                    output.lines().find(|line| reading::shows_refusal(line)).map(|line| format!("\n  {}", line.trim()));
+            BaselineStatus::NeedsWrites(folders) => {
+                let folders: Vec<&str> = folders.iter().map(|folder| folder.as_str()).collect();
+                let folders = toml::Value::from(if folders.is_empty() { vec!["/the/folder/that/it/writes/to"] } else { folders });
                 events.warn(format!(
-                    "{test} writes outside the sandbox, so it gives no evidence{}\n\
-                     help: add the folder to `writable` in [workspace.metadata.discover], or pass `--no-sandbox`",
-                    refusal.unwrap_or_default()
+                    "{test} passes only where it writes outside the sandbox, so it gives no evidence\n\
+                     help: put `writable = {folders}` under [workspace.metadata.discover], or pass `--no-sandbox`"
                 ));
             }
+            BaselineStatus::LittersSharedTemp => events.warn(format!(
+                "{test} leaves files in the shared temporary folder, where the next trial would find them, so it gives no \
+                 evidence\nhelp: have it use `std::env::temp_dir()`, which is its own and is emptied after each run"
+            )),
         }
+    }
+    let in_shared_temp = tests
+        .iter()
+        .zip(&baselines.by_test)
+        .filter(|(test, it)| test.room.has_shared_temp() && it.status == BaselineStatus::Sound);
+    if let Some(names) = some_of(in_shared_temp.map(|(test, _)| test.label())) {
+        events.warn(format!(
+            "the shared temporary folder is open to {names}, so replaced code can harm whatever is in it\n\
+             help: use `std::env::temp_dir()` there, which is each test's own"
+        ));
     }
     refuse_or_warn(&failing, allows_failing, events)?;
     if failing.len() == tests.len() {

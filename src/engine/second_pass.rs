@@ -26,7 +26,7 @@ impl Session<'_> {
         let mut memory = self.memory(&build, changes.len());
         let mut plan = deep::plan(inventory, &changes, first, &mut memory);
         let mut built = self.build(&build, &mut plan, memory)?;
-        let mut baselines = self.baselines(&mut built)?;
+        let mut baselines = self.baselines(&build, &plan, &mut built)?;
         // The first pass has shown which tests fail by themselves.
         baselines.blame_our_build(&built.suite.tests, &analysis.sound_tests());
 

@@ -1,6 +1,7 @@
 //! What the two passes of a run have in common: one build, one unchanged run of each test, and the trials.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -10,9 +11,9 @@ use super::{Request, screening};
 use crate::analysis::{Analysis, Evidence, TestRecord};
 use crate::baseline::{self, Baselines};
 use crate::compile::{Build, Code};
+use crate::executor::{Places, Worker};
 use crate::failure::Failure;
-use crate::instrument::Memory;
-use crate::mirror::{self, Copy};
+use crate::instrument::{Memory, Plan};
 use crate::model::{Events, Slot, Test, TestId, TestStatus, some_of};
 use crate::shim::RuntimeLibrary;
 use crate::store::{Runs, Store};
@@ -29,7 +30,7 @@ pub struct Session<'a> {
     pub request: &'a Request,
     pub toolchain: &'a Toolchain,
     pub store: &'a Store,
-    pub copy: &'a Copy,
+    pub places: &'a Arc<Places>,
     pub runtime: &'a RuntimeLibrary,
     /// Whether a source file that changes during the build may start the run again.
     pub may_scan_again: bool,
@@ -44,7 +45,6 @@ impl Session<'_> {
             Some(settings) if !analysis.is_partial => self.second_pass(analysis, &plan, settings),
             _ => Ok(()),
         });
-        mirror::unlink_surroundings(&self.copy.base, &self.project.workspace.root);
         match result {
             Err(error) if Failure::is_interrupt(&error) => analysis.is_partial = true,
             other => other?,
@@ -76,7 +76,8 @@ impl Session<'_> {
             workspace: self.project.workspace,
             toolchain: self.toolchain,
             flags: &self.request.flags,
-            copy: self.copy,
+            places: self.places,
+            is_for_copy: !self.wants_sandbox(),
             runtime: self.runtime,
             folder: self.store.path(folder),
             jobs: self.request.options.jobs,
@@ -94,10 +95,19 @@ impl Session<'_> {
         files::recall::<Memory>(&build.folder.join("memory.json")).unwrap_or_default().fitted(sites)
     }
 
-    pub fn baselines(&self, built: &mut Built) -> Result<Baselines> {
+    /// `built` is what `build` made of the plan.
+    pub fn baselines(&self, build: &Build, plan: &Plan, built: &mut Built) -> Result<Baselines> {
         self.events.enter("baseline");
-        let Built { suite, executor, workers, artifacts } = built;
-        let baselines = baseline::measure(&suite.tests, &self.request.tests.arguments, executor, workers, self.events)?;
+        let (Built { suite, executor, workers, artifacts }, inventory) = (built, &self.project.inventory);
+        // Rustdoc does not say which variables a doctest reads.
+        let knows_its_path =
+            artifacts.knows_its_path || inventory.files.iter().any(|file| file.text.contains("CARGO_MANIFEST_DIR"));
+        let mut prepare_copy = |tests: &mut [Test], worker: &mut Worker| match knows_its_path && !build.is_for_copy {
+            true => self.build_for_copy(build, plan, executor, tests, worker),
+            false => executor.make_copy(None),
+        };
+        let baselines =
+            baseline::measure(&mut suite.tests, executor, workers, inventory, &mut prepare_copy, self.events)?;
         if baselines.reach.is_empty() && !artifacts.compiled.is_empty() && !self.toolchain.runner.is_empty() {
             return Err(screening::cut_off_by(&self.toolchain.runner));
         }
@@ -154,7 +164,7 @@ impl Session<'_> {
         for (id, record) in TestId::over(records) {
             (record.status, record.has_collided) = (history.status(id), history.has_collided(id));
         }
-        built.executor.clear_litter().map(drop)
+        built.executor.clear_litter(built.executor.facilities.way.first_room()).map(drop)
     }
 
     /// Spare ones go on while others wait for a hang to time out, unless the user has set a number.

@@ -2,8 +2,9 @@
 
 use camino::Utf8Path;
 
-use crate::mirror::{Copy, mirrored};
-use crate::model::Launch;
+use crate::mirror::Copy;
+use crate::model::{Launch, Room};
+use crate::workspace::Workspace;
 
 /// Snapshot libraries must not rewrite files or forgive a mismatch, and property libraries must
 /// not shrink a failure for minutes.
@@ -21,32 +22,43 @@ const REMOVED: [&str; 7] = [
 const DEFAULTS: [(&str, &str); 1] = [("PROPTEST_RNG_SEED", "1")];
 
 pub struct Environment {
-    defaults: Vec<(String, String)>,
+    in_place: Vec<(String, String)>,
+    in_copy: Vec<(String, String)>,
 }
 
 impl Environment {
-    pub fn new(root: &Utf8Path, copy: &Copy) -> Environment {
-        let root = mirrored(&copy.base, root);
-        let is_unset = |(name, _): &(String, String)| std::env::var_os(name).is_none();
-        // insta would start cargo in every process to find the root.
-        let defaults = DEFAULTS.into_iter().chain([("INSTA_WORKSPACE_ROOT", root.as_str())]);
-        let mut defaults: Vec<_> =
-            defaults.map(|(name, value)| (name.to_owned(), value.to_owned())).filter(is_unset).collect();
-        // A backtrace costs fifty times what a small test does. Cargo's `[env]` can still ask for it.
-        defaults.push(("RUST_BACKTRACE".to_owned(), "0".to_owned()));
-        // A cargo that a test starts must not build into the user's folder.
-        if std::env::var_os("CARGO_TARGET_DIR").is_some() {
-            defaults.push(("CARGO_TARGET_DIR".to_owned(), root.join("target").into_string()));
+    pub fn new(workspace: &Workspace, copy: &Copy) -> Environment {
+        let defaults = |root: &Utf8Path| {
+            // insta would start cargo in every process to find the root.
+            let defaults = DEFAULTS.into_iter().chain([("INSTA_WORKSPACE_ROOT", root.as_str())]);
+            let unset = defaults.filter(|(name, _)| std::env::var_os(name).is_none());
+            // A backtrace costs fifty times what a small test does. Cargo's `[env]` can still ask for it.
+            unset
+                .chain([("RUST_BACKTRACE", "0")])
+                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+                .collect::<Vec<_>>()
+        };
+        let root = copy.folders().swap_remove(0);
+        let mut in_copy = defaults(&root);
+        // A cargo that a test starts in the copy must not build into the user's folders.
+        let target = root.join("target");
+        if workspace.target_dir != workspace.root.join("target") || std::env::var_os("CARGO_TARGET_DIR").is_some() {
+            in_copy.push(("CARGO_TARGET_DIR".to_owned(), target.to_string()));
         }
-        Environment { defaults }
+        if workspace.build_dir != workspace.target_dir {
+            in_copy.push(("CARGO_BUILD_BUILD_DIR".to_owned(), target.to_string()));
+        }
+        Environment { in_place: defaults(&workspace.root), in_copy }
     }
 
-    pub fn apply(&self, launch: &mut Launch, temporary: &Utf8Path) {
+    pub fn apply(&self, launch: &mut Launch, room: Room, temporary: &Utf8Path) {
         launch.env.extend(SET.map(|(name, value)| (name.to_owned(), Some(value.to_owned()))));
         launch.env.extend(REMOVED.map(|name| (name.to_owned(), None)));
         let names: &[&str] = if cfg!(windows) { &["TMP", "TEMP"] } else { &["TMPDIR"] };
         let temporary = names.iter().map(|name| ((*name).to_owned(), temporary.to_string()));
-        for (name, value) in self.defaults.iter().cloned().chain(temporary) {
+        for (name, value) in
+            if room.is_copy() { &self.in_copy } else { &self.in_place }.iter().cloned().chain(temporary)
+        {
             launch.env.entry(name).or_insert(Some(value));
         }
     }

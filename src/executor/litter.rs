@@ -1,9 +1,10 @@
-//! Litter outside the copy: files that tests leave at a fixed path such as `/tmp/app.lock`.
+//! Litter in the temporary folders that other programs use too, for tests that have no private view of them.
 
 use std::collections::BTreeSet;
+use std::time::SystemTime;
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::files;
 
@@ -11,6 +12,13 @@ const FIXED_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 
 pub fn temporary_folders() -> Vec<Utf8PathBuf> {
     FIXED_FOLDERS.map(Utf8PathBuf::from).into_iter().chain(Utf8PathBuf::try_from(std::env::temp_dir())).collect()
+}
+
+/// What is right in those folders, but for `own`, and when each last changed.
+pub fn listing(own: &Utf8Path) -> BTreeSet<(std::path::PathBuf, Option<SystemTime>)> {
+    let entries = temporary_folders().into_iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
+    let dated = entries.map(|entry| (entry.path(), entry.metadata().and_then(|found| found.modified()).ok()));
+    dated.filter(|(path, _)| path != own).collect()
 }
 
 /// Other programs use those folders too. So we remove only a plain file, only if the workspace's source spells

@@ -4,194 +4,154 @@ mod environment;
 mod job_slots;
 mod litter;
 mod permits;
+mod places;
+mod worker;
 
 use std::sync::{Arc, Mutex, RwLock};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::files;
-use crate::mirror::Copy;
-use crate::model::{Conditions, Confinement, Facilities, Isolation, Launch, Run, Runner, Test};
-use crate::parallel::unpoisoned;
-use crate::process::{Keep, Launcher, Request, Sandbox, Setup};
+use crate::failure::Failure;
+use crate::files::real_path;
+use crate::model::{Confinement, Events, Facilities, Room, Way};
+use crate::process::{self, Launcher, Sandbox, Setup, View};
+use crate::workspace::Workspace;
+use environment::Environment;
 use job_slots::JobSlots;
 pub use litter::Strays;
 use permits::Permits;
+pub use places::Places;
+pub use worker::Worker;
 
 pub struct Settings {
-    pub boards: Utf8PathBuf,
     pub slots: usize,
     /// How many tests may be at work at once.
     pub jobs: usize,
-    /// What tests may write to, besides our folders and the temporary ones. `None` for no sandbox.
-    pub writable: Option<Vec<Utf8PathBuf>>,
+    pub wants_sandbox: bool,
+    /// The folders that the user has opened to tests.
+    pub writable: Vec<Utf8PathBuf>,
+    /// Where the user's binaries would be, each with ours.
+    pub binaries: Vec<(Utf8PathBuf, Utf8PathBuf)>,
     pub timeout: Option<Duration>,
     pub memory_limit: Option<u64>,
 }
 
 pub struct Executor {
-    pub settings: Settings,
-    copy: Copy,
-    strays: Strays,
-    environment: environment::Environment,
-    /// Holds each worker's temporary folder. It is not under `target`, since a socket's path must be short.
-    scratch: tempfile::TempDir,
+    settings: Settings,
+    pub places: Arc<Places>,
+    environment: Environment,
     /// Shared by every run, but held alone by one that must be alone.
     running: RwLock<()>,
     turn: Mutex<()>,
     permits: Permits,
     job_slots: JobSlots,
     pub facilities: Facilities,
-}
-
-/// One worker's launchers and temporary folder.
-pub struct Worker {
-    temporary: Utf8PathBuf,
-    launchers: [Option<Launcher>; 3],
-    // After the launchers, so that they end before its folders go.
-    executor: Arc<Executor>,
+    /// Whether opening the shared temporary folders opens the workspace too.
+    pub is_under_temp: bool,
 }
 
 impl Executor {
-    pub fn new(settings: Settings, copy: Copy, root: &Utf8Path, strays: Strays) -> Result<Executor> {
-        files::renew_folder(&settings.boards)?;
-        let scratch =
-            tempfile::Builder::new().prefix("discover-").tempdir().context("cannot make a temporary folder")?;
-        let environment = environment::Environment::new(root, &copy);
+    /// Finds the best way that this machine allows, and says which it is.
+    pub fn new(mut settings: Settings, places: Arc<Places>, workspace: &Workspace, events: Events) -> Result<Executor> {
+        settings.writable = settings.writable.iter().filter_map(|path| real_path(path).ok()).collect();
         let (running, turn, permits) = Default::default();
-        let facilities = Facilities {
-            has_sandbox: settings.writable.is_some(),
-            can_be_strict: crate::process::has_sandbox(),
-            sees_ports: crate::process::can_deny_ports(),
-            timeout: settings.timeout,
-            memory_limit: settings.memory_limit,
-        };
-        Ok(Executor {
+        let temporary: Vec<_> =
+            litter::temporary_folders().iter().filter_map(|folder| real_path(folder).ok()).collect();
+        let mut executor = Executor {
+            facilities: Facilities {
+                way: Way::View,
+                sees_ports: settings.wants_sandbox && process::can_deny_ports(),
+                timeout: settings.timeout,
+                memory_limit: settings.memory_limit,
+            },
+            environment: Environment::new(workspace, &places.copy),
             job_slots: JobSlots::new(settings.jobs),
+            is_under_temp: temporary.iter().any(|folder| workspace.root.starts_with(folder)),
             settings,
-            copy,
-            strays,
-            environment,
-            scratch,
+            places,
             running,
             turn,
             permits,
-            facilities,
-        })
+        };
+        let (way, words) = executor.choose_way()?;
+        events.status("Sandbox", words);
+        executor.facilities.way = way;
+        if way == Way::Copy {
+            executor.places.make_copy(&executor.settings.binaries)?;
+        }
+        Ok(executor)
+    }
+
+    fn choose_way(&self) -> Result<(Way, String)> {
+        if !self.settings.wants_sandbox {
+            return Ok((
+                Way::Copy,
+                "none: tests run in a copy of the workspace, and can write wherever you can".to_owned(),
+            ));
+        }
+        match Launcher::start(&self.setup(Room::View, Confinement::Usual, &self.places.scratch, None)?) {
+            Ok(_) => Ok((
+                Way::View,
+                "a private view: tests see the real paths, and what they write is thrown away".to_owned(),
+            )),
+            Err(error) if Failure::is_interrupt(&error) => Err(error),
+            Err(why) => Ok((
+                Way::InPlace,
+                format!("in place and read-only, with a copy for tests that must write, since {why}"),
+            )),
+        }
     }
 
     pub fn workers(self: &Arc<Self>, count: usize) -> Result<Vec<Worker>> {
-        let scratch = <&Utf8Path>::try_from(self.scratch.path())?;
-        let worker = |at: usize| Worker {
-            temporary: scratch.join(at.to_string()),
-            launchers: Default::default(),
-            executor: Arc::clone(self),
-        };
-        (0..count).map(worker).map(|worker| files::make_folder(&worker.temporary).map(|()| worker)).collect()
+        (0..count).map(|at| Worker::new(Arc::clone(self), self.places.scratch.join(at.to_string()))).collect()
     }
 
-    /// Starts an executable to hear what it has to say, all of it.
-    pub fn ask(&self, worker: &mut Worker, launch: &Launch, arguments: &[&str]) -> Result<Run> {
-        let arguments: Vec<String> = arguments.iter().map(|word| (*word).to_owned()).collect();
-        let run = self.start(
-            worker,
-            launch,
-            &arguments,
-            self.facilities.unchanged(Isolation::Any, Confinement::Usual),
-            Keep::All,
-        );
-        worker.sweep().and(run)
+    pub fn has_binaries(&self) -> bool {
+        !self.settings.binaries.is_empty()
     }
 
-    fn run(&self, worker: &mut Worker, test: &Test, conditions: Conditions) -> Result<Run> {
-        let _permits = self.permits.take(&test.permits);
-        let _turn = (conditions.isolation == Isolation::InTurn).then(|| unpoisoned(self.turn.lock()));
-        let _running = match conditions.isolation {
-            Isolation::Alone => (None, Some(unpoisoned(self.running.write()))),
-            _ => (Some(unpoisoned(self.running.read())), None),
-        };
-        if conditions.isolation == Isolation::Alone {
-            self.clear_litter()?;
-        }
-        let _slot = self.job_slots.take(conditions.patience);
-        let run = self.start(worker, &test.launch, &test.arguments, conditions, Keep::Ends)?;
-        worker.sweep()?;
-        Ok(Run { left_files: conditions.isolation != Isolation::Any && self.clear_litter()?, ..run })
+    /// Makes the copy ready for tests, with the binaries of this build or of the one that has the copy's paths.
+    pub fn make_copy(&self, binaries: Option<&[(Utf8PathBuf, Utf8PathBuf)]>) -> Result<()> {
+        self.places.make_copy(binaries.unwrap_or(&self.settings.binaries))
     }
 
-    /// Runs executables one after another, as `cargo test` does: each finds what the last one left.
-    pub fn run_in_sequence(&self, worker: &mut Worker, steps: &[(&Launch, Vec<String>)]) -> Result<Vec<Run>> {
-        let _running = unpoisoned(self.running.write());
-        self.clear_litter()?;
-        let conditions = self.facilities.unchanged(Isolation::Alone, Confinement::None);
-        let runs = steps
-            .iter()
-            .map(|(launch, arguments)| self.start(worker, launch, arguments, conditions, Keep::All))
-            .collect();
-        worker.sweep()?;
-        self.clear_litter().and(runs)
+    /// Undoes what tests have left where they share files, and says whether there was anything.
+    pub fn clear_litter(&self, room: Room) -> Result<bool> {
+        let has_temp = room.has_shared_temp() || !self.facilities.way.has_sandbox();
+        Ok(self.places.clear()? | (has_temp && self.places.clear_strays()?))
     }
 
-    /// Says whether there was any.
-    pub fn clear_litter(&self) -> Result<bool> {
-        Ok(self.copy.restore()? | self.strays.remove()?)
-    }
-
-    fn start(
+    /// `temporary` is the test's own folder.
+    fn setup(
         &self,
-        worker: &mut Worker,
-        launch: &Launch,
-        arguments: &[String],
-        conditions: Conditions,
-        output: Keep,
-    ) -> Result<Run> {
-        let mut launch = launch.clone();
-        launch.command.extend_from_slice(arguments);
-        self.environment.apply(&mut launch, &worker.temporary);
-        let confinement = match conditions.confinement {
-            Confinement::Usual if !self.facilities.has_sandbox => Confinement::None,
-            asked => asked,
-        };
-        let launcher = match &mut worker.launchers[confinement as usize] {
-            Some(launcher) => launcher,
-            vacant => vacant.insert(Launcher::start(&self.setup(confinement, &worker.temporary))?),
-        };
-        launcher.run(&Request { launch, switch: conditions.switch, limits: conditions.limits, output })
-    }
-
-    fn setup(&self, confinement: Confinement, temporary: &Utf8Path) -> Setup {
-        let mut writable = vec![temporary.to_owned(), self.settings.boards.clone()];
-        if confinement == Confinement::Usual {
-            writable.extend([self.copy.base.clone(), self.copy.target_tmp.clone()]);
-            writable.extend(
-                litter::temporary_folders().into_iter().chain(self.settings.writable.iter().flatten().cloned()),
-            );
+        room: Room,
+        confinement: Confinement,
+        temporary: &Utf8Path,
+        out_dir: Option<&Utf8Path>,
+    ) -> Result<Setup> {
+        let (places, is_strict) = (&self.places, confinement == Confinement::Strict);
+        let mut writable = vec![temporary.to_owned(), real_path(&places.boards)?];
+        if !is_strict {
+            writable.extend(self.settings.writable.iter().cloned());
         }
-        let sandbox = Sandbox { writable, allows_fixed_ports: confinement == Confinement::Usual };
-        Setup {
-            boards: self.settings.boards.clone(),
-            slots: self.settings.slots,
-            sandbox: (confinement != Confinement::None).then_some(sandbox),
+        if room.needs_turns() {
+            writable.extend([places.target_tmp.clone()].into_iter().chain(out_dir.map(Utf8Path::to_owned)));
         }
-    }
-}
-
-impl Runner for Worker {
-    fn run(&mut self, test: &Test, conditions: Conditions) -> Result<Run> {
-        Arc::clone(&self.executor).run(self, test, conditions)
-    }
-}
-
-impl Worker {
-    /// Empties the temporary folder.
-    fn sweep(&mut self) -> Result<()> {
-        let Ok(entries) = self.temporary.read_dir() else {
-            // The test removed the folder itself, and the sandboxes knew it by its inode.
-            self.launchers = Default::default();
-            return files::renew_folder(&self.temporary);
-        };
-        entries.flatten().try_for_each(|entry| files::remove(&entry.path()))
+        if room.is_copy() {
+            writable.extend(places.copy.folders());
+        }
+        if room.has_shared_temp() {
+            writable.extend(litter::temporary_folders());
+        }
+        let view = (room == Room::View).then(|| View {
+            folders: places.viewed.clone(),
+            links: self.settings.binaries.clone(),
+            mount_point: places.mount_point(),
+        });
+        let is_confined = confinement != Confinement::None && self.facilities.way.has_sandbox();
+        let sandbox = is_confined.then_some(Sandbox { writable, view, allows_fixed_ports: !is_strict });
+        Ok(Setup { boards: places.boards.clone(), slots: self.settings.slots, sandbox })
     }
 }

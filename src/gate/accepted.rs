@@ -128,7 +128,7 @@ fn update(entry: &mut Entry, function: &Function, report: &Report) {
         |name: &str| report.scope.test_filters.is_empty() && report.tests.iter().any(|test| test.test_type == name);
     for (name, verdict) in &function.verdicts {
         match verdict {
-            Verdict::Unchecked => {
+            _ if *verdict == Verdict::Unchecked || function.is_in_doubt(name) => {
                 entry.unchecked.insert(name.clone());
             }
             _ if verdict.is_checked() || *verdict == Verdict::NotCovered && saw_all_of(name) => {

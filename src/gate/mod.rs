@@ -13,7 +13,14 @@ use accepted::Accepted;
 pub fn low_ratios(report: &Report, thresholds: &Thresholds) -> Vec<String> {
     let shortfall = |(name, least): (&String, &f64)| {
         let summary = report.summary_of(name);
-        let more = lacking(summary.checked, summary.covered, *least);
+        let doubtful = report.functions.iter().filter(|function| function.is_in_doubt(name)).count();
+        let more = lacking(summary.checked, summary.covered + doubtful, *least);
+        if more > 0 && lacking(summary.checked, summary.covered, *least) == 0 {
+            let doubtful = counted(doubtful, "function");
+            return Some(format!(
+                "{name}: {least}% is not proven, since the tests that could check {doubtful} give no evidence"
+            ));
+        }
         if summary.covered == 0 && report.part().is_none() {
             return Some(format!("{name}: nothing is covered, so there is no ratio to hold against {least}%"));
         }
@@ -86,13 +93,16 @@ impl DenyNew<'_> {
         if !is_held && function.verdict(ALL) == Verdict::Unchecked {
             return Some("unchecked".to_owned());
         }
+        if !is_held && function.is_in_doubt(ALL) {
+            return Some("not shown to be checked, since a test gives no evidence".to_owned());
+        }
         if !is_held && !self.allows_uncovered && accepted::lacks_a_test(function) {
             return Some("not covered".to_owned());
         }
         // A first test for an accepted function is progress, even if it checks nothing.
         let is_new = |name: &&String| {
             *name != ALL
-                && function.verdict(name) == Verdict::Unchecked
+                && (function.verdict(name) == Verdict::Unchecked || function.is_in_doubt(name))
                 && !entry.not_covered
                 && !entry.unchecked.contains(*name)
         };
@@ -121,6 +131,23 @@ mod tests {
         assert!(gate(&report, "doc=0")[0].contains("nothing is covered"));
         report.scope.function_filters.push("--file a.rs".to_owned());
         assert!(gate(&report, "doc=50").is_empty());
+    }
+
+    #[test]
+    fn a_function_that_only_a_silent_test_could_check_passes_no_gate_until_it_is_accepted() {
+        let mut analysis = crate::analysis::tests::sample();
+        analysis.functions.retain(|function| ["Cart::record", "shipping"].contains(&&*function.name));
+        analysis.tests.iter_mut().find(|test| test.name == "checkout").unwrap().status =
+            crate::model::TestStatus::Flaky;
+        let mut report = crate::verdict::report(&analysis);
+        assert_eq!(report.summary_of(ALL).ratio, Some(1.0));
+        assert!(low_ratios(&report, &[(ALL.to_owned(), 90.0)].into())[0].contains("not proven"));
+        let none = Accepted::default();
+        let accepted = none.updated(&report, &|_| true);
+        let mut failures =
+            |accepted| DenyNew { accepted, test_types: &[], allows_uncovered: false }.failures(&mut report);
+        assert!(failures(&accepted).is_empty());
+        assert!(failures(&none)[0].contains("Cart::record is not shown to be checked"));
     }
 
     #[test]

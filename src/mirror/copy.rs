@@ -1,55 +1,63 @@
-//! The copy of the workspace that tests run in, and how to put it back as it was.
+//! The copy of the workspace, for tests that must write where no view can be had.
 
-use std::collections::{BTreeSet, HashMap};
-use std::ffi::OsString;
-use std::fs::Metadata;
-use std::io::ErrorKind;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-use filetime::FileTime;
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
-use super::{link_entries, mirrored};
-use crate::files;
+use super::link_entries;
+use super::tree::{Entry, Tree};
 use crate::files::real_path;
 use crate::model::Launch;
-use crate::process;
-use crate::store::Store;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, unignored};
 
+/// What git ignores is copied up to this size, for each such file or folder. A larger one is only linked.
+const MOST_IGNORED_FILES: usize = 1_000;
+const MOST_IGNORED_BYTES: u64 = 20 << 20;
+/// Stands for each folder above the repository, since a socket's path must be short.
+const SHORT_NAME: &str = "_";
+
+/// Where the copy is, whether or not it has been made.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Copy {
-    pub base: Utf8PathBuf,
-    /// What tests know as `CARGO_TARGET_TMPDIR`.
-    pub target_tmp: Utf8PathBuf,
-    /// The workspace's folder, and those of members outside it.
+    base: Utf8PathBuf,
+    /// The highest folder that keeps its name.
+    top: Utf8PathBuf,
     roots: Vec<Utf8PathBuf>,
     /// Build output, which is not copied.
     outputs: Vec<Utf8PathBuf>,
-    /// Our own build output, which tests may look for as `target/<profile>`.
-    pub binaries: Option<Utf8PathBuf>,
 }
 
 impl Copy {
-    pub fn new(workspace: &Workspace, store: &Store) -> Copy {
-        Copy {
-            base: store.path("copy"),
-            target_tmp: store.path("tmp"),
-            roots: workspace.roots(),
-            outputs: workspace.outputs(),
-            binaries: None,
-        }
+    pub fn new(workspace: &Workspace, base: Utf8PathBuf) -> Copy {
+        let roots = workspace.roots();
+        let start = workspace.repository().unwrap_or(&workspace.root);
+        let top = start.ancestors().find(|above| roots.iter().all(|root| root.starts_with(above))).unwrap_or(start);
+        Copy { base, top: top.to_owned(), roots, outputs: workspace.outputs() }
+    }
+
+    /// The copies of the workspace's folder and of the members outside it.
+    pub fn folders(&self) -> Vec<Utf8PathBuf> {
+        self.roots.iter().map(|root| self.inside(root)).collect()
+    }
+
+    fn inside(&self, path: &Utf8Path) -> Utf8PathBuf {
+        let above = self.top.parent().unwrap_or(&self.top);
+        let (shortened, named) = path.strip_prefix(above).map_or((path, Utf8Path::new("")), |rest| (above, rest));
+        let short_names = shortened.ancestors().skip(1).map(|_| SHORT_NAME);
+        self.base.iter().chain(short_names).chain(named).collect()
     }
 
     /// The copy's counterpart of a path in the workspace.
     pub fn counterpart(&self, path: &str) -> Option<Utf8PathBuf> {
         let real = Some(Utf8Path::new(path)).filter(|path| path.is_absolute()).and_then(|path| real_path(path).ok())?;
         let within = |folders: &[Utf8PathBuf]| {
-            folders.iter().filter(|folder| real.starts_with(folder)).map(|f| f.as_str().len()).max()
+            folders.iter().filter(|folder| real.starts_with(folder)).map(|folder| folder.as_str().len()).max()
         };
-        (within(&self.roots) > within(&self.outputs)).then(|| mirrored(&self.base, &real))
+        (within(&self.roots) > within(&self.outputs)).then(|| self.inside(&real))
     }
 
     /// The same launch, with its folder and the paths in its environment moved to the copy.
@@ -66,130 +74,63 @@ impl Copy {
         launch
     }
 
-    /// Makes or updates the copy, and links it to what surrounds the workspace.
-    pub fn prepare(&self) -> Result<()> {
+    /// Makes the copy, among links to what surrounds the workspace.
+    pub fn make(&self) -> Result<Tree> {
         let above: BTreeSet<&Utf8Path> = self.roots.iter().flat_map(|root| root.ancestors().skip(1)).collect();
-        let is_own = |path: &Utf8Path| above.contains(path) || self.roots.iter().any(|root| root == path);
+        let is_on_the_way = |path: &Utf8Path| above.contains(path) || self.roots.iter().any(|root| root == path);
         for folder in above.iter().filter(|folder| !self.roots.iter().any(|root| folder.starts_with(root))) {
-            link_entries(&self.base, folder, is_own, |_| None)?;
+            let keeps_its_name = |path: &Utf8Path| is_on_the_way(path) && path.starts_with(&self.top);
+            link_entries(&self.inside(folder), folder, keeps_its_name, |path| {
+                is_on_the_way(path).then(|| self.inside(path))
+            })?;
         }
-        self.restore().map(drop)
+        let mut tree = Tree::default();
+        self.roots.iter().for_each(|root| self.add_root(&mut tree, root));
+        tree.restore().map(|_| tree)
     }
 
-    /// Undoes what tests did to the copy, and says whether they did anything. A file that was made
-    /// and removed again counts, by the time of its folder.
-    pub fn restore(&self) -> Result<bool> {
-        let mut changed = reset_scratch(&self.target_tmp, &[])?;
-        for root in &self.roots {
-            changed |= self.sync(root.as_std_path(), mirrored(&self.base, root).as_std_path())?;
-        }
-        Ok(changed)
-    }
-
-    fn sync(&self, from: &Path, to: &Path) -> Result<bool> {
-        let Ok(original) = from.metadata() else { return Ok(false) };
-        let mut changed = !to.symlink_metadata().is_ok_and(|now| now.is_dir() && is_alike(&now, &original));
-        if changed {
-            make_writable_folder(to)?;
-        }
-        let mut present: HashMap<OsString, Metadata> = fs_err::read_dir(to)?
-            .flatten()
-            .filter_map(|entry| Some((entry.file_name(), entry.metadata().ok()?)))
-            .collect();
-        for entry in from.read_dir().into_iter().flatten().flatten() {
-            let (source, target) = (entry.path(), to.join(entry.file_name()));
-            let (Ok(found), now) = (entry.metadata(), present.remove(&entry.file_name())) else { continue };
-            changed |= if self.outputs.iter().any(|output| source == output.as_std_path()) {
-                self.stand_in_for_output(&target)?
-            } else if let Some(destination) = self.link_for(&source, &found)? {
-                relink(&destination, &target)?
-            } else if found.is_dir() {
-                self.sync(&source, &target)?
-            } else if found.is_file() {
-                !now.is_some_and(|now| now.is_file() && is_alike(&now, &found)) && copy_file(&source, &target, &found)?
-            } else {
-                false
+    fn add_root(&self, tree: &mut Tree, root: &Utf8Path) {
+        let inside = |path: &Path| Some(self.inside(Utf8Path::from_path(path)?).into_std_path_buf());
+        let mut folders = Vec::new();
+        for found in unignored(root, self.outputs.clone()).flatten() {
+            let entry = Entry::like(found.path());
+            let (Some(path), Some(entry)) = (inside(found.path()), entry) else { continue };
+            folders.extend((entry == Entry::Folder).then(|| found.into_path()));
+            let moved = |destination: PathBuf| {
+                destination.to_str().and_then(|it| self.counterpart(it)).map_or(destination, Into::into)
             };
+            tree.add(path, if let Entry::Link(destination) = entry { Entry::Link(moved(destination)) } else { entry });
         }
-        for name in present.into_keys() {
-            files::remove(&to.join(name))?;
-            changed = true;
+        for ignored in folders.iter().flat_map(|folder| folder.read_dir()).flatten().flatten().map(|entry| entry.path())
+        {
+            let Some(path) = inside(&ignored).filter(|path| !tree.has(path)) else { continue };
+            if self.outputs.iter().any(|output| *output == ignored) {
+                tree.add(path, Entry::Folder);
+            } else if is_small_and_no_repository(&ignored) {
+                tree.add_all(&ignored, &path);
+            } else {
+                tree.add(path, Entry::Link(ignored));
+            }
         }
-        if changed {
-            filetime::set_file_mtime(to, FileTime::from_last_modification_time(&original))?;
+    }
+
+    /// Shows our binaries where tests look for the user's, in the copy's own `target`.
+    pub fn add_links(&self, tree: &mut Tree, links: &[(Utf8PathBuf, Utf8PathBuf)]) -> Result<()> {
+        for (link, destination) in links.iter().filter(|(link, _)| self.roots.iter().any(|root| link.starts_with(root)))
+        {
+            let link = self.inside(link).into_std_path_buf();
+            let missing: Vec<&Path> = link.ancestors().skip(1).take_while(|folder| !tree.has(folder)).collect();
+            missing.into_iter().for_each(|folder| tree.add(folder.to_owned(), Entry::Folder));
+            tree.add(link, Entry::Link(destination.into()));
         }
-        Ok(changed)
-    }
-
-    /// Where the copy of an entry should point, if it is to be a link.
-    fn link_for(&self, source: &Path, found: &Metadata) -> Result<Option<PathBuf>> {
-        if found.is_symlink() {
-            let destination = fs_err::read_link(source)?;
-            return Ok(Some(
-                destination.to_str().and_then(|path| self.counterpart(path)).map_or(destination, Into::into),
-            ));
-        }
-        let is_bulk = found.is_dir() && (source.ends_with(".git") || source.join("CACHEDIR.TAG").exists());
-        Ok(is_bulk.then(|| source.to_owned()))
-    }
-
-    /// Tests write to `target/` and look for binaries there.
-    fn stand_in_for_output(&self, target: &Path) -> Result<bool> {
-        let built = self.binaries.iter().flat_map(|folder| folder.read_dir_utf8()).flatten().flatten();
-        let profiles: Vec<Utf8PathBuf> =
-            built.map(|entry| entry.into_path()).filter(|path| path.is_dir() && !path.ends_with("tmp")).collect();
-        reset_scratch(<&Utf8Path>::try_from(target)?, &profiles)
+        tree.restore().map(drop)
     }
 }
 
-/// Leaves `folder` with only links to `linked`, and says whether it was touched since last time.
-fn reset_scratch(folder: &Utf8Path, linked: &[Utf8PathBuf]) -> Result<bool> {
-    let untouched = FileTime::from_unix_time(1_000_000_000, 0);
-    let is_untouched =
-        folder.symlink_metadata().is_ok_and(|now| FileTime::from_last_modification_time(&now) == untouched);
-    if is_untouched && folder.read_dir().is_ok_and(|entries| entries.count() == linked.len()) {
-        return Ok(false);
-    }
-    // The folder itself stays, since a sandbox knows it by its inode.
-    make_writable_folder(folder.as_std_path())?;
-    fs_err::read_dir(folder)?.flatten().try_for_each(|entry| files::remove(&entry.path()))?;
-    for path in linked {
-        process::symlink(path.as_std_path(), folder.join(path.file_name().unwrap_or_default()).as_std_path())?;
-    }
-    filetime::set_file_mtime(folder, untouched)?;
-    Ok(true)
-}
-
-fn make_writable_folder(path: &Path) -> Result<()> {
-    if !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-        files::remove(path)?;
-        fs_err::create_dir_all(path)?;
-    }
-    files::unlock_folder(path);
-    Ok(())
-}
-
-fn is_alike(copy: &Metadata, original: &Metadata) -> bool {
-    copy.modified().ok() == original.modified().ok()
-        && (copy.is_dir() || copy.len() == original.len() && copy.permissions() == original.permissions())
-}
-
-fn relink(destination: &Path, link: &Path) -> Result<bool> {
-    if link.read_link().is_ok_and(|now| now == destination) {
-        return Ok(false);
-    }
-    files::remove(link)?;
-    process::symlink(destination, link)?;
-    Ok(true)
-}
-
-fn copy_file(source: &Path, target: &Path, found: &Metadata) -> Result<bool> {
-    files::remove(target)?;
-    match fs_err::copy(source, target) {
-        // A file that we may not read, or that has just gone, is no use to a test either.
-        Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::NotFound) => return Ok(false),
-        copied => copied?,
-    };
-    filetime::set_file_mtime(target, FileTime::from_last_modification_time(found))?;
-    Ok(true)
+fn is_small_and_no_repository(path: &Path) -> bool {
+    let mut bytes = 0;
+    WalkDir::new(path).follow_root_links(false).into_iter().flatten().enumerate().all(|(count, entry)| {
+        bytes += entry.metadata().map_or(0, |found| found.len());
+        count < MOST_IGNORED_FILES && bytes <= MOST_IGNORED_BYTES && entry.file_name() != ".git"
+    })
 }

@@ -1,11 +1,12 @@
 //! Our two stand-ins for the user's workspace, which we never write to.
 //!
-//! The compiler reads the [`overlay`]: the instrumented files among links to everything else. Tests
-//! run in the [`Copy`], which is unchanged source, so that they can read it, build it and litter it.
-//! Both stand for the whole file system, so that paths which leave the workspace still resolve.
+//! The compiler reads the [`overlay`]: the instrumented files among links to everything else. A test that must write,
+//! and can have no private view, runs in the [`Copy`], which is unchanged source. Both stand for the whole file system,
+//! so that paths which leave the workspace still resolve.
 
 mod copy;
 pub mod overlay;
+mod tree;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -15,6 +16,7 @@ use anyhow::Result;
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 pub use copy::Copy;
+pub use tree::{Entry, Tree};
 
 use crate::{files, process};
 
@@ -31,17 +33,6 @@ pub fn mirrored(base: &Utf8Path, path: &Utf8Path) -> Utf8PathBuf {
     inside
 }
 
-/// Removes the links around the workspace, so that no tool which follows links through `target`
-/// walks the whole disk.
-pub fn unlink_surroundings(base: &Utf8Path, root: &Utf8Path) {
-    for folder in root.ancestors().skip(1) {
-        let entries = mirrored(base, folder).read_dir().into_iter().flatten().flatten();
-        for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
-            let _ = files::remove(&link.path());
-        }
-    }
-}
-
 /// Removes every link under `folder`.
 pub fn unlink_all(folder: &std::path::Path) {
     for link in walkdir::WalkDir::new(folder).into_iter().flatten().filter(walkdir::DirEntry::path_is_symlink) {
@@ -49,24 +40,22 @@ pub fn unlink_all(folder: &std::path::Path) {
     }
 }
 
-/// Makes the mirror of `folder` hold a link to each of its entries, but those that `is_own` claims.
+/// Makes `inside` hold a link to each entry of `folder`, but those that `is_own` claims.
 /// `redirect` can send a link elsewhere.
 fn link_entries(
-    base: &Utf8Path,
+    inside: &Utf8Path,
     folder: &Utf8Path,
     is_own: impl Fn(&Utf8Path) -> bool,
     redirect: impl Fn(&Utf8Path) -> Option<Utf8PathBuf>,
 ) -> Result<()> {
-    let inside = mirrored(base, folder);
-    files::make_folder(&inside)?;
+    files::make_folder(inside)?;
     let mut wanted: BTreeMap<OsString, Option<PathBuf>> = BTreeMap::new();
     // A folder above the workspace may be closed to us, and that matters only if a path needs it.
     for entry in folder.read_dir_utf8().into_iter().flatten().flatten() {
-        let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
-        let target = is_link.then(|| redirect(entry.path())).flatten().unwrap_or_else(|| entry.path().to_owned());
+        let target = redirect(entry.path()).unwrap_or_else(|| entry.path().to_owned());
         wanted.insert(entry.file_name().into(), (!is_own(entry.path())).then(|| target.into()));
     }
-    for entry in fs_err::read_dir(&inside)?.flatten() {
+    for entry in fs_err::read_dir(inside)?.flatten() {
         let name = entry.file_name();
         let is_right = match wanted.get(&name) {
             Some(Some(target)) => entry.path().read_link().is_ok_and(|now| now == *target),

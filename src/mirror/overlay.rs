@@ -18,11 +18,12 @@ pub fn lay(base: &Utf8Path, folders: &BTreeSet<&Utf8Path>, files: &[(&Utf8Path, 
     let folders: BTreeSet<&Utf8Path> = folders.iter().flat_map(|folder| folder.ancestors()).collect();
     let own: HashSet<&Utf8Path> = folders.iter().copied().chain(files.iter().map(|(path, _)| *path)).collect();
     let redirect = |link: &Utf8Path| -> Option<Utf8PathBuf> {
-        real_path(link).ok().filter(|real| own.contains(real.as_path())).map(|real| mirrored(base, &real))
+        let real = link.is_symlink().then(|| real_path(link).ok())??;
+        own.contains(real.as_path()).then(|| mirrored(base, &real))
     };
     // Parents sort first, so nothing is ever written through a link into the user's tree.
     for folder in &folders {
-        link_entries(base, folder, |path| own.contains(path), redirect)?;
+        link_entries(&mirrored(base, folder), folder, |path| own.contains(path), redirect)?;
     }
     files.iter().try_for_each(|(path, text)| files::write_if_changed(&mirrored(base, path), text))
 }

@@ -12,12 +12,71 @@ pub trait Runner: Send {
     fn run(&mut self, test: &Test, conditions: Conditions) -> Result<Run>;
 }
 
+/// How this machine keeps tests from the user's files.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Way {
+    /// Namespaces and Landlock.
+    View,
+    /// Landlock alone.
+    InPlace,
+    /// No sandbox.
+    #[default]
+    Copy,
+}
+
+/// Where one test runs, and what it may write to besides a temporary folder of its own.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Room {
+    /// The real paths, with whatever it writes thrown away.
+    View,
+    /// In place, read-only.
+    #[default]
+    ReadOnly,
+    /// In the copy, beside other tests. Only without a sandbox, and only for a test that leaves nothing there.
+    SharedCopy,
+    /// In place, with our own `OUT_DIR` and `CARGO_TARGET_TMPDIR`.
+    BuildFolders,
+    /// The same, but in the copy.
+    Copy,
+    /// As `BuildFolders`, with the temporary folders that other programs use too.
+    SharedTemp,
+    CopyAndSharedTemp,
+}
+
+impl Room {
+    pub fn is_copy(self) -> bool {
+        matches!(self, Room::SharedCopy | Room::Copy | Room::CopyAndSharedTemp)
+    }
+
+    pub fn has_shared_temp(self) -> bool {
+        matches!(self, Room::SharedTemp | Room::CopyAndSharedTemp)
+    }
+
+    /// Whether tests write to the same files there, so that they must take turns, and we must clear up after each.
+    pub fn needs_turns(self) -> bool {
+        self >= Room::BuildFolders
+    }
+}
+
+impl Way {
+    /// Where a test runs unless it proves to need more.
+    pub fn first_room(self) -> Room {
+        match self {
+            Way::View => Room::View,
+            Way::InPlace => Room::ReadOnly,
+            Way::Copy => Room::SharedCopy,
+        }
+    }
+
+    pub fn has_sandbox(self) -> bool {
+        self != Way::Copy
+    }
+}
+
 /// What the runners of this run can do, and the limits that the user has set.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Facilities {
-    pub has_sandbox: bool,
-    /// Whether [`Confinement::Strict`] works. It is only a probe, so it works under `--no-sandbox` too.
-    pub can_be_strict: bool,
+    pub way: Way,
     /// Whether passing the strict sandbox also rules out a fixed port.
     pub sees_ports: bool,
     pub timeout: Option<Duration>,
@@ -40,15 +99,15 @@ impl Facilities {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Isolation {
     Any,
-    /// No other test that takes turns. What it leaves behind is cleared.
+    /// No other test that takes turns.
     InTurn,
-    /// Nothing, and it starts from a clean copy.
+    /// Nothing.
     Alone,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Confinement {
-    /// Only its own temporary folder, and no fixed port. A test that passes so shares nothing.
+    /// Its room, but no fixed port and no `writable` folder. A test that passes so shares nothing.
     Strict,
     Usual,
     /// As under `cargo test`. Only ever for unchanged code.
@@ -95,8 +154,17 @@ pub struct Run {
     /// The slots that were reached, and how often.
     pub hits: Vec<(Slot, u32)>,
     pub value: Value,
-    /// Whether it left files behind. Only known if it did not run beside just any other test.
-    pub left_files: bool,
+    pub litter: Litter,
+}
+
+/// The files that a run left behind, as far as we looked.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub enum Litter {
+    #[default]
+    None,
+    Cleared,
+    /// Something in a shared temporary folder has changed, and it may be another program's.
+    Remains,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

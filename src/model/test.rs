@@ -6,7 +6,7 @@ use std::sync::Arc;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Place, SkipReason, TestKey, TestType};
+use super::{Place, Room, SkipReason, TestKey, TestType};
 
 pub const UNIT: &str = "unit";
 pub const INTEGRATION: &str = "integration";
@@ -29,7 +29,7 @@ impl TestId {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Test {
     pub name: String,
     pub package: String,
@@ -41,6 +41,9 @@ pub struct Test {
     pub lines: usize,
     /// Shared by the tests of one executable.
     pub launch: Arc<Launch>,
+    /// The same from a second build, which has the copy's paths compiled in. Only made when a test needs it.
+    pub launch_in_copy: Option<Arc<Launch>>,
+    pub room: Room,
     /// What selects this test, after the launch's own arguments.
     pub arguments: Vec<String>,
     pub pass_rule: PassRule,
@@ -112,10 +115,11 @@ pub struct Launch {
 }
 
 /// What counts as passing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum PassRule {
     /// Exit code 0 and libtest's summary, since the code under test can exit with 0 too.
     Summary,
+    #[default]
     Succeeds,
     /// A `should_panic` doctest.
     Fails,

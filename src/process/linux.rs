@@ -1,13 +1,17 @@
-//! What only Linux offers: Landlock, adopting orphans, and `/proc`.
+//! What only Linux offers: Landlock, a private view, adopting orphans, and `/proc`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use landlock::{
-    ABI, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope,
-    path_beneath_rules,
+    ABI, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    RulesetStatus, Scope, path_beneath_rules,
 };
 use libc::pid_t;
 
 use crate::process::Sandbox;
+
+#[path = "view.rs"]
+mod view;
+pub use view::Entered;
 
 pub const MAXRSS_UNIT: u64 = 1024;
 
@@ -26,20 +30,26 @@ pub fn has_sandbox() -> bool {
 }
 
 /// Binds this thread, and whatever it starts, for good.
-pub fn confine(sandbox: &Sandbox) -> Result<()> {
+///
+/// An older kernel leaves out the rights that it does not know. Before 6.2 it lets any file be truncated. Before 5.19 it
+/// refuses every rename or link from one folder to another, with `EXDEV`, which we read as a refusal of the sandbox.
+pub fn confine(sandbox: &Sandbox) -> Result<Option<Entered>> {
+    // First, since Landlock forbids mounts.
+    let entered = sandbox.view.as_ref().map(|view| Entered::enter(view, &sandbox.writable)).transpose()?;
     let writes = AccessFs::from_write(ABI::V3);
     // With 1 for a process id, `kill(-id)` would reach every process of the user.
     let mut ruleset = Ruleset::default().handle_access(writes)?.scope(Scope::Signal)?;
     if !sandbox.allows_fixed_ports {
         ruleset = ruleset.handle_access(AccessNet::BindTcp)?;
     }
-    let writable = sandbox.writable.iter().map(|path| path.as_str()).chain(HARMLESS_DEVICES);
+    let in_view = sandbox.view.iter().flat_map(|view| &view.folders);
+    let writable = sandbox.writable.iter().chain(in_view).map(|path| path.as_str()).chain(HARMLESS_DEVICES);
     let mut rules = ruleset.create()?.add_rules(path_beneath_rules(writable, writes))?;
     if !sandbox.allows_fixed_ports {
         rules = rules.add_rule(NetPort::new(0, AccessNet::BindTcp))?;
     }
-    rules.restrict_self()?;
-    Ok(())
+    ensure!(rules.restrict_self()?.ruleset != RulesetStatus::NotEnforced, "the kernel does not enforce Landlock");
+    Ok(entered)
 }
 
 /// Makes a process that leaves its parent, as a daemon does, a child of ours.

@@ -1,24 +1,11 @@
 //! macOS, and with less still the BSDs. There is no sandbox, and a daemon that leaves both its
 //! parent and its process group is out of our reach.
 
-use anyhow::Result;
 use libc::pid_t;
 
-use crate::process::Sandbox;
+pub use crate::process::unconfined::*;
 
 pub const MAXRSS_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
-
-pub fn can_deny_ports() -> bool {
-    false
-}
-
-pub fn has_sandbox() -> bool {
-    false
-}
-
-pub fn confine(_: &Sandbox) -> Result<()> {
-    Ok(())
-}
 
 pub fn adopt_orphans() {}
 

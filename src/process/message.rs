@@ -15,9 +15,22 @@ pub struct Setup {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Sandbox {
+    /// Where its writes are real.
     pub writable: Vec<Utf8PathBuf>,
+    pub view: Option<View>,
     /// Whether a test may listen on a TCP port of its own choice.
     pub allows_fixed_ports: bool,
+}
+
+/// Folders that look as they are, but whose changes only this launcher's tests see.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct View {
+    /// Real paths, none inside another.
+    pub folders: Vec<Utf8PathBuf>,
+    /// Symbolic links to show in them, each with its destination.
+    pub links: Vec<(Utf8PathBuf, Utf8PathBuf)>,
+    /// An empty folder to mount the changes on.
+    pub mount_point: Utf8PathBuf,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

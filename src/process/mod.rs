@@ -8,6 +8,8 @@ pub mod interrupt;
 mod launcher;
 mod message;
 mod supervisor;
+#[cfg(not(target_os = "linux"))]
+mod unconfined;
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -76,6 +78,7 @@ pub fn spawn_tool(command: &mut Command) -> Result<Tool> {
 impl Tool {
     pub fn wait(&mut self) -> Result<ExitStatus> {
         let status = self.child.wait()?;
+        system::spare_children();
         interrupt::check_after(status)?;
         Ok(status)
     }

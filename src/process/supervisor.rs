@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::board::Board;
-use super::system::{self, Family};
+use super::system::{self, Entered, Family};
 use super::{Ending, Keep, Limits, Request, Run, Setup, Usage, Value};
-use crate::model::Cause;
+use crate::model::{Cause, Litter};
 use crate::parallel::unpoisoned;
 use crate::runtime::protocol::BOARD_VARIABLE;
 
@@ -35,6 +35,7 @@ enum Message {
 
 struct Supervisor {
     board: Board,
+    view: Option<Entered>,
     messages: Receiver<Message>,
     report: Sender<Message>,
 }
@@ -44,10 +45,10 @@ pub fn serve() -> Result<()> {
     io::stdin().read_line(&mut first)?;
     let Ok(setup) = serde_json::from_str::<Setup>(&first) else { return Ok(()) };
     let outcome = Supervisor::start(&setup).and_then(Supervisor::serve);
-    outcome.or_else(|error| answer(&Err(format!("{error:#}"))))
+    outcome.or_else(|error| answer::<()>(&Err(format!("{error:#}"))))
 }
 
-fn answer(run: &Result<Run, String>) -> Result<()> {
+fn answer<T: serde::Serialize>(run: &Result<T, String>) -> Result<()> {
     // If nobody listens any more, our input has ended too.
     let _ = io::stdout().write_all((serde_json::to_string(run)? + "\n").as_bytes());
     Ok(())
@@ -56,17 +57,16 @@ fn answer(run: &Result<Run, String>) -> Result<()> {
 impl Supervisor {
     fn start(setup: &Setup) -> Result<Supervisor> {
         system::become_launcher();
+        let view = setup.sandbox.as_ref().map(system::confine).transpose()?.flatten();
         let board = Board::create(setup).with_context(|| format!("cannot write to `{}`", setup.boards))?;
-        if let Some(sandbox) = &setup.sandbox {
-            system::confine(sandbox).context("cannot set up the sandbox; `--no-sandbox` runs without it")?;
-        }
         let (report, messages) = mpsc::channel();
         let lines = report.clone();
         thread::Builder::new().spawn(move || {
             io::stdin().lock().lines().map_while(Result::ok).for_each(|line| drop(lines.send(Message::Line(line))));
             let _ = lines.send(Message::InputClosed);
         })?;
-        Ok(Supervisor { board, messages, report })
+        answer(&Ok(()))?;
+        Ok(Supervisor { board, view, messages, report })
     }
 
     fn serve(mut self) -> Result<()> {
@@ -100,7 +100,7 @@ impl Supervisor {
                         output,
                         hits: Vec::new(),
                         value: Value::NotAskedFor,
-                        left_files: false,
+                        litter: Default::default(),
                     }));
                 }
             };
@@ -110,7 +110,8 @@ impl Supervisor {
         family.end();
         let Some((ending, usage)) = ended? else { return Ok(None) };
         let (hits, value) = self.board.results()?;
-        Ok(Some(Run { ending, duration, usage, output: output?.finish(), hits, value, left_files: false }))
+        let litter = if self.view.as_ref().is_some_and(Entered::has_changed) { Litter::Cleared } else { Litter::None };
+        Ok(Some(Run { ending, duration, usage, output: output?.finish(), hits, value, litter }))
     }
 
     fn await_end(&mut self, family: &Family, started: Instant, limits: &Limits) -> Result<Option<(Ending, Usage)>> {
@@ -125,7 +126,7 @@ impl Supervisor {
                 _ => must_stop = true,
             }
             let (elapsed, (hits, gave_up)) = (started.elapsed(), self.board.progress().unwrap_or_default());
-            peak = peak.max(family.resident_bytes());
+            peak = peak.max(family.resident_bytes() + self.view.as_ref().map_or(0, Entered::bytes));
             let exceeded = [
                 (Cause::MemoryLimit, limits.memory.is_some_and(|most| peak > most)),
                 (Cause::HitLimit, limits.hits.is_some_and(|(most, grace)| hits > most && elapsed > grace)),

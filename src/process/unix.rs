@@ -5,18 +5,20 @@ use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use libc::pid_t;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 
 use super::{Ending, Usage};
+use crate::parallel::unpoisoned;
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
 mod kernel;
 
-pub use kernel::{can_deny_ports, confine, has_sandbox};
+pub use kernel::{Entered, can_deny_ports, confine, has_sandbox};
 
 /// Leaves the terminal's session, so that Ctrl-C reaches only the tool, and the tests' children
 /// can find our board by their session.
@@ -24,6 +26,49 @@ pub fn become_launcher() {
     let _ = process::setsid();
     let _ = process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
     kernel::adopt_orphans();
+}
+
+/// Our children that are not a killed launcher's tests: the launchers, and what a build has left running.
+static SPARED: Mutex<Vec<pid_t>> = Mutex::new(Vec::new());
+
+/// Ends the tests of a launcher that is killed. They become our own children then.
+pub struct Guardian(pid_t);
+
+impl Guardian {
+    pub fn start(command: &mut Command) -> io::Result<(std::process::Child, Guardian)> {
+        let mut spared = unpoisoned(SPARED.lock());
+        kernel::adopt_orphans();
+        let child = command.spawn()?;
+        spared.push(child.id() as pid_t);
+        Ok((child, Guardian(spared[spared.len() - 1])))
+    }
+
+    /// The launcher must have been waited for.
+    pub fn end_orphans(&self) {
+        let spared = unpoisoned(SPARED.lock());
+        loop {
+            let orphans: Vec<pid_t> =
+                kernel::children(own_id()).into_iter().filter(|id| !spared.contains(id)).collect();
+            if orphans.is_empty() {
+                return;
+            }
+            orphans.iter().for_each(|id| kill_tree(*id as u32));
+            for id in orphans {
+                let _ = process::waitpid(Pid::from_raw(id), process::WaitOptions::empty());
+            }
+        }
+    }
+}
+
+impl Drop for Guardian {
+    fn drop(&mut self) {
+        unpoisoned(SPARED.lock()).retain(|id| *id != self.0);
+    }
+}
+
+/// A build can leave a server running, as sccache does, and that is not ours to end.
+pub fn spare_children() {
+    unpoisoned(SPARED.lock()).extend(kernel::children(own_id()));
 }
 
 /// A test's process, and all that it starts. Only a launcher may make one, and one at a time,

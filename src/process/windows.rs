@@ -8,7 +8,6 @@ use std::os::windows::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
-use anyhow::Result;
 use win32job::{ExtendedLimitInfo, Job};
 use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
@@ -16,24 +15,26 @@ use windows_sys::Win32::System::JobObjects::TerminateJobObject;
 use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS as MemoryCounters};
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION};
 
-use super::{Ending, Sandbox, Usage};
+pub use super::unconfined::*;
+use super::{Ending, Usage};
 
 pub fn become_launcher() {
     // SAFETY: a null handler only tells the console not to end this process on Ctrl-C.
     unsafe { SetConsoleCtrlHandler(None, 1) };
 }
 
-pub fn can_deny_ports() -> bool {
-    false
+/// The job object ends a launcher's tests with it, so there is nothing to watch over.
+pub struct Guardian;
+
+impl Guardian {
+    pub fn start(command: &mut Command) -> io::Result<(std::process::Child, Guardian)> {
+        Ok((command.spawn()?, Guardian))
+    }
+
+    pub fn end_orphans(&self) {}
 }
 
-pub fn has_sandbox() -> bool {
-    false
-}
-
-pub fn confine(_: &Sandbox) -> Result<()> {
-    Ok(())
-}
+pub fn spare_children() {}
 
 /// A test's process, and all that it starts. They end when the job's handle closes.
 pub struct Family {

@@ -265,6 +265,17 @@ impl Function {
         self.verdicts.get(test_type).copied().unwrap_or(absent)
     }
 
+    /// Whether some tests pass with it replaced, while the others give no evidence. It may well be unchecked, so a gate
+    /// must not let it through as if it had been left out.
+    pub fn is_in_doubt(&self, test_type: &str) -> bool {
+        let has_a_pass = |(name, trial): (&String, &Trial)| {
+            let some_were_heard = (1..self.reached_by.get(name).map_or(0, Vec::len)).contains(&trial.unheard.len());
+            (test_type == ALL || name == test_type) && (trial.result == TrialResult::Passed || some_were_heard)
+        };
+        self.verdict(test_type) == Verdict::Skipped
+            && self.replacements.iter().flat_map(|each| &each.trials).any(has_a_pass)
+    }
+
     pub fn place(&self) -> Place {
         Place { file: self.file.clone(), line: self.line }
     }

@@ -155,8 +155,12 @@ fn notes(report: &Report) -> String {
     if let Some(names) = some_of(edited.map(|function| function.name.clone())) {
         note(DOUBTFUL, "out of date, edited since they were measured:", names);
     }
-    let crash_only = report.functions.iter().filter(|function| function.crash_only.iter().any(|name| name == ALL));
-    if let Some(names) = some_of(crash_only.map(|function| function.name.clone())) {
+    let crash_only = report.functions.iter().filter_map(|function| match function.crash_only.as_slice() {
+        [] => None,
+        types if types.iter().any(|name| name == ALL) => Some(function.name.clone()),
+        types => Some(format!("{} ({})", function.name, types.join(", "))),
+    });
+    if let Some(names) = some_of(crash_only) {
         note(DOUBTFUL, "noticed only by a crash or a limit:", names);
     }
     let statuses = [

@@ -40,11 +40,12 @@ fn attach(folder: &str) {
 mod system {
     use std::ffi::{c_char, c_int, c_void};
     use std::fs::File;
-    use std::io::Write;
+    use std::io::{Read, Write};
     use std::os::fd::FromRawFd;
 
     use super::super::protocol::BOARD_VARIABLE;
 
+    const READ_ONLY: c_int = 0;
     const READ_WRITE: c_int = 2;
     const PROT_READ_WRITE: c_int = 3;
     const MAP_SHARED: c_int = 1;
@@ -58,7 +59,10 @@ mod system {
     }
 
     pub fn map(folder: &str) -> Option<(*mut c_void, usize)> {
-        let fd = named().or_else(|| of_session(folder, 0)).or_else(|| of_session(folder, getppid()))?;
+        let sessions = || [0, getppid()].into_iter().find_map(|process| of_launcher(folder, getsid(process)));
+        // A parent that ends meanwhile breaks the chain of ancestors, so that gets a second try.
+        let fd = named().or_else(sessions).or_else(|| of_ancestor(folder)).or_else(|| of_ancestor(folder))?;
+        end_with_launcher(folder);
         // SAFETY: the descriptor was just opened, and nothing else owns it.
         let file = unsafe { File::from_raw_fd(fd) };
         let bytes = file.metadata().ok()?.len() as usize;
@@ -78,14 +82,49 @@ mod system {
         (fd >= 0).then_some(fd)
     }
 
-    /// A child started with an empty environment is still in its launcher's session, and each
+    /// A child started with an empty environment is still in its launcher's session, or else its descendant. Each
     /// board is named after its launcher.
-    fn of_session(folder: &str, process: c_int) -> Option<c_int> {
+    fn of_launcher(folder: &str, process: c_int) -> Option<c_int> {
+        open_path(format_args!("{folder}/{process}"), READ_WRITE)
+    }
+
+    fn of_ancestor(folder: &str) -> Option<c_int> {
+        std::iter::successors(Some(getppid()), |process| parent_of(*process)).find_map(|it| of_launcher(folder, it))
+    }
+
+    fn parent_of(process: c_int) -> Option<c_int> {
+        // SAFETY: the descriptor was just opened, and nothing else owns it.
+        let mut file = unsafe { File::from_raw_fd(open_path(format_args!("/proc/{process}/stat"), READ_ONLY)?) };
+        let mut line = [0u8; 128];
+        let length = file.read(&mut line).ok()?;
+        // "ID (NAME) STATE PARENT …", where the name can hold anything.
+        let after_name = line[..length].rsplit(|byte| *byte == b')').next()?;
+        std::str::from_utf8(after_name).ok()?.split(' ').nth(2)?.parse().ok()
+    }
+
+    fn open_path(text: std::fmt::Arguments, flags: c_int) -> Option<c_int> {
         let mut path = [0u8; 1024];
-        write!(&mut path[..], "{folder}/{}\0", getsid(process)).ok()?;
+        write!(&mut path[..], "{text}\0").ok()?;
         // SAFETY: `path` holds a NUL.
-        let fd = unsafe { open(path.as_ptr().cast(), READ_WRITE) };
+        let fd = unsafe { open(path.as_ptr().cast(), flags) };
         (fd >= 0).then_some(fd)
+    }
+
+    /// In case the launcher and the tool are killed together. A test's own children are left as they are.
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    fn end_with_launcher(folder: &str) {
+        #[cfg(target_os = "linux")]
+        if let Some(fd) = of_launcher(folder, getppid()) {
+            // SAFETY: the descriptor was just opened, and nothing else owns it.
+            drop(unsafe { File::from_raw_fd(fd) });
+            const SET_PARENT_DEATH_SIGNAL: c_int = 1;
+            const KILL: std::ffi::c_ulong = 9;
+            unsafe extern "C" {
+                fn prctl(option: c_int, ...) -> c_int;
+            }
+            // SAFETY: this option takes a plain integer, and only changes this thread's own settings.
+            unsafe { prctl(SET_PARENT_DEATH_SIGNAL, KILL) };
+        }
     }
 }
 

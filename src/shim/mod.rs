@@ -70,6 +70,11 @@ pub struct Settings {
     pub without_std: BTreeSet<CrateName>,
     pub wrappers: Wrappers,
     pub copy: Copy,
+    /// Whether the paths that are compiled in are to be those of the copy.
+    pub is_for_copy: bool,
+    pub target_tmp: Utf8PathBuf,
+    /// Holds a file for each test executable, with its answer to `--list`.
+    pub listings: Utf8PathBuf,
     pub runtime: RuntimeLibrary,
     pub keeps_debug_info: bool,
     pub rustdoc: std::path::PathBuf,
@@ -90,7 +95,8 @@ pub struct Member {
 impl Settings {
     /// Of all that changes what the compiler makes of the same files.
     pub fn hash(&self) -> u64 {
-        let Settings { copy, runtime, keeps_debug_info, without_std, wrappers, .. } = self;
+        let copy = self.is_for_copy.then_some(&self.copy);
+        let Settings { runtime, keeps_debug_info, without_std, wrappers, .. } = self;
         let folders: Vec<_> = self.members.iter().map(|member| &member.folder).collect();
         let for_members = wrappers.for_members.as_ref().map(|path| (path, std::fs::read(path).ok().map(stable_hash)));
         let parts =
@@ -145,7 +151,14 @@ pub fn run(role: Role, shim: &std::path::Path, arguments: &[OsString]) -> Result
             }
             _ => through(vec![settings.rustdoc.clone().into()]),
         },
-        _ if is_guest() || role == Role::Nextest && has("--list") => through(runner()),
+        _ if is_guest() => through(runner()),
+        // We have listed the chosen tests already, in the sandbox.
+        Role::Nextest if has("--list") => {
+            let names = arguments.iter().filter_map(|word| std::path::Path::new(word).file_name()?.to_str());
+            let listing = names.filter_map(|name| std::fs::read(settings.listings.join(name)).ok()).next_back();
+            std::io::stdout().write_all(&listing.filter(|_| !has("--ignored")).unwrap_or_default())?;
+            Ok(ExitCode::SUCCESS)
+        }
         _ => record(Record::here(arguments)?),
     }
 }

@@ -70,7 +70,7 @@ impl RuntimeLibrary {
     /// Its files, compiled if need be. Any number of processes may ask at once.
     pub fn build(&self, rustc: &Path, target: Option<&str>) -> Result<Vec<Utf8PathBuf>> {
         let folder = self.folder(target);
-        fs_err::create_dir_all(&folder)?;
+        [&self.folder, &folder].into_iter().try_for_each(|folder| files::make_folder(folder))?;
         let lock = std::fs::File::create(self.folder.join("lock"))?;
         lock.lock()?;
         let libraries = || {

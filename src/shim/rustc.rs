@@ -21,7 +21,6 @@ pub const FATAL_LINTS: [&str; 2] = ["arithmetic_overflow", "unconditional_panic"
 const SLOW_BUILD: Duration = Duration::from_secs(2);
 /// Ends the dep-info file of a crate that has taken that long.
 const SLOW_MARK: &str = "# slow to build\n";
-const PACKAGE_VARIABLES: [&str; 2] = ["CARGO_MANIFEST_DIR", "CARGO_MANIFEST_PATH"];
 
 /// One run of the compiler, as cargo asks for it.
 struct Invocation<'a> {
@@ -142,12 +141,12 @@ impl<'a> Invocation<'a> {
         rustc.args(argfile::shorten(self.arguments, argfile)?);
         rustc.env("CARGO_DISCOVER_BOARDS", &settings.runtime.boards);
         rustc.env(OVERLAY_PACKAGE_VARIABLE, mirrored(&settings.overlay, &member.folder));
-        for variable in PACKAGE_VARIABLES {
-            let in_copy = std::env::var(variable).ok().and_then(|path| settings.copy.counterpart(&path));
-            rustc.envs(in_copy.map(|path| (variable, path)));
+        if settings.is_for_copy {
+            let variables = std::env::vars_os().filter(|(name, _)| name != "PWD");
+            rustc.envs(variables.filter_map(|(name, value)| Some((name, settings.copy.counterpart(value.to_str()?)?))));
         }
         if std::env::var_os("CARGO_TARGET_TMPDIR").is_some() {
-            rustc.env("CARGO_TARGET_TMPDIR", &settings.copy.target_tmp);
+            rustc.env("CARGO_TARGET_TMPDIR", &settings.target_tmp);
         }
         Ok(rustc)
     }

@@ -56,13 +56,14 @@ impl TestArguments {
 
     /// Only what chooses tests, for a libtest harness that we do not drive one test at a time.
     pub fn selection(&self) -> Vec<String> {
-        let flags =
-            [("--exact", self.exact), ("--ignored", self.only_ignored), ("--include-ignored", self.include_ignored)];
-        let flags = flags.into_iter().filter(|(_, on)| *on).map(|(flag, _)| flag.to_owned());
-        flags
-            .chain(self.skips.iter().map(|skip| format!("--skip={skip}")))
-            .chain(self.filters.iter().cloned())
-            .collect()
+        let ignored = [("--ignored", self.only_ignored), ("--include-ignored", self.include_ignored)];
+        ignored.into_iter().filter(|(_, on)| *on).map(|(flag, _)| flag.to_owned()).chain(self.name_filters()).collect()
+    }
+
+    /// Only what chooses tests by their names.
+    pub fn name_filters(&self) -> Vec<String> {
+        let skips = self.skips.iter().map(|skip| format!("--skip={skip}"));
+        self.exact.then(|| "--exact".to_owned()).into_iter().chain(skips).chain(self.filters.iter().cloned()).collect()
     }
 }
 

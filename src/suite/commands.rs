@@ -7,14 +7,13 @@ use camino::Utf8Path;
 
 use crate::compile::path_starting_with;
 use crate::config::TypeRule;
-use crate::mirror::Copy;
 use crate::model::{Launch, PassRule, Place, Test};
 use crate::workspace::Workspace;
 
 /// Names the folder of the instrumented binaries, which is also first on `PATH`.
 const BINARIES_VARIABLE: &str = "CARGO_DISCOVER_BIN_DIR";
 
-pub fn commands(rule: &TypeRule, binaries: Option<&Utf8Path>, workspace: &Workspace, copy: &Copy) -> Result<Vec<Test>> {
+pub fn commands(rule: &TypeRule, binaries: Option<&Utf8Path>, workspace: &Workspace) -> Result<Vec<Test>> {
     let Some(binaries) = binaries else {
         bail!(
             "the test type `{}` runs commands, but the selected packages have no binary for them to drive",
@@ -36,14 +35,10 @@ pub fn commands(rule: &TypeRule, binaries: Option<&Utf8Path>, workspace: &Worksp
             test_type: rule.name.as_str().into(),
             place: script.as_ref().map(|path| Place { file: workspace.relative(path), line: 1 }),
             lines: script.and_then(|path| std::fs::read_to_string(path).ok()).map_or(0, |text| text.lines().count()),
-            launch: Arc::new(copy.move_in(Launch {
-                command: words.clone(),
-                folder: rule.folder.clone(),
-                env: env.clone().into(),
-            })),
+            launch: Arc::new(Launch { command: words.clone(), folder: rule.folder.clone(), env: env.clone().into() }),
             arguments: Vec::new(),
             pass_rule: PassRule::Succeeds,
-            permits: Vec::new(),
+            ..Test::default()
         }
     };
     Ok(rule.commands.iter().map(test).collect())

@@ -8,7 +8,7 @@ use camino::Utf8Path;
 
 use super::{Suite, TestArguments};
 use crate::compile::Build;
-use crate::executor::{Executor, Worker};
+use crate::executor::Worker;
 use crate::model::{DOC, Events, Launch, PassRule, Place, Test};
 use crate::scan::Inventory;
 use crate::shim::doctest_log::Log;
@@ -30,7 +30,6 @@ pub fn doctests(
     build: &Build,
     inventory: &Inventory,
     arguments: &TestArguments,
-    executor: &Executor,
     worker: &mut Worker,
     events: Events,
 ) -> Result<Suite> {
@@ -45,7 +44,7 @@ pub fn doctests(
             let (log, launches) = capture(rustdoc, build, arguments, &folder, way)?;
             let is_in_order = log.broken.is_empty() || log.ran.len() < 2 || way != Way::Parallel;
             let is_complete = log.ran.len() == launches.len() && !log.is_running && !folder.join("lost").exists();
-            if is_in_order && is_complete && runs_one_at_a_time(&launches, executor, worker)? {
+            if is_in_order && is_complete && runs_one_at_a_time(&launches, worker)? {
                 let mut tests: Vec<Test> = log
                     .ran
                     .into_iter()
@@ -96,7 +95,7 @@ fn capture(
         .command
         .iter()
         .map(|word| if is_runner(word) { build.shim(Role::Doctest).into() } else { word.clone() });
-    let mut launch = build.copy.move_in(rustdoc.clone());
+    let mut launch = if build.is_for_copy { build.places.copy.move_in(rustdoc.clone()) } else { rustdoc.clone() };
     launch.command = [build.toolchain.rustdoc.to_string_lossy().into_owned()].into_iter().chain(words).collect();
     // Without debug information an executable is a tenth of the size, and links faster.
     launch
@@ -126,13 +125,14 @@ fn capture(
 }
 
 /// Whether a merged executable still obeys its index: one that is out of range must be refused.
-fn runs_one_at_a_time(launches: &[Launch], executor: &Executor, worker: &mut Worker) -> Result<bool> {
+fn runs_one_at_a_time(launches: &[Launch], worker: &mut Worker) -> Result<bool> {
     let Some(merged) = launches.iter().find(|launch| launch.env.contains_key(DOCTEST_INDEX_VARIABLE)) else {
         return Ok(true);
     };
     let mut beyond = merged.clone();
     beyond.env.insert(DOCTEST_INDEX_VARIABLE.to_owned(), Some(u32::MAX.to_string()));
-    let run = executor.ask(worker, &beyond, &[])?;
+    worker.refresh();
+    let run = worker.ask(&beyond, Vec::new())?;
     Ok(run.ending != crate::model::Ending::Exited(0) && !run.output.contains("test result:"))
 }
 
@@ -152,7 +152,7 @@ fn test(package: &str, (name, should_panic): (String, bool), launch: Launch, inv
         launch: Arc::new(launch),
         arguments: Vec::new(),
         pass_rule: if should_panic { PassRule::Fails } else { PassRule::Succeeds },
-        permits: Vec::new(),
+        ..Test::default()
     }
 }
 

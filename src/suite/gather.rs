@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
+use super::libtest::Harness;
 use super::nextest::{self, Nextest};
-use super::types::{FiltersetMembers, assign_types};
+use super::types::{self, FiltersetMembers, assign_types};
 use super::{Suite, TestArguments, commands, doctest, libtest};
 use crate::compile::{Artifacts, Build};
 use crate::config::{Config, TypeRule};
 use crate::executor::{Executor, Worker};
-use crate::model::{ALL, DOC, Events, INTEGRATION, Test, TestType, UNIT};
+use crate::model::{ALL, DOC, Events, INTEGRATION, Permit, Test, TestType, UNIT};
 use crate::scan::Inventory;
 use crate::workspace::CargoFlags;
 
@@ -57,30 +58,70 @@ pub struct Gathering<'a> {
 impl Gathering<'_> {
     pub fn gather(&self, artifacts: &Artifacts, executor: &Executor, workers: &mut [Worker]) -> Result<Suite> {
         let (workspace, arguments) = (self.build.workspace, &self.choice.arguments);
-        let mut suite = libtest::list(&artifacts.executables, workspace, self.inventory, arguments, executor, workers)?;
+        workers.iter_mut().for_each(Worker::refresh);
+        let mut suite = libtest::list(
+            &artifacts.executables,
+            workspace,
+            self.inventory,
+            arguments,
+            &|whole, harness| self.may_start(whole, harness),
+            workers,
+        )?;
         let members = self.consult_nextest(&mut suite)?;
         if self.wants_doctests()
             && let Some(worker) = workers.first_mut()
         {
-            let doctests = doctest::doctests(
-                &artifacts.rustdocs,
-                self.build,
-                self.inventory,
-                arguments,
-                executor,
-                worker,
-                self.events,
-            )?;
+            let doctests =
+                doctest::doctests(&artifacts.rustdocs, self.build, self.inventory, arguments, worker, self.events)?;
             suite.tests.extend(doctests.tests);
             suite.broken.extend(doctests.broken);
         }
         assign_types(&mut suite.tests, &self.config.types, &members, workspace, self.events);
         for rule in self.choice.command_types(self.config, self.build.flags) {
-            let commands = commands::commands(rule, artifacts.binaries.as_deref(), workspace, self.build.copy)?;
+            let commands = commands::commands(rule, artifacts.binaries.as_deref(), workspace)?;
             suite.tests.extend(commands.into_iter().filter(|command| arguments.selects(&command.name, false)));
         }
         suite.tests.retain(|test| self.choice.wants_type(&test.test_type));
+        for test in &mut suite.tests {
+            test.room = executor.facilities.way.first_room();
+            test.permits.extend(self.thread_limit(test));
+        }
+        if !artifacts.rustdocs.is_empty() {
+            workers.iter_mut().for_each(Worker::refresh);
+        }
         Ok(suite)
+    }
+
+    /// Whether an executable, given as one test, can hold a test that was asked for.
+    fn may_start(&self, whole: &Test, harness: Harness) -> bool {
+        let (rules, workspace) = (&self.config.types, self.build.workspace);
+        let owner = rules.iter().find(|rule| rule.filterset.is_none() && types::claims(rule, whole, workspace));
+        let could_claim = |rule: &&TypeRule| self.choice.wants_type(&rule.name) && types::claims_package(rule, whole);
+        let is_wanted = self.choice.wants_type(owner.map_or(&whole.test_type, |rule| &rule.name));
+        if harness == Harness::Libtest {
+            return is_wanted
+                || self.choice.wants_type(&whole.test_type)
+                || rules.iter().any(|rule| could_claim(&rule));
+        }
+        let by_name = rules.iter().filter(could_claim).find(|rule| rule.targets.is_empty());
+        if let (false, Some(rule)) = (is_wanted, by_name) {
+            self.events.warn(format!(
+                "{} has its own harness, and listing its tests could run them, so it is left out\n\
+                 help: if it holds tests of the type `{}`, ask for `--type {}` too",
+                whole.label(),
+                rule.name,
+                whole.test_type
+            ));
+        }
+        is_wanted
+    }
+
+    /// What `--test-threads` or `RUST_TEST_THREADS` allows.
+    fn thread_limit(&self, test: &Test) -> Option<Permit> {
+        const VARIABLE: &str = "RUST_TEST_THREADS";
+        let variable = test.launch.env.get(VARIABLE).cloned().unwrap_or_else(|| std::env::var(VARIABLE).ok());
+        let capacity = self.choice.arguments.threads.or(variable.and_then(|count| count.parse().ok()))?.max(1);
+        Some(Permit { group: VARIABLE.to_owned(), needed: 1, capacity })
     }
 
     /// The types to report. Unit and integration have a row even without tests, unless other types were asked for.
@@ -114,7 +155,7 @@ impl Gathering<'_> {
         {
             nextest::require(&format!("the filterset of the test type `{name}`"))?;
         }
-        let nextest = Nextest::new(self.build, choice.nextest_profile.as_deref())?;
+        let nextest = Nextest::new(self.build, choice.nextest_profile.as_deref(), &suite.tests)?;
         if choice.uses_nextest {
             nextest.adopt(&mut suite.tests, &choice.filtersets)?;
         }

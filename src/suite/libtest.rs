@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::{Suite, TestArguments};
 use crate::compile::Executable;
-use crate::executor::{Executor, Worker};
+use crate::executor::Worker;
 use crate::model::Ending;
 use crate::model::{INTEGRATION, Launch, PassRule, Place, Test, UNIT};
 use crate::parallel;
@@ -18,12 +18,20 @@ use crate::workspace::{Kind, Package, Target, Workspace};
 /// slower without that, and the memory limit bounds it.
 const LIBTEST_FLAGS: [&str; 3] = ["--show-output", "--test-threads=1", "--exact"];
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Harness {
+    Libtest,
+    /// It may run its tests when asked to list them.
+    Own,
+}
+
+/// `may_start` is asked of each executable, taken as one test.
 pub fn list(
     executables: &[Executable],
     workspace: &Workspace,
     inventory: &Inventory,
     arguments: &TestArguments,
-    executor: &Executor,
+    may_start: &(dyn Fn(&Test, Harness) -> bool + Sync),
     workers: &mut [Worker],
 ) -> Result<Suite> {
     let mut places: HashMap<(&str, Option<&str>, &str), (Place, usize)> = HashMap::new();
@@ -35,6 +43,7 @@ pub fn list(
             places.entry((&file.package, Some(&file.target), &test.name)).or_insert(found);
         }
     }
+    let filters = arguments.name_filters();
     let listings = parallel::map(workers, executables, |worker, executable| -> Result<Suite> {
         let package = workspace.packages.iter().find(|package| package.id == executable.package_id);
         let package = package.context("cargo ran a test from outside the workspace")?;
@@ -54,12 +63,15 @@ pub fn list(
                 launch: Arc::clone(&launch),
                 arguments,
                 pass_rule,
-                permits: Vec::new(),
+                ..Test::default()
             }
         };
         let is_libtest = has_harness(package, target);
-        let mut suite = Suite::default();
-        match ask(&launch, executor, worker)? {
+        let (mut suite, whole) = (Suite::default(), test(&target.name, arguments.raw.clone(), PassRule::Succeeds));
+        if !may_start(&whole, if is_libtest { Harness::Libtest } else { Harness::Own }) {
+            return Ok(suite);
+        }
+        match ask(&launch, if is_libtest { &[] } else { &filters }, worker)? {
             Ok(names) if is_libtest || !names.is_empty() => {
                 for (name, is_ignored) in names.iter().filter(|(name, is_ignored)| arguments.selects(name, *is_ignored))
                 {
@@ -76,7 +88,7 @@ pub fn list(
             Err(output) if is_libtest => {
                 suite.broken.push((format!("{} {label}, asked for its tests", package.name), output))
             }
-            _ => suite.tests.push(test(&target.name, arguments.raw.clone(), PassRule::Succeeds)),
+            _ => suite.tests.push(whole),
         }
         Ok(suite)
     });
@@ -91,9 +103,10 @@ pub fn list(
 
 /// Each test's name and whether it is ignored, or the output of a failure. A plain `main` runs its
 /// tests instead, and lists none.
-fn ask(launch: &Launch, executor: &Executor, worker: &mut Worker) -> Result<Result<Vec<(String, bool)>, String>> {
+fn ask(launch: &Launch, filters: &[String], worker: &mut Worker) -> Result<Result<Vec<(String, bool)>, String>> {
     let mut names = |more: &[&str]| -> Result<Result<Vec<String>, String>> {
-        let run = executor.ask(worker, launch, &[&["--list", "--format", "terse"], more].concat())?;
+        let flags = ["--list", "--format", "terse"].iter().chain(more).map(|flag| (*flag).to_owned());
+        let run = worker.ask(launch, flags.chain(filters.iter().cloned()).collect())?;
         if let Ending::NotStarted(why) = &run.ending {
             anyhow::bail!("{why}\nhelp: check that `cargo test` can run it; if so, delete `target/discover`");
         }

@@ -25,6 +25,8 @@ pub struct Nextest<'a> {
     profile: String,
     config: Table,
     config_file: Utf8PathBuf,
+    /// The wrapper scripts' `target-runner`.
+    runner_order: String,
 }
 
 /// `needed_for` completes "… needs nextest".
@@ -36,18 +38,26 @@ pub fn require(needed_for: &str) -> Result<()> {
 }
 
 impl<'a> Nextest<'a> {
-    pub fn new(build: &'a Build<'a>, profile: Option<&str>) -> Result<Self> {
+    pub fn new(build: &'a Build<'a>, profile: Option<&str>, tests: &[Test]) -> Result<Self> {
+        write_listings(build, tests)?;
         let path = build.workspace.root.join(".config/nextest.toml");
         let text = if path.exists() { fs_err::read_to_string(&path)? } else { String::new() };
         let mut config: Table = text.parse().with_context(|| format!("cannot read `{path}`"))?;
         // Or the pretended run would overwrite the user's JUnit report.
         let own_store = [("dir".to_owned(), Value::from(build.folder.join("nextest").into_string()))];
         config.insert("store".to_owned(), Value::Table(own_store.into_iter().collect()));
+        // By default a wrapper script takes the runner's place, and the tests would really run.
+        let mut runner_order = String::new();
+        let wrappers = config.get_mut("scripts").and_then(|scripts| scripts.get_mut("wrapper")?.as_table_mut());
+        for wrapper in wrappers.into_iter().flatten().filter_map(|(_, wrapper)| wrapper.as_table_mut()) {
+            let asked = wrapper.insert("target-runner".to_owned(), "around-wrapper".into());
+            asked.as_ref().and_then(Value::as_str).unwrap_or_default().clone_into(&mut runner_order);
+        }
         let config_file = build.folder.join("nextest.toml");
         files::write(&config_file, config.to_string())?;
         let profile =
             profile.map(String::from).or(std::env::var("NEXTEST_PROFILE").ok()).unwrap_or("default".to_owned());
-        Ok(Nextest { build, profile, config, config_file })
+        Ok(Nextest { build, profile, config, config_file, runner_order })
     }
 
     /// The keys of all tests in a filterset, whatever the profile would run.
@@ -65,7 +75,10 @@ impl<'a> Nextest<'a> {
         }
         let mut launches = self.record(&filtersets)?;
         let weights = self.weights()?;
-        let threads = self.setting("test-threads").and_then(count);
+        let variable = std::env::var("NEXTEST_TEST_THREADS")
+            .ok()
+            .map(|text| text.parse().map_or(Value::from(text), Value::Integer));
+        let threads = variable.as_ref().or(self.setting("test-threads")).and_then(count);
         for test in tests {
             let executable = test.launch.command.last().cloned().unwrap_or_default();
             if let Some(launch) = launches.remove(&(executable, test.name.clone())) {
@@ -109,8 +122,19 @@ impl<'a> Nextest<'a> {
         self.run(self.command("run")?.args(flags))?;
         let mut launches = HashMap::new();
         for (mut launch, _) in Record::take_all(&self.build.records(), &self.build.environment(Role::Nextest)?)? {
-            let arguments = launch.command.split_off(1.min(launch.command.len()));
-            let launch = self.build.settle(launch)?;
+            let is_executable = |word: &String| self.build.listings().join(file_name(word)).is_file();
+            let Some(at) = launch.command.iter().rposition(is_executable) else { continue };
+            let arguments = launch.command.split_off(at + 1);
+            let wrapper: Vec<String> = launch.command.drain(..at).collect();
+            let mut launch = self.build.settle(launch)?;
+            let runner = launch.command.len() - 1;
+            match self.runner_order.as_str() {
+                _ if wrapper.is_empty() => {}
+                "overrides-wrapper" if runner > 0 => {}
+                "around-wrapper" => drop(launch.command.splice(runner..runner, wrapper)),
+                "within-wrapper" => drop(launch.command.splice(..0, wrapper)),
+                _ => drop(launch.command.splice(..runner, wrapper)),
+            }
             let name = arguments.into_iter().find(|word| !word.starts_with("--")).unwrap_or_default();
             launches.insert((launch.command.last().cloned().unwrap_or_default(), name), launch);
         }
@@ -163,6 +187,21 @@ impl<'a> Nextest<'a> {
         }
         Ok(out)
     }
+}
+
+/// What our runner answers when nextest asks an executable for its tests.
+fn write_listings(build: &Build, tests: &[Test]) -> Result<()> {
+    let mut listings: HashMap<&str, String> = HashMap::new();
+    for test in tests.iter().filter(|test| test.arguments.iter().any(|word| word == "--exact")) {
+        let executable = test.launch.command.last().map_or("", |path| file_name(path));
+        listings.entry(executable).or_default().extend([&test.name, ": test\n"]);
+    }
+    files::renew_folder(&build.listings())?;
+    listings.into_iter().try_for_each(|(name, text)| files::write(&build.listings().join(name), text))
+}
+
+fn file_name(path: &str) -> &str {
+    camino::Utf8Path::new(path).file_name().unwrap_or_default()
 }
 
 /// A number of threads, as nextest writes it.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::config::TypeRule;
+use crate::config::{FileGlob, TypeRule};
 use crate::model::{Events, Test, TestKey};
 use crate::workspace::Workspace;
 
@@ -16,29 +16,10 @@ pub fn assign_types(
     workspace: &Workspace,
     events: Events,
 ) {
-    let targets =
-        workspace.packages.iter().flat_map(|package| package.targets.iter().map(move |target| (package, target)));
-    let roots: HashMap<(String, String), (&str, String)> = targets
-        .map(|(package, target)| {
-            ((package.name.clone(), target.label()), (&*target.name, workspace.relative(&target.root_file)))
-        })
-        .collect();
     let mut overlaps = BTreeSet::new();
     for test in tests {
-        let target = roots.get(&(test.package.clone(), test.target.clone()));
-        let is_in = |glob: &crate::config::FileGlob| {
-            target.is_some_and(|(name, root)| {
-                glob.matches_name(name)
-                    || glob.matches(root)
-                    || test.place.as_ref().is_some_and(|place| glob.matches(&place.file))
-            })
-        };
         let claims = |rule: &&TypeRule| {
-            rule.chooses_tests()
-                && (rule.packages.is_empty() || rule.packages.iter().any(|glob| glob.is_match(&test.package)))
-                && (rule.targets.is_empty() || rule.targets.iter().any(is_in))
-                && (rule.tests.is_empty() || rule.tests.iter().any(|pattern| pattern.is_match(&test.name)))
-                && members.get(&rule.name).is_none_or(|keys| keys.contains(&test.key()))
+            claims(rule, test, workspace) && members.get(&rule.name).is_none_or(|keys| keys.contains(&test.key()))
         };
         let names: Vec<&String> = rules.iter().filter(claims).map(|rule| &rule.name).collect();
         if let [first, others @ ..] = names.as_slice() {
@@ -51,4 +32,23 @@ pub fn assign_types(
             "some tests match both `{first}` and `{other}`; a test has one type, so they count as `{first}`"
         ));
     }
+}
+
+/// Whether the test meets all of a rule but its filterset.
+pub fn claims(rule: &TypeRule, test: &Test, workspace: &Workspace) -> bool {
+    let is_in = |glob: &FileGlob| {
+        let package = workspace.packages.iter().find(|package| package.name == test.package);
+        package.and_then(|it| it.targets.iter().find(|target| target.label() == test.target)).is_some_and(|target| {
+            glob.matches_name(&target.name)
+                || glob.matches(&workspace.relative(&target.root_file))
+                || test.place.as_ref().is_some_and(|place| glob.matches(&place.file))
+        })
+    };
+    claims_package(rule, test)
+        && (rule.tests.is_empty() || rule.tests.iter().any(|pattern| pattern.is_match(&test.name)))
+        && (rule.targets.is_empty() || rule.targets.iter().any(is_in))
+}
+
+pub fn claims_package(rule: &TypeRule, test: &Test) -> bool {
+    rule.chooses_tests() && (rule.packages.is_empty() || rule.packages.iter().any(|glob| glob.is_match(&test.package)))
 }

@@ -6,15 +6,18 @@ use anyhow::Result;
 
 use super::confirm::{self, Conclusion, Repeatable, Seen};
 use super::{TestHistory, limits};
-use crate::baseline::{Baseline, Sharing, reading};
+use crate::baseline::{Baseline, reading};
 use crate::model::{Conditions, Confinement, Ending, Isolation, Limits, Place, Run, Runner, Switch, TestId, Value};
+
+/// Threads or random inputs can take a test past the function on one run and not on the next.
+const TRIES_TO_REACH: usize = 4;
 
 pub struct Attempt<'a> {
     history: &'a TestHistory<'a>,
     runner: &'a mut dyn Runner,
     test: TestId,
     baseline: &'a Baseline,
-    sharing: Sharing,
+    shares: bool,
     switch: Switch,
     hits: u32,
     /// The longest that it has taken unchanged.
@@ -34,14 +37,14 @@ impl<'a> Attempt<'a> {
         switch: Switch,
         hits: u32,
     ) -> Result<Self> {
-        let (sharing, baseline) = (history.sharing(runner, test)?, history.baseline(test));
+        let (shares, baseline) = (history.shares(runner, test)?, history.baseline(test));
         let (time, isolation) = (baseline.duration, history.isolation(test));
         Ok(Attempt {
             history,
             runner,
             test,
             baseline,
-            sharing,
+            shares,
             switch,
             hits,
             time,
@@ -52,8 +55,13 @@ impl<'a> Attempt<'a> {
 
     /// `is_checked` says that the function's other replacement was noticed.
     pub fn first_run(&mut self, is_checked: bool) -> Result<Seen> {
-        let (seen, run) =
-            self.replaced(limits::tight(self.baseline, self.hits, &self.history.facilities), Isolation::Any)?;
+        let limits = limits::tight(self.baseline, self.hits, &self.history.facilities);
+        let (mut seen, mut run) = self.replaced(limits, Isolation::Any)?;
+        for _ in 1..TRIES_TO_REACH {
+            if seen == Seen::Missed {
+                (seen, run) = self.replaced(limits, Isolation::Any)?;
+            }
+        }
         Ok(if matches!(seen, Seen::Failed(..)) && limits::is_plainly_endless(&run, self.hits, is_checked) {
             Seen::Endless
         } else {
@@ -92,9 +100,12 @@ impl<'a> Attempt<'a> {
 
     fn replaced(&mut self, limits: Limits, least: Isolation) -> Result<(Seen, Run)> {
         let (run, passed) = self.run(Some(self.switch), limits, least)?;
-        let is_refused = self.history.facilities.has_sandbox
-            && !self.baseline.shows_refusal
-            && self.history.refusal_words.iter().any(|words| run.output.contains(words));
+        let is_refused = self.history.facilities.way.has_sandbox()
+            && self
+                .history
+                .refusal_words
+                .iter()
+                .any(|words| run.output.matches(words).count() > self.baseline.refusals(words));
         let seen = match (&run.value, passed) {
             (Value::Missing, _) => Seen::NoValue,
             (_, true) if run.hits.is_empty() => Seen::Missed,
@@ -138,8 +149,7 @@ impl Repeatable for Attempt<'_> {
     }
 
     fn may_collide(&self) -> bool {
-        (self.sharing == Sharing::Shares || !self.history.facilities.sees_ports)
-            && self.history.isolation(self.test) == Isolation::Any
+        (self.shares || !self.history.facilities.sees_ports) && self.history.isolation(self.test) == Isolation::Any
     }
 
     fn mark_collided(&mut self) -> bool {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use anyhow::Result;
 
 use super::confirm::{self, STRICT_BAR, USUAL_BAR};
-use crate::baseline::{self, Baseline, Baselines, Sharing, reading};
+use crate::baseline::{self, Baseline, Baselines, reading};
 use crate::model::{Facilities, Isolation, Outcome, Place, Runner, Test, TestId, TestStatus};
 use crate::scan::Inventory;
 
@@ -24,7 +24,8 @@ pub struct TestHistory<'a> {
 }
 
 struct Record {
-    sharing: OnceLock<Sharing>,
+    /// Whether it needs a port or a file that another test could use too.
+    shares: OnceLock<bool>,
     passes: AtomicU32,
     has_collided: AtomicBool,
     is_flaky: AtomicBool,
@@ -33,7 +34,7 @@ struct Record {
 impl<'a> TestHistory<'a> {
     pub fn new(tests: &'a [Test], baselines: &'a Baselines, facilities: Facilities, inventory: &'a Inventory) -> Self {
         let record = |baseline: &Baseline| Record {
-            sharing: baseline.sharing.map(OnceLock::from).unwrap_or_default(),
+            shares: OnceLock::new(),
             passes: baseline.passes.into(),
             has_collided: false.into(),
             is_flaky: false.into(),
@@ -93,27 +94,23 @@ impl<'a> TestHistory<'a> {
 
     /// What the test needs, by all that is known now.
     pub fn isolation(&self, test: TestId) -> Isolation {
-        let takes_turns = match self.record(test).sharing.get() {
-            Some(Sharing::Litters) => true,
-            Some(Sharing::Shares) => self.has_seen_collision.load(SeqCst),
-            Some(Sharing::Private) | None => false,
-        };
+        let takes_turns = self.record(test).shares.get() == Some(&true) && self.has_seen_collision.load(SeqCst);
         if takes_turns || self.has_collided(test) { Isolation::InTurn } else { Isolation::Any }
     }
 
-    /// Finds out, the first time, what the test shares with others.
-    pub fn sharing(&self, runner: &mut dyn Runner, test: TestId) -> Result<Sharing> {
-        if let Some(sharing) = self.record(test).sharing.get() {
-            return Ok(*sharing);
+    /// Whether the test needs something that another could use too. Finds out the first time.
+    pub fn shares(&self, runner: &mut dyn Runner, test: TestId) -> Result<bool> {
+        if let Some(shares) = self.record(test).shares.get() {
+            return Ok(*shares);
         }
-        let is_private =
-            baseline::is_private(&self.facilities, runner, &self.tests[test.index()], self.baseline(test))?;
-        if is_private {
-            self.count_pass(test);
-        }
-        // Without the strict sandbox, only a collision can show that a test shares something.
-        let sharing = if is_private || !self.facilities.can_be_strict { Sharing::Private } else { Sharing::Shares };
-        Ok(*self.record(test).sharing.get_or_init(|| sharing))
+        // Without a sandbox, only a collision can show it.
+        let shares = self.facilities.way.has_sandbox() && {
+            let is_private =
+                baseline::is_private(&self.facilities, runner, &self.tests[test.index()], self.baseline(test))?;
+            self.record(test).passes.fetch_add(is_private.into(), SeqCst);
+            !is_private
+        };
+        Ok(*self.record(test).shares.get_or_init(|| shares))
     }
 
     /// Whether an outcome rests on more trust than its tests have now, and so must be found again.

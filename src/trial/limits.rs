@@ -12,8 +12,11 @@ const MIB: u64 = 1 << 20;
 /// For a first run. They are tight, so that a runaway costs little. `hits` is the unchanged count.
 pub fn tight(baseline: &Baseline, hits: u32, user: &Facilities) -> Limits {
     let time = baseline.duration;
+    if user.timeout.is_some() {
+        return wide(baseline, hits, time, user);
+    }
     Limits {
-        time: user.timeout.unwrap_or(3 * time + Duration::from_secs(1)),
+        time: 3 * time + Duration::from_secs(1),
         memory: Some(user.memory_limit.unwrap_or(2 * baseline.peak_memory + 256 * MIB)),
         // A chunk size of 1 multiplies the hits too, and may still pass: so time must also have gone by.
         hits: Some((hits.saturating_mul(100).saturating_add(1_000), (10 * time).max(Duration::from_millis(50)))),
@@ -28,7 +31,8 @@ pub fn wide(baseline: &Baseline, hits: u32, time: Duration, user: &Facilities) -
     Limits {
         time: user.timeout.unwrap_or(10 * time + Duration::from_secs(5)),
         memory: Some(user.memory_limit.unwrap_or(4 * baseline.peak_memory + 1024 * MIB)),
-        hits: Some((most_hits, (30 * time).max(Duration::from_millis(250)))),
+        // A user who sets the clock has said how long a test may go on.
+        hits: user.timeout.is_none().then(|| (most_hits, (30 * time).max(Duration::from_millis(250)))),
         is_hasty: false,
     }
 }

@@ -41,25 +41,14 @@ impl Runner for Scripted<'_> {
             output: String::new(),
             hits,
             value,
-            left_files: false,
+            litter: Default::default(),
         })
     }
 }
 
 /// Tries `count` subjects that the tests `a`, `b` and `c` all reach. Returns their outcomes, and the replaced runs.
 fn trials(count: u32, search: Search, script: Script) -> (String, String) {
-    let test = |name: &str| Test {
-        name: name.to_owned(),
-        package: String::new(),
-        target: String::new(),
-        test_type: UNIT.into(),
-        place: None,
-        lines: 0,
-        launch: Default::default(),
-        arguments: Vec::new(),
-        pass_rule: PassRule::Succeeds,
-        permits: Vec::new(),
-    };
+    let test = |name: &str| Test { name: name.to_owned(), test_type: UNIT.into(), ..Test::default() };
     let baseline = Baseline {
         status: BaselineStatus::Sound,
         pass_rule: PassRule::Succeeds,
@@ -68,13 +57,13 @@ fn trials(count: u32, search: Search, script: Script) -> (String, String) {
         breadth: 1,
         shows_refusal: false,
         passes: 1,
-        sharing: None,
+        refusal_lines: String::new(),
         collided: false,
     };
     let tests = ["a", "b", "c"].map(test);
     let reach = (0..count).map(|slot| (Slot(slot), (0..3).map(|test| (TestId(test), 1)).collect())).collect();
     let (baselines, inventory) = (Baselines { by_test: vec![baseline; 3], reach }, Default::default());
-    let facilities = Facilities { can_be_strict: true, sees_ports: true, ..Facilities::default() };
+    let facilities = Facilities { way: Way::View, sees_ports: true, ..Facilities::default() };
     let history = TestHistory::new(&tests, &baselines, facilities, &inventory);
     let subject = |slot| Subject::new(Slot(slot), "f");
     let (mut subjects, log) = ((0..count).map(subject).collect::<Vec<_>>(), Mutex::default());

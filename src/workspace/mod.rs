@@ -12,6 +12,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{CrateType, Metadata, TargetKind};
 
 pub use flags::{CargoFlags, Location, Packages};
+pub use snapshot::unignored;
 pub use toolchain::{Toolchain, Wrappers};
 
 use crate::files::real_path;

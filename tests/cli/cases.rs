@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::support::{Project, files};
 
-fn check(name: &str) {
+pub fn check(name: &str) {
     check_in(&Project::sample(name), &[]);
 }
 

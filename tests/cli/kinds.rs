@@ -50,7 +50,8 @@ fn tests_go_through_the_users_runner_and_one_that_cuts_us_off_is_named() {
     project.script("run.sh", "export THROUGH=$1; shift; exec \"$@\"");
     let report = project.report("");
     assert_eq!([verdicts(&report, "unit"), verdicts(&report, "doc")], ["f=checked", "f=unchecked"]);
-    project.script("run.sh", "shift; exec setsid -fw env -i THROUGH=yes sh -c '\"$@\"; exit $?' sh \"$@\"");
+    // As on another machine, the folder of the boards is not the one that we read.
+    project.script("run.sh", "shift; THROUGH=yes CARGO_DISCOVER_BOARD=/dev/null exec \"$@\"");
     project.discover("").exits(4).says("no probe reported back").says("run.sh");
 }
 
@@ -105,18 +106,18 @@ fn a_nextest_profile_sets_the_filter_the_environment_and_the_groups() {
             let log = |mark| if let Ok(mut file) = std::fs::File::options().create(true).append(true).open({:?}) {{ std::io::Write::write_all(&mut file, mark).unwrap() }};
             log(b"("); std::thread::sleep(std::time::Duration::from_millis(30)); log(b")");
         }} #[test] fn never() {{ panic!() }}"#,
-        project.scratch.path().join("log")
+        project.open("log")
     );
     source.extend(
         (0..4).map(|n| format!("pub fn f{n}(n: u8) -> u8 {{ n + 9 }} #[test] fn db{n}() {{ f{n}(1); visit() }}\n")),
     );
-    project.write("src/lib.rs", source).write(
+    project.open_scratch().write("src/lib.rs", source).write(
         ".config/nextest.toml",
         "test-groups.db.max-threads = 1\n[profile.ci]\ndefault-filter = 'not test(never)'\njunit.path = 'junit.xml'
          overrides = [{ filter = 'test(db)', test-group = 'db' }]",
     );
     assert_eq!(ratio(&project.report("-j8 --nextest-profile ci"), "all"), "0/4");
-    let log = project.read("../log");
+    let log = project.read("../open/log");
     assert!(log.len() >= 24 && !log.contains("(("), "{log}");
     assert!(!project.root.join("target/nextest").exists());
 }

@@ -13,6 +13,7 @@ mod kinds;
 mod layout;
 mod released;
 mod reports;
+mod rooms;
 mod safety;
 mod saved_runs;
 mod set_ups;

@@ -40,7 +40,8 @@ fn a_test_that_writes_elsewhere_is_offered_a_way() {
         .discover("--format json")
         .exits(0)
         .says("writes outside the sandbox")
-        .says("`writable`")
+        .says(&format!("`writable = [{:?}]`", outside.path().canonicalize().unwrap()))
+        .says("running it once outside, unchanged")
         .says("--no-sandbox");
     assert_eq!(verdicts(&run.json(), "all"), "f=sandbox");
     project.discover("--deny-new").exits(2).says("no test gave any evidence");
@@ -51,8 +52,7 @@ fn a_test_that_writes_elsewhere_is_offered_a_way() {
 /// Its tests start a daemon. With `zz_slow` replaced, one waits for as long as `../hold` exists.
 fn daemon_project() -> Project {
     let project = Project::library("");
-    let scratch = project.scratch.path();
-    project.write(
+    project.open_scratch().write(
         "src/lib.rs",
         format!(
             r#"pub fn checked(n: u8) -> u8 {{ n + 2 }}
@@ -69,8 +69,8 @@ fn daemon_project() -> Project {
                        std::thread::sleep(std::time::Duration::from_millis(20));
                    }}
                }}"#,
-            hold = scratch.join("hold"),
-            waiting = scratch.join("waiting"),
+            hold = project.open("hold"),
+            waiting = project.open("waiting"),
         ),
     );
     project
@@ -83,9 +83,10 @@ fn processes_in(project: &Project) -> usize {
 }
 
 fn start_and_hold(project: &Project, line: &str) -> Child {
-    let _ = fs::remove_file(project.root.join("../waiting"));
-    let child = project.write("../hold", "").tool(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    wait_until(|| project.root.join("../waiting").exists());
+    let _ = fs::remove_file(project.root.join("../open/waiting"));
+    let child =
+        project.write("../open/hold", "").tool(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    wait_until(|| project.root.join("../open/waiting").exists());
     assert!(processes_in(project) > 2);
     child
 }
@@ -93,7 +94,7 @@ fn start_and_hold(project: &Project, line: &str) -> Child {
 fn interrupt(project: &Project, child: Child) -> Run {
     Run::of(project.command("sh").args(["-c", &format!("kill -INT {}", child.id())])).exits(0);
     let run = Run::from(child.wait_with_output().unwrap());
-    fs::remove_file(project.root.join("../hold")).unwrap();
+    fs::remove_file(project.root.join("../open/hold")).unwrap();
     run
 }
 
@@ -102,12 +103,32 @@ fn no_process_is_left_after_a_normal_end_a_timeout_or_our_own_death() {
     let project = daemon_project();
     project.discover("").exits(0);
     assert_eq!(processes_in(&project), 0);
-    project.write("../hold", "").discover("--timeout 2").exits(0).prints("noticed only by a crash or a limit: zz_slow");
+    project
+        .write("../open/hold", "")
+        .discover("--timeout 2")
+        .exits(0)
+        .prints("noticed only by a crash or a limit: zz_slow");
     assert_eq!(processes_in(&project), 0);
     let mut child = start_and_hold(&project, "--timeout 600");
     child.kill().unwrap();
     child.wait().unwrap();
     wait_until(|| processes_in(&project) == 0);
+}
+
+fn children(parent: u32) -> Vec<u32> {
+    let threads = fs::read_dir(format!("/proc/{parent}/task")).unwrap().flatten();
+    let lists: String = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    lists.split_whitespace().map(|id| id.parse().unwrap()).collect()
+}
+
+#[test]
+fn no_process_is_left_when_a_launcher_is_killed() {
+    let project = daemon_project();
+    let tool = start_and_hold(&project, "-j1 --timeout 600 --function zz_slow");
+    let launcher = children(tool.id()).into_iter().find(|launcher| !children(*launcher).is_empty()).unwrap();
+    Run::of(project.command("sh").args(["-c", &format!("kill -KILL {launcher}")])).exits(0);
+    Run::from(tool.wait_with_output().unwrap()).exits(1).says("was killed");
+    assert_eq!(processes_in(&project), 0);
 }
 
 #[test]
@@ -138,7 +159,7 @@ fn a_second_run_waits_for_the_first() {
     let log = project.root.join("../second.log");
     let mut second = project.tool("").stdout(Stdio::null()).stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
     wait_until(|| fs::read_to_string(&log).unwrap().contains("waiting for another run"));
-    fs::remove_file(project.root.join("../hold")).unwrap();
+    fs::remove_file(project.root.join("../open/hold")).unwrap();
     Run::from(first.wait_with_output().unwrap()).exits(0);
     assert!(second.wait().unwrap().success());
 }
@@ -151,8 +172,10 @@ fn a_damaged_folder_means_a_fresh_start_and_a_failed_run_keeps_the_last_report()
     for path in crate::support::files(&folder).keys() {
         fs::write(folder.join(path), "garbage").unwrap();
     }
-    fs::remove_dir_all(folder.join("copy")).unwrap();
-    fs::write(folder.join("copy"), "garbage").unwrap();
+    for name in ["build", "boards", "tmp", "runtime"] {
+        fs::remove_dir_all(folder.join(name)).unwrap();
+        fs::write(folder.join(name), "garbage").unwrap();
+    }
     assert_eq!(ratio(&project.report(""), "all"), "7/9");
 
     let report = project.read("target/discover/report.json");

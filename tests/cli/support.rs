@@ -79,6 +79,16 @@ impl Project {
         self.write(path, self.read(path) + "\n" + text + "\n")
     }
 
+    /// Lets tests really write to a folder beside the project, to tell us what they do.
+    pub fn open_scratch(&self) -> &Self {
+        self.write("../open/.keep", "").append("Cargo.toml", "[package.metadata.discover]\nwritable = \"../open\"")
+    }
+
+    /// A path in that folder.
+    pub fn open(&self, name: &str) -> PathBuf {
+        self.root.with_file_name("open").join(name)
+    }
+
     pub fn edit(&self, path: &str, from: &str, to: &str) -> &Self {
         assert!(self.read(path).contains(from), "{path} does not hold {from}");
         self.write(path, self.read(path).replacen(from, to, 1))

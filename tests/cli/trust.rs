@@ -26,8 +26,8 @@ fn tests_that_fail_one_time_in_five_check_almost_nothing() {
             format!("pub fn f{n}(n: u32) -> u32 {{ n + 9 }} #[test] fn t{n}() {{ f{n}(1); gamble({n}); }}\n")
         }));
     let project = Project::library(&source);
-    let mut command = project.tool("-j1 --allow-failing-tests --format json");
-    let report = crate::support::Run::of(command.env("COUNTS", project.scratch.path())).exits(0).json();
+    let mut command = project.open_scratch().tool("-j1 --allow-failing-tests --format json");
+    let report = crate::support::Run::of(command.env("COUNTS", project.open(""))).exits(0).json();
     assert!(report["summary"]["all"]["checked"].as_u64().unwrap() <= 1, "{}", verdicts(&report, "all"));
     let flaky = tests_with_status(&report, "flaky");
     assert!(flaky.len() > 20, "{flaky:?}");
@@ -75,11 +75,11 @@ fn litter_neither_hides_a_failure_nor_causes_one() {
 }
 
 #[test]
-fn a_test_that_passes_only_in_company_is_named_and_left_out() {
+fn what_a_test_that_needs_an_earlier_one_reaches_is_not_called_unchecked() {
     let project = Project::library(
-        "pub fn f(n: u8) -> u8 { n + 1 }
+        "pub fn f(n: u8) -> u8 { n + 1 } pub fn g(n: u8) -> u8 { n + 2 }
          #[cfg(test)] static READY: std::sync::OnceLock<()> = std::sync::OnceLock::new();
-         #[test] fn a_sets_up() { READY.set(()).unwrap(); std::fs::write(\"made\", \"\").unwrap(); f(1); }
+         #[test] fn a_sets_up() { READY.set(()).unwrap(); std::fs::write(\"made\", \"\").unwrap(); f(g(1)); }
          #[test] fn b_needs_memory() { READY.get().unwrap(); assert_eq!(f(1), 2); }
          #[test] fn c_needs_a_file() { std::fs::read(\"made\").unwrap(); assert_eq!(f(1), 2); }",
     );
@@ -88,7 +88,7 @@ fn a_test_that_passes_only_in_company_is_named_and_left_out() {
         .exits(0)
         .says("b_needs_memory (src/lib.rs:4) passes only after another test");
     assert_eq!(tests_with_status(&run.json(), "needs-company"), ["b_needs_memory", "c_needs_a_file"]);
-    assert_eq!(verdicts(&run.json(), "all"), "f=unchecked");
+    assert_eq!(verdicts(&run.json(), "all"), "f=unheard-tests g=unchecked");
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn the_report_says_how_each_replacement_was_noticed() {
         #[test] fn g() { if !did(memory_limit) { loop { std::hint::black_box(vec![1u8; 1 << 20]).leak(); } } }
         pub fn chunk(n: usize) -> usize { n * 1024 }
         #[test] fn h() { let mut left = 20_000; while left > 0 { left -= chunk(64).clamp(1, left); } }"#;
-    let report = Project::library(&source).report("--timeout 3 --memory-limit 64M");
+    let report = Project::library(&source).report("--memory-limit 64M");
     for name in names {
         let found = function(&report, name);
         let evidence = &found["replacements"][0]["trials"]["unit"]["noticed_by"][0];
@@ -118,6 +118,33 @@ fn the_report_says_how_each_replacement_was_noticed() {
         9
     );
     assert_eq!(function(&report, "chunk")["verdicts"]["all"], "unchecked");
+}
+
+#[test]
+fn with_a_timeout_many_calls_alone_check_nothing() {
+    let project = Project::library(
+        "pub fn remember(cache: &mut [u64; 64], n: usize, value: u64) { if n < 64 { cache[n] = value; } }
+         #[cfg(test)] fn fib(cache: &mut [u64; 64], n: usize) -> u64 {
+             if n < 2 || cache[n] != 0 { return cache[n].max(n as u64); }
+             let value = fib(cache, n - 1) + fib(cache, n - 2);
+             remember(cache, n, value);
+             value
+         }
+         #[test] fn t() { assert!(fib(&mut [0; 64], 34) > 0); }",
+    );
+    assert_eq!(verdicts(&project.report("--lib --timeout 100"), "all"), "remember=unchecked");
+}
+
+#[test]
+fn a_failure_that_reads_like_a_refusal_is_no_pass() {
+    let project = Project::library(
+        r#"pub fn refusal(user: &str) -> String { format!("{user}: Permission denied") }
+           #[test] fn strict() { assert_eq!(refusal("guest"), "guest: Permission denied"); }
+           #[test] fn loose() { refusal(""); }"#,
+    );
+    let report = project.discover("--lib --deny-new --format json").exits(2).says("not shown to be checked").json();
+    assert_eq!(verdicts(&report, "all"), "refusal=sandbox");
+    assert_eq!(function(&report, "refusal")["skip_note"], "strict (src/lib.rs:2)");
 }
 
 #[test]
