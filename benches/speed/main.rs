@@ -1,7 +1,7 @@
 //! Times the floor, us and two peers in one run, and prints the ratios. See `docs/speed.md`.
 //!
-//! `cargo bench` runs it all. `cargo bench -- WORD...` runs only the named parts (`peers`, `large`,
-//! `empty`, `scale`), and with a crate's name, only that crate.
+//! `cargo bench` runs it all. `cargo bench -- WORD...` runs only the named parts (`peers`, `heavy`,
+//! `ripgrep-peers`, `empty`, `scale`), and with a crate's name, only that crate.
 
 mod projects;
 mod timing;
@@ -9,13 +9,16 @@ mod timing;
 use std::path::Path;
 
 use anyhow::Result;
+use serde_json::Value;
 
-use projects::{CORPUS, Crate, LARGE};
+use projects::{CORPUS, Crate, HEAVY};
 use timing::{Timed, median, run};
 
-const PARTS: [&str; 4] = ["peers", "large", "empty", "scale"];
+const PARTS: [&str; 5] = ["peers", "heavy", "ripgrep-peers", "empty", "scale"];
 /// The floor and our first run are medians of so many.
 const ROUNDS: usize = 3;
+/// On a heavy crate, a peer is stopped after so many times our own time.
+const PEER_CAP: f64 = 5.0;
 const US: &str = env!("CARGO_BIN_EXE_cargo-discover");
 const GAMMA: [&str; 8] = ["cargo", "gamma", "run", "--mutators", "fn_value", "--memory", "off", "--no-relaunch"];
 const MUTANTS: [&str; 6] = ["cargo", "mutants", "-E", r" in (<|\w)", "-C", "--tests"];
@@ -32,8 +35,12 @@ fn main() -> Result<()> {
         projects::install_peers(&home)?;
         chosen(&CORPUS).into_iter().try_for_each(|each| against_peers(each, &home))?;
     }
-    if wants("large") {
-        chosen(&LARGE).into_iter().try_for_each(|each| without_peers(each, &home))?;
+    if wants("heavy") {
+        chosen(&HEAVY).into_iter().try_for_each(|each| without_peers(each, &home))?;
+    }
+    if wants("ripgrep-peers") {
+        projects::install_peers(&home)?;
+        against_capped_peers(&HEAVY[0], &home)?;
     }
     if wants("empty") {
         from_empty(&chosen(&CORPUS), &home)?;
@@ -48,10 +55,12 @@ fn us(folder: &Path) -> Result<Timed> {
     run(folder, &[US, "--workspace", "--tests", "--quiet"])?.succeeded()
 }
 
-fn verdicts(folder: &Path) -> Result<serde_json::Value> {
-    let report: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(folder.join("target/discover/report.json"))?)?;
-    Ok(report["summary"]["all"]["covered"].clone())
+fn report(folder: &Path) -> Result<Value> {
+    Ok(serde_json::from_slice(&std::fs::read(folder.join("target/discover/report.json"))?)?)
+}
+
+fn verdicts(folder: &Path) -> Result<Value> {
+    Ok(report(folder)?["summary"]["all"]["covered"].clone())
 }
 
 /// Returns the seconds of our first run.
@@ -107,7 +116,40 @@ fn against_peers(subject: &Crate, home: &Path) -> Result<()> {
 fn without_peers(subject: &Crate, home: &Path) -> Result<()> {
     let folder = &subject.fetch(home)?;
     against_the_floor(subject, folder)?;
-    after_an_edit(subject, folder).map(drop)
+    let pooled = report(folder)?;
+    after_an_edit(subject, folder)?;
+    run(folder, &[US, "--workspace", "--tests", "--quiet", "--exact"])?.succeeded()?;
+    let (resting, overturned) = pools(&pooled, &report(folder)?);
+    println!("  --exact overturns {overturned} of {resting} pooled verdicts");
+    Ok(())
+}
+
+/// How many verdicts of the first report rest on a pool, and how many of those differ in the second.
+fn pools(pooled: &Value, exact: &Value) -> (usize, usize) {
+    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+    let (mut resting, mut overturned) = (0, 0);
+    for (then, now) in list(&pooled["functions"]).iter().zip(list(&exact["functions"])) {
+        for name in list(&then["pooled"]).iter().filter_map(Value::as_str).filter(|name| *name != "all") {
+            resting += 1;
+            overturned += usize::from(then["verdicts"][name] != now["verdicts"][name]);
+        }
+    }
+    (resting, overturned)
+}
+
+/// A peer would take hours here, so each gets a multiple of our time, and says how far it came.
+fn against_capped_peers(subject: &Crate, home: &Path) -> Result<()> {
+    let folder = &subject.fetch(home)?;
+    run(folder, &["cargo", "test", "--no-run"])?.succeeded()?;
+    subject.forget_builds(folder)?;
+    let ours = us(folder)?.seconds;
+    println!("\n{} {}\n  us             {ours:7.2} s  {} verdicts", subject.name, subject.version, verdicts(folder)?);
+    let cap = format!("{:.0}", ours * PEER_CAP);
+    for (name, peer) in [("cargo-gamma", &GAMMA[..]), ("cargo-mutants", &MUTANTS[..])] {
+        let capped = [&["timeout", "--signal=INT", "--kill-after=20", &cap], peer].concat();
+        show_peer(name, &timing::run_peer(folder, &capped, home)?, ours);
+    }
+    Ok(())
 }
 
 fn from_empty(subjects: &[&Crate], home: &Path) -> Result<()> {
@@ -134,6 +176,11 @@ fn at_scale(home: &Path) -> Result<()> {
             "  {functions:5} functions {seconds:7.2} s  {ratio:5.1} x  {peak_megabytes} MB  {} verdicts",
             verdicts(&folder)?
         );
+    }
+    let mut fewest = None;
+    for tests in [500, 5_000] {
+        let seconds = us(&projects::generate_popular(home, tests)?)?.seconds;
+        println!("  {tests:5} tests of one function {seconds:7.2} s  {:5.1} x", seconds / *fewest.get_or_insert(seconds));
     }
     Ok(())
 }

@@ -23,9 +23,12 @@ pub const CORPUS: [Crate; 4] = [
     Crate { name: "rust-ini", version: "0.21.3", edited: ("src/lib.rs", "fn escape_str") },
     Crate { name: "textwrap", version: "0.16.4", edited: ("src/indentation.rs", "pub fn dedent") },
 ];
-pub const LARGE: [Crate; 2] = [
-    Crate { name: "bytes", version: "1.12.2", edited: ("src/bytes.rs", "pub fn truncate") },
+pub const HEAVY: [Crate; 5] = [
+    Crate { name: "ripgrep", version: "15.2.0", edited: ("crates/core/flags/defs.rs", "fn update") },
     Crate { name: "regex-syntax", version: "0.8.12", edited: ("src/lib.rs", "pub fn escape_into") },
+    Crate { name: "indexmap", version: "2.15.0", edited: ("src/set.rs", "pub fn is_disjoint") },
+    Crate { name: "hashbrown", version: "0.17.2", edited: ("src/set.rs", "pub fn is_disjoint") },
+    Crate { name: "memchr", version: "2.8.4", edited: ("src/memmem/mod.rs", "pub fn rfind(") },
 ];
 
 /// Into a folder of the benchmark's own.
@@ -98,6 +101,15 @@ pub fn generate(home: &Path, functions: usize) -> Result<PathBuf> {
         fs::write(folder.join("Cargo.toml"), format!("[package]\nname = \"p{package}\"\nedition = \"2021\"\n"))?;
         fs::write(folder.join("src/lib.rs"), (0..FUNCTIONS_IN_A_PACKAGE / 2).map(pair).collect::<String>())?;
     }
+    Ok(root)
+}
+
+/// One function, which so many tests run and none checks.
+pub fn generate_popular(home: &Path, tests: usize) -> Result<PathBuf> {
+    let root = fresh(home.join("popular"))?;
+    fs::write(root.join("Cargo.toml"), "[workspace]\n[package]\nname = \"popular\"\nedition = \"2021\"\n")?;
+    let tests: String = (0..tests).map(|n| format!("#[test]\nfn test{n}() {{\n    size({n});\n}}\n")).collect();
+    fs::write(fresh(root.join("src"))?.join("lib.rs"), "pub fn size(x: u32) -> u32 {\n    x * 3\n}\n".to_owned() + &tests)?;
     Ok(root)
 }
 

@@ -27,7 +27,7 @@ impl Timed {
     /// A peer's own count of its mutants.
     pub fn summary(&self) -> &str {
         let is_count = |line: &&str| line.contains(" mutants tested") || line.contains("Summary");
-        self.output.lines().rfind(is_count).unwrap_or("NO RESULT").trim()
+        self.output.lines().rfind(is_count).unwrap_or("stopped before its end").trim()
     }
 }
 

@@ -125,6 +125,9 @@ pub struct Evidence {
     pub reach: Vec<TestId>,
     /// For each test type that has been tried, an outcome for each replacement.
     pub outcomes: BTreeMap<TestType, Vec<Outcome>>,
+    /// The same for the types that a stopped run left unsettled, for `--resume`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub begun: BTreeMap<TestType, Vec<Outcome>>,
 }
 
 impl Analysis {
@@ -231,6 +234,10 @@ impl Evidence {
     pub fn renumber(&mut self, new_id: &impl Fn(TestId) -> Option<TestId>) {
         self.reach = self.reach.iter().filter_map(|test| new_id(*test)).collect();
         self.reach.sort();
-        self.outcomes.values_mut().flatten().for_each(|outcome| *outcome = std::mem::take(outcome).renumbered(new_id));
+        self.outcomes
+            .values_mut()
+            .chain(self.begun.values_mut())
+            .flatten()
+            .for_each(|outcome| *outcome = std::mem::take(outcome).renumbered(new_id));
     }
 }

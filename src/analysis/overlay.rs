@@ -124,12 +124,7 @@ impl Evidence {
         for (test_type, theirs) in other.outcomes {
             let own = self.outcomes.entry(test_type).or_default();
             own.resize_with(own.len().max(theirs.len()), Outcome::default);
-            for (own, theirs) in own.iter_mut().zip(theirs) {
-                own.notices.extend(theirs.notices);
-                own.notices.sort_by_key(|notice| notice.cause);
-                own.passed.extend(theirs.passed);
-                own.unheard.extend(theirs.unheard);
-            }
+            own.iter_mut().zip(theirs).for_each(|(own, theirs)| own.add(theirs));
         }
     }
 }

@@ -90,7 +90,7 @@ impl Examiner<'_, '_> {
         let mut runs = Runs { telling: self.measured[at].clone(), count: 0, passes: 0, litter: Vec::new() };
         while runs.count < most {
             let run =
-                self.worker.run(&test, self.executor.facilities.unchanged(Isolation::Alone, Confinement::Usual))?;
+                self.worker.run(&test, &self.executor.facilities.unchanged(Isolation::Alone, Confinement::Usual))?;
             let met_limit = matches!(run.ending, Ending::Limit(_));
             runs.litter.push(run.litter);
             let measured = Baseline::of(&test, run);
@@ -168,7 +168,7 @@ impl Examiner<'_, '_> {
         self.events
             .warn(format!("{} fails in the sandbox; running it once outside, unchanged, to learn why", test.label()));
         let started = SystemTime::now();
-        let run = self.worker.run(test, self.executor.facilities.unchanged(Isolation::Alone, Confinement::None))?;
+        let run = self.worker.run(test, &self.executor.facilities.unchanged(Isolation::Alone, Confinement::None))?;
         let (mut outside, hits) = Baseline::of(test, run);
         if outside.is_sound()
             && let BaselineStatus::Failing(output) = &self.measured[at].0.status

@@ -6,16 +6,20 @@ use anyhow::Result;
 
 use super::examine::Examiner;
 use super::{BaselineStatus, Hits, reading};
-use crate::model::{Confinement, DOC, Isolation, PassRule, Run, Test};
+use crate::model::{Confinement, DOC, Isolation, MOST_NAME_BYTES, ONE_THREAD, PassRule, Run, Test};
 use crate::process::Keep;
+use crate::runtime::protocol::MOST_COUNTED;
 
-/// Of the names on one command line.
-const MOST_BYTES: usize = if cfg!(windows) { 30_000 } else { 120_000 };
+#[derive(Clone, Copy, PartialEq)]
+enum Threads {
+    One,
+    Many,
+}
 
 impl Examiner<'_, '_> {
     pub(super) fn find_dependent_tests(&mut self) -> Result<()> {
         // In the order of their names first, and then all at once.
-        for threads in [Some("--test-threads=1"), None] {
+        for threads in [Threads::One, Threads::Many] {
             let failing = self.failing();
             let Some(&last) = failing.last() else { break };
             let chosen: Vec<usize> =
@@ -25,7 +29,7 @@ impl Examiner<'_, '_> {
                 let Some(step) = steps.iter().position(|step| step.contains(&at)) else { continue };
                 let (test, run) = (&self.tests[at], &runs[step]);
                 let passed = match test.pass_rule {
-                    PassRule::Summary => passed_among_others(&test.name, &run.output),
+                    PassRule::Summary => reading::passed_among_others(&test.name, &run.output),
                     rule => reading::passed(rule, run),
                 };
                 if passed {
@@ -47,13 +51,13 @@ impl Examiner<'_, '_> {
     }
 
     /// Runs these tests by name, so that none that was left out is started. Gives the tests of each process, and its run.
-    fn run_steps(&mut self, chosen: &[usize], threads: Option<&str>) -> Result<(Vec<Vec<usize>>, Vec<Run>)> {
+    fn run_steps(&mut self, chosen: &[usize], threads: Threads) -> Result<(Vec<Vec<usize>>, Vec<Run>)> {
         let is_needed = |at: &usize| self.tests[*at].target != DOC || self.measured[*at].0.is_failing();
         let (mut steps, mut bytes) = (Vec::<Vec<usize>>::new(), 0);
         for at in chosen.iter().copied().filter(is_needed) {
             bytes += self.tests[at].name.len() + 1;
             match steps.last_mut() {
-                Some(step) if bytes < MOST_BYTES && self.is_with(step[0], at) => step.push(at),
+                Some(step) if bytes < MOST_NAME_BYTES && self.is_with(step[0], at) => step.push(at),
                 _ => {
                     steps.push(vec![at]);
                     bytes = 0;
@@ -63,9 +67,8 @@ impl Examiner<'_, '_> {
         let process = |step: &Vec<usize>| {
             let mut test = self.tests[step[0]].clone();
             if test.pass_rule == PassRule::Summary {
-                let flags = ["--format=pretty", "--include-ignored", "--exact"].into_iter().chain(threads);
-                test.arguments =
-                    flags.chain(step.iter().map(|at| self.tests[*at].name.as_str())).map(String::from).collect();
+                test = test.together(step.iter().map(|at| self.tests[*at].name.as_str()));
+                test.arguments.retain(|word| word != ONE_THREAD || threads == Threads::One);
             }
             test
         };
@@ -76,7 +79,12 @@ impl Examiner<'_, '_> {
         let processes: Vec<&Test> = processes.iter().collect();
         Ok((
             steps,
-            self.worker.run_in_order(&processes, room.unwrap_or(facilities.way.first_room()), conditions, Keep::All)?,
+            self.worker.run_in_order(
+                &processes,
+                room.unwrap_or(facilities.way.first_room()),
+                &conditions,
+                Keep::All,
+            )?,
         ))
     }
 }
@@ -84,25 +92,9 @@ impl Examiner<'_, '_> {
 /// What one test reaches, from the runs of its process with it and without it.
 fn added_hits(with: &Run, without: Option<Run>) -> Hits {
     let others: HashMap<_, _> = without.into_iter().flat_map(|run| run.hits).collect();
-    with.hits.iter().copied().filter(|(slot, count)| others.get(slot) != Some(count)).collect()
-}
-
-/// A child's output can land inside a test's own line, so this goes by the closing list of failures.
-fn passed_among_others(name: &str, output: &str) -> bool {
-    let failures = output.rsplit_once("\nfailures:\n").map_or("", |(_, list)| list);
-    output.contains("test result: ")
-        && output.contains(&format!("test {name} "))
-        && !failures.lines().any(|line| line.trim() == name)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::passed_among_others;
-
-    #[test]
-    fn a_test_passes_if_it_ran_and_is_not_among_the_failures() {
-        let output = "test a ... ok\ntest b ... FAILED\n\nfailures:\n    b\n\ntest result: FAILED.";
-        assert_eq!(["a", "b", "c"].map(|name| passed_among_others(name, output)), [true, false, false]);
-        assert!(!passed_among_others("a", "test a ... "));
-    }
+    with.hits
+        .iter()
+        .copied()
+        .filter(|(slot, count)| others.get(slot) != Some(count) || *count >= MOST_COUNTED)
+        .collect()
 }

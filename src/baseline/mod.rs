@@ -3,9 +3,10 @@
 mod examine;
 mod in_order;
 pub mod reading;
+mod shared_set_up;
 mod written;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -27,12 +28,15 @@ pub struct Baselines {
     pub reach: HashMap<Slot, Vec<(TestId, u32)>>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Baseline {
     pub status: BaselineStatus,
     /// The test's own, unless it ends the process itself.
     pub pass_rule: PassRule,
+    /// Whether this, and its reach, are those of all the tests that share its set-up.
+    pub is_of_group: bool,
     pub duration: Duration,
+    pub processor_time: Duration,
     pub peak_memory: u64,
     /// How many slots it reaches.
     pub breadth: usize,
@@ -44,8 +48,9 @@ pub struct Baseline {
     pub collided: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub enum BaselineStatus {
+    #[default]
     Sound,
     Flaky,
     /// It needs what an earlier test leaves behind.
@@ -62,6 +67,13 @@ pub enum BaselineStatus {
 
 type Hits = Vec<(Slot, u32)>;
 
+/// Whether tests that share a slow set-up may be measured as one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Grouping {
+    WhereItPays,
+    Never,
+}
+
 /// Makes the copy, and gives the tests their launches for it. It is called at most once.
 pub type PrepareCopy<'a> = &'a mut dyn FnMut(&mut [Test], &mut Worker) -> Result<()>;
 
@@ -71,17 +83,12 @@ pub fn measure(
     executor: &Executor,
     workers: &mut [Worker],
     inventory: &Inventory,
+    grouping: Grouping,
     prepare_copy: PrepareCopy,
     events: Events,
 ) -> Result<Baselines> {
     events.start("Running", format!("{} unchanged", counted(tests.len(), "test")), tests.len());
-    let facilities = executor.facilities;
-    let first = parallel::map(workers, tests, |worker, test| {
-        let run = worker.run(test, facilities.unchanged(Isolation::Any, Confinement::Usual))?;
-        events.advance();
-        Ok(Baseline::of(test, run))
-    });
-    let measured = first.into_iter().collect::<Result<_>>()?;
+    let measured = first_runs(tests, &executor.facilities, workers, grouping, events)?;
     let worker = workers.first_mut().context("there is no worker")?;
     let mut examiner =
         Examiner { tests, measured, executor, worker, inventory, prepare_copy: Some(prepare_copy), events };
@@ -95,12 +102,50 @@ pub fn measure(
     Ok(Baselines { by_test, reach })
 }
 
+fn first_runs(
+    tests: &[Test],
+    facilities: &Facilities,
+    workers: &mut [Worker],
+    grouping: Grouping,
+    events: Events,
+) -> Result<Vec<(Baseline, Hits)>> {
+    let run_alone = |worker: &mut Worker, at: &usize| {
+        let run = worker.run(&tests[*at], &facilities.unchanged(Isolation::Any, Confinement::Usual))?;
+        events.advance();
+        Ok((*at, Baseline::of(&tests[*at], run)))
+    };
+    let groups = if grouping == Grouping::WhereItPays { shared_set_up::groups(tests) } else { Vec::new() };
+    let samples: Vec<usize> = groups.iter().flat_map(|group| shared_set_up::sample(group)).collect();
+    let mut measured: BTreeMap<usize, (Baseline, Hits)> =
+        parallel::map(workers, &samples, run_alone).into_iter().collect::<Result<_>>()?;
+    let shared = parallel::map(workers, &groups, |worker, group| {
+        shared_set_up::measure(
+            tests,
+            group,
+            shared_set_up::sample(group).map(|at| &measured[&at].0),
+            facilities,
+            worker,
+        )
+    });
+    for (group, shared) in groups.iter().zip(shared) {
+        let Some(shared) = shared? else { continue };
+        for at in group {
+            if measured.insert(*at, shared.clone()).is_none() {
+                events.advance();
+            }
+        }
+    }
+    let rest: Vec<usize> = (0..tests.len()).filter(|at| !measured.contains_key(at)).collect();
+    measured.extend(parallel::map(workers, &rest, run_alone).into_iter().collect::<Result<Vec<_>>>()?);
+    Ok(measured.into_values().collect())
+}
+
 /// Whether the test passes with no right to anything that another could use.
 pub fn is_private(facilities: &Facilities, runner: &mut dyn Runner, test: &Test, baseline: &Baseline) -> Result<bool> {
     let mut conditions = facilities.unchanged(Isolation::Any, Confinement::Strict);
     // A client can wait for ever for a server that was refused its port.
     conditions.limits.time = 3 * baseline.duration + Duration::from_secs(1);
-    let run = runner.run(test, conditions)?;
+    let run = runner.run(test, &conditions)?;
     // A test that expects a panic, or only logs an error, can pass on the refusal itself.
     Ok(reading::passed(baseline.pass_rule, &run) && !reading::shows_refusal(&run.output))
 }
@@ -124,7 +169,7 @@ impl Baselines {
 
 /// Whether the test passes in a single run.
 pub fn passes(facilities: &Facilities, runner: &mut dyn Runner, test: &Test) -> Result<bool> {
-    let run = runner.run(test, facilities.unchanged(Isolation::Alone, Confinement::Usual))?;
+    let run = runner.run(test, &facilities.unchanged(Isolation::Alone, Confinement::Usual))?;
     Ok(Baseline::of(test, run).0.status == BaselineStatus::Sound)
 }
 
@@ -178,7 +223,9 @@ impl Baseline {
             Baseline {
                 status,
                 pass_rule,
+                is_of_group: false,
                 duration,
+                processor_time: run.usage.processor_time,
                 peak_memory,
                 breadth,
                 shows_refusal,

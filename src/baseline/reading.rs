@@ -23,6 +23,42 @@ pub fn passed(pass_rule: PassRule, run: &Run) -> bool {
     }
 }
 
+/// A child's output can land inside a test's own line, so this goes by the closing list of failures.
+pub fn passed_among_others(name: &str, output: &str) -> bool {
+    output.contains("test result: ")
+        && output.contains(&format!("test {name} "))
+        && !failed_names(output).contains(&name)
+}
+
+fn failed_names(output: &str) -> Vec<&str> {
+    output
+        .rsplit_once("\nfailures:\n")
+        .map_or("", |(_, list)| list)
+        .lines()
+        .filter_map(|line| line.strip_prefix("    "))
+        .collect()
+}
+
+/// What came of several tests in one process.
+#[derive(Debug, PartialEq)]
+pub enum Together {
+    /// Those at these positions failed, and the others passed.
+    Finished(Vec<usize>),
+    /// The process ended early, most likely in this test.
+    BrokeOff(usize),
+}
+
+pub fn together(names: &[&str], run: &Run) -> Together {
+    let failed = failed_names(&run.output);
+    let positions: Vec<usize> = (0..names.len()).filter(|at| failed.contains(&names[*at])).collect();
+    let counts = format!(". {} passed; {} failed", names.len() - positions.len(), positions.len());
+    if run.output.contains(&counts) && (run.ending == Ending::Exited(0)) == positions.is_empty() {
+        return Together::Finished(positions);
+    }
+    let begun = |at: &usize| run.output.rfind(&format!("test {} ", names[*at]));
+    Together::BrokeOff((0..names.len()).rev().max_by_key(begun).unwrap_or(0))
+}
+
 /// How the system words a refusal. Landlock's first version and a private view both refuse some renames as if they
 /// were between devices, and a view is held in memory.
 const SYSTEM_REFUSALS: [&str; 11] = [
@@ -106,6 +142,25 @@ mod tests {
             value: Value::NotAskedFor,
             litter: Default::default(),
         }
+    }
+
+    #[test]
+    fn a_test_passes_if_it_ran_and_is_not_among_the_failures() {
+        let output = "test a ... ok\ntest b ... FAILED\n\nfailures:\n    b\n\ntest result: FAILED.";
+        assert_eq!(["a", "b", "c"].map(|name| passed_among_others(name, output)), [true, false, false]);
+        assert!(!passed_among_others("a", "test a ... "));
+    }
+
+    #[test]
+    fn a_shared_process_credits_only_what_its_summary_counts() {
+        let read = |code, output| together(&["a", "b", "c"], &run(Ending::Exited(code), output));
+        assert_eq!(read(0, "test result: ok. 3 passed; 0 failed"), Together::Finished(vec![]));
+        assert_eq!(
+            read(101, "\nfailures:\n    b\n\ntest result: FAILED. 2 passed; 1 failed"),
+            Together::Finished(vec![1])
+        );
+        assert_eq!(read(0, "test a ... ok\ntest b ... "), Together::BrokeOff(1));
+        assert_eq!(read(0, "test result: ok. 2 passed; 0 failed"), Together::BrokeOff(0));
     }
 
     #[test]

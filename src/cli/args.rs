@@ -142,6 +142,12 @@ pub struct Running {
     /// Run every test that reaches a function, and add a view of the tests themselves
     #[arg(long)]
     pub matrix: bool,
+    /// Try each replacement by itself, even where trying many at once would be faster
+    #[arg(long)]
+    pub exact: bool,
+    /// Stop after this long, and report what is known; --resume goes on from there
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    pub time_budget: Option<Duration>,
     /// Also make small changes inside the functions that come out checked
     #[arg(long)]
     pub deep: bool,

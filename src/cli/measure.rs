@@ -61,6 +61,8 @@ fn request(typed: &Measure) -> Result<Request> {
             allows_failing_tests: tests.allow_failing_tests,
             resumes: running.resume,
             is_matrix: running.matrix,
+            is_exact: running.exact,
+            deadline: running.time_budget.map(|budget| std::time::Instant::now() + budget),
         },
         gates: gate_options(&typed.gating),
         deep: is_deep.then(|| running.operators.clone()),

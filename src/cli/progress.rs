@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use super::args::Display;
 use crate::model::Event;
@@ -54,19 +54,14 @@ impl Progress {
                 state.bar.finish_and_clear();
                 state.say(&status(verb, &what));
                 state.bar = if std::io::stderr().is_terminal() { ProgressBar::new(0) } else { ProgressBar::hidden() };
-                if let Ok(style) = ProgressStyle::with_template("             [{bar:30}] {pos}/{len}, {elapsed}") {
+                if let Ok(style) = ProgressStyle::with_template("             [{bar:30}] {pos}/{len}, {elapsed}{msg}") {
                     state.bar.set_style(style.progress_chars("=> "));
                 }
                 state.bar.set_length(parts as u64);
             }
-            Event::Advanced => {
-                state.bar.inc(1);
-                let (done, parts) = (state.bar.position(), state.bar.length().unwrap_or(0));
-                if done >= parts {
-                    state.bar.finish_and_clear();
-                } else if state.bar.is_hidden() && state.last_line.elapsed() > LINE_EVERY {
-                    state.say(&status("", &format!("{done} of {parts} done")));
-                }
+            Event::Advanced => state.advance(state.bar.position() + 1, String::new()),
+            Event::Estimated { done, left } => {
+                state.advance(done as u64, format!(", up to {} left", HumanDuration(left)))
             }
         }
     }
@@ -100,6 +95,18 @@ impl Progress {
 }
 
 impl State {
+    fn advance(&mut self, done: u64, estimate: String) {
+        let parts = self.bar.length().unwrap_or(0);
+        if done < parts && self.bar.is_hidden() && self.last_line.elapsed() > LINE_EVERY {
+            self.say(&status("", &format!("{done} of {parts} done{estimate}")));
+        }
+        self.bar.set_message(estimate);
+        self.bar.set_position(done);
+        if done >= parts {
+            self.bar.finish_and_clear();
+        }
+    }
+
     fn say(&mut self, line: &str) {
         self.last_line = Instant::now();
         self.bar.suspend(|| drop(writeln!(anstream::stderr(), "{line}")));

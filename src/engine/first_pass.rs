@@ -13,6 +13,7 @@ use crate::failure::Failure;
 use crate::instrument::{self, Ability, Plan, Site, compile_time, description};
 use crate::model::{FunctionKey, PassRule, SkipReason, Test, counted, stable_hash};
 use crate::trial::{Search, Subject};
+use crate::verdict;
 
 impl Session<'_> {
     pub(super) fn first_pass(&self, analysis: &mut Analysis) -> Result<Plan> {
@@ -32,23 +33,50 @@ impl Session<'_> {
             self.add_functions(analysis, &plan, &built.artifacts, &baselines).into_iter().unzip();
         self.require_a_switch(analysis)?;
         self.take_from_earlier_runs(analysis, &positions, &mut subjects);
-        let search = if analysis.scope.matrix { Search::All } else { Search::Telling };
-        self.trials(&mut subjects, search, &mut built, &baselines, &mut analysis.tests)?;
+        let history = self.history(&built.suite.tests, &baselines, &built.executor, &analysis.tests);
+        let what = counted(subjects.len(), "function");
+        self.trials(&mut subjects, self.search(), what, &history, &mut built.workers, &mut analysis.tests)?;
+        self.record_outcomes(analysis, &plan, &positions, &subjects);
 
-        let types = description::types(inventory, &plan);
+        // One replacement can hide another, so no gate fails on the word of a pool.
+        let doubted = self.gates.failing_on_a_pool(verdict::report(analysis));
+        if !doubted.is_empty() && !analysis.is_partial {
+            for (at, subject) in positions.iter().zip(&mut subjects) {
+                if doubted.contains(&*analysis.functions[*at].key) {
+                    analysis.test_types.iter().for_each(|test_type| subject.reopen_pooled(test_type));
+                }
+            }
+            let what = format!("{} alone, for the gate", counted(doubted.len(), "pooled function"));
+            self.trials(&mut subjects, Search::Exact, what, &history, &mut built.workers, &mut analysis.tests)?;
+            self.record_outcomes(analysis, &plan, &positions, &subjects);
+        }
+        self.add_sources(analysis);
+        Ok(plan)
+    }
+
+    fn search(&self) -> Search {
+        match &self.request.options {
+            options if options.is_matrix => Search::All,
+            // `merge` holds the gates, and could not try a pooled verdict again.
+            options if options.is_exact || self.request.shard.is_some() => Search::Exact,
+            _ => Search::Pooled,
+        }
+    }
+
+    fn record_outcomes(&self, analysis: &mut Analysis, plan: &Plan, positions: &[usize], subjects: &[Subject]) {
+        let inventory = &self.project.inventory;
+        let types = description::types(inventory, plan);
         let modules: HashMap<FunctionKey, &str> =
             inventory.functions().map(|(file, it)| (it.key(&file.name), &*it.module)).collect();
-        for (at, subject) in positions.into_iter().zip(subjects) {
-            let record = &mut analysis.functions[at];
-            let new_values = subject.values.iter().skip(record.replacements.len());
+        for (at, subject) in positions.iter().zip(subjects) {
+            let record = &mut analysis.functions[*at];
+            let new_values = subject.values.iter().skip(record.replacements.len()).map_while(Option::as_ref);
             record
                 .replacements
                 .extend(new_values.map(|value| description::decode(value, &record.file, modules[&record.key], &types)));
-            record.evidence.outcomes = subject.outcomes;
+            (record.evidence.outcomes, record.evidence.begun) = (subject.outcomes.clone(), subject.begun.clone());
         }
         analysis.is_partial = !analysis.functions.iter().all(|function| analysis.is_settled(function));
-        self.add_sources(analysis);
-        Ok(plan)
     }
 
     /// Adds a record for each chosen function. Returns those to try, by their position among the records.
@@ -90,7 +118,11 @@ impl Session<'_> {
                         matches!(ability, Ability::Switches | Ability::Counts(_)) || never_run.contains(&site.slot);
                     record.evidence = reach_of(site.slot, baselines);
                     if record.skip.is_none() && !record.evidence.reach.is_empty() {
-                        subjects.push((analysis.functions.len(), Subject::new(site.slot, &function.identifier)));
+                        let label = Some(format!("{} ({}:{})", function.name, file.name, function.line));
+                        subjects.push((
+                            analysis.functions.len(),
+                            Subject { label, ..Subject::new(site.slot, &function.identifier) },
+                        ));
                     }
                 }
                 analysis.functions.push(record);
@@ -150,7 +182,11 @@ impl Session<'_> {
             subject.noticed_before = noticers(&known.evidence, &new_id);
             if resumed.is_some() {
                 subject.outcomes.clone_from(&known.evidence.outcomes);
+                subject.begun.clone_from(&known.evidence.begun);
                 record.replacements.clone_from(&known.replacements);
+                if self.search() != Search::Pooled {
+                    analysis.test_types.iter().for_each(|test_type| subject.reopen_pooled(test_type));
+                }
             }
         }
         if resumed.is_some() {

@@ -1,5 +1,7 @@
 //! The gates and `accept`: reads and writes what the pure `gate` stage needs.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 
 use super::saved::SavedRun;
@@ -10,6 +12,7 @@ use crate::gate::accepted::{Accepted, FILE_NAME};
 use crate::gate::{self, DenyNew};
 use crate::model::{Events, counted, some_of};
 use crate::report::Report;
+use crate::report::model::{Function, Verdict};
 use crate::workspace::{Location, Workspace};
 
 const LARGEST_ACCEPTED_FILE: u64 = 64 << 20;
@@ -56,23 +59,28 @@ impl<'a> Gates<'a> {
 
     /// What fails, to be told once the report is delivered. Marks the new gaps in the report.
     pub fn apply(&self, report: &mut Report, events: Events) -> Result<()> {
-        let in_force = |typed: &[Thresholds], configured: &Option<Thresholds>| match (configured, report.part()) {
-            (Some(configured), None) if typed.is_empty() => configured.clone(),
-            (Some(_), Some(part)) if typed.is_empty() => {
-                events
-                    .status("Skipping", format!("the configured `fail-under`, since this is a part of a run ({part})"));
-                Thresholds::new()
-            }
-            _ => typed.iter().flatten().map(|(name, least)| (name.clone(), *least)).collect(),
-        };
-        let mut failures = gate::low_ratios(report, &in_force(&self.typed.fail_under, &self.configured));
-        let configured_scores = if report.deep.is_some() { self.configured_scores.clone() } else { None };
-        failures.extend(gate::low_scores(report, &in_force(&self.typed.deep_fail_under, &configured_scores)));
+        let narrowing = report.scope.narrowing_flags().join(", ");
+        let configured_scores = if report.deep.is_some() { &self.configured_scores } else { &None };
+        let is_skipped =
+            |typed: &[Thresholds], configured: &Option<Thresholds>| typed.is_empty() && configured.is_some();
+        if !narrowing.is_empty()
+            && (is_skipped(&self.typed.fail_under, &self.configured)
+                || is_skipped(&self.typed.deep_fail_under, configured_scores))
+        {
+            events.status(
+                "Skipping",
+                format!("the configured `fail-under`, since this is a part of a run ({narrowing})"),
+            );
+        }
+        let (ratios, scores) = (self.ratios(report), in_force(&self.typed.deep_fail_under, configured_scores, report));
+        let mut failures = gate::low_ratios(report, &ratios);
+        failures.extend(gate::low_scores(report, &scores));
+        if report.partial && report.tests.is_empty() && !(ratios.is_empty() && self.typed.deny_new.is_none()) {
+            failures = vec!["nothing is proven, since the time ran out before the first trial".to_owned()];
+        }
         let mut help = "`cargo discover show` names the test to strengthen";
-        if let Some(test_types) = &self.typed.deny_new {
-            let new_gaps =
-                DenyNew { accepted: &self.accepted, test_types, allows_uncovered: self.typed.allows_uncovered }
-                    .failures(report);
+        if let Some(deny_new) = self.deny_new() {
+            let new_gaps = deny_new.failures(report);
             if !new_gaps.is_empty() {
                 help =
                     "`cargo discover show` names the test to strengthen; `cargo discover accept` accepts them instead";
@@ -86,7 +94,48 @@ impl<'a> Gates<'a> {
         if failures.is_empty() {
             return Ok(());
         }
+        if report.partial {
+            help = "run again with `--resume`, or give a larger `--time-budget`";
+        }
         Err(Failure::Gate(format!("the gate fails\n    {}\nhelp: {help}", failures.join("\n    "))).into())
+    }
+
+    fn ratios(&self, report: &Report) -> Thresholds {
+        in_force(&self.typed.fail_under, &self.configured, report)
+    }
+
+    fn deny_new(&self) -> Option<DenyNew<'_>> {
+        let test_types = self.typed.deny_new.as_ref()?;
+        Some(DenyNew { accepted: &self.accepted, test_types, allows_uncovered: self.typed.allows_uncovered })
+    }
+
+    /// The ids of the functions that make a gate fail, and whose verdict rests on a pool.
+    pub fn failing_on_a_pool(&self, mut report: Report) -> HashSet<String> {
+        let is_pooled = |function: &Function, name: &str| {
+            function.verdict(name) == Verdict::Unchecked && function.pooled.iter().any(|it| it == name)
+        };
+        let low: Vec<String> = self
+            .ratios(&report)
+            .into_iter()
+            .filter(|it| !gate::low_ratios(&report, &[it.clone()].into()).is_empty())
+            .map(|(name, _)| name)
+            .collect();
+        if let Some(deny_new) = self.deny_new() {
+            deny_new.failures(&mut report);
+        }
+        let is_failing = |it: &&Function| {
+            low.iter().any(|name| is_pooled(it, name))
+                || it.is_new_gap && report.test_types.iter().any(|name| is_pooled(it, name))
+        };
+        report.functions.iter().filter(is_failing).map(|function| function.id.clone()).collect()
+    }
+}
+
+/// What was typed; or else what is configured, which is only for a whole run.
+fn in_force(typed: &[Thresholds], configured: &Option<Thresholds>, report: &Report) -> Thresholds {
+    match configured {
+        Some(configured) if typed.is_empty() && report.scope.narrowing_flags().is_empty() => configured.clone(),
+        _ => typed.iter().flatten().map(|(name, least)| (name.clone(), *least)).collect(),
     }
 }
 

@@ -26,7 +26,7 @@ use crate::analysis::{self, Analysis};
 use crate::config::Config;
 use crate::executor::{Places, Strays};
 use crate::failure::Failure;
-use crate::model::{ALL, Events, INTEGRATION, TestType, UNIT};
+use crate::model::{ALL, Events, INTEGRATION, TestType, UNIT, counted};
 use crate::process::interrupt;
 use crate::report::{self, Report};
 use crate::shim::RuntimeLibrary;
@@ -82,6 +82,7 @@ pub fn measure(request: &Request, events: Events) -> Result<Measured> {
         store: &store,
         runtime: &runtime,
         deep,
+        gates: &gates,
         events,
     };
     let mut scans_left = MOST_SCANS;
@@ -108,13 +109,14 @@ struct Setup<'a> {
     store: &'a Store,
     runtime: &'a RuntimeLibrary,
     deep: Option<&'a deep::Settings>,
+    gates: &'a Gates<'a>,
     events: Events<'a>,
 }
 
 impl Setup<'_> {
     /// This run's analysis, and what was known before it.
     fn analyse(self, scans_left: usize) -> Result<(Analysis, Option<Analysis>)> {
-        let Setup { request, workspace, config, toolchain, store, runtime, deep, events } = self;
+        let Setup { request, workspace, config, toolchain, store, runtime, deep, gates, events } = self;
         // The build would compile the runtime too, but only after the scan. It also reports any error.
         let compile_runtime = || drop(runtime.build(&toolchain.rustc, toolchain.target.as_deref()));
         events.enter("scan");
@@ -146,6 +148,7 @@ impl Setup<'_> {
                 project.filter.shard = request.shard;
                 // Until here an interrupt simply ends the process, and there is nothing to clear up.
                 interrupt::listen()?;
+                request.options.deadline.into_iter().for_each(interrupt::stop_at);
                 let (earlier, may_scan_again) = (earlier.as_ref(), scans_left > 0);
                 let places = || {
                     Places::new(
@@ -164,6 +167,7 @@ impl Setup<'_> {
                     places,
                     runtime,
                     may_scan_again,
+                    gates,
                     earlier,
                     events,
                 }
@@ -195,7 +199,19 @@ fn conclude(
     events: Events,
 ) -> Result<Measured> {
     let mut report = verdict::report(&analysis);
-    let ending = if report.partial { Err(Failure::Interrupted.into()) } else { gates.apply(&mut report, events) };
+    let is_out_of_time = report.partial && interrupt::is_out_of_time();
+    if is_out_of_time {
+        let left =
+            if report.unfinished.is_empty() { "work".to_owned() } else { counted(report.unfinished.len(), "function") };
+        events.warn(format!(
+            "the time budget is spent, with {left} left\nhelp: run again with `--resume` to go on from here"
+        ));
+    }
+    let ending = if report.partial && !is_out_of_time {
+        Err(Failure::Interrupted.into())
+    } else {
+        gates.apply(&mut report, events)
+    };
     // If an interrupt came before anything was known, the last run stays.
     if report.partial && report.tests.is_empty() {
         return Ok(Measured { report, store, overall: None, ending });

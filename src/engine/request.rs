@@ -1,6 +1,6 @@
 //! What the user asks of a run, with every argument already checked.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use regex::Regex;
@@ -44,6 +44,9 @@ pub struct RunOptions {
     pub allows_failing_tests: bool,
     pub resumes: bool,
     pub is_matrix: bool,
+    pub is_exact: bool,
+    /// When to stop, with what is known by then.
+    pub deadline: Option<Instant>,
 }
 
 impl FunctionChoice {

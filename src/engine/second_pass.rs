@@ -8,7 +8,7 @@ use super::session::{Session, noticers, reach_of};
 use crate::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord};
 use crate::deep::{self, Settings};
 use crate::instrument::{self, Ability, Plan};
-use crate::model::FunctionKey;
+use crate::model::{FunctionKey, counted};
 use crate::trial::{Search, Subject};
 use crate::verdict;
 
@@ -46,7 +46,10 @@ impl Session<'_> {
             let (file, function) = (&inventory.files[site.file], changes[at].function(inventory));
             let evidence = reach_of(site.slot, &baselines);
             let record = ChangeRecord { compiles, evidence, ..deep::describe(&changes[at], &file.text) };
-            let (key, mut subject) = (function.key(&file.name), Subject::new(site.slot, &function.identifier));
+            let (key, mut subject) = (
+                function.key(&file.name),
+                Subject { has_one_value: true, ..Subject::new(site.slot, &function.identifier) },
+            );
             if let Some((known, new_id)) = &earlier
                 && let Some(known) = known.get(&(key.clone(), record.bytes.start, record.replacement.clone()))
             {
@@ -60,7 +63,9 @@ impl Session<'_> {
             subjects.extend(compiles.then_some(subject));
             records.push((key, record));
         }
-        self.trials(&mut subjects, Search::First, &mut built, &baselines, &mut pass.tests)?;
+        let history = self.history(&built.suite.tests, &baselines, &built.executor, &pass.tests);
+        let what = counted(subjects.len(), "small change");
+        self.trials(&mut subjects, Search::Exact, what, &history, &mut built.workers, &mut pass.tests)?;
 
         analysis.learn_from(&pass);
         for ((_, record), subject) in records.iter_mut().filter(|(_, record)| record.compiles).zip(subjects) {

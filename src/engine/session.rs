@@ -6,12 +6,13 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::build::Built;
+use super::gates::Gates;
 use super::project::Project;
 use super::{Request, screening};
 use crate::analysis::{Analysis, Evidence, TestRecord};
-use crate::baseline::{self, Baselines};
+use crate::baseline::{self, Baselines, Grouping};
 use crate::compile::{Build, Code};
-use crate::executor::{Places, Worker};
+use crate::executor::{Executor, Places, Worker};
 use crate::failure::Failure;
 use crate::instrument::{Memory, Plan};
 use crate::model::{Events, Slot, Test, TestId, TestStatus, some_of};
@@ -34,6 +35,7 @@ pub struct Session<'a> {
     pub runtime: &'a RuntimeLibrary,
     /// Whether a source file that changes during the build may start the run again.
     pub may_scan_again: bool,
+    pub gates: &'a Gates<'a>,
     pub earlier: Option<&'a Runs>,
     pub events: Events<'a>,
 }
@@ -106,8 +108,16 @@ impl Session<'_> {
             true => self.build_for_copy(build, plan, executor, tests, worker),
             false => executor.make_copy(None),
         };
-        let baselines =
-            baseline::measure(&mut suite.tests, executor, workers, inventory, &mut prepare_copy, self.events)?;
+        let grouping = if self.request.options.is_matrix { Grouping::Never } else { Grouping::WhereItPays };
+        let baselines = baseline::measure(
+            &mut suite.tests,
+            executor,
+            workers,
+            inventory,
+            grouping,
+            &mut prepare_copy,
+            self.events,
+        )?;
         if baselines.reach.is_empty() && !artifacts.compiled.is_empty() && !self.toolchain.runner.is_empty() {
             return Err(screening::cut_off_by(&self.toolchain.runner));
         }
@@ -139,19 +149,16 @@ impl Session<'_> {
         tests.iter().zip(&baselines.by_test).map(record).collect()
     }
 
-    /// Runs the trials. `records` say which tests to distrust, and learn of more.
-    pub fn trials(
-        &self,
-        subjects: &mut [Subject],
-        search: Search,
-        built: &mut Built,
-        baselines: &Baselines,
-        records: &mut [TestRecord],
-    ) -> Result<()> {
-        self.events.enter("trials");
-        let history =
-            TestHistory::new(&built.suite.tests, baselines, built.executor.facilities, &self.project.inventory);
-        for (id, record) in TestId::over(records.iter()) {
+    /// `records` say which tests to distrust from the start.
+    pub fn history<'a>(
+        &'a self,
+        tests: &'a [Test],
+        baselines: &'a Baselines,
+        executor: &Executor,
+        records: &[TestRecord],
+    ) -> TestHistory<'a> {
+        let history = TestHistory::new(tests, baselines, executor.facilities, &self.project.inventory);
+        for (id, record) in TestId::over(records) {
             if record.status == TestStatus::Flaky {
                 history.mark_flaky(id);
             }
@@ -159,12 +166,26 @@ impl Session<'_> {
                 history.mark_collided(id);
             }
         }
-        trial::run(subjects, search, &history, &mut built.workers, self.events)?;
+        history
+    }
+
+    /// `what` names the subjects. `records` learn which tests to distrust.
+    pub fn trials(
+        &self,
+        subjects: &mut [Subject],
+        search: Search,
+        what: String,
+        history: &TestHistory,
+        workers: &mut [Worker],
+        records: &mut [TestRecord],
+    ) -> Result<()> {
+        self.events.enter("trials");
+        trial::run(subjects, search, history, workers, self.jobs(), what, self.events)?;
         self.events.enter("report");
         for (id, record) in TestId::over(records) {
             (record.status, record.has_collided) = (history.status(id), history.has_collided(id));
         }
-        built.executor.clear_litter(built.executor.facilities.way.first_room()).map(drop)
+        Ok(())
     }
 
     /// Spare ones go on while others wait for a hang to time out, unless the user has set a number.

@@ -52,6 +52,12 @@ pub struct Executor {
     pub is_under_temp: bool,
 }
 
+impl Drop for Executor {
+    fn drop(&mut self) {
+        let _ = self.clear_litter(self.facilities.way.first_room());
+    }
+}
+
 impl Executor {
     /// Finds the best way that this machine allows, and says which it is.
     pub fn new(mut settings: Settings, places: Arc<Places>, workspace: &Workspace, events: Events) -> Result<Executor> {

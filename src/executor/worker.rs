@@ -22,7 +22,7 @@ pub struct Worker {
 }
 
 impl Runner for Worker {
-    fn run(&mut self, test: &Test, conditions: Conditions) -> Result<Run> {
+    fn run(&mut self, test: &Test, conditions: &Conditions) -> Result<Run> {
         Ok(self.run_in_order(&[test], test.room, conditions, Keep::Ends)?.swap_remove(0))
     }
 }
@@ -43,7 +43,7 @@ impl Worker {
         let facilities = self.executor.facilities;
         let question = Test { launch: Arc::new(launch.clone()), arguments, ..Test::default() };
         let conditions = facilities.unchanged(Isolation::Any, Confinement::Usual);
-        Ok(self.run_in_order(&[&question], facilities.way.first_room(), conditions, Keep::All)?.swap_remove(0))
+        Ok(self.run_in_order(&[&question], facilities.way.first_room(), &conditions, Keep::All)?.swap_remove(0))
     }
 
     /// Gives a run for each test. As under `cargo test`, each finds the files that the one before it left.
@@ -51,7 +51,7 @@ impl Worker {
         &mut self,
         tests: &[&Test],
         room: Room,
-        conditions: Conditions,
+        conditions: &Conditions,
         output: Keep,
     ) -> Result<Vec<Run>> {
         let executor = Arc::clone(&self.executor);
@@ -92,7 +92,7 @@ impl Worker {
         Ok(runs)
     }
 
-    fn start(&mut self, test: &Test, room: Room, conditions: Conditions, output: Keep) -> Result<Run> {
+    fn start(&mut self, test: &Test, room: Room, conditions: &Conditions, output: Keep) -> Result<Run> {
         let executor = &self.executor;
         let mut launch = match room.is_copy() {
             true => executor.places.copy.move_in(Launch::clone(test.launch_in_copy.as_ref().unwrap_or(&test.launch))),
@@ -113,7 +113,7 @@ impl Worker {
                 )
             }
         };
-        launcher.run(&Request { launch, switch: conditions.switch, limits: conditions.limits, output })
+        launcher.run(&Request { launch, switch: conditions.switch.clone(), limits: conditions.limits, output })
     }
 
     /// Empties the temporary folder.

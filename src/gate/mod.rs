@@ -7,21 +7,27 @@ use crate::model::{ALL, SkipReason, counted};
 use crate::report::Report;
 use crate::report::findings::percentage;
 use crate::report::model::{Function, Verdict};
-use accepted::Accepted;
+use accepted::{Accepted, Entry};
 
 /// `--fail-under`.
 pub fn low_ratios(report: &Report, thresholds: &Thresholds) -> Vec<String> {
     let shortfall = |(name, least): (&String, &f64)| {
         let summary = report.summary_of(name);
         let doubtful = report.functions.iter().filter(|function| function.is_in_doubt(name)).count();
-        let more = lacking(summary.checked, summary.covered + doubtful, *least);
+        let more = lacking(summary.checked, summary.covered + doubtful + report.unfinished.len(), *least);
+        if more > 0 && !report.unfinished.is_empty() {
+            return Some(format!(
+                "{name}: {least}% is not proven, with {} unfinished",
+                counted(report.unfinished.len(), "function")
+            ));
+        }
         if more > 0 && lacking(summary.checked, summary.covered, *least) == 0 {
             let doubtful = counted(doubtful, "function");
             return Some(format!(
                 "{name}: {least}% is not proven, since the tests that could check {doubtful} give no evidence"
             ));
         }
-        if summary.covered == 0 && report.part().is_none() {
+        if summary.covered == 0 && report.scope.narrowing_flags().is_empty() {
             return Some(format!("{name}: nothing is covered, so there is no ratio to hold against {least}%"));
         }
         (more > 0).then(|| {
@@ -40,6 +46,9 @@ pub fn low_scores(report: &Report, thresholds: &Thresholds) -> Vec<String> {
     let shortfall = |(name, least): (&String, &f64)| {
         let depth = report.deep.as_ref().and_then(|by_type| by_type.get(name)).copied().unwrap_or_default();
         let tried = depth.killed + depth.survived;
+        if report.partial {
+            return Some(format!("{name}: a score of {least}% is not proven, since the run did not finish"));
+        }
         if tried == 0 && report.part().is_none() {
             return Some(format!("{name}: no small change was tried, so there is no score to hold against {least}%"));
         }
@@ -78,6 +87,15 @@ impl DenyNew<'_> {
             failures.extend(
                 new_gap.map(|how| format!("{}: {} is {how}, and not accepted", function.place(), function.name)),
             );
+        }
+        let excuses = |entry: &Entry| {
+            entry.not_covered
+                || entry.unchecked.contains(ALL) && self.test_types.iter().all(|name| entry.unchecked.contains(name))
+        };
+        let open = report.unfinished.iter().filter(|id| !self.accepted.entries.get(*id).is_some_and(excuses)).count();
+        if open > 0 {
+            failures
+                .push(format!("it is not proven that nothing is new, with {} unfinished", counted(open, "function")));
         }
         let lacks_evidence = |function: &Function| function.skip_reason.is_some_and(SkipReason::is_lack_of_evidence);
         if report.summary_of(ALL).covered == 0 && report.functions.iter().any(lacks_evidence) {

@@ -10,6 +10,11 @@ pub enum Event {
     },
     /// One of those parts is done.
     Advanced,
+    /// This many of those parts are done, and the rest should take no longer than this.
+    Estimated {
+        done: usize,
+        left: std::time::Duration,
+    },
     /// A line in cargo's manner.
     Status {
         verb: String,
@@ -33,6 +38,10 @@ impl Events<'_> {
 
     pub fn advance(self) {
         (self.0)(Event::Advanced);
+    }
+
+    pub fn estimate(self, done: usize, left: std::time::Duration) {
+        (self.0)(Event::Estimated { done, left });
     }
 
     pub fn status(self, verb: &str, what: impl Into<String>) {

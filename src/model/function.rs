@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// The number of a switch and its counter. It stays the same from run to run, so that an edit to
 /// one file does not change the instrumented text of the others.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Slot(pub u32);
 
 /// Why a function has no verdict.

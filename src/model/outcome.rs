@@ -1,5 +1,7 @@
 //! What the tests made of one replacement.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Isolation, SkipReason, TestId};
@@ -11,16 +13,35 @@ pub struct Outcome {
     /// The most telling first.
     pub notices: Vec<Notice>,
     pub passed: Vec<(TestId, Isolation)>,
+    /// Those of `passed` that did so with other replacements switched on too. One replacement can hide another.
+    #[serde(default)]
+    pub pooled: Vec<TestId>,
     /// The tests that gave no evidence, and why.
     pub unheard: Vec<(TestId, SkipReason)>,
 }
 
 impl Outcome {
+    /// Adds what other tests did.
+    pub fn add(&mut self, other: Outcome) {
+        self.notices.extend(other.notices);
+        self.notices.sort_by_key(|notice| notice.cause);
+        self.passed.extend(other.passed);
+        self.pooled.extend(other.pooled);
+        self.unheard.extend(other.unheard);
+    }
+
+    /// Forgets the passes that were not the replacement's alone.
+    pub fn drop_pooled(&mut self) {
+        let pooled: HashSet<TestId> = self.pooled.drain(..).collect();
+        self.passed.retain(|(test, _)| !pooled.contains(test));
+    }
+
     /// The same, with each test's id changed. A test that gets none is dropped.
     pub fn renumbered(mut self, new_id: impl Fn(TestId) -> Option<TestId>) -> Outcome {
         let renumber = |test: &mut TestId| new_id(*test).map(|id| *test = id).is_some();
         self.notices.retain_mut(|notice| renumber(&mut notice.test));
         self.passed.retain_mut(|(test, _)| renumber(test));
+        self.pooled.retain_mut(renumber);
         self.unheard.retain_mut(|(test, _)| renumber(test));
         self
     }

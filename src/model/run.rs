@@ -9,7 +9,7 @@ use super::{Cause, Slot, Test};
 
 /// Runs one test at a time. The executor's workers start processes; our own tests use a script.
 pub trait Runner: Send {
-    fn run(&mut self, test: &Test, conditions: Conditions) -> Result<Run>;
+    fn run(&mut self, test: &Test, conditions: &Conditions) -> Result<Run>;
 }
 
 /// How this machine keeps tests from the user's files.
@@ -90,7 +90,7 @@ impl Facilities {
     /// For a run of the unchanged code, of which we know nothing yet.
     pub fn unchanged(&self, isolation: Isolation, confinement: Confinement) -> Conditions {
         let time = self.timeout.unwrap_or(LONGEST_UNCHANGED_RUN);
-        let limits = Limits { time, memory: self.memory_limit, hits: None, is_hasty: false };
+        let limits = Limits { time, memory: self.memory_limit, ..Limits::default() };
         Conditions { switch: None, limits, patience: time, isolation, confinement }
     }
 }
@@ -114,7 +114,7 @@ pub enum Confinement {
     None,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Conditions {
     pub switch: Option<Switch>,
     pub limits: Limits,
@@ -124,23 +124,25 @@ pub struct Conditions {
     pub confinement: Confinement,
 }
 
-/// One replacement of one site.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// The sites to replace. With none, the code is unchanged, and no hit is counted.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Switch {
-    pub slot: Slot,
-    /// 0 or 1.
+    pub slots: Vec<Slot>,
+    /// Which of the two values: 0 or 1.
     pub choice: u8,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
     pub time: Duration,
-    /// Resident bytes, of the test and all that it started.
+    /// Of the test and all that it started, as are the next two.
+    pub processor_time: Option<Duration>,
+    /// How long all of its threads may wait for input, with no time-out of their own. With this, a deadlock ends it too.
+    pub stillness: Option<Duration>,
+    /// Resident bytes.
     pub memory: Option<u64>,
     /// Ends a run that has both this many hits and this much time behind it.
     pub hits: Option<(u32, Duration)>,
-    /// Whether the hits alone end it, at once.
-    pub is_hasty: bool,
 }
 
 /// What a test did.
@@ -170,7 +172,7 @@ pub enum Litter {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub peak_memory: u64,
-    /// Of the test's own process. Zero where the system does not say.
+    /// Of the test, and the children that it waited for. Zero where the system does not say.
     pub processor_time: Duration,
 }
 

@@ -14,6 +14,10 @@ pub const DOC: &str = "doc";
 /// Every selected test together.
 pub const ALL: &str = "all";
 
+pub const ONE_THREAD: &str = "--test-threads=1";
+/// Of the test names on one command line.
+pub const MOST_NAME_BYTES: usize = if cfg!(windows) { 30_000 } else { 120_000 };
+
 /// A position in the run's list of tests.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TestId(pub u32);
@@ -54,6 +58,17 @@ pub struct Test {
 impl Test {
     pub fn key(&self) -> TestKey {
         TestKey::new(&self.package, &self.target, &self.name)
+    }
+
+    /// Whether the two can run in one process.
+    pub fn shares_executable(&self, other: &Test) -> bool {
+        [self, other].iter().all(|test| test.pass_rule == PassRule::Summary) && Arc::ptr_eq(&self.launch, &other.launch)
+    }
+
+    /// One process that runs the tests of this executable that have these names, one after another.
+    pub fn together<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Test {
+        let flags = ["--format=pretty", "--include-ignored", "--exact", ONE_THREAD];
+        Test { arguments: flags.into_iter().chain(names).map(String::from).collect(), ..self.clone() }
     }
 
     pub fn label(&self) -> String {

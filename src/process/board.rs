@@ -13,7 +13,20 @@ pub struct Board {
     pub path: Utf8PathBuf,
     file: File,
     slots: usize,
-    switch: Option<Switch>,
+    counts_all: bool,
+}
+
+#[derive(Default)]
+pub struct Progress {
+    /// Of any one switch.
+    pub most_hits: u32,
+    pub has_given_up: bool,
+}
+
+pub struct Results {
+    pub hits: Vec<(Slot, u32)>,
+    pub value: Value,
+    pub had_too_many_hits: bool,
 }
 
 impl Board {
@@ -21,40 +34,45 @@ impl Board {
     pub fn create(setup: &Setup) -> io::Result<Board> {
         let path = setup.boards.join(std::process::id().to_string());
         let file = File::options().read(true).write(true).create(true).truncate(true).open(&path)?;
-        let mut board = Board { path, file, slots: setup.slots, switch: None };
+        let mut board = Board { path, file, slots: setup.slots, counts_all: true };
         // Written in full, so that a full disk is an error here and not a signal in a test.
         board.reset(None, None)?;
         Ok(board)
     }
 
-    pub fn reset(&mut self, switch: Option<Switch>, most_hits: Option<u32>) -> io::Result<()> {
-        self.switch = switch;
-        let mut bytes = vec![0; 4 * if switch.is_some() { TEXT } else { COUNTERS + self.slots }];
+    pub fn reset(&mut self, switch: Option<&Switch>, most_hits: Option<u32>) -> io::Result<()> {
+        self.counts_all = switch.is_none();
+        let mut bytes = vec![0; 4 * self.words()];
         let mut set = |word: usize, value: u32| bytes[4 * word..][..4].copy_from_slice(&value.to_ne_bytes());
-        set(ACTIVE, switch.map_or(COUNT_ALL, |switch| switch.slot.0));
+        set(ACTIVE, switch.map_or(COUNT_ALL, |switch| switch.slots.len() as u32));
         set(CHOICE, switch.map_or(0, |switch| switch.choice.into()));
         set(MOST_HITS, most_hits.unwrap_or(u32::MAX));
+        for (at, slot) in (SWITCHES..COUNTERS).step_by(2).zip(switch.iter().flat_map(|switch| &switch.slots)) {
+            set(at, slot.0);
+        }
         self.file.rewind()?;
         self.file.write_all(&bytes)
     }
 
-    /// The hits of the active slot so far, and whether the runtime has given up.
-    pub fn progress(&mut self) -> io::Result<(u32, bool)> {
-        let bytes = self.read(TEXT)?;
-        Ok((word(&bytes, HITS), word(&bytes, STATE) == NO_VALUE))
+    fn words(&self) -> usize {
+        COUNTERS + if self.counts_all { self.slots } else { 0 }
     }
 
-    pub fn results(&mut self) -> io::Result<(Vec<(Slot, u32)>, Value)> {
-        let bytes = self.read(COUNTERS + if self.switch.is_some() { 0 } else { self.slots })?;
-        let mut hits: Vec<(Slot, u32)> =
-            self.switch.map(|switch| (switch.slot, word(&bytes, HITS))).into_iter().collect();
-        hits.retain(|(_, count)| *count > 0);
-        let counters = bytes[4 * COUNTERS..].chunks_exact(4).zip(0..).filter(|(counter, _)| *counter != [0; 4]);
-        hits.extend(counters.map(|(counter, slot)| (Slot(slot), word(counter, 0))));
-        let text = &bytes[4 * TEXT..4 * COUNTERS];
+    pub fn progress(&mut self) -> io::Result<Progress> {
+        let bytes = self.read(COUNTERS)?;
+        let most_hits = switch_hits(&bytes).map(|(_, hits)| hits).max().unwrap_or(0);
+        Ok(Progress { most_hits, has_given_up: word(&bytes, STATE) == NO_VALUE })
+    }
+
+    pub fn results(&mut self) -> io::Result<Results> {
+        let bytes = self.read(self.words())?;
+        let counters =
+            bytes[4 * COUNTERS..].chunks_exact(4).zip(0..).map(|(counter, slot)| (Slot(slot), word(counter, 0)));
+        let hits = switch_hits(&bytes).chain(counters).filter(|(_, count)| *count > 0).collect();
+        let text = &bytes[4 * TEXT..4 * SWITCHES];
         let value = match word(&bytes, STATE) {
             UNTOUCHED => Value::NotAskedFor,
-            REPLACED => Value::Built {
+            REPLACED | TOO_MANY_HITS => Value::Built {
                 description: String::from_utf8_lossy(text.get(..word(&bytes, TEXT_LENGTH) as usize).unwrap_or(text))
                     .into_owned(),
                 may_vary: word(&bytes, MAY_VARY) == 1,
@@ -63,7 +81,7 @@ impl Board {
             // The test has written over the board, so nothing on it can be trusted.
             _ => Value::NotAskedFor,
         };
-        Ok((hits, value))
+        Ok(Results { hits, value, had_too_many_hits: word(&bytes, STATE) == TOO_MANY_HITS })
     }
 
     fn read(&mut self, words: usize) -> io::Result<Vec<u8>> {
@@ -72,6 +90,10 @@ impl Board {
         self.file.read_exact(&mut bytes)?;
         Ok(bytes)
     }
+}
+
+fn switch_hits(bytes: &[u8]) -> impl Iterator<Item = (Slot, u32)> {
+    (SWITCHES..COUNTERS).step_by(2).map(|at| (Slot(word(bytes, at)), word(bytes, at + 1)))
 }
 
 fn word(bytes: &[u8], at: usize) -> u32 {

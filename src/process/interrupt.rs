@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::process::ExitStatus;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Instant;
 
 use anyhow::Result;
 
@@ -13,6 +14,7 @@ use crate::parallel::unpoisoned;
 type Stop = Box<dyn FnOnce() + Send>;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static IS_OUT_OF_TIME: AtomicBool = AtomicBool::new(false);
 static WATCHES: Mutex<BTreeMap<u64, Stop>> = Mutex::new(BTreeMap::new());
 
 pub fn listen() -> Result<()> {
@@ -24,6 +26,21 @@ pub fn listen() -> Result<()> {
         Err(ctrlc::Error::MultipleHandlers) => Ok(()),
         other => Ok(other?),
     }
+}
+
+/// Acts as an interrupt once `deadline` has passed. Call it after [`listen`].
+pub fn stop_at(deadline: Instant) {
+    std::thread::spawn(move || {
+        std::thread::sleep(deadline.saturating_duration_since(Instant::now()));
+        IS_OUT_OF_TIME.fetch_or(check().is_ok(), Ordering::SeqCst);
+        INTERRUPTED.store(true, Ordering::SeqCst);
+        stop_all();
+    });
+}
+
+/// Whether the deadline, and not the user, has stopped the run.
+pub fn is_out_of_time() -> bool {
+    IS_OUT_OF_TIME.load(Ordering::SeqCst)
 }
 
 fn stop_all() {

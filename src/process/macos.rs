@@ -4,8 +4,14 @@
 use libc::pid_t;
 
 pub use crate::process::unconfined::*;
+use crate::process::watchdog::Reading;
 
 pub const MAXRSS_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
+
+/// Here a hang is known only by the clock.
+pub fn reading(process: pid_t) -> Reading {
+    Reading { resident_bytes: resident_bytes(process), ..Reading::default() }
+}
 
 pub fn adopt_orphans() {}
 
@@ -19,7 +25,7 @@ pub fn children(parent: pid_t) -> Vec<pid_t> {
 }
 
 #[cfg(target_os = "macos")]
-pub fn resident_bytes(process: pid_t) -> u64 {
+fn resident_bytes(process: pid_t) -> u64 {
     let size = size_of::<libc::proc_taskinfo>() as libc::c_int;
     // SAFETY: the struct is plain integers, for which zero is valid, and is as long as `size`.
     unsafe {
@@ -35,6 +41,6 @@ pub fn children(_: pid_t) -> Vec<pid_t> {
 }
 
 #[cfg(not(target_os = "macos"))]
-pub fn resident_bytes(_: pid_t) -> u64 {
+fn resident_bytes(_: pid_t) -> u64 {
     0
 }

@@ -10,6 +10,7 @@ mod message;
 mod supervisor;
 #[cfg(not(target_os = "linux"))]
 mod unconfined;
+mod watchdog;
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]

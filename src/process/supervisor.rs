@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::board::Board;
+use super::board::{Board, Results};
 use super::system::{self, Entered, Family};
+use super::watchdog::Watchdog;
 use super::{Ending, Keep, Limits, Request, Run, Setup, Usage, Value};
 use crate::model::{Cause, Litter};
 use crate::parallel::unpoisoned;
@@ -20,7 +21,8 @@ use crate::runtime::protocol::BOARD_VARIABLE;
 pub const ROLE: &str = "__launcher";
 
 /// How often the limits are checked. The end of a test is an event, and is seen at once.
-const TICK: Duration = Duration::from_millis(10);
+const SHORTEST_TICK: Duration = Duration::from_millis(15);
+const LONGEST_TICK: Duration = Duration::from_millis(50);
 /// How much of the start of a test's output is kept, and as much of the end.
 const KEPT_BYTES: usize = 16 << 10;
 /// The same, where all of it is wanted.
@@ -79,8 +81,8 @@ impl Supervisor {
 
     /// `None` if our input was closed meanwhile.
     fn run(&mut self, request: &Request) -> Result<Option<Run>> {
-        let most_hits = request.limits.hits.filter(|_| request.limits.is_hasty).map(|(most, _)| most);
-        self.board.reset(request.switch, most_hits)?;
+        let most_hits = request.limits.hits.filter(|(_, grace)| grace.is_zero()).map(|(most, _)| most);
+        self.board.reset(request.switch.as_ref(), most_hits)?;
         let (reader, writer) = io::pipe()?;
         let mut command = request.launch.to_command();
         command.env(BOARD_VARIABLE, &self.board.path);
@@ -109,31 +111,27 @@ impl Supervisor {
         let duration = started.elapsed();
         family.end();
         let Some((ending, usage)) = ended? else { return Ok(None) };
-        let (hits, value) = self.board.results()?;
+        let Results { hits, value, had_too_many_hits } = self.board.results()?;
+        let ending = if had_too_many_hits { Ending::Limit(Cause::HitLimit) } else { ending };
         let litter = if self.view.as_ref().is_some_and(Entered::has_changed) { Litter::Cleared } else { Litter::None };
         Ok(Some(Run { ending, duration, usage, output: output?.finish(), hits, value, litter }))
     }
 
     fn await_end(&mut self, family: &Family, started: Instant, limits: &Limits) -> Result<Option<(Ending, Usage)>> {
-        let (mut limit, mut peak, mut must_stop) = (None, 0, false);
+        let (mut limit, mut watchdog, mut must_stop) = (None, Watchdog::default(), false);
         loop {
-            match self.messages.recv_timeout(TICK) {
+            match self.messages.recv_timeout((started.elapsed() / 10).clamp(SHORTEST_TICK, LONGEST_TICK)) {
                 Ok(Message::Exited(ending, usage)) => {
-                    let usage = Usage { peak_memory: peak.max(usage.peak_memory), ..usage };
+                    let usage = Usage { peak_memory: watchdog.peak_memory.max(usage.peak_memory), ..usage };
                     return Ok((!must_stop).then(|| (limit.map_or(ending, Ending::Limit), usage)));
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 _ => must_stop = true,
             }
-            let (elapsed, (hits, gave_up)) = (started.elapsed(), self.board.progress().unwrap_or_default());
-            peak = peak.max(family.resident_bytes() + self.view.as_ref().map_or(0, Entered::bytes));
-            let exceeded = [
-                (Cause::MemoryLimit, limits.memory.is_some_and(|most| peak > most)),
-                (Cause::HitLimit, limits.hits.is_some_and(|(most, grace)| hits > most && elapsed > grace)),
-                (Cause::Timeout, elapsed > limits.time),
-            ];
-            limit = limit.or(exceeded.into_iter().find_map(|(cause, is_exceeded)| is_exceeded.then_some(cause)));
-            if limit.is_some() || gave_up || must_stop {
+            let (progress, mut reading) = (self.board.progress().unwrap_or_default(), family.reading());
+            reading.resident_bytes += self.view.as_ref().map_or(0, Entered::bytes);
+            limit = limit.or(watchdog.check(limits, started.elapsed(), progress.most_hits, reading));
+            if limit.is_some() || progress.has_given_up || must_stop {
                 family.kill();
             }
         }

@@ -11,6 +11,7 @@ use std::time::Duration;
 use libc::pid_t;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 
+use super::watchdog::Reading;
 use super::{Ending, Usage};
 use crate::parallel::unpoisoned;
 
@@ -92,8 +93,14 @@ impl Family {
         waiter.inspect_err(|_| family.kill()).map(|_| family)
     }
 
-    pub fn resident_bytes(&self) -> u64 {
-        descendants(own_id()).into_iter().map(kernel::resident_bytes).sum()
+    pub fn reading(&self) -> Reading {
+        let total = |a: Reading, b: Reading| Reading {
+            resident_bytes: a.resident_bytes + b.resident_bytes,
+            processor_time: a.processor_time + b.processor_time,
+            waiting: a.waiting.max(b.waiting),
+            wake_ups: a.wake_ups + b.wake_ups,
+        };
+        descendants(own_id()).into_iter().map(kernel::reading).reduce(total).unwrap_or_default()
     }
 
     pub fn kill(&self) {

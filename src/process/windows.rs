@@ -16,6 +16,7 @@ use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION};
 
 pub use super::unconfined::*;
+use super::watchdog::Reading;
 use super::{Ending, Usage};
 
 pub fn become_launcher() {
@@ -60,7 +61,12 @@ impl Family {
         Ok(Family { job })
     }
 
-    pub fn resident_bytes(&self) -> u64 {
+    /// Here a hang is known only by the clock.
+    pub fn reading(&self) -> Reading {
+        Reading { resident_bytes: self.resident_bytes(), ..Reading::default() }
+    }
+
+    fn resident_bytes(&self) -> u64 {
         let open = |id: usize| {
             // SAFETY: a handle that is not null is open, and nothing else owns it.
             unsafe {

@@ -20,8 +20,11 @@ pub struct Report {
     pub schema_version: u32,
     /// The release of cargo-discover that wrote it.
     pub tool_version: String,
-    /// Whether the run was interrupted. The functions that it did not finish are then left out.
+    /// Whether the run was interrupted, or ran out of its time. The functions that it did not finish are then left out.
     pub partial: bool,
+    /// The ids of those functions, if it got as far as knowing them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unfinished: Vec<String>,
     pub scope: Scope,
     /// The test types that were run, in the order to show them, ending with `all`.
     pub test_types: Vec<String>,
@@ -73,6 +76,9 @@ pub struct Summary {
     pub unchecked: usize,
     pub not_covered: usize,
     pub skipped: usize,
+    /// Of the unchecked and partly checked functions, those whose verdict rests on a pool.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub pooled: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -120,6 +126,9 @@ pub struct Function {
     pub replacements: Vec<Replacement>,
     /// The test types, `all` among them, for which only a crash or a limit noticed a replacement.
     pub crash_only: Vec<String>,
+    /// The test types, `all` among them, whose verdict rests on runs with other replacements switched on too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pooled: Vec<String>,
     /// Whether it made `--deny-new` fail.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_new_gap: bool,
@@ -195,6 +204,10 @@ pub struct Test {
     pub status: TestStatus,
 }
 
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
 impl Verdict {
     pub fn name(self) -> &'static str {
         match self {
@@ -215,7 +228,9 @@ impl Verdict {
 impl Summary {
     pub fn of<'a>(functions: impl IntoIterator<Item = &'a Function>, test_type: &str) -> Summary {
         let mut summary = Summary::default();
-        for verdict in functions.into_iter().map(|function| function.verdict(test_type)) {
+        for function in functions {
+            let verdict = function.verdict(test_type);
+            summary.pooled += usize::from(function.pooled.iter().any(|name| name == test_type));
             summary.checked += usize::from(verdict.is_checked());
             summary.partly_checked += usize::from(verdict == Verdict::PartlyChecked);
             summary.unchecked += usize::from(verdict == Verdict::Unchecked);

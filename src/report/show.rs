@@ -124,6 +124,11 @@ fn evidence(report: &Report, function: &Function, test_type: &str) -> String {
     let verdict = function.verdict(test_type);
     let caveat =
         if function.crash_only.iter().any(|name| name == test_type) { ", but only by a crash or a limit" } else { "" };
+    let caveat = if function.pooled.iter().any(|name| name == test_type) {
+        ", in a pool; `--exact` tries it alone"
+    } else {
+        caveat
+    };
     let mut text = format!("{}: {}{caveat}\n", paint(BOLD, test_type), paint(verdict_style(verdict), verdict.name()));
     let row = |replacement: &Replacement| {
         let trial = replacement.trials.get(test_type)?;

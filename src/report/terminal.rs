@@ -79,6 +79,9 @@ fn finding_row(finding: &Finding) -> Vec<Cell> {
     let word = if finding.verdict == Verdict::PartlyChecked { "partly" } else { finding.verdict.name() };
     let mut reason: String = finding.reason.chars().take(LONGEST_REASON).collect();
     reason.extend((reason.len() < finding.reason.len()).then_some('…'));
+    if finding.function.pooled.iter().any(|name| finding.test_types.contains(&name.as_str())) {
+        reason += " (pooled)";
+    }
     vec![
         cell(verdict_style(finding.verdict), word),
         cell(PLAIN, finding.function.place()),
@@ -145,11 +148,17 @@ fn notes(report: &Report) -> String {
     let mut note =
         |style, label: &str, text: String| notes += &format!("{} {}\n", paint(style, label), paint(PLAIN, text));
     if report.partial {
-        note(
-            BAD,
-            "partial:",
-            "the run was interrupted, and the functions that it did not finish are left out".to_owned(),
-        );
+        let left = match report.unfinished.len() {
+            0 => "the functions that it did not finish are".to_owned(),
+            count => counted(count, "unfinished function") + if count == 1 { " is" } else { " are" },
+        };
+        note(BAD, "partial:", format!("the run was interrupted, and {left} left out"));
+    }
+    let pooled = report.functions.iter().filter(|function| !function.pooled.is_empty()).count();
+    if pooled > 0 {
+        let text =
+            format!("{}, tried with others switched on too; `--exact` tries each alone", counted(pooled, "function"));
+        note(DIM, "pooled:", text);
     }
     let edited = report.functions.iter().filter(|function| function.out_of_date);
     if let Some(names) = some_of(edited.map(|function| function.name.clone())) {

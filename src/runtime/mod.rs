@@ -25,7 +25,7 @@ mod guest {
     pub use builder::{Builder, Made, Maker};
     pub use opaque::*;
     pub use pick::*;
-    pub use probe::{empty_body, enter, replace};
+    pub use probe::{Flag, empty_body, enter, replace};
     pub use values::Values;
 }
 
@@ -42,12 +42,14 @@ macro_rules! compiled {
     };
 }
 
-/// Counts a hit, and says whether this site is the one switched on.
+/// Counts a hit, and says whether this site is switched on. A quiet site costs one load and one branch.
 #[cfg(discover_runtime)]
 #[macro_export]
 macro_rules! enter {
     ($slot:literal) => {{
+        static __IS_QUIET: $crate::Flag = $crate::Flag { plain: false };
         let _ = $crate::compiled!($slot);
-        $crate::enter($slot, ::core::env!("CARGO_DISCOVER_BOARDS"))
+        // SAFETY: both fields are one byte that is 0 or 1, and a stale `false` only leads to the atomic one.
+        unsafe { !__IS_QUIET.plain && $crate::enter($slot, &__IS_QUIET, ::core::env!("CARGO_DISCOVER_BOARDS")) }
     }};
 }

@@ -1,7 +1,7 @@
 //! The two calls of a guard: `enter` counts and decides, `replace` stands in for the body.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use super::board::{board, find_board};
 use super::builder::{Builder, Maker};
@@ -17,35 +17,64 @@ enum Building {
     Reentered,
 }
 
-thread_local!(static THIS_THREAD: Cell<Building> = const { Cell::new(Building::No) });
+thread_local! {
+    static THIS_THREAD: Cell<Building> = const { Cell::new(Building::No) };
+    /// The slot that this thread has last replaced.
+    static REPLACING: Cell<u32> = const { Cell::new(0) };
+}
 
-/// Counts a hit on `slot`, and says whether it is the one switched on. `boards` is their folder.
-pub fn enter(slot: u32, boards: &str) -> bool {
-    let Some(board) = find_board(boards) else { return false };
-    let active = board[ACTIVE].load(Relaxed);
+/// Without optimisation an atomic load is a call, so a site reads its flag as a plain byte.
+#[repr(C)]
+pub union Flag {
+    pub plain: bool,
+    atomic: std::mem::ManuallyDrop<AtomicBool>,
+}
+
+impl Flag {
+    #[allow(unsafe_code)]
+    fn set(&self) {
+        // SAFETY: an `AtomicBool` has the layout of a `bool`.
+        unsafe { self.atomic.store(true, Relaxed) }
+    }
+}
+
+/// Counts a hit on `slot`, and says whether it is switched on. `boards` is their folder. Sets the site's own flag once
+/// there is nothing more to learn there, and is then not called again.
+#[cold]
+pub fn enter(slot: u32, is_quiet: &Flag, boards: &str) -> bool {
+    let board = find_board(boards).unwrap_or_default();
+    let active = board.get(ACTIVE).map_or(0, |count| count.load(Relaxed));
     if active == COUNT_ALL {
-        if let Some(counter) = board.get(COUNTERS + slot as usize) {
-            count(counter);
+        if board.get(COUNTERS + slot as usize).is_none_or(|counter| count(counter) >= MOST_COUNTED) {
+            is_quiet.set();
         }
         return false;
     }
-    if active != slot {
+    let mut switches = board.get(SWITCHES..COUNTERS).unwrap_or_default().chunks_exact(2).take(active as usize);
+    let Some([_, hits]) = switches.find(|switch| switch[0].load(Relaxed) == slot) else {
+        is_quiet.set();
         return false;
-    }
+    };
+    // A value is built from the real code, whatever else is switched on.
     if THIS_THREAD.get() != Building::No {
-        THIS_THREAD.set(Building::Reentered);
+        if REPLACING.get() == slot {
+            THIS_THREAD.set(Building::Reentered);
+        }
         return false;
     }
-    count(&board[HITS]);
-    if board[HITS].load(Relaxed) > board[MOST_HITS].load(Relaxed) {
+    if count(hits) > board[MOST_HITS].load(Relaxed) {
+        board[STATE].store(TOO_MANY_HITS, Relaxed);
         std::process::abort();
     }
+    REPLACING.set(slot);
     true
 }
 
 /// Threads can lose each other's counts, but never the first, and hot code pays for no locked add.
-fn count(counter: &AtomicU32) {
-    counter.store(counter.load(Relaxed).saturating_add(1), Relaxed);
+fn count(counter: &AtomicU32) -> u32 {
+    let count = counter.load(Relaxed).saturating_add(1);
+    counter.store(count, Relaxed);
+    count
 }
 
 /// Whether the replaced function has run since the last call. A value that it had a hand in is
@@ -59,7 +88,8 @@ pub fn take_reentry() -> bool {
 }
 
 /// The value that this trial asks for. If there is none, says so on the board and ends the process.
-#[inline]
+#[cold]
+#[inline(never)]
 pub fn replace<M: Make>(maker: M) -> M::Value {
     let mut builder = begin();
     let value = maker.make(&mut builder);
@@ -79,7 +109,7 @@ pub fn begin() -> Builder {
     let Some(board) = board() else { give_up() };
     THIS_THREAD.set(Building::Yes);
     let is_first = board[STATE].compare_exchange(UNTOUCHED, BUILDING, Relaxed, Relaxed).is_ok();
-    Builder::new(board[CHOICE].load(Relaxed) == 1, is_first.then(|| &board[TEXT..COUNTERS]))
+    Builder::new(board[CHOICE].load(Relaxed) == 1, is_first.then(|| &board[TEXT..SWITCHES]))
 }
 
 pub fn finish(builder: &Builder, built: bool) {

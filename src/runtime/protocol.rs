@@ -8,25 +8,28 @@ pub const BOARD_VARIABLE: &str = "CARGO_DISCOVER_BOARD";
 /// At compile time: names the package's folder in the overlay.
 pub const OVERLAY_PACKAGE_VARIABLE: &str = "CARGO_DISCOVER_PACKAGE";
 
-/// The slot that is switched on, or [`COUNT_ALL`].
+/// How many slots are switched on, or [`COUNT_ALL`].
 pub const ACTIVE: usize = 0;
 /// 0 for the first replacement, 1 for the second.
 pub const CHOICE: usize = 1;
 /// How far building the value got.
 pub const STATE: usize = 2;
-/// How often the active slot was reached.
-pub const HITS: usize = 3;
 /// 1 if the type may have a second value.
 pub const MAY_VARY: usize = 4;
 /// The length in bytes of the value's description.
 pub const TEXT_LENGTH: usize = 5;
-/// Past this many hits, the process aborts.
+/// Past this many hits of one switch, the process ends.
 pub const MOST_HITS: usize = 6;
 /// The description, as UTF-8. `«…»` holds what only the compiler needs to see, `⟨…⟩` what only a
 /// reader does, and `‹ID:…›` a value of the workspace type with that id.
 pub const TEXT: usize = 8;
+/// For each slot that is switched on: its number, and how often it was reached.
+pub const SWITCHES: usize = COUNTERS - 2 * MOST_SWITCHES;
+pub const MOST_SWITCHES: usize = 64;
 /// One counter for each slot, used under [`COUNT_ALL`].
 pub const COUNTERS: usize = 1024;
+/// A counter stops here, so that hot code soon runs at its own speed.
+pub const MOST_COUNTED: u32 = 20_000;
 
 /// In [`ACTIVE`]: change nothing, and count every slot.
 pub const COUNT_ALL: u32 = u32::MAX;
@@ -39,3 +42,5 @@ pub const BUILDING: u32 = 1;
 pub const REPLACED: u32 = 2;
 /// The type has no such value.
 pub const NO_VALUE: u32 = 3;
+/// A switch was reached more often than [`MOST_HITS`] allows.
+pub const TOO_MANY_HITS: u32 = 4;

@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::confirm::{self, Conclusion, Repeatable, Seen};
-use super::{TestHistory, limits};
+use super::TestHistory;
+use super::confirm::{Repeatable, Seen};
+use super::limits::{self, Needs, Stakes};
+use super::question::Reaching;
 use crate::baseline::{Baseline, reading};
-use crate::model::{Conditions, Confinement, Ending, Isolation, Limits, Place, Run, Runner, Switch, TestId, Value};
+use crate::model::{Isolation, Limits, Place, Run, Runner, Switch, TestId, Value};
 
 /// Threads or random inputs can take a test past the function on one run and not on the next.
 const TRIES_TO_REACH: usize = 4;
@@ -17,101 +19,61 @@ pub struct Attempt<'a> {
     runner: &'a mut dyn Runner,
     test: TestId,
     baseline: &'a Baseline,
-    shares: bool,
     switch: Switch,
-    hits: u32,
-    /// The longest that it has taken unchanged.
-    time: Duration,
-    /// What its first run had.
-    pub isolation: Isolation,
+    /// With the longest that it has taken unchanged, so that the limits grow with the machine's load.
+    needs: Needs,
+    /// Of its last run with the replacement.
+    pub duration: Duration,
     /// What stood in for the body.
     pub value: Value,
 }
 
 impl<'a> Attempt<'a> {
-    /// `hits` is how often the test gets to the switch unchanged.
     pub fn new(
         history: &'a TestHistory<'a>,
         runner: &'a mut dyn Runner,
-        test: TestId,
+        (test, hits): Reaching,
         switch: Switch,
-        hits: u32,
-    ) -> Result<Self> {
-        let (shares, baseline) = (history.shares(runner, test)?, history.baseline(test));
-        let (time, isolation) = (baseline.duration, history.isolation(test));
-        Ok(Attempt {
-            history,
-            runner,
-            test,
-            baseline,
-            shares,
-            switch,
-            hits,
-            time,
-            isolation,
-            value: Value::NotAskedFor,
-        })
+    ) -> Self {
+        let baseline = history.baseline(test);
+        let needs = Needs::of(baseline, hits);
+        Attempt { history, runner, test, baseline, switch, needs, duration: Duration::ZERO, value: Value::NotAskedFor }
     }
 
-    /// `is_checked` says that the function's other replacement was noticed.
-    pub fn first_run(&mut self, is_checked: bool) -> Result<Seen> {
-        let limits = limits::tight(self.baseline, self.hits, &self.history.facilities);
-        let (mut seen, mut run) = self.replaced(limits, Isolation::Any)?;
+    /// A run that waits for no hang.
+    pub fn hasty_run(&mut self) -> Result<Seen> {
+        Ok(self.until_reached(limits::hasty(self.needs, &self.history.facilities))?.0)
+    }
+
+    /// A run whose limits count as a first failure.
+    pub fn patient_run(&mut self, stakes: Stakes) -> Result<Seen> {
+        let (seen, run) = self.until_reached(limits::tight(self.needs, &self.history.facilities))?;
+        let is_endless = matches!(seen, Seen::Failed(..)) && limits::is_plainly_endless(&run, self.needs, stakes);
+        Ok(if is_endless { Seen::Endless } else { seen })
+    }
+
+    fn until_reached(&mut self, limits: Limits) -> Result<(Seen, Run)> {
+        let mut last = self.replaced(limits, Isolation::Any)?;
         for _ in 1..TRIES_TO_REACH {
-            if seen == Seen::Missed {
-                (seen, run) = self.replaced(limits, Isolation::Any)?;
+            if last.0 == Seen::Missed {
+                last = self.replaced(limits, Isolation::Any)?;
             }
         }
-        Ok(if matches!(seen, Seen::Failed(..)) && limits::is_plainly_endless(&run, self.hits, is_checked) {
-            Seen::Endless
-        } else {
-            seen
-        })
-    }
-
-    /// A first run that waits for no limit.
-    pub fn quick_run(&mut self) -> Result<Seen> {
-        Ok(self.replaced(limits::hasty(self.baseline, self.hits, &self.history.facilities), Isolation::Any)?.0)
-    }
-
-    pub fn confirm(&mut self, first: Seen) -> Result<Conclusion> {
-        confirm::confirm(first, self)
-    }
-
-    fn wide_limits(&self) -> Limits {
-        limits::wide(self.baseline, self.hits, self.time, &self.history.facilities)
-    }
-
-    /// `least` is the isolation that this run needs, whatever the test's own.
-    fn run(&mut self, switch: Option<Switch>, limits: Limits, least: Isolation) -> Result<(Run, bool)> {
-        let isolation = least.max(self.history.isolation(self.test));
-        let patience = 3 * self.time + Duration::from_millis(300);
-        let conditions = Conditions { switch, limits, patience, isolation, confinement: Confinement::Usual };
-        let run = self.runner.run(&self.history.tests[self.test.index()], conditions)?;
-        if let Ending::NotStarted(why) = &run.ending {
-            anyhow::bail!("{why}");
-        }
-        let passed = reading::passed(self.baseline.pass_rule, &run);
-        if passed {
-            self.history.count_pass(self.test);
-        }
-        Ok((run, passed))
+        Ok(last)
     }
 
     fn replaced(&mut self, limits: Limits, least: Isolation) -> Result<(Seen, Run)> {
-        let (run, passed) = self.run(Some(self.switch), limits, least)?;
-        let is_refused = self.history.facilities.way.has_sandbox()
-            && self
-                .history
-                .refusal_words
-                .iter()
-                .any(|words| run.output.matches(words).count() > self.baseline.refusals(words));
+        let (run, passed) = self.history.run(self.runner, self.test, self.switch.clone(), limits, least)?;
+        let shows_more = |words: &&str| run.output.matches(words).count() > self.baseline.refusals(words);
         let seen = match (&run.value, passed) {
             (Value::Missing, _) => Seen::NoValue,
-            (_, true) if run.hits.is_empty() => Seen::Missed,
+            // Of such a test, we know only that it or another of its group gets there.
+            (_, true) if run.hits.is_empty() && !self.baseline.is_of_group => Seen::Missed,
             (_, true) => Seen::Passed,
             _ if run.hits.is_empty() => Seen::FailedEarly,
-            _ if is_refused => Seen::Refused,
+            _ if self.history.facilities.way.has_sandbox() && self.history.refusal_words.iter().any(shows_more) => {
+                Seen::Refused
+            }
             _ => {
                 let (cause, place) =
                     reading::failure(self.baseline.pass_rule, &run, |place| self.history.source_line(place));
@@ -123,33 +85,41 @@ impl<'a> Attempt<'a> {
         if matches!(run.value, Value::Built { .. }) {
             self.value = run.value.clone();
         }
+        self.duration = run.duration;
         Ok((seen, run))
     }
 }
 
 impl Repeatable for Attempt<'_> {
     fn control(&mut self, least: Isolation) -> Result<bool> {
-        // A switch that matches no slot changes nothing, and spares counting every hit.
-        let nothing = Switch { slot: crate::model::Slot(u32::MAX - 1), choice: 0 };
-        let (run, passed) = self.run(Some(nothing), self.wide_limits(), least)?;
-        self.time = if passed { self.time.max(run.duration) } else { self.time };
+        let limits = limits::wide(self.needs, &self.history.facilities);
+        let (run, passed) = self.history.run(self.runner, self.test, Switch::default(), limits, least)?;
+        if passed {
+            self.needs.time = self.needs.time.max(run.duration);
+            self.needs.processor_time = self.needs.processor_time.max(run.usage.processor_time);
+        }
         Ok(passed)
     }
 
     fn repeat(&mut self, least: Isolation) -> Result<Seen> {
-        Ok(self.replaced(self.wide_limits(), least)?.0)
+        Ok(self.replaced(limits::wide(self.needs, &self.history.facilities), least)?.0)
     }
 
     fn passes(&self) -> u32 {
         self.history.passes(self.test)
     }
 
+    fn repeat_cost(&self) -> f64 {
+        (self.duration.as_secs_f64() + 1e-3) / (self.baseline.duration.as_secs_f64() + 1e-3)
+    }
+
     fn bar(&self) -> f64 {
         self.history.bar(self.test)
     }
 
-    fn may_collide(&self) -> bool {
-        (self.shares || !self.history.facilities.sees_ports) && self.history.isolation(self.test) == Isolation::Any
+    fn may_collide(&mut self) -> Result<bool> {
+        let may_share = self.history.shares(self.runner, self.test)? || !self.history.facilities.sees_ports;
+        Ok(may_share && self.history.isolation(self.test) == Isolation::Any)
     }
 
     fn mark_collided(&mut self) -> bool {

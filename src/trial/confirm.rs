@@ -50,9 +50,11 @@ pub trait Repeatable {
     fn repeat(&mut self, least: Isolation) -> Result<Seen>;
     /// How often it has passed in this whole run, with any replacement or none.
     fn passes(&self) -> u32;
+    /// The time of a run with the replacement, over that of an unchanged one.
+    fn repeat_cost(&self) -> f64;
     fn bar(&self) -> f64;
     /// Whether it may use a port or file that a test beside it uses too.
-    fn may_collide(&self) -> bool;
+    fn may_collide(&mut self) -> Result<bool>;
     /// Notes that it gave two results for the same code. Says whether it has before.
     fn mark_collided(&mut self) -> bool;
     fn mark_flaky(&mut self);
@@ -64,34 +66,48 @@ pub fn chance(failures: u32, passes: u32) -> f64 {
     rate.powf(failures.into()) * (1.0 - rate).powf(passes.into())
 }
 
-pub fn confirm(first: Seen, test: &mut impl Repeatable) -> Result<Conclusion> {
-    if first == Seen::Endless && test.control(Isolation::Any)? {
+/// `passes_before` is how often the test had passed when it gave the `first` result. Any pass since then, whatever was
+/// switched on, shows that it still works, and so serves as the unchanged run between two failures.
+pub fn confirm(first: Seen, passes_before: u32, test: &mut impl Repeatable) -> Result<Conclusion> {
+    if first == Seen::Endless && (test.passes() > passes_before || test.control(Isolation::Any)?) {
         return Ok(Conclusion::Noticed { cause: Cause::HitLimit, place: None, failures: 1 });
     }
     let Seen::Failed(mut cause, mut place) = first else { return conclude(first, test) };
-    let (mut failures, mut controls) = (1, 0);
+    let needs_quiet = !cause.is_limit() && test.may_collide()?;
+    // A limit is set by the test's time under today's load, which only a run of our own can tell.
+    let needs_control = cause.is_limit() || test.passes() == passes_before;
+    if needs_control && !test.control(Isolation::Any)? {
+        return retry_alone(test);
+    }
+    let mut failures = 1;
     loop {
         // One failure is never enough: a limit may have been too tight, or two tests may have shared a database.
-        let must_repeat = failures == 1;
-        if controls > 0 && !must_repeat && chance(failures, test.passes()) <= test.bar() {
+        if failures > 1 && chance(failures, test.passes()) <= test.bar() {
             return Ok(Conclusion::Noticed { cause, place, failures });
         }
-        // Waiting for a limit costs far more than an unchanged run.
-        if controls == 0 || !must_repeat && (cause.is_limit() || test.passes() <= failures) {
-            controls += 1;
+        if failures > 1 && (cause.is_limit() || is_control_cheaper(failures, test)) {
             if !test.control(Isolation::Any)? {
                 return retry_alone(test);
             }
             continue;
         }
-        let needs_quiet = must_repeat && !cause.is_limit() && test.may_collide();
-        match test.repeat(if needs_quiet { Isolation::Alone } else { Isolation::Any })? {
+        match test.repeat(if needs_quiet && failures == 1 { Isolation::Alone } else { Isolation::Any })? {
             Seen::Failed(now, here) => (cause, place, failures) = (now, here, failures + 1),
             Seen::Passed if failures == 1 && cause.is_limit() => return Ok(Conclusion::Passed),
             Seen::Passed | Seen::Missed => return retry_alone(test),
             other => return conclude(other, test),
         }
     }
+}
+
+/// Whether the quickest way to the bar holds another unchanged run. Such a run serves the test's other trials too.
+fn is_control_cheaper(failures: u32, test: &impl Repeatable) -> bool {
+    const SHARE: f64 = 0.5;
+    let cost = |controls: u32| {
+        let repeats = (0..200).find(|repeats| chance(failures + repeats, test.passes() + controls) <= test.bar());
+        f64::from(controls) * SHARE + repeats.map_or(f64::INFINITY, |count| f64::from(count) * test.repeat_cost())
+    };
+    (1..12).any(|controls| cost(controls) < cost(0))
 }
 
 fn conclude(seen: Seen, test: &mut impl Repeatable) -> Result<Conclusion> {
@@ -149,6 +165,8 @@ mod tests {
         unchanged: &'static str,
         replaced: &'static str,
         passes: u32,
+        passes_since: u32,
+        repeat_cost: f64,
         may_collide: bool,
         log: String,
     }
@@ -173,11 +191,14 @@ mod tests {
         fn passes(&self) -> u32 {
             self.passes
         }
+        fn repeat_cost(&self) -> f64 {
+            self.repeat_cost
+        }
         fn bar(&self) -> f64 {
             USUAL_BAR
         }
-        fn may_collide(&self) -> bool {
-            self.may_collide
+        fn may_collide(&mut self) -> Result<bool> {
+            Ok(self.may_collide)
         }
         fn mark_collided(&mut self) -> bool {
             self.log.push('?');
@@ -198,17 +219,19 @@ mod tests {
     }
 
     fn trial(mut test: Scripted) -> String {
-        let conclusion = confirm(seen(next(&mut test.replaced)), &mut test).unwrap();
+        let conclusion = confirm(seen(next(&mut test.replaced)), test.passes - test.passes_since, &mut test).unwrap();
         format!("{} {}", test.log, format!("{conclusion:?}").split(' ').next().unwrap())
     }
 
     fn script(unchanged: &'static str, replaced: &'static str, passes: u32) -> Scripted {
-        Scripted { unchanged, replaced, passes, ..Scripted::default() }
+        Scripted { unchanged, replaced, passes, repeat_cost: 1.0, ..Scripted::default() }
     }
 
     #[test]
     fn a_test_with_a_long_record_needs_fewer_runs() {
-        assert_eq!(trial(script("P", "F", 2)), "crrc Noticed");
+        assert_eq!(trial(script("P", "F", 2)), "crcr Noticed");
+        assert_eq!(trial(Scripted { repeat_cost: 0.01, ..script("P", "F", 1) }), "crrrrrr Noticed");
+        assert_eq!(trial(Scripted { passes_since: 1, ..script("P", "F", 50) }), "r Noticed");
         assert_eq!(trial(script("P", "F", 50)), "cr Noticed");
     }
 

@@ -1,13 +1,19 @@
 //! What the workers learn about the tests as they go.
 
-use std::sync::OnceLock;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::confirm::{self, STRICT_BAR, USUAL_BAR};
+use super::question::Reaching;
 use crate::baseline::{self, Baseline, Baselines, reading};
-use crate::model::{Facilities, Isolation, Outcome, Place, Runner, Test, TestId, TestStatus};
+use crate::model::{
+    Conditions, Confinement, Ending, Facilities, Isolation, Limits, Notice, Outcome, Place, Run, Runner, Slot, Switch,
+    Test, TestId, TestStatus,
+};
 use crate::scan::Inventory;
 
 /// A test can lose trust during a run, but never gain it. So a trial only has to be repeated a few times.
@@ -26,6 +32,7 @@ pub struct TestHistory<'a> {
 struct Record {
     /// Whether it needs a port or a file that another test could use too.
     shares: OnceLock<bool>,
+    start_up: Duration,
     passes: AtomicU32,
     has_collided: AtomicBool,
     is_flaky: AtomicBool,
@@ -33,7 +40,13 @@ struct Record {
 
 impl<'a> TestHistory<'a> {
     pub fn new(tests: &'a [Test], baselines: &'a Baselines, facilities: Facilities, inventory: &'a Inventory) -> Self {
-        let record = |baseline: &Baseline| Record {
+        let mut start_ups = HashMap::new();
+        for (test, baseline) in tests.iter().zip(&baselines.by_test) {
+            let least = start_ups.entry(Arc::as_ptr(&test.launch)).or_insert(baseline.duration);
+            *least = baseline.duration.min(*least);
+        }
+        let record = |(test, baseline): (&Test, &Baseline)| Record {
+            start_up: start_ups[&Arc::as_ptr(&test.launch)],
             shares: OnceLock::new(),
             passes: baseline.passes.into(),
             has_collided: false.into(),
@@ -45,7 +58,7 @@ impl<'a> TestHistory<'a> {
             facilities,
             inventory,
             refusal_words: reading::refusal_words(inventory.files.iter().map(|file| file.text.as_str())),
-            records: baselines.by_test.iter().map(record).collect(),
+            records: tests.iter().zip(&baselines.by_test).map(record).collect(),
             has_seen_collision: false.into(),
             has_seen_flakiness: false.into(),
         }
@@ -53,6 +66,40 @@ impl<'a> TestHistory<'a> {
 
     pub fn baseline(&self, test: TestId) -> &'a Baseline {
         &self.baselines.by_test[test.index()]
+    }
+
+    pub fn reaching(&self, slot: Slot) -> &'a [Reaching] {
+        self.baselines.reach.get(&slot).map_or(&[], Vec::as_slice)
+    }
+
+    /// Runs one test, and says whether it passed. `least` is the isolation that this run needs, whatever the test's own.
+    pub fn run(
+        &self,
+        runner: &mut dyn Runner,
+        test: TestId,
+        switch: Switch,
+        limits: Limits,
+        least: Isolation,
+    ) -> Result<(Run, bool)> {
+        let baseline = self.baseline(test);
+        let run = start(
+            runner,
+            &self.tests[test.index()],
+            switch,
+            limits,
+            least.max(self.isolation(test)),
+            baseline.duration,
+        )?;
+        let passed = reading::passed(baseline.pass_rule, &run);
+        if passed {
+            self.count_pass(test);
+        }
+        Ok((run, passed))
+    }
+
+    /// The least time that any test of the same executable took, which is about what a process costs.
+    pub fn start_up(&self, test: TestId) -> Duration {
+        self.record(test).start_up
     }
 
     fn record(&self, test: TestId) -> &Record {
@@ -113,22 +160,53 @@ impl<'a> TestHistory<'a> {
         Ok(*self.record(test).shares.get_or_init(|| shares))
     }
 
-    /// Whether an outcome rests on more trust than its tests have now, and so must be found again.
-    pub fn is_stale(&self, outcome: &Outcome) -> bool {
+    /// The tests of which we must now know what they share, since tests have been seen to collide.
+    pub fn unexamined(&self) -> Vec<TestId> {
+        let is_open = |id: &TestId| self.record(*id).shares.get().is_none() && self.status(*id) == TestStatus::Sound;
+        if !self.has_seen_collision.load(SeqCst) {
+            return Vec::new();
+        }
+        TestId::over(&self.baselines.by_test)
+            .filter(|(_, it)| it.breadth > 0)
+            .map(|(id, _)| id)
+            .filter(is_open)
+            .collect()
+    }
+
+    /// Takes out what rests on more trust than its tests have now, and says whether there was any.
+    pub fn drop_stale(&self, outcome: &mut Outcome) -> bool {
         let is_sound = |test| self.status(test) == TestStatus::Sound;
         let lacked_isolation = |test, isolation| is_sound(test) && isolation < self.isolation(test);
-        let is_convincing = |notice: &crate::model::Notice| {
-            notice.cause.is_limit()
-                || confirm::chance(notice.failures, self.passes(notice.test)) <= self.bar(notice.test)
+        let is_convincing = |it: &Notice| {
+            it.cause.is_limit() || confirm::chance(it.failures, self.passes(it.test)) <= self.bar(it.test)
         };
-        outcome.passed.iter().any(|(test, isolation)| lacked_isolation(*test, *isolation))
-            || outcome
-                .notices
-                .iter()
-                .any(|it| !is_sound(it.test) || lacked_isolation(it.test, it.isolation) || !is_convincing(it))
+        let before = outcome.passed.len() + outcome.notices.len();
+        outcome.passed.retain(|(test, isolation)| !lacked_isolation(*test, *isolation));
+        outcome.notices.retain(|it| is_sound(it.test) && !lacked_isolation(it.test, it.isolation) && is_convincing(it));
+        outcome.passed.len() + outcome.notices.len() < before
     }
 
     pub(super) fn source_line(&self, place: &Place) -> Option<&str> {
         self.inventory.file(&place.file)?.text.lines().nth(place.line.checked_sub(1)?)
+    }
+}
+
+/// `expected` is how long it takes unchanged.
+pub fn start(
+    runner: &mut dyn Runner,
+    test: &Test,
+    switch: Switch,
+    limits: Limits,
+    isolation: Isolation,
+    expected: Duration,
+) -> Result<Run> {
+    let patience = 3 * expected + Duration::from_millis(300);
+    let run = runner.run(
+        test,
+        &Conditions { switch: Some(switch), limits, patience, isolation, confinement: Confinement::Usual },
+    )?;
+    match &run.ending {
+        Ending::NotStarted(why) => anyhow::bail!("{why}"),
+        _ => Ok(run),
     }
 }

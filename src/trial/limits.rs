@@ -3,56 +3,113 @@
 use std::time::Duration;
 
 use crate::baseline::Baseline;
-use crate::model::Cause;
-use crate::model::Facilities;
-use crate::model::{Ending, Limits, Run, Value};
+use crate::model::{Cause, Ending, Facilities, Limits, Run, Value};
+use crate::runtime::protocol::MOST_COUNTED;
 
 const MIB: u64 = 1 << 20;
 
-/// For a first run. They are tight, so that a runaway costs little. `hits` is the unchanged count.
-pub fn tight(baseline: &Baseline, hits: u32, user: &Facilities) -> Limits {
-    let time = baseline.duration;
+/// What one or more tests needed unchanged.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Needs {
+    pub time: Duration,
+    pub processor_time: Duration,
+    pub memory: u64,
+    /// Of the switch. `None` if there were too many to count.
+    pub hits: Option<u32>,
+}
+
+impl Needs {
+    pub fn of(baseline: &Baseline, hits: u32) -> Needs {
+        Needs {
+            time: baseline.duration,
+            // A test that spins until a deadline uses more of the processor when it can get more.
+            processor_time: baseline.processor_time.max(baseline.duration),
+            memory: baseline.peak_memory,
+            hits: (hits < MOST_COUNTED).then_some(hits),
+        }
+    }
+
+    /// For both, in one process.
+    pub fn and(self, other: Needs) -> Needs {
+        Needs {
+            time: self.time + other.time,
+            processor_time: self.processor_time + other.processor_time,
+            memory: self.memory.max(other.memory),
+            hits: self.hits.zip(other.hits).map(|(a, b)| a.saturating_add(b)),
+        }
+    }
+}
+
+fn ms(count: u64) -> Duration {
+    Duration::from_millis(count)
+}
+
+/// For the search, where only a prompt and ordinary failure is news. A test that meets these is put off, not judged.
+pub fn hasty(needs: Needs, user: &Facilities) -> Limits {
+    let tight = tight(needs, user);
+    Limits {
+        time: tight.time.min(3 * needs.time + ms(300)),
+        processor_time: Some(2 * needs.processor_time + ms(20)),
+        stillness: Some(3 * needs.time + ms(100)),
+        hits: tight.hits.map(|(most, _)| (most, Duration::ZERO)),
+        ..tight
+    }
+}
+
+/// For a first run that counts. They are tight, so that a runaway costs little.
+pub fn tight(needs: Needs, user: &Facilities) -> Limits {
     if user.timeout.is_some() {
-        return wide(baseline, hits, time, user);
+        return wide(needs, user);
     }
     Limits {
-        time: 3 * time + Duration::from_secs(1),
-        memory: Some(user.memory_limit.unwrap_or(2 * baseline.peak_memory + 256 * MIB)),
+        time: 3 * needs.time + ms(1_000),
+        processor_time: Some(3 * needs.processor_time + ms(200)),
+        stillness: Some(3 * needs.time + ms(300)),
+        memory: Some(user.memory_limit.unwrap_or(2 * needs.memory + 256 * MIB)),
         // A chunk size of 1 multiplies the hits too, and may still pass: so time must also have gone by.
-        hits: Some((hits.saturating_mul(100).saturating_add(1_000), (10 * time).max(Duration::from_millis(50)))),
-        is_hasty: false,
+        hits: needs.hits.map(|hits| (hits.saturating_mul(100).saturating_add(1_000), (10 * needs.time).max(ms(50)))),
     }
 }
 
-/// For the run that confirms. `time` is the longest that the test has just taken unchanged, so the
-/// limits grow with the machine's load.
-pub fn wide(baseline: &Baseline, hits: u32, time: Duration, user: &Facilities) -> Limits {
-    let most_hits = hits.saturating_mul(10_000).min(1_000_000).max(hits.saturating_mul(200)).saturating_add(100_000);
+/// For the run that confirms.
+pub fn wide(needs: Needs, user: &Facilities) -> Limits {
+    let memory = Some(user.memory_limit.unwrap_or(4 * needs.memory + 1024 * MIB));
+    // A user who sets the clock has said how long a test may go on.
+    if let Some(time) = user.timeout {
+        return Limits { time, memory, ..Limits::default() };
+    }
+    let most =
+        |hits: u32| hits.saturating_mul(10_000).min(1_000_000).max(hits.saturating_mul(200)).saturating_add(100_000);
     Limits {
-        time: user.timeout.unwrap_or(10 * time + Duration::from_secs(5)),
-        memory: Some(user.memory_limit.unwrap_or(4 * baseline.peak_memory + 1024 * MIB)),
-        // A user who sets the clock has said how long a test may go on.
-        hits: user.timeout.is_none().then(|| (most_hits, (30 * time).max(Duration::from_millis(250)))),
-        is_hasty: false,
+        time: 10 * needs.time + ms(5_000),
+        processor_time: Some(10 * needs.processor_time + ms(1_000)),
+        stillness: Some(10 * needs.time + ms(2_000)),
+        memory,
+        hits: needs.hits.map(|hits| (most(hits), (30 * needs.time).max(ms(250)))),
     }
 }
 
-/// For a run in which only a prompt and ordinary failure would be news.
-pub fn hasty(baseline: &Baseline, hits: u32, user: &Facilities) -> Limits {
-    Limits { time: 3 * baseline.duration + Duration::from_millis(100), is_hasty: true, ..tight(baseline, hits, user) }
-}
-
-/// Whether a run that met the hit limit is so far past it that a wider one would tell no more. Meeting it
-/// is enough if the function counts as checked either way.
+/// Whether a run that met the hit limit is so far past it that a wider one would tell no more. Meeting it is enough
+/// if the function counts as checked either way.
 ///
-/// Not if the value could be a small step size, and not if the test was kept waiting for
-/// a processor, since another of its threads may have been too.
-pub fn is_plainly_endless(run: &Run, hits: u32, is_checked: bool) -> bool {
+/// Not if the value could be a small step size, and not if the test was kept waiting for a processor, since another
+/// of its threads may have been too.
+pub fn is_plainly_endless(run: &Run, needs: Needs, stakes: Stakes) -> bool {
     let is_number =
         matches!(&run.value, Value::Built { description, .. } if description == "0" || description.contains('1'));
+    let is_far_past =
+        |hits: u32| run.hits.iter().any(|(_, count)| *count > hits.saturating_mul(1_000).saturating_add(10_000));
     run.ending == Ending::Limit(Cause::HitLimit)
-        && (is_checked || run.hits.iter().any(|(_, count)| *count > hits.saturating_mul(1_000).saturating_add(10_000)))
+        && (stakes == Stakes::CheckedEitherWay || needs.hits.is_some_and(is_far_past))
         && run.usage.processor_time > run.duration * 2 / 3
         && matches!(run.value, Value::Built { .. })
         && !is_number
+}
+
+/// What hangs on one replacement.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Stakes {
+    TheRatio,
+    /// The function's other replacement was noticed.
+    CheckedEitherWay,
 }

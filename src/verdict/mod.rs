@@ -8,7 +8,7 @@ mod tests;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord, TestRecord};
-use crate::model::{ALL, FunctionKey, Outcome, SkipReason, TestId, TestStatus};
+use crate::model::{ALL, FunctionKey, Outcome, SkipReason, TestId, TestStatus, TestType};
 use crate::report::model::{
     self as json, ChangeStatus, Report, ReturnKind, SCHEMA_VERSION, Trial, TrialResult, Verdict, combined_result,
 };
@@ -16,14 +16,16 @@ pub use read_back::read_back;
 
 /// What an interrupt left unsettled is left out.
 pub fn report(analysis: &Analysis) -> Report {
-    let settled = analysis.functions.iter().filter(|function| analysis.is_settled(function));
+    let (settled, unfinished): (Vec<_>, Vec<_>) =
+        analysis.functions.iter().partition(|function| analysis.is_settled(function));
     let mut report = Report {
         schema_version: SCHEMA_VERSION,
         tool_version: analysis.tool_version.clone(),
         partial: analysis.is_partial,
         scope: analysis.scope.clone(),
         test_types: analysis.test_types.iter().map(ToString::to_string).collect(),
-        functions: settled.map(|record| function(analysis, record)).collect(),
+        unfinished: unfinished.iter().map(|record| record.key.to_string()).collect(),
+        functions: settled.into_iter().map(|record| function(analysis, record)).collect(),
         not_compiled: analysis.not_compiled.iter().map(ToString::to_string).collect(),
         tests: analysis.tests.iter().map(test).collect(),
         sources: analysis.sources.clone(),
@@ -90,6 +92,17 @@ fn function(analysis: &Analysis, record: &FunctionRecord) -> json::Function {
         let mut causes = trials.flat_map(|(_, trial)| &trial.noticed_by).map(|notice| notice.how);
         if verdict.is_checked() && causes.all(|cause| cause.is_crash_or_limit()) {
             entry.crash_only.push(test_type.to_owned());
+        }
+        let rests_on_pool = |(name, outcomes): (&TestType, &Vec<Outcome>)| {
+            let mut pairs = entry.replacements.iter().zip(outcomes);
+            concerns(name)
+                && pairs.any(|(it, outcome)| {
+                    !outcome.pooled.is_empty() && it.result(test_type) == Some(TrialResult::Passed)
+                })
+        };
+        if matches!(verdict, Verdict::Unchecked | Verdict::PartlyChecked) && evidence.outcomes.iter().any(rests_on_pool)
+        {
+            entry.pooled.push(test_type.to_owned());
         }
         entry.verdicts.insert(test_type.to_owned(), verdict);
     }

@@ -66,6 +66,12 @@ fn function(report: &Report, entry: &json::Function) -> FunctionRecord {
         evidence: evidence(&entry.reached_by, &trials, from_trials),
         changes: entry.changes.iter().map(change).collect(),
     };
+    // The report does not say which of the tests passed in a pool.
+    for (_, outcomes) in
+        record.evidence.outcomes.iter_mut().filter(|(name, _)| entry.pooled.iter().any(|it| it == &***name))
+    {
+        outcomes.iter_mut().for_each(|outcome| outcome.pooled = outcome.passed.iter().map(|(test, _)| *test).collect());
+    }
     if !entry.out_of_date {
         record.measured_text = report.sources.get(&entry.file).map_or(0, |text| record.fingerprint(text));
     }

@@ -16,6 +16,7 @@ mod reports;
 mod rooms;
 mod safety;
 mod saved_runs;
+mod scheduling;
 mod set_ups;
 mod stryker;
 mod support;

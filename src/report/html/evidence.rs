@@ -48,7 +48,8 @@ pub fn reason(report: &Report, function: &Function, test_type: &str) -> String {
                 function.verdict(test_type) == Verdict::Unchecked && function.verdict(other).is_checked()
             };
             let checkers: Vec<&str> = report.own_types().filter(checks_more).collect();
-            let passing = passing_values(function, test_type);
+            let pooled = if function.pooled.iter().any(|name| name == test_type) { " (pooled)" } else { "" };
+            let passing = passing_values(function, test_type) + pooled;
             if checkers.is_empty() { passing } else { format!("{passing}; checked by {} tests", listed(&checkers)) }
         }
         Verdict::Checked if function.crash_only.iter().any(|name| name == test_type) => {

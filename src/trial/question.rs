@@ -1,0 +1,131 @@
+//! Whether the tests of one type notice one replacement, and how far we are in finding out.
+
+use std::collections::{HashSet, VecDeque};
+use std::time::Duration;
+
+use super::confirm::Seen;
+use super::{Subject, TestHistory};
+use crate::model::{Isolation, Outcome, SkipReason, Slot, Switch, TestId, TestType, Value};
+
+/// A test, and how often it gets to the switch unchanged.
+pub type Reaching = (TestId, u32);
+
+#[derive(Debug)]
+pub struct Question {
+    /// A position among the subjects.
+    pub subject: usize,
+    pub test_type: TestType,
+    pub slot: Slot,
+    pub choice: u8,
+    /// The tests not asked yet, the likeliest to notice first.
+    pub waiting: VecDeque<Reaching>,
+    /// How many of the first of those must have a process of their own.
+    pub singled_out: usize,
+    /// The tests that will be asked in a pool.
+    pub for_pool: Vec<Reaching>,
+    /// An ordinary failure that is not confirmed yet.
+    pub failure: Option<Failure>,
+    /// The tests that crashed or met a hasty limit. Confirming that is slow, so others are asked first.
+    pub put_off: Vec<Failure>,
+    pub outcome: Outcome,
+    pub value: Value,
+    /// The time that its tests have taken so far, by their unchanged runs.
+    pub spent: Duration,
+    pub processes: usize,
+}
+
+#[derive(Debug, Clone)]
+pub struct Failure {
+    pub test: Reaching,
+    pub seen: Seen,
+    pub isolation: Isolation,
+    pub duration: Duration,
+    /// How often the test had passed by then.
+    pub passes: u32,
+    /// How many processes the question had had by then.
+    pub processes: usize,
+}
+
+impl Question {
+    /// `known` is what the tests have already said. `likely` are those to ask first.
+    pub fn new(
+        at: usize,
+        subject: &Subject,
+        test_type: &TestType,
+        choice: u8,
+        known: Outcome,
+        likely: &[TestId],
+        history: &TestHistory,
+    ) -> Question {
+        let noticed = known.notices.iter().map(|notice| notice.test);
+        let asked: HashSet<TestId> =
+            noticed.chain(known.passed.iter().map(|it| it.0)).chain(known.unheard.iter().map(|it| it.0)).collect();
+        let mut waiting: Vec<Reaching> = history.reaching(subject.slot).to_vec();
+        waiting.retain(|(id, _)| history.tests[id.index()].test_type == *test_type && !asked.contains(id));
+        waiting.sort_by_cached_key(|(id, _)| {
+            let (test, baseline) = (&history.tests[id.index()], history.baseline(*id));
+            let rank = likely.iter().position(|other| other == id).unwrap_or(likely.len());
+            // In steps of eight times, so that noise in the timing does not change who is asked.
+            let slowness = (baseline.duration.as_millis() / 16).checked_ilog(8);
+            (rank, slowness, !test.name.contains(&subject.identifier), baseline.breadth)
+        });
+        Question {
+            subject: at,
+            test_type: test_type.clone(),
+            slot: subject.slot,
+            choice,
+            waiting: waiting.into(),
+            singled_out: 0,
+            for_pool: Vec::new(),
+            failure: None,
+            put_off: Vec::new(),
+            outcome: known,
+            value: Value::NotAskedFor,
+            spent: Duration::ZERO,
+            processes: 0,
+        }
+    }
+
+    /// The same question, with no test waiting and none heard.
+    pub fn blank(&self) -> Question {
+        let (waiting, for_pool, failure, put_off, outcome) = Default::default();
+        Question {
+            test_type: self.test_type.clone(),
+            value: self.value.clone(),
+            waiting,
+            for_pool,
+            failure,
+            put_off,
+            outcome,
+            ..*self
+        }
+    }
+
+    pub fn switch(&self) -> Switch {
+        Switch { slots: vec![self.slot], choice: self.choice }
+    }
+
+    pub fn is_noticed(&self) -> bool {
+        !self.outcome.notices.is_empty()
+    }
+
+    pub fn lacks_value(&self) -> bool {
+        !matches!(self.value, Value::Built { .. })
+            && self.outcome.unheard.iter().any(|(_, why)| *why == SkipReason::NoValue)
+    }
+
+    pub fn is_answered(&self) -> bool {
+        self.waiting.is_empty() && self.for_pool.is_empty() && self.failure.is_none() && self.put_off.is_empty()
+    }
+
+    /// No other test needs to be asked.
+    pub fn close(&mut self) {
+        (self.waiting, self.for_pool, self.failure, self.put_off) = Default::default();
+    }
+
+    pub fn note_value(&mut self, value: &Value) {
+        if matches!(value, Value::Built { .. }) {
+            self.value = value.clone();
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Asks the tests about one replacement: the likeliest alone, then many to a process.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::attempt::Attempt;
+use super::confirm::{self, Conclusion, Repeatable, Seen};
+use super::limits::{self, Needs, Stakes};
+use super::question::{Failure, Question, Reaching};
+use super::{Search, TestHistory, history};
+use crate::baseline::reading::{self, Together};
+use crate::model::{Cause, Isolation, MOST_NAME_BYTES, Notice, Runner, Value};
+
+/// How many tests get a process of their own, before the rest may share one.
+const FIRST_ALONE: usize = 2;
+/// A test gains little from sharing a process if it takes this many times as long as starting one.
+const SLOW_TEST: u32 = 8;
+/// After a crash or a limit: how many more processes to try for an ordinary failure, and how many of them may end so too.
+const FURTHER_PROCESSES: usize = 8;
+const MOST_PUT_OFF: usize = 4;
+
+pub struct Searcher<'a> {
+    pub history: &'a TestHistory<'a>,
+    pub search: Search,
+}
+
+impl Searcher<'_> {
+    /// Whether the tests that were put off are all that is worth asking now.
+    pub fn is_due(&self, question: &Question) -> bool {
+        question.put_off.first().is_some_and(|first| {
+            question.waiting.is_empty()
+                || question.put_off.len() >= MOST_PUT_OFF
+                || question.processes >= first.processes + FURTHER_PROCESSES
+        })
+    }
+
+    /// Whether there is a test to ask without passing `horizon`.
+    pub fn can_advance(&self, question: &Question, horizon: Duration) -> bool {
+        let is_within = |(test, _): &Reaching| question.spent + self.history.baseline(*test).duration <= horizon;
+        question.failure.is_none() && !self.is_due(question) && question.waiting.front().is_some_and(is_within)
+    }
+
+    pub fn advance(&self, question: &mut Question, horizon: Duration, runner: &mut dyn Runner) -> Result<()> {
+        while self.can_advance(question, horizon) {
+            let batch = self.batch(question, horizon);
+            if batch.len() > 1 {
+                self.ask_together(question, &batch, runner)?;
+            } else {
+                self.ask_alone(question, question.waiting[0], runner)?;
+                question.waiting.pop_front();
+                question.singled_out = question.singled_out.saturating_sub(1);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn ask_alone(&self, question: &mut Question, test: Reaching, runner: &mut dyn Runner) -> Result<()> {
+        let history = self.history;
+        if let Some(reason) = history.status(test.0).silence() {
+            question.outcome.unheard.push((test.0, reason));
+            return Ok(());
+        }
+        let (isolation, mut attempt) =
+            (history.isolation(test.0), Attempt::new(history, runner, test, question.switch()));
+        let seen = attempt.hasty_run()?;
+        question.note_value(&attempt.value);
+        question.spent += history.baseline(test.0).duration;
+        question.processes += 1;
+        let (duration, passes, processes) = (attempt.duration, history.passes(test.0), question.processes);
+        let failure = Failure { test, seen, isolation, duration, passes, processes };
+        match failure.seen {
+            Seen::Failed(cause, _) if cause.is_crash_or_limit() => question.put_off.push(failure),
+            // On a busy machine, a hasty limit can end a test before it gets to the function.
+            Seen::FailedEarly => question.put_off.push(failure),
+            Seen::Failed(..) => question.failure = Some(failure),
+            _ => self.confirm(question, failure, runner)?,
+        }
+        Ok(())
+    }
+
+    /// The positions of the waiting tests to run in one process with the first.
+    fn batch(&self, question: &Question, horizon: Duration) -> Vec<usize> {
+        let history = self.history;
+        let first = question.waiting[0].0;
+        let is_of_group = history.baseline(first).is_of_group;
+        if question.singled_out > 0 || question.processes < FIRST_ALONE && !is_of_group {
+            return Vec::new();
+        }
+        let start_up = history.start_up(first);
+        // A batch goes on after a failure, so it may cost only as much as all that came before it.
+        let allowance = horizon.saturating_sub(question.spent).min(question.spent.max(4 * start_up));
+        let (mut batch, mut cost, mut bytes) = (Vec::new(), start_up, 0);
+        for (at, (id, _)) in question.waiting.iter().enumerate() {
+            let (test, baseline) = (&history.tests[id.index()], history.baseline(*id));
+            let can_join = test.shares_executable(&history.tests[first.index()])
+                && test.room == history.tests[first.index()].room
+                && (baseline.pass_rule, history.isolation(*id)) == (test.pass_rule, Isolation::Any)
+                && history.status(*id).silence().is_none()
+                && (is_of_group || baseline.duration <= start_up * SLOW_TEST);
+            if !can_join && at == 0 || bytes > MOST_NAME_BYTES - 1_000 || cost > allowance && !is_of_group {
+                break;
+            }
+            if can_join {
+                // The least of many timings is lower than a typical one.
+                cost += baseline.duration.saturating_sub(start_up * 3 / 2) + start_up / 20;
+                bytes += test.name.len() + 1;
+                batch.push(at);
+            }
+        }
+        batch
+    }
+
+    /// As under `cargo test`. A test that fails there is then asked alone.
+    fn ask_together(&self, question: &mut Question, batch: &[usize], runner: &mut dyn Runner) -> Result<()> {
+        let history = self.history;
+        let tests: Vec<Reaching> = batch.iter().map(|at| question.waiting[*at]).collect();
+        let names: Vec<&str> = tests.iter().map(|(test, _)| history.tests[test.index()].name.as_str()).collect();
+        let (first, is_of_group) = (&history.tests[tests[0].0.index()], history.baseline(tests[0].0).is_of_group);
+        let counted = tests.iter().take(if is_of_group { 1 } else { tests.len() });
+        let needs = counted
+            .map(|(test, hits)| Needs::of(history.baseline(*test), *hits))
+            .reduce(Needs::and)
+            .unwrap_or_default();
+        let limits = limits::hasty(needs, &history.facilities);
+        let run = history::start(
+            runner,
+            &first.together(names.iter().copied()),
+            question.switch(),
+            limits,
+            Isolation::Any,
+            needs.time,
+        )?;
+        question.note_value(&run.value);
+        question.spent += run.duration;
+        question.processes += 1;
+
+        let (suspects, others_passed) = match reading::together(&names, &run) {
+            Together::Finished(_) if run.hits.is_empty() && matches!(question.value, Value::NotAskedFor) => {
+                (vec![0], false)
+            }
+            Together::Finished(failed) if !run.hits.is_empty() || is_of_group => (failed, true),
+            Together::Finished(_) => ((0..tests.len()).collect(), false),
+            Together::BrokeOff(at) => (vec![at], false),
+        };
+        let mut is_taken = vec![false; question.waiting.len()];
+        for (at, (test, _)) in tests.iter().enumerate() {
+            let passed = others_passed && suspects.binary_search(&at).is_err();
+            is_taken[batch[at]] = passed || suspects.binary_search(&at).is_ok();
+            question.outcome.passed.extend(passed.then_some((*test, Isolation::Any)));
+            if passed && !is_of_group {
+                history.count_pass(*test);
+            }
+        }
+        let mut is_taken = is_taken.into_iter();
+        question.waiting.retain(|_| is_taken.next() == Some(false));
+        suspects.iter().rev().for_each(|at| question.waiting.push_front(tests[*at]));
+        question.singled_out = suspects.len();
+        Ok(())
+    }
+
+    /// Waits for the first of the tests that were put off.
+    pub fn wait_out(&self, question: &mut Question, stakes: Stakes, runner: &mut dyn Runner) -> Result<()> {
+        let mut failure = question.put_off[0].clone();
+        // The hasty run counts, unless one with the usual limits is likely to settle it more cheaply.
+        if matches!(failure.seen, Seen::Failed(Cause::HitLimit, _) | Seen::FailedEarly) {
+            failure.isolation = self.history.isolation(failure.test.0);
+            let mut attempt = Attempt::new(self.history, runner, failure.test, question.switch());
+            failure.seen = attempt.patient_run(stakes)?;
+            failure.passes = attempt.passes();
+            question.note_value(&attempt.value);
+        }
+        self.confirm(question, failure, runner)?;
+        question.put_off.drain(..question.put_off.len().min(1));
+        Ok(())
+    }
+
+    pub fn confirm(&self, question: &mut Question, failure: Failure, runner: &mut dyn Runner) -> Result<()> {
+        let Failure { test: (test, _), isolation, .. } = failure;
+        let mut attempt = Attempt::new(self.history, runner, failure.test, question.switch());
+        attempt.duration = failure.duration;
+        let conclusion = match self.history.status(test).silence() {
+            Some(reason) => Conclusion::Unheard(reason),
+            None => confirm::confirm(failure.seen, failure.passes, &mut attempt)?,
+        };
+        question.note_value(&attempt.value);
+        match conclusion {
+            Conclusion::Noticed { cause, place, failures } => {
+                question.outcome.notices.push(Notice { test, cause, place, failures, isolation });
+                question.outcome.notices.sort_by_key(|notice| notice.cause);
+            }
+            Conclusion::Passed => question.outcome.passed.push((test, isolation)),
+            Conclusion::Unheard(reason) => question.outcome.unheard.push((test, reason)),
+        }
+        if self.is_enough(question) {
+            question.close();
+        }
+        Ok(())
+    }
+
+    pub fn is_enough(&self, question: &Question) -> bool {
+        question.lacks_value() || question.is_noticed() && self.search != Search::All
+    }
+}

@@ -1,0 +1,72 @@
+//! What makes a run short: a time budget, pools, and tests that share a process.
+
+use crate::support::{Project, function, verdicts};
+
+#[test]
+fn a_time_budget_passes_no_gate_and_resume_goes_on_from_it() {
+    // With its replacement, the second test waits for a file that only appears for the second run.
+    let project = Project::library("");
+    let go = project.open_scratch().open("go");
+    project.write(
+        "src/lib.rs",
+        format!(
+            "pub fn quick(n: u8) -> u8 {{ n + 2 }} pub fn slow(n: u8) -> u8 {{ n + 2 }}
+            #[test] fn a() {{ assert_eq!(quick(1), 3); }}
+            #[test] fn b() {{
+                while slow(1) != 3 && !std::path::Path::new({go:?}).exists() {{
+                    std::thread::sleep(std::time::Duration::from_millis(50));
+                }}
+            }}"
+        ),
+    );
+    project.discover("--lib --function quick").exits(0);
+    let line = "--lib -j2 --timeout 300 --format json";
+    let run = project.discover(&format!("{line} --time-budget 6 --fail-under 90")).exits(2).says("90% is not proven");
+    let report = run.says("the time budget is spent, with 1 function left").json();
+    assert_eq!((&*verdicts(&report, "all"), &report["partial"]), ("quick=checked", &true.into()));
+
+    std::fs::write(go, "").unwrap();
+    let report = project.discover(&format!("{line} --resume")).exits(0).says("1 result already settled").json();
+    assert_eq!(verdicts(&report, "all"), "quick=checked slow=unchecked");
+}
+
+/// The slow test fails without `fallback`, but only as long as `wants_fallback` is the real one.
+const HIDING: &str = "pub fn wants_fallback(n: u8) -> bool { n > 0 }
+    pub fn fallback(n: u8) -> u8 { n + 2 }
+    #[test] fn quick() { wants_fallback(1); fallback(1); }
+    #[test] fn slow() {
+        std::thread::sleep(std::time::Duration::from_millis(450));
+        let (wanted, value) = (wants_fallback(1), fallback(1));
+        assert!(!wanted || value == 3 || value == 1);
+    }";
+
+#[test]
+fn what_rests_on_a_pool_is_marked_and_tried_alone_before_it_fails_a_gate() {
+    let project = Project::library(HIDING);
+    let pooled = project.report("--lib");
+    assert_eq!(function(&pooled, "wants_fallback")["pooled"], serde_json::json!(["unit", "all"]));
+    assert_eq!(verdicts(&pooled, "all"), "wants_fallback=unchecked fallback=unchecked");
+    for flags in ["--exact", "--fail-under 50"] {
+        let report = project.report(&format!("--lib {flags}"));
+        assert_eq!(verdicts(&report, "all"), "wants_fallback=unchecked fallback=partly-checked");
+        assert!(report["summary"]["all"]["pooled"].is_null());
+    }
+}
+
+#[test]
+fn tests_that_share_a_slow_set_up_pay_for_it_together() {
+    let project = Project::library("");
+    let log = project.open_scratch().open("set-ups");
+    let mut source = format!(
+        "pub fn scale(n: u32) -> u32 {{ n * 3 }} pub fn idle(n: u32) -> u32 {{ n + 1 }}
+        #[cfg(test)] static BASE: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| {{
+            let mut log = std::fs::File::options().create(true).append(true).open({log:?});
+            let _ = log.as_mut().map(|log| std::io::Write::write_all(log, b\".\"));
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            2
+        }});"
+    );
+    source.extend((0..60).map(|n| format!("#[test] fn t{n}() {{ idle(1); assert_eq!(scale(*BASE), 6); }}\n")));
+    assert_eq!(verdicts(&project.write("src/lib.rs", source).report("--lib"), "all"), "scale=checked idle=unchecked");
+    assert!(std::fs::read(log).unwrap().len() < 40);
+}
