@@ -24,6 +24,7 @@ mod gate;
 mod instrument;
 mod mirror;
 mod report;
+mod reuse;
 mod scan;
 mod select;
 mod suite;

@@ -180,7 +180,10 @@ fn at_scale(home: &Path) -> Result<()> {
     let mut fewest = None;
     for tests in [500, 5_000] {
         let seconds = us(&projects::generate_popular(home, tests)?)?.seconds;
-        println!("  {tests:5} tests of one function {seconds:7.2} s  {:5.1} x", seconds / *fewest.get_or_insert(seconds));
+        println!(
+            "  {tests:5} tests of one function {seconds:7.2} s  {:5.1} x",
+            seconds / *fewest.get_or_insert(seconds)
+        );
     }
     Ok(())
 }

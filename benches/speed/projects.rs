@@ -109,7 +109,10 @@ pub fn generate_popular(home: &Path, tests: usize) -> Result<PathBuf> {
     let root = fresh(home.join("popular"))?;
     fs::write(root.join("Cargo.toml"), "[workspace]\n[package]\nname = \"popular\"\nedition = \"2021\"\n")?;
     let tests: String = (0..tests).map(|n| format!("#[test]\nfn test{n}() {{\n    size({n});\n}}\n")).collect();
-    fs::write(fresh(root.join("src"))?.join("lib.rs"), "pub fn size(x: u32) -> u32 {\n    x * 3\n}\n".to_owned() + &tests)?;
+    fs::write(
+        fresh(root.join("src"))?.join("lib.rs"),
+        "pub fn size(x: u32) -> u32 {\n    x * 3\n}\n".to_owned() + &tests,
+    )?;
     Ok(root)
 }
 

@@ -40,6 +40,7 @@ pub struct Baseline {
     pub peak_memory: u64,
     /// How many slots it reaches.
     pub breadth: usize,
+    pub has_panicked: bool,
     pub shows_refusal: bool,
     /// The lines of its output that do.
     pub refusal_lines: String,
@@ -209,6 +210,7 @@ impl Baseline {
         let passed = reading::passed(pass_rule, &run);
         let refusal_lines: String = run.output.lines().filter(|line| reading::shows_refusal(line)).collect();
         let shows_refusal = !refusal_lines.is_empty();
+        let has_panicked = run.output.contains(" panicked at ");
         let status = match &run.ending {
             _ if passed => BaselineStatus::Sound,
             Ending::Limit(cause) => BaselineStatus::Failing(format!(
@@ -228,6 +230,7 @@ impl Baseline {
                 processor_time: run.usage.processor_time,
                 peak_memory,
                 breadth,
+                has_panicked,
                 shows_refusal,
                 refusal_lines,
                 passes: passed.into(),

@@ -139,6 +139,7 @@ mod tests {
             usage: Default::default(),
             output: output.to_owned(),
             hits: Vec::new(),
+            entered: Vec::new(),
             value: Value::NotAskedFor,
             litter: Default::default(),
         }

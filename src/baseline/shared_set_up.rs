@@ -67,6 +67,7 @@ pub fn measure(
             breadth: run.hits.len(),
             passes: 0,
             is_of_group: true,
+            has_panicked: true,
             ..alone[0].clone()
         };
         (whole, run.hits)

@@ -35,6 +35,8 @@ pub struct Line {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Fail on a finding that was not accepted, or a ratio that is too low, with the least work
+    Check(Box<Check>),
     /// List the functions, and why any is skipped, without building
     List(List),
     /// Show the evidence for one function, from the runs so far
@@ -74,16 +76,27 @@ pub struct Display {
 
 #[derive(Debug, Args)]
 pub struct Measure {
+    #[command(flatten)]
+    pub narrowing: Narrowing,
+    #[command(flatten)]
+    pub common: Common,
+    #[command(flatten)]
+    pub depth: Depth,
+    #[command(flatten)]
+    pub gating: Gating,
+}
+
+/// What every command that runs tests takes.
+#[derive(Debug, Args)]
+pub struct Common {
     /// Only tests whose name contains this
-    #[arg(value_name = "TESTNAME")]
+    #[arg(value_name = "TESTNAME", help_heading = "Arguments")]
     pub test_name: Option<String>,
     /// Test name filters, and --exact, --skip, --ignored or --include-ignored
-    #[arg(last = true, value_name = "TEST_ARGS")]
+    #[arg(last = true, value_name = "TEST_ARGS", help_heading = "Arguments")]
     pub test_arguments: Vec<String>,
     #[command(flatten)]
     pub functions: Functions,
-    #[command(flatten)]
-    pub narrowing: Narrowing,
     #[command(flatten)]
     pub tests: Tests,
     #[command(flatten)]
@@ -91,9 +104,36 @@ pub struct Measure {
     #[command(flatten)]
     pub reporting: Reporting,
     #[command(flatten)]
-    pub gating: Gating,
-    #[command(flatten)]
     pub cargo: CargoFlags,
+}
+
+#[derive(Debug, Args)]
+pub struct Check {
+    /// Exit with 2 if a ratio is lower: `80` for all tests, or `unit=90,integration=60` [default: as configured]
+    #[arg(long, value_name = "[TYPE=]PERCENT", value_parser = parse_thresholds)]
+    pub fail_under: Vec<Thresholds>,
+    /// Also fail on these test types' own new findings
+    #[arg(long, value_name = "TYPE", num_args = 0.., require_equals = true, value_delimiter = ',')]
+    pub deny_new: Vec<String>,
+    /// Pass a new function that no test reaches
+    #[arg(long)]
+    pub allow_uncovered: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Going further")]
+pub struct Depth {
+    /// Run every test that reaches a function, and add a view of the tests themselves
+    #[arg(long)]
+    pub matrix: bool,
+    /// Also make small changes inside the functions that come out checked
+    #[arg(long)]
+    pub deep: bool,
+    /// The families of those changes: arithmetic, comparisons, logic, conditions, literals, unary, statements, calls, custom; implies --deep
+    #[arg(long, value_name = "FAMILY", value_delimiter = ',')]
+    pub operators: Vec<String>,
 }
 
 #[derive(Debug, Args)]
@@ -139,21 +179,15 @@ pub struct Running {
     /// How many compilers or tests to run at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZero<u16>>,
-    /// Run every test that reaches a function, and add a view of the tests themselves
-    #[arg(long)]
-    pub matrix: bool,
     /// Try each replacement by itself, even where trying many at once would be faster
     #[arg(long)]
     pub exact: bool,
     /// Stop after this long, and report what is known; --resume goes on from there
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     pub time_budget: Option<Duration>,
-    /// Also make small changes inside the functions that come out checked
+    /// Reuse no outcome of an earlier run
     #[arg(long)]
-    pub deep: bool,
-    /// The families of those changes: arithmetic, comparisons, logic, conditions, literals, unary, statements, calls, custom; implies --deep
-    #[arg(long, value_name = "FAMILY", value_delimiter = ',')]
-    pub operators: Vec<String>,
+    pub fresh: bool,
     /// The time limit for one run of a test [default: from its unchanged run]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     pub timeout: Option<Duration>,

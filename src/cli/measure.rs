@@ -1,17 +1,44 @@
-//! `cargo discover` itself, and `merge`: turns what was typed into a request, and delivers the report.
+//! `cargo discover` itself, `check` and `merge`: turns what was typed into a request, and delivers the report.
 
 use anyhow::Result;
 
-use super::args::{Functions, Gating, Measure, Merge, Reporting};
+use super::args::{Check, Common, Functions, Gating, Measure, Merge, Reporting};
 use super::output;
 use super::progress::Progress;
 use crate::engine::{self, FunctionChoice, GateOptions, Measured, Narrowing, Overall, Request, RunOptions};
 use crate::model::Events;
+use crate::report::terminal::Layout;
 use crate::suite::{TestArguments, TestChoice};
 use crate::workspace::Location;
 
 pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
-    let measured = engine::measure(&request(typed)?, events);
+    let Measure { narrowing, depth, gating, common } = typed;
+    let is_deep = depth.deep || !depth.operators.is_empty() || !gating.deep_fail_under.is_empty();
+    let mut request = Request {
+        narrowing: (narrowing.since.clone().map(Narrowing::Since))
+            .or(narrowing.in_diff.clone().map(Narrowing::InDiff))
+            .or(narrowing.only_unchecked.then_some(Narrowing::OnlyUnchecked)),
+        shard: narrowing.shard,
+        deep: is_deep.then(|| depth.operators.clone()),
+        ..request(common, gate_options(gating))?
+    };
+    request.options.is_matrix = depth.matrix;
+    measure(&request, common, progress, events)
+}
+
+pub fn check(typed: &Check, progress: &Progress, events: Events) -> Result<()> {
+    let gates = GateOptions {
+        fail_under: typed.fail_under.clone(),
+        deny_new: Some(typed.deny_new.clone()),
+        allows_uncovered: typed.allow_uncovered,
+        is_all_that_matters: true,
+        ..GateOptions::default()
+    };
+    measure(&request(&typed.common, gates)?, &typed.common, progress, events)
+}
+
+fn measure(request: &Request, typed: &Common, progress: &Progress, events: Events) -> Result<()> {
+    let measured = engine::measure(request, events);
     progress.clear();
     let ending = deliver(measured?, &typed.reporting, &typed.cargo.location, events);
     if typed.running.stage_times {
@@ -26,8 +53,14 @@ pub fn merge(typed: &Merge, events: Events) -> Result<()> {
 }
 
 fn deliver(measured: Measured, reporting: &Reporting, location: &Location, events: Events) -> Result<()> {
+    let reporting = &Reporting { layout: Layout { is_of_run: true, ..reporting.layout.clone() }, ..reporting.clone() };
     output::deliver(&measured.report, reporting, location, &measured.store, events)?;
-    if let Some(Overall { mended, new, left }) = measured.overall {
+    match measured.held {
+        Some(line) if reporting.format.iter().all(|output| output.file.is_some()) => output::print(&line)?,
+        Some(line) => events.status("Finished", line.trim_end()),
+        None => {}
+    }
+    if let Some(Overall { mended, new, left }) = measured.overall.filter(|_| !measured.report.is_of_check()) {
         let new = if new > 0 { format!(" ({new} new)") } else { String::new() };
         let command = format!("cargo discover report --whole{}", location.locating_flags());
         events
@@ -36,16 +69,13 @@ fn deliver(measured: Measured, reporting: &Reporting, location: &Location, event
     measured.ending
 }
 
-fn request(typed: &Measure) -> Result<Request> {
-    let Measure { tests, running, narrowing, .. } = typed;
-    let is_deep = running.deep || !running.operators.is_empty() || !typed.gating.deep_fail_under.is_empty();
+fn request(typed: &Common, gates: GateOptions) -> Result<Request> {
+    let Common { tests, running, .. } = typed;
     Ok(Request {
         flags: typed.cargo.clone(),
         functions: function_choice(&typed.functions),
-        narrowing: (narrowing.since.clone().map(Narrowing::Since))
-            .or(narrowing.in_diff.clone().map(Narrowing::InDiff))
-            .or(narrowing.only_unchecked.then_some(Narrowing::OnlyUnchecked)),
-        shard: narrowing.shard,
+        narrowing: None,
+        shard: None,
         tests: TestChoice {
             arguments: TestArguments::parse(&[typed.test_name.as_slice(), &typed.test_arguments].concat())?,
             types: tests.types.clone(),
@@ -60,12 +90,14 @@ fn request(typed: &Measure) -> Result<Request> {
             wants_sandbox: !running.no_sandbox,
             allows_failing_tests: tests.allow_failing_tests,
             resumes: running.resume,
-            is_matrix: running.matrix,
+            is_matrix: false,
+            is_fresh: running.fresh,
+            outputs: typed.reporting.format.iter().filter_map(|output| output.file.clone()).collect(),
             is_exact: running.exact,
             deadline: running.time_budget.map(|budget| std::time::Instant::now() + budget),
         },
-        gates: gate_options(&typed.gating),
-        deep: is_deep.then(|| running.operators.clone()),
+        gates,
+        deep: None,
     })
 }
 
@@ -79,5 +111,6 @@ fn gate_options(typed: &Gating) -> GateOptions {
         deep_fail_under: typed.deep_fail_under.clone(),
         deny_new: typed.deny_new.clone(),
         allows_uncovered: typed.allow_uncovered,
+        is_all_that_matters: false,
     }
 }

@@ -60,6 +60,7 @@ fn run_command(mut words: Vec<OsString>) -> Result<ExitCode> {
     let events = Events(&|event| progress.show(event));
     match &line.command {
         None => measure::run(&line.measure, &progress, events),
+        Some(Command::Check(typed)) => measure::check(typed, &progress, events),
         Some(Command::List(list)) => list::run(list, events),
         Some(Command::Show(typed)) => show::run(typed, events),
         Some(Command::Report(typed)) => report::run(typed, events),

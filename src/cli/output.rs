@@ -19,7 +19,7 @@ use crate::workspace::Location;
 #[derive(Debug, Clone)]
 pub struct Output {
     format: Format,
-    file: Option<Utf8PathBuf>,
+    pub file: Option<Utf8PathBuf>,
 }
 
 impl Output {
@@ -88,6 +88,8 @@ pub fn deliver(
         events.warn(format!("cannot start a browser ({error}); open `{page}` yourself"));
     }
     match printed.unwrap_or(Format::Terminal) {
+        // The gate's own message lists what fails.
+        Format::Terminal if report.is_of_check() && layout.is_of_run => Ok(()),
         Format::Terminal => print_styled(&report::render(report, Format::Terminal, &layout)?),
         other => print(&report::render(report, other, &layout)?),
     }

@@ -47,6 +47,8 @@ pub struct Messages<'a> {
     pub binaries: Option<Utf8PathBuf>,
     /// The members' programs, examples and libraries for other languages.
     pub products: BTreeSet<Utf8PathBuf>,
+    /// The folder of each path dependency that is no member, with the files that were built from it.
+    pub path_dependencies: BTreeSet<(Utf8PathBuf, Vec<Utf8PathBuf>)>,
     /// For the file name of each test executable: its package's id, and its target's kind and name.
     pub tests: HashMap<String, (String, Kind, String)>,
     pub fatal_lints: Vec<CompileError>,
@@ -66,6 +68,7 @@ impl<'a> Messages<'a> {
             members,
             binaries: None,
             products: BTreeSet::new(),
+            path_dependencies: BTreeSet::new(),
             tests,
             fatal_lints,
             errors,
@@ -116,6 +119,11 @@ impl<'a> Messages<'a> {
             Message::CompilerMessage(message) => self.take_diagnostic(&message),
             Message::CompilerArtifact(artifact) => {
                 self.was_fresh &= artifact.fresh;
+                let is_foreign = self.crate_name(&artifact.package_id, &artifact.target).is_none();
+                if is_foreign && artifact.package_id.repr.starts_with("path+") {
+                    self.path_dependencies
+                        .insert((artifact.manifest_path.with_file_name(""), artifact.filenames.clone()));
+                }
                 if let Some(builds) = self.builds_of(&artifact.package_id, &artifact.target) {
                     builds.files.insert(artifact.filenames.clone());
                     let is_product = |path: &Utf8PathBuf| {

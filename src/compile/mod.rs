@@ -60,6 +60,9 @@ pub struct Artifacts {
     pub read_unedited: HashSet<Utf8PathBuf>,
     /// Whether any crate has a path in the workspace compiled in.
     pub knows_its_path: bool,
+    /// What the build rests on besides the scanned files: flags, other inputs, and path dependencies.
+    pub basis: BTreeSet<String>,
+    pub path_dependencies: Vec<Utf8PathBuf>,
     /// Whether cargo found nothing to compile.
     pub was_fresh: bool,
     /// What a plain build would have refused.
@@ -76,7 +79,7 @@ pub struct Executable {
 }
 
 pub enum BuildResult {
-    Built(Artifacts),
+    Built(Box<Artifacts>),
     /// With all that cargo and the compiler said.
     Rejected(Vec<CompileError>, String),
     /// This input changed while the build ran.
@@ -215,13 +218,22 @@ impl Build<'_> {
             }
             artifacts.compiled.extend(proof.slots);
             artifacts.knows_its_path |= proof.knows_its_path;
+            artifacts.basis.insert(format!("{:x} {:x}", proof.settings, proof.flags));
             inputs.extend(proof.inputs.into_keys());
         }
         let read: HashSet<Utf8PathBuf> = inputs.iter().filter_map(|path| real_path(path).ok()).collect();
         let overlay = real_path(&self.overlay())?;
         artifacts.read_unedited =
             read.iter().filter(|path| !read.contains(&mirror::mirrored(&overlay, path))).cloned().collect();
-        Ok(BuildResult::Built(artifacts))
+        let scanned = inventory.files.iter().flat_map(|it| [it.path.clone(), mirror::mirrored(&overlay, &it.path)]);
+        let others = &read - &scanned.collect();
+        artifacts.basis.extend(others.iter().map(|path| format!("{path} {:?}", hashes.of(path))));
+        for (folder, built) in &messages.path_dependencies {
+            let time = |path: &Utf8PathBuf| format!("{:?}", path.metadata().and_then(|it| it.modified()).ok());
+            artifacts.basis.extend(built.iter().map(time));
+            artifacts.path_dependencies.extend(real_path(folder));
+        }
+        Ok(BuildResult::Built(artifacts.into()))
     }
 
     /// Builds the user's own code as `cargo test` does. An error here is theirs.

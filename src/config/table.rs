@@ -75,8 +75,19 @@ impl std::ops::Deref for Texts {
     }
 }
 
+/// TOML has no null, but cargo gives one for `nan` and `inf`, and that would read as a key that is not set.
+fn key_of_null(value: &Value) -> Option<String> {
+    value.as_object()?.iter().find_map(|(key, value)| match value {
+        Value::Null => Some(key.clone()),
+        _ => Some(format!("{key}.{}", key_of_null(value)?)),
+    })
+}
+
 impl Table {
     pub fn read(written: &Value) -> Result<Table> {
+        if let Some(key) = key_of_null(written) {
+            anyhow::bail!("`{key}` is not a finite number");
+        }
         serde_path_to_error::deserialize(written).map_err(|error| {
             let (key, complaint) = (error.path().to_string(), error.inner().to_string());
             let mut quoted = complaint.split('`').skip(1).step_by(2);

@@ -31,8 +31,15 @@ pub fn changes_since(reference: &str, root: &Utf8Path) -> Result<Vec<FileChange>
             "git finds no commit that `{reference}` and HEAD share. {complaint}\nhelp: check the name, or `git fetch` it"
         ),
     };
-    let plain =
-        ["--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"];
+    let plain = [
+        "--no-color",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--src-prefix=a/",
+        "--dst-prefix=b/",
+        "--submodule=short",
+        "--ignore-submodules=none",
+    ];
     let text = git(&[&["diff", "--find-renames", "--unified=0"], &plain[..], &[base.trim(), "--"]].concat())?;
     let mut changes = unified::parse(&text.map_err(anyhow::Error::msg)?)?;
     let untracked =

@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 
 use super::Affected;
 use super::unified::{Side, Sides};
-use crate::scan::{Inventory, Piece, PieceKind, outline};
+use crate::model::{DOC, FunctionKey, Test, TestId, Type};
+use crate::scan::{Function, Inventory, Piece, PieceKind, SourceFile, outline};
 
 pub struct Changed {
     /// From the workspace root.
@@ -38,9 +39,87 @@ struct Seeds<'a> {
     redefined: HashSet<String>,
     /// The names of changed test helpers. A test that uses one has changed too.
     helpers: HashSet<String>,
+    test_words: HashSet<String>,
+    has_examples: bool,
 }
 
-pub fn affected(changes: &[Changed], inventory: &Inventory) -> Affected {
+/// What a diff has changed, as far as the source tells.
+#[derive(Debug, Default)]
+pub struct Touched {
+    /// The functions whose code, or something that it names, has changed.
+    pub edited: HashSet<FunctionKey>,
+    /// Those that a changed test or a deleted call names, directly or not.
+    pub named: HashSet<FunctionKey>,
+    /// The words of the changed test code. The name of each changed test is among them.
+    test_words: HashSet<String>,
+    /// Whether an example in the documentation has changed.
+    has_examples: bool,
+}
+
+impl Touched {
+    pub fn is_empty(&self) -> bool {
+        self.edited.is_empty() && self.named.is_empty() && self.test_words.is_empty() && !self.has_examples
+    }
+
+    /// Adds what shares a test with the change, and what such a test or function names: it may have run before.
+    pub fn with_coverage(
+        &self,
+        reach: &[(FunctionKey, Vec<TestId>)],
+        tests: &[Test],
+        inventory: &Inventory,
+    ) -> HashSet<FunctionKey> {
+        let own_names = |test: &'_ Test| {
+            Vec::from_iter(test.name.split("::").filter(|part| !["test", "tests"].contains(part)).map(String::from))
+        };
+        let is_changed = |test: &Test| match test.target == DOC {
+            true => self.has_examples,
+            false => own_names(test).iter().any(|name| self.test_words.contains(name)),
+        };
+        let mut affected: HashSet<TestId> =
+            TestId::over(tests).filter(|(_, test)| is_changed(test)).map(|it| it.0).collect();
+        affected.extend(reach.iter().filter(|(key, _)| self.edited.contains(key)).flat_map(|(_, tests)| tests));
+        let sharing = reach.iter().filter(|(_, tests)| tests.iter().any(|test| affected.contains(test)));
+        let mut keys: HashSet<FunctionKey> =
+            sharing.map(|it| it.0.clone()).chain(self.edited.iter().cloned()).collect();
+
+        let nodes = nodes(inventory);
+        let names: HashSet<String> = affected.iter().filter_map(|test| own_names(&tests[test.index()]).pop()).collect();
+        let ran = |node: &&Node| match node.piece.is_test_code || node.piece.kind == PieceKind::MacroCall {
+            true => node.words.iter().any(|word| names.contains(*word)),
+            false => functions_at(inventory, node.file, &node.piece.lines).any(|key| keys.contains(&key)),
+        };
+        let mut words: Words = nodes.iter().filter(ran).flat_map(|node| node.words.iter().copied()).collect();
+        for test in affected.iter().map(|test| &tests[test.index()]).filter(|test| test.target == DOC) {
+            let example = test
+                .place
+                .as_ref()
+                .and_then(|it| Some(inventory.file(&it.file)?.text.lines().skip(it.line).take(test.lines)));
+            words.extend(example.into_iter().flatten().flat_map(words_of));
+        }
+        keys.extend(follow(words, &nodes).flat_map(|node| functions_at(inventory, node.file, &node.piece.lines)));
+        keys.into_iter().chain(self.named.iter().cloned()).collect()
+    }
+}
+
+fn functions_at<'a>(
+    inventory: &'a Inventory,
+    file: usize,
+    lines: &'a RangeInclusive<usize>,
+) -> impl Iterator<Item = FunctionKey> + 'a {
+    let file = &inventory.files[file];
+    overlapping(file, lines).map(|function| function.key(&file.name))
+}
+
+fn overlapping<'a>(file: &'a SourceFile, lines: &'a RangeInclusive<usize>) -> impl Iterator<Item = &'a Function> {
+    file.items.functions.iter().filter(|it| it.first_line <= *lines.end() && *lines.start() <= it.end_line)
+}
+
+/// No test is known to run such a function, so its callers must stand in for it.
+fn lacks_a_probe(file: &SourceFile, piece: &Piece) -> bool {
+    overlapping(file, &piece.lines).any(|function| function.skip.is_some() || function.const_keyword.is_some())
+}
+
+fn nodes(inventory: &Inventory) -> Vec<Node<'_>> {
     let mut nodes = Vec::new();
     for (index, file) in inventory.files.iter().enumerate() {
         let lines: Vec<&str> = file.text.lines().collect();
@@ -51,6 +130,11 @@ pub fn affected(changes: &[Changed], inventory: &Inventory) -> Affected {
             piece,
         }));
     }
+    nodes
+}
+
+pub fn affected(changes: &[Changed], inventory: &Inventory) -> Affected {
+    let nodes = nodes(inventory);
     let mut seeds = Seeds::default();
     for change in changes {
         let is_understood = if change.is_rust {
@@ -63,17 +147,15 @@ pub fn affected(changes: &[Changed], inventory: &Inventory) -> Affected {
         }
     }
     seeds.spread_to_users(&nodes, inventory);
-    let reached = follow(seeds.reached, &nodes);
-    let places: Vec<_> =
-        seeds.places.into_iter().chain(reached.map(|node| (node.file, node.piece.lines.clone()))).collect();
-    let mut keys = HashSet::new();
-    for (file, lines) in places {
-        let file = &inventory.files[file];
-        let overlapping =
-            file.items.functions.iter().filter(|f| f.first_line <= *lines.end() && *lines.start() <= f.end_line);
-        keys.extend(overlapping.map(|function| function.key(&file.name)));
-    }
-    Affected::Functions(keys)
+    let mut edited: HashSet<FunctionKey> =
+        seeds.places.iter().flat_map(|(file, lines)| functions_at(inventory, *file, lines)).collect();
+    let is_redefined = |function: &Function| {
+        function.owner.as_ref().and_then(Type::name).is_some_and(|it| seeds.redefined.contains(it))
+    };
+    edited.extend(inventory.functions().filter(|(_, it)| is_redefined(it)).map(|(file, it)| it.key(&file.name)));
+    let named =
+        follow(seeds.reached, &nodes).flat_map(|node| functions_at(inventory, node.file, &node.piece.lines)).collect();
+    Affected::Some(Touched { edited, named, test_words: seeds.test_words, has_examples: seeds.has_examples })
 }
 
 impl<'a> Seeds<'a> {
@@ -81,9 +163,6 @@ impl<'a> Seeds<'a> {
     fn add_source(&mut self, change: &'a Changed, all: &[Changed], inventory: &Inventory) -> bool {
         let index = inventory.files.iter().position(|file| file.name == change.name);
         let known = index.map(|index| &inventory.files[index]);
-        if known.is_none() && change.name.starts_with("../") {
-            return true;
-        }
         let was_test = |name: &String| name.split('/').any(|part| part.starts_with("test"));
         let is_test = known.map_or(was_test(&change.name), |file| file.is_test);
         let Sides { old, new, gaps } = &change.sides;
@@ -127,9 +206,15 @@ impl<'a> Seeds<'a> {
                     continue;
                 }
                 let words = code_words(&lines, piece.lines.clone());
-                if piece.is_test_code || piece.kind == PieceKind::MacroCall {
+                if piece.is_test_code && piece.kind == PieceKind::Import {
+                    // The same names may now stand for other code.
+                    self.helpers
+                        .extend(words.iter().filter(|word| !KEYWORDS.contains(word)).map(|word| (*word).to_owned()));
+                } else if piece.is_test_code || piece.kind == PieceKind::MacroCall {
                     self.add_test(piece, words, &change.name);
-                } else if piece.kind != PieceKind::Function || index.is_none() {
+                } else if piece.kind != PieceKind::Function
+                    || known.is_none_or(|file| !is_old && lacks_a_probe(file, piece))
+                {
                     let imported =
                         side.changed.range(piece.lines.clone()).flat_map(|line| code_words(&lines, *line..=*line));
                     let imported = imported.filter(|word| {
@@ -146,13 +231,17 @@ impl<'a> Seeds<'a> {
             let outside = side.changed.iter().filter(|line| {
                 !pieces.iter().any(|piece| piece.kind != PieceKind::Module && piece.lines.contains(line))
             });
-            let is_condition = |line: &str| line.contains("cfg(") && line.trim() != "#[cfg(test)]" && !is_comment(line);
-            if !old.text.is_empty()
-                && outside.map(|line| lines[line - 1]).any(|line| is_condition(line) || line.contains("#![doc"))
-            {
-                return false;
+            for line in outside.map(|line| lines[line - 1]).filter(|line| !old.text.is_empty() && !is_comment(line)) {
+                if line.contains("cfg(") && line.trim() != "#[cfg(test)]" || line.contains("#![") {
+                    return false;
+                }
+                // The head of an `impl`, or an associated type.
+                self.redefined
+                    .extend(words_of(line).filter(|word| word.starts_with(char::is_uppercase)).map(String::from));
             }
-            self.reached.extend(doctest_words(side, &lines));
+            let examples = doctest_words(side, &lines);
+            self.has_examples |= !examples.is_empty();
+            self.reached.extend(examples);
         }
         // A call that is deleted may have been the callee's only way to be covered.
         let changed_words = |side: &'a Side| -> Words<'a> {
@@ -166,6 +255,7 @@ impl<'a> Seeds<'a> {
     fn add_test(&mut self, piece: &Piece, words: Words<'a>, file: &str) {
         if piece.kind != PieceKind::Import {
             self.helpers.extend(piece.names.iter().cloned());
+            self.test_words.extend(words.iter().map(|word| (*word).to_owned()));
             self.reached.extend(words);
             // Such a test can start a binary.
             self.reached.extend(file.split('/').any(|part| part == "tests").then_some("main"));
@@ -197,6 +287,7 @@ impl<'a> Seeds<'a> {
                 is_named = true;
                 match nodes.iter().find(|node| node.file == index && node.piece.lines.contains(&line)) {
                     _ if text.contains("doc") && text.contains("include_str!") => {
+                        self.has_examples = true;
                         self.reached.extend(
                             [&change.sides.old, &change.sides.new].into_iter().flat_map(|side| words_of(&side.text)),
                         );
@@ -230,7 +321,14 @@ impl<'a> Seeds<'a> {
                         self.add_test(&node.piece, node.words.clone(), &inventory.files[node.file].name)
                     }
                     PieceKind::Other => self.redefined.extend(node.piece.names.iter().cloned()),
-                    _ => self.places.push((node.file, node.piece.lines.clone())),
+                    kind => {
+                        if kind == PieceKind::MacroCall {
+                            self.add_test(&node.piece, node.words.clone(), &inventory.files[node.file].name);
+                        } else if lacks_a_probe(&inventory.files[node.file], &node.piece) {
+                            self.redefined.extend(node.piece.names.iter().cloned());
+                        }
+                        self.places.push((node.file, node.piece.lines.clone()));
+                    }
                 }
             }
         }
@@ -292,91 +390,4 @@ fn is_comment(line: &str) -> bool {
 
 fn is_doc(line: &str) -> bool {
     line.trim_start().starts_with("///") || line.trim_start().starts_with("//!")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const SOURCE: &str = r#"const RATE: u8 = 2;
-/// Prose.
-fn scaled(n: u8) -> u8 {
-    audit();
-    n * RATE
-}
-fn audit() { log() }
-/// ```
-/// assert_eq!(outer(), 1);
-/// ```
-fn outer() -> Shown { inner() }
-fn inner() -> Shown { g() }
-impl Display for Shown { fn fmt() { g() } }
-fn loaded() { g() }
-fn apart() { g() }
-#[cfg(test)]
-mod more;
-#[cfg(test)]
-mod tests {
-    fn same(a: u8, b: u8) { assert_eq!(a, b) }
-    #[test] fn a() { same(apart(), 1) }
-    #[test] fn b() {
-        assert_eq!(inner().to_string(), "x");
-    }
-    #[test] fn c() { loaded(include_str!("data/input.txt")) }
-}
-"#;
-
-    fn names(change: Changed, now: &str) -> String {
-        match affected(&[change], &crate::scan::tests::inventory(now)) {
-            Affected::Everything(_) => "everything".to_owned(),
-            Affected::Functions(keys) => {
-                keys.iter().map(|key| &key[11..]).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(" ")
-            }
-        }
-    }
-
-    fn after_edit(from: &str, to: &str) -> String {
-        let now = SOURCE.replacen(from, to, 1);
-        let diff = similar::TextDiff::from_lines(SOURCE, &now)
-            .unified_diff()
-            .header("a/src/lib.rs", "b/src/lib.rs")
-            .to_string();
-        let sides = super::super::unified::parse(&diff).unwrap()[0].sides(now.clone()).unwrap();
-        names(Changed { name: "src/lib.rs".to_owned(), was: None, is_rust: true, sides }, &now)
-    }
-
-    #[test]
-    fn a_change_to_the_product_affects_what_holds_or_uses_it() {
-        assert_eq!(after_edit("n * RATE", "n + RATE"), "scaled");
-        assert_eq!(after_edit("    audit();\n", ""), "audit scaled");
-        assert_eq!(after_edit("= 2", "= 3"), "scaled");
-        assert_eq!(after_edit("Prose", "Words"), "");
-        assert_eq!(after_edit("fn audit", "\n// A comment.\nfn audit"), "");
-    }
-
-    #[test]
-    fn a_change_to_a_test_affects_all_that_it_reached() {
-        assert_eq!(
-            after_edit("        assert_eq!(inner().to_string(), \"x\");\n", ""),
-            "<Shown as Display>::fmt inner"
-        );
-        assert_eq!(after_edit("#[test] fn a()", "#[test] #[ignore] fn a()"), "apart");
-        assert_eq!(after_edit("assert_eq!(a, b)", ""), "apart");
-        let test = "    #[test] fn a() { same(apart(), 1) }\n";
-        assert_eq!(after_edit(test, &format!("/*\n{test}*/\n")), "apart");
-        assert_eq!(after_edit("/// ```\n", "/// ```no_run\n"), "<Shown as Display>::fmt inner outer");
-        assert_eq!(after_edit("#[cfg(test)]\nmod more;\n", ""), "everything");
-        assert_eq!(after_edit("#[cfg(test)]\nmod tests", "#[cfg(any())]\nmod tests"), "everything");
-    }
-
-    #[test]
-    fn another_kind_of_file_affects_what_names_it() {
-        let after = |name: &str| {
-            names(Changed { name: name.to_owned(), was: None, is_rust: false, sides: Sides::default() }, SOURCE)
-        };
-        assert_eq!(
-            ["src/data/input.txt", "README.md", "tests/case.snap", "data/tests/a.snap"].map(after),
-            ["loaded", "", "everything", "everything"]
-        );
-    }
 }

@@ -1,22 +1,22 @@
 //! A diff -> the functions whose verdicts it could have changed.
 //!
-//! A test that loses an assertion often loses the call too, so today's coverage cannot tell what it
-//! used to check. We go by names instead, in the old text as well as the new, and err towards more.
+//! Today's coverage tells which functions share a test with what changed. But a test that loses an assertion often loses
+//! the call too, so we also go by names, in the old text as well as the new, and err towards more.
 
 pub mod git;
 mod impact;
+#[cfg(test)]
+mod tests;
 pub mod unified;
-
-use std::collections::HashSet;
 
 use anyhow::Result;
 use camino::Utf8Path;
 
 use crate::config::Config;
-use crate::model::FunctionKey;
 use crate::scan::Inventory;
 use crate::workspace::Workspace;
 use impact::Changed;
+pub use impact::Touched;
 use unified::FileChange;
 
 /// Files that can change how anything is built or run.
@@ -32,8 +32,7 @@ const GOVERNING: [&str; 8] = [
 ];
 
 pub enum Affected {
-    /// By key.
-    Functions(HashSet<FunctionKey>),
+    Some(Touched),
     /// With the file that is the reason.
     Everything(String),
 }
@@ -56,8 +55,8 @@ pub fn affected(
         }
         let (name, is_inside) = (workspace.relative(&path), path.starts_with(&workspace.root));
         let is_above = |folder: &Utf8Path| workspace.root.starts_with(folder.as_str().trim_end_matches(".cargo"));
-        let governs =
-            GOVERNING.iter().any(|end| path.ends_with(end)) && (is_inside || path.parent().is_some_and(is_above));
+        let governs = GOVERNING.iter().any(|end| path.ends_with(end))
+            && (is_inside || path.ends_with("Cargo.toml") || path.parent().is_some_and(is_above));
         let is_commanded = |part: &Utf8Path| {
             commands.iter().any(|line| {
                 line.split([' ', '"', '\''])
@@ -65,7 +64,10 @@ pub fn affected(
             })
         };
         let is_rust = path.extension() == Some("rs");
-        if governs || !is_rust && Utf8Path::new(&name).ancestors().any(is_commanded) {
+        // Such a file is another package's, or a test's input, and we have not scanned what it does.
+        let is_unknown = is_rust && (!is_inside || change.new_path.is_some() && inventory.file(&name).is_none());
+        let is_unseen = is_unknown || is_rust && change.is_opaque || change.is_submodule() || path.is_dir();
+        if governs || is_unseen || !is_rust && Utf8Path::new(&name).ancestors().any(is_commanded) {
             return Ok(Affected::Everything(name));
         }
         let is_prose = path.extension() == Some("md");

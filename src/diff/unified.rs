@@ -10,6 +10,8 @@ use flickzeug::Line;
 pub struct FileChange {
     pub old_path: Option<String>,
     pub new_path: Option<String>,
+    /// Whether the diff may hide changed lines, since git calls the file binary.
+    pub is_opaque: bool,
     hunks: Vec<Hunk>,
 }
 
@@ -37,8 +39,11 @@ pub struct Sides {
 }
 
 pub fn parse(text: &str) -> Result<Vec<FileChange>> {
-    let text: String =
-        text.trim_start_matches('\u{feff}').lines().map(|line| without_octal_escapes(line) + "\n").collect();
+    let text: String = text
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .map(|line| without_octal_escapes(&uncoloured(line)) + "\n")
+        .collect();
     if text.trim().is_empty() {
         return Ok(Vec::new());
     }
@@ -58,16 +63,27 @@ pub fn parse(text: &str) -> Result<Vec<FileChange>> {
             lines: hunk.lines().iter().map(line).collect(),
         }
     };
+    let has_binaries = text.contains("\nBinary files ") || text.contains("\nGIT binary patch");
     let change = |diff: &flickzeug::Diff<str>| FileChange {
+        is_opaque: has_binaries && diff.hunks().is_empty(),
         old_path: path(diff.original()),
         new_path: path(diff.modified()),
         hunks: diff.hunks().iter().map(hunk).collect(),
     };
     let changes: Vec<FileChange> = patch.diffs().iter().map(change).filter(|change| change.path().is_some()).collect();
     if changes.is_empty() {
-        bail!("it names no file; it must be a unified diff without colours, as `git diff --no-color` prints");
+        bail!("it names no file; it must be a unified diff, as `git diff` prints");
     }
     Ok(changes)
+}
+
+/// A line that `--color=always` has painted starts or ends with an escape code.
+fn uncoloured(line: &str) -> String {
+    if line.starts_with('\x1b') || line.ends_with("\x1b[m") {
+        anstream::adapter::strip_str(line).to_string()
+    } else {
+        line.to_owned()
+    }
 }
 
 /// Git writes the bytes of a non-ASCII file name as `\303\251`, which the parser does not read.
@@ -96,6 +112,17 @@ impl FileChange {
 
     pub fn path(&self) -> Option<&str> {
         self.new_path.as_deref().or(self.old_path.as_deref())
+    }
+
+    pub fn is_submodule(&self) -> bool {
+        self.hunks.iter().flat_map(|hunk| &hunk.lines).any(|(_, text)| text.starts_with("Subproject commit "))
+    }
+
+    /// Without the first folder of each path, which `diff.mnemonicPrefix` and `diff -r` put there.
+    pub fn without_prefix(&self) -> FileChange {
+        let shorter =
+            |path: &Option<String>| path.as_ref().map(|it| it.split_once('/').map_or(&**it, |it| it.1).to_owned());
+        FileChange { old_path: shorter(&self.old_path), new_path: shorter(&self.new_path), ..self.clone() }
     }
 
     /// `now` is the file's text today, or empty if it has gone.

@@ -127,7 +127,7 @@ impl Session<'_> {
             build.instrumented(inventory, plan, &plan.render(inventory), self.events)?
             && artifacts.was_fresh
         {
-            return Ok(Some(artifacts));
+            return Ok(Some(*artifacts));
         }
         plan.set_repairs(&untouched);
         Ok(None)
@@ -145,7 +145,7 @@ impl Session<'_> {
                 return Err(SourceChanged(files).into());
             }
             let (errors, said) = match result {
-                BuildResult::Built(artifacts) => return Ok(artifacts),
+                BuildResult::Built(artifacts) => return Ok(*artifacts),
                 BuildResult::Outdated(path) => return Err(SourceChanged(self.project.workspace.relative(&path)).into()),
                 BuildResult::Rejected(errors, said) => (errors, said),
             };

@@ -4,19 +4,32 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail};
 
-use super::Narrowing;
-use super::session::{Session, noticers, reach_of};
-use crate::analysis::{Analysis, FunctionRecord, Inputs};
+use super::session::{Session, reach_of};
+use crate::analysis::{Analysis, FunctionRecord};
 use crate::baseline::Baselines;
 use crate::compile::Artifacts;
+use crate::diff::Touched;
+use crate::executor::Worker;
 use crate::failure::Failure;
 use crate::instrument::{self, Ability, Plan, Site, compile_time, description};
-use crate::model::{FunctionKey, PassRule, SkipReason, Test, counted, stable_hash};
-use crate::trial::{Search, Subject};
+use crate::model::{FunctionKey, SkipReason, Test, counted};
+use crate::reuse::Memo;
+use crate::select::Filter;
+use crate::trial::{Goal, Search, Subject, TestHistory};
 use crate::verdict;
 
+/// The trials of the first pass, and all that they need.
+struct Trials<'a> {
+    plan: &'a Plan,
+    history: &'a TestHistory<'a>,
+    workers: &'a mut [Worker],
+    /// For each subject, its function's position among the records.
+    positions: Vec<usize>,
+    subjects: Vec<Subject>,
+}
+
 impl Session<'_> {
-    pub(super) fn first_pass(&self, analysis: &mut Analysis) -> Result<Plan> {
+    pub(super) fn first_pass(&self, analysis: &mut Analysis) -> Result<(Plan, Memo)> {
         let inventory = &self.project.inventory;
         let build = self.build_in("build");
         self.events.enter("instrument");
@@ -26,32 +39,97 @@ impl Session<'_> {
         let inputs = self.inputs(&analysis.scope.fingerprint, &built.suite.tests);
         let baselines = self.screened_baselines(&build, &plan, &mut built, &analysis.scope.test_filters)?;
 
+        let mut memo = self.memo(&inputs, &plan, &built, &baselines);
         analysis.inputs = Some(inputs);
         analysis.test_types = self.gathering(&build).test_types(&built.suite.tests);
         analysis.tests = self.test_records(&built.suite.tests, &baselines);
+        let keys = self.touched.map(|touched| self.sharing_a_test(touched, &plan, &built.suite.tests, &baselines));
+        let filter =
+            Filter { keys: keys.unwrap_or_else(|| self.project.filter.keys.clone()), ..self.project.filter.clone() };
         let (positions, mut subjects): (Vec<usize>, Vec<Subject>) =
-            self.add_functions(analysis, &plan, &built.artifacts, &baselines).into_iter().unzip();
+            self.add_functions(analysis, &filter, &plan, &built.artifacts, &baselines).into_iter().unzip();
         self.require_a_switch(analysis)?;
         self.take_from_earlier_runs(analysis, &positions, &mut subjects);
-        let history = self.history(&built.suite.tests, &baselines, &built.executor, &analysis.tests);
-        let what = counted(subjects.len(), "function");
-        self.trials(&mut subjects, self.search(), what, &history, &mut built.workers, &mut analysis.tests)?;
-        self.record_outcomes(analysis, &plan, &positions, &subjects);
 
-        // One replacement can hide another, so no gate fails on the word of a pool.
-        let doubted = self.gates.failing_on_a_pool(verdict::report(analysis));
-        if !doubted.is_empty() && !analysis.is_partial {
-            for (at, subject) in positions.iter().zip(&mut subjects) {
-                if doubted.contains(&*analysis.functions[*at].key) {
+        let history = self.history(&built.suite.tests, &baselines, &built.executor, &analysis.tests);
+        if let count @ 1.. = memo.hand_out(&mut subjects, &history) {
+            self.events.status(
+                "Reusing",
+                format!("{} whose inputs are the same; `--fresh` reuses none", counted(count, "test result")),
+            );
+        }
+        let mut trials = Trials { plan: &plan, history: &history, workers: &mut built.workers, positions, subjects };
+        self.try_functions(analysis, &mut trials)?;
+        memo.learn(&trials.subjects, &history);
+        self.add_sources(analysis);
+        Ok((plan, memo))
+    }
+
+    fn try_functions(&self, analysis: &mut Analysis, trials: &mut Trials) -> Result<()> {
+        let is_check = self.request.gates.is_all_that_matters;
+        for (at, subject) in trials.positions.iter().zip(&mut trials.subjects) {
+            if self.search() != Search::Pooled {
+                analysis.test_types.iter().for_each(|test_type| subject.reopen_pooled(test_type));
+            }
+            if is_check {
+                (subject.goal, subject.label) = (self.gates.goal(&analysis.functions[*at].key), None);
+            }
+        }
+        let count = trials.subjects.iter().filter(|subject| subject.goal != Goal::Nothing).count();
+        self.run_trials(analysis, trials, self.search(), counted(count, "function"))?;
+
+        if count < trials.subjects.len()
+            && !analysis.is_partial
+            && self.gates.needs_the_accepted(&verdict::report(analysis))
+        {
+            let what = counted(trials.subjects.len() - count, "accepted function") + ", for the ratio";
+            trials
+                .subjects
+                .iter_mut()
+                .filter(|it| it.goal == Goal::Nothing)
+                .for_each(|it| it.goal = self.gates.ratio_goal());
+            self.run_trials(analysis, trials, self.search(), what)?;
+        }
+
+        // One replacement can hide another, so no gate fails on the word of a pool. And `check` reports these in full.
+        let failing = self.gates.failing_functions(verdict::report(analysis));
+        if !failing.is_empty() && !analysis.is_partial {
+            for (at, subject) in trials.positions.iter().zip(&mut trials.subjects) {
+                if failing.contains(&*analysis.functions[*at].key) {
+                    if std::mem::take(&mut subject.goal) != Goal::Verdicts {
+                        subject.reopen();
+                    }
                     analysis.test_types.iter().for_each(|test_type| subject.reopen_pooled(test_type));
                 }
             }
-            let what = format!("{} alone, for the gate", counted(doubted.len(), "pooled function"));
-            self.trials(&mut subjects, Search::Exact, what, &history, &mut built.workers, &mut analysis.tests)?;
-            self.record_outcomes(analysis, &plan, &positions, &subjects);
+            self.run_trials(analysis, trials, Search::Exact, "alone what fails a gate".to_owned())?;
         }
-        self.add_sources(analysis);
-        Ok(plan)
+        Ok(())
+    }
+
+    fn run_trials(&self, analysis: &mut Analysis, trials: &mut Trials, search: Search, what: String) -> Result<()> {
+        self.trials(&mut trials.subjects, search, what, trials.history, trials.workers, &mut analysis.tests)?;
+        self.record_outcomes(analysis, trials);
+        Ok(())
+    }
+
+    /// The functions that a diff can have changed the verdict of, or `None` for all.
+    fn sharing_a_test(
+        &self,
+        touched: &Touched,
+        plan: &Plan,
+        tests: &[Test],
+        baselines: &Baselines,
+    ) -> Option<HashSet<FunctionKey>> {
+        let mut reach = Vec::new();
+        for site in plan.sites.iter().filter(|site| matches!(site.subject, instrument::Subject::Function(_))) {
+            let key = FunctionKey::from(site.key.as_str());
+            if site.current().ability == Ability::Nothing && touched.edited.contains(&key) {
+                return None;
+            }
+            reach.push((key, reach_of(site.slot, baselines).reach));
+        }
+        Some(touched.with_coverage(&reach, tests, &self.project.inventory))
     }
 
     fn search(&self) -> Search {
@@ -63,26 +141,32 @@ impl Session<'_> {
         }
     }
 
-    fn record_outcomes(&self, analysis: &mut Analysis, plan: &Plan, positions: &[usize], subjects: &[Subject]) {
+    fn record_outcomes(&self, analysis: &mut Analysis, Trials { plan, positions, subjects, .. }: &Trials) {
         let inventory = &self.project.inventory;
         let types = description::types(inventory, plan);
         let modules: HashMap<FunctionKey, &str> =
             inventory.functions().map(|(file, it)| (it.key(&file.name), &*it.module)).collect();
-        for (at, subject) in positions.iter().zip(subjects) {
+        for (at, subject) in positions.iter().zip(subjects).filter(|(_, subject)| subject.goal != Goal::Nothing) {
             let record = &mut analysis.functions[*at];
-            let new_values = subject.values.iter().skip(record.replacements.len()).map_while(Option::as_ref);
+            let tried = subject.outcomes.values().chain(subject.begun.values()).map(Vec::len).max().unwrap_or(0);
+            let new_values =
+                subject.values.iter().take(tried).skip(record.replacements.len()).map_while(Option::as_ref);
             record
                 .replacements
                 .extend(new_values.map(|value| description::decode(value, &record.file, modules[&record.key], &types)));
             (record.evidence.outcomes, record.evidence.begun) = (subject.outcomes.clone(), subject.begun.clone());
         }
-        analysis.is_partial = !analysis.functions.iter().all(|function| analysis.is_settled(function));
+        let is_done = |(at, subject): (&usize, &Subject)| {
+            subject.goal == Goal::Nothing || analysis.is_settled(&analysis.functions[*at])
+        };
+        analysis.is_partial = !positions.iter().zip(subjects).all(is_done);
     }
 
     /// Adds a record for each chosen function. Returns those to try, by their position among the records.
     fn add_functions(
         &self,
         analysis: &mut Analysis,
+        filter: &Filter,
         plan: &Plan,
         artifacts: &Artifacts,
         baselines: &Baselines,
@@ -93,9 +177,7 @@ impl Session<'_> {
         let never_run = compile_time::only_evaluated(inventory, plan);
         let mut subjects = Vec::new();
         for (index, file) in inventory.files.iter().enumerate() {
-            for (at, function) in
-                file.items.functions.iter().enumerate().filter(|(_, it)| self.project.filter.matches(file, it))
-            {
+            for (at, function) in file.items.functions.iter().enumerate().filter(|(_, it)| filter.matches(file, it)) {
                 let mut record = FunctionRecord::of(file, function);
                 if let Some(site) = sites.get(&(index, instrument::Subject::Function(at))) {
                     let mut ability = site.current().ability;
@@ -156,68 +238,5 @@ impl Session<'_> {
             analysis.functions.iter().map(|function| &function.file).chain(helpers).collect();
         let files = self.project.inventory.files.iter().filter(|file| needed.contains(&file.name));
         analysis.sources = files.map(|file| (file.name.clone(), file.text.clone())).collect();
-    }
-
-    /// Which tests noticed last time; and for a run that goes on from another, its outcomes and its distrust.
-    fn take_from_earlier_runs(&self, analysis: &mut Analysis, positions: &[usize], subjects: &mut [Subject]) {
-        let resumed = self.resumed(analysis);
-        if let (true, None) = (self.request.options.resumes, resumed) {
-            let was_interrupted = self.earlier.is_some_and(|runs| runs.last().is_partial);
-            let why = if was_interrupted {
-                "files or flags have changed since the interrupted run"
-            } else {
-                "there is no interrupted run to resume"
-            };
-            self.events.warn(format!("{why}, so this one starts afresh"));
-        }
-        let Some(earlier) = resumed.or(self.earlier.map(|runs| &runs.whole)) else { return };
-        if resumed.is_some() || matches!(self.request.narrowing, Some(Narrowing::OnlyUnchecked)) {
-            analysis.learn_from(earlier);
-        }
-        let new_id = earlier.ids_in(analysis);
-        let known: HashMap<&FunctionKey, &FunctionRecord> = earlier.functions.iter().map(|it| (&it.key, it)).collect();
-        for (at, subject) in positions.iter().zip(subjects.iter_mut()) {
-            let record = &mut analysis.functions[*at];
-            let Some(known) = known.get(&record.key) else { continue };
-            subject.noticed_before = noticers(&known.evidence, &new_id);
-            if resumed.is_some() {
-                subject.outcomes.clone_from(&known.evidence.outcomes);
-                subject.begun.clone_from(&known.evidence.begun);
-                record.replacements.clone_from(&known.replacements);
-                if self.search() != Search::Pooled {
-                    analysis.test_types.iter().for_each(|test_type| subject.reopen_pooled(test_type));
-                }
-            }
-        }
-        if resumed.is_some() {
-            let settled = subjects.iter().filter(|subject| !subject.outcomes.is_empty()).count();
-            self.events.status("Resuming", format!("with {} already settled", counted(settled, "result")));
-        }
-    }
-
-    /// The interrupted run, if the user asks to go on from it and nothing has changed. It has the same tests.
-    pub(super) fn resumed(&self, analysis: &Analysis) -> Option<&Analysis> {
-        let last = self.earlier?.last();
-        let (then, now) = (last.inputs.as_ref()?, analysis.inputs.as_ref()?);
-        // A new file at the top is most likely where the first run's output went.
-        let is_same = then.setting == now.setting
-            && then.files.iter().all(|(file, hash)| now.files.get(file) == Some(hash))
-            && now.files.keys().all(|file| then.files.contains_key(file) || !file.contains('/'));
-        (self.request.options.resumes && last.is_partial && is_same).then_some(last)
-    }
-
-    /// The executables' times stand for what lies outside the workspace, since cargo rebuilds them when that changes.
-    fn inputs(&self, fingerprint: &str, tests: &[Test]) -> Inputs {
-        let mut text = format!(
-            "{fingerprint} {:x} {:?}",
-            self.runtime.version,
-            (self.timeout(), self.memory_limit(), self.wants_sandbox())
-        );
-        for test in tests {
-            let built = if test.pass_rule == PassRule::Summary { test.launch.command.last() } else { None };
-            let time = built.and_then(|path| std::fs::metadata(path).ok()?.modified().ok());
-            text += &format!("{} {} {time:?}", test.key(), test.test_type);
-        }
-        Inputs { setting: stable_hash(text), files: self.project.workspace.snapshot() }
     }
 }

@@ -2,20 +2,20 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
+use super::accepted_file::{accepted_or_none, read_accepted};
 use super::saved::SavedRun;
 use crate::config::{Config, Thresholds};
 use crate::failure::Failure;
 use crate::files;
 use crate::gate::accepted::{Accepted, FILE_NAME};
 use crate::gate::{self, DenyNew};
-use crate::model::{Events, counted, some_of};
+use crate::model::{ALL, Events, counted, some_of};
 use crate::report::Report;
 use crate::report::model::{Function, Verdict};
+use crate::trial::Goal;
 use crate::workspace::{Location, Workspace};
-
-const LARGEST_ACCEPTED_FILE: u64 = 64 << 20;
 
 /// The gates that were typed.
 #[derive(Debug, Default)]
@@ -25,6 +25,8 @@ pub struct GateOptions {
     /// With the test types whose own findings count too.
     pub deny_new: Option<Vec<String>>,
     pub allows_uncovered: bool,
+    /// For `check`: no more is tried than the gates need.
+    pub is_all_that_matters: bool,
 }
 
 /// The gates of one run, checked before it starts.
@@ -37,7 +39,7 @@ pub struct Gates<'a> {
 }
 
 impl<'a> Gates<'a> {
-    pub fn new(typed: &'a GateOptions, config: &Config, workspace: &Workspace) -> Result<Self> {
+    pub fn new(typed: &'a GateOptions, config: &Config, workspace: &Workspace, events: Events) -> Result<Self> {
         let configured_scores = config.deep.as_ref().map(|table| table.thresholds()).transpose()?.flatten();
         let thresholds = typed
             .fail_under
@@ -47,7 +49,8 @@ impl<'a> Gates<'a> {
             .chain(&configured_scores)
             .flat_map(Thresholds::keys);
         config.check_type_names(thresholds.chain(typed.deny_new.iter().flatten()))?;
-        let accepted = if typed.deny_new.is_some() { read_accepted(workspace)?.0 } else { Accepted::default() };
+        let accepted =
+            if typed.deny_new.is_some() { read_accepted(workspace)?.0 } else { accepted_or_none(workspace, events) };
         Ok(Gates {
             typed,
             configured: config.fail_under.clone(),
@@ -79,11 +82,11 @@ impl<'a> Gates<'a> {
             failures = vec!["nothing is proven, since the time ran out before the first trial".to_owned()];
         }
         let mut help = "`cargo discover show` names the test to strengthen";
+        self.mark(report);
         if let Some(deny_new) = self.deny_new() {
             let new_gaps = deny_new.failures(report);
             if !new_gaps.is_empty() {
-                help =
-                    "`cargo discover show` names the test to strengthen; `cargo discover accept` accepts them instead";
+                help = "`cargo discover explain` says why, and `cargo discover accept` accepts them instead";
             }
             failures.extend(new_gaps);
             let stale = self.accepted.stale(report, &|file| self.root.join(file).exists());
@@ -109,25 +112,48 @@ impl<'a> Gates<'a> {
         Some(DenyNew { accepted: &self.accepted, test_types, allows_uncovered: self.typed.allows_uncovered })
     }
 
-    /// The ids of the functions that make a gate fail, and whose verdict rests on a pool.
-    pub fn failing_on_a_pool(&self, mut report: Report) -> HashSet<String> {
-        let is_pooled = |function: &Function, name: &str| {
-            function.verdict(name) == Verdict::Unchecked && function.pooled.iter().any(|it| it == name)
-        };
-        let low: Vec<String> = self
-            .ratios(&report)
-            .into_iter()
-            .filter(|it| !gate::low_ratios(&report, &[it.clone()].into()).is_empty())
-            .map(|(name, _)| name)
-            .collect();
-        if let Some(deny_new) = self.deny_new() {
-            deny_new.failures(&mut report);
-        }
-        let is_failing = |it: &&Function| {
-            low.iter().any(|name| is_pooled(it, name))
-                || it.is_new_gap && report.test_types.iter().any(|name| is_pooled(it, name))
-        };
+    /// Marks the accepted findings, and those that fail `--deny-new`.
+    pub fn mark(&self, report: &mut Report) {
+        self.accepted.mark(report);
+        self.deny_new().into_iter().for_each(|deny_new| deny_new.mark(report));
+    }
+
+    pub fn is_all_that_matters(&self) -> bool {
+        self.typed.is_all_that_matters
+    }
+
+    /// The least that the gates need to know of a function, unless a ratio then falls short.
+    pub fn goal(&self, id: &str) -> Goal {
+        if self.deny_new().is_some_and(|deny_new| deny_new.excuses(id)) { Goal::Nothing } else { self.ratio_goal() }
+    }
+
+    pub fn ratio_goal(&self) -> Goal {
+        let configured = self.configured.iter().filter(|_| self.typed.fail_under.is_empty());
+        let ratios = self.typed.fail_under.iter().chain(configured).flat_map(Thresholds::keys);
+        Goal::OneNotice(ratios.chain(self.typed.deny_new.iter().flatten()).map(|name| name.as_str().into()).collect())
+    }
+
+    /// Whether the gates cannot be decided without trying the accepted functions.
+    pub fn needs_the_accepted(&self, report: &Report) -> bool {
+        !gate::low_ratios(report, &self.ratios(report)).is_empty() || gate::has_no_evidence(report)
+    }
+
+    /// The ids of the functions that make a gate fail.
+    pub fn failing_functions(&self, mut report: Report) -> HashSet<String> {
+        let mut low = self.ratios(&report);
+        low.retain(|name, least| !gate::low_ratios(&report, &[(name.clone(), *least)].into()).is_empty());
+        self.mark(&mut report);
+        let is_failing =
+            |it: &&Function| it.is_new_gap || low.keys().any(|name| it.verdict(name) == Verdict::Unchecked);
         report.functions.iter().filter(is_failing).map(|function| function.id.clone()).collect()
+    }
+
+    /// For `check`, once every gate has held.
+    pub fn what_held(&self, report: &Report) -> String {
+        let checked = counted(report.summary_of(ALL).checked, "checked function");
+        let ratios: String =
+            self.ratios(report).iter().map(|(name, least)| format!("; {name} is at least {least}%")).collect();
+        format!("ok: no new finding, with {checked} and {} accepted{ratios}\n", self.accepted.entries.len())
     }
 }
 
@@ -137,24 +163,6 @@ fn in_force(typed: &[Thresholds], configured: &Option<Thresholds>, report: &Repo
         Some(configured) if typed.is_empty() && report.scope.narrowing_flags().is_empty() => configured.clone(),
         _ => typed.iter().flatten().map(|(name, least)| (name.clone(), *least)).collect(),
     }
-}
-
-/// With its text. No file is an empty list.
-fn read_accepted(workspace: &Workspace) -> Result<(Accepted, String)> {
-    let path = workspace.root.join(FILE_NAME);
-    if !path.exists() {
-        return Ok(Default::default());
-    }
-    if fs_err::metadata(&path)?.len() > LARGEST_ACCEPTED_FILE {
-        bail!("`{path}` is over 64 MiB, which is more than it may be");
-    }
-    let read = || -> Result<_> { fs_err::read_to_string(&path).map(|text| Ok((Accepted::parse(&text)?, text)))? };
-    read().map_err(|error| {
-        anyhow::anyhow!(
-            "cannot read {FILE_NAME}: {}\nhelp: mend it, or delete it and run `cargo discover accept`",
-            format!("{error:#}").trim()
-        )
-    })
 }
 
 /// Returns a line that says what the file holds now.

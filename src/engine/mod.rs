@@ -1,6 +1,8 @@
 //! The one way in: calls the stages in order, and is the only place that knows them all.
 
+mod accepted_file;
 mod build;
+mod earlier;
 mod first_pass;
 mod gates;
 mod narrowing;
@@ -26,7 +28,7 @@ use crate::analysis::{self, Analysis};
 use crate::config::Config;
 use crate::executor::{Places, Strays};
 use crate::failure::Failure;
-use crate::model::{ALL, Events, INTEGRATION, TestType, UNIT, counted};
+use crate::model::{ALL, CHECK, Events, INTEGRATION, TestType, UNIT, counted};
 use crate::process::interrupt;
 use crate::report::{self, Report};
 use crate::shim::RuntimeLibrary;
@@ -48,6 +50,8 @@ pub struct Measured {
     pub overall: Option<Overall>,
     /// A gate that fails, or an interrupt. It is told after the report.
     pub ending: Result<()>,
+    /// For `check`: a line that says what held.
+    pub held: Option<String>,
 }
 
 /// Counts of the functions that some type of test leaves unchecked.
@@ -66,7 +70,7 @@ pub fn measure(request: &Request, events: Events) -> Result<Measured> {
     let (workspace, toolchain) = (workspace?, toolchain?);
     let config = Config::read(&workspace, events)?;
     config.check_type_names(&request.tests.types)?;
-    let gates = Gates::new(&request.gates, &config, &workspace)?;
+    let gates = Gates::new(&request.gates, &config, &workspace, events)?;
     let deep =
         deep::Settings::new(request.deep.as_deref().unwrap_or_default(), &config.deep.clone().unwrap_or_default())?;
     let deep = request.deep.is_some().then_some(&deep);
@@ -134,13 +138,24 @@ impl Setup<'_> {
             is_deep: deep.is_some(),
             ..Analysis::default()
         };
-        if let Some(narrowing) = &request.narrowing {
-            project.filter.keys = narrowing::keys(narrowing, &project, known, events)?;
-        }
-        let has_work =
-            project.inventory.functions().any(|(file, it)| it.skip.is_none() && project.filter.matches(file, it));
+        let mut touched = None;
         match &request.narrowing {
-            Some(narrowing) if !has_work && project.filter.keys.is_some() => {
+            Some(Narrowing::OnlyUnchecked) => {
+                let known =
+                    known.context("there is no saved run of this workspace\nhelp: run `cargo discover` first")?;
+                project.filter.keys = Some(verdict::findings(known));
+            }
+            Some(change) => touched = narrowing::touched(change, &project, events)?,
+            None => {}
+        }
+        let has_work = match &touched {
+            Some(touched) => !touched.is_empty(),
+            None => {
+                project.inventory.functions().any(|(file, it)| it.skip.is_none() && project.filter.matches(file, it))
+            }
+        };
+        match &request.narrowing {
+            Some(narrowing) if !has_work && (project.filter.keys.is_some() || touched.is_some()) => {
                 events.status("Finished", format!("nothing to measure: {}", narrowing.nothing_left()));
             }
             _ => {
@@ -169,6 +184,7 @@ impl Setup<'_> {
                     may_scan_again,
                     gates,
                     earlier,
+                    touched: touched.as_ref(),
                     events,
                 }
                 .run(&mut analysis, deep)?;
@@ -181,7 +197,7 @@ impl Setup<'_> {
 /// `cargo discover merge`.
 pub fn merge(files: &[Utf8PathBuf], location: &Location, gates: &GateOptions, events: Events) -> Result<Measured> {
     let workspace = Workspace::load(location, &Packages::default())?;
-    let gates = Gates::new(gates, &Config::read(&workspace, events)?, &workspace)?;
+    let gates = Gates::new(gates, &Config::read(&workspace, events)?, &workspace, events)?;
     let shard = |file: &Utf8PathBuf| Ok((file.to_string(), verdict::read_back(&read_report(file)?)));
     let analysis = analysis::merge(files.iter().map(shard).collect::<Result<_>>()?).context("cannot merge")?;
     let store = Store::new(&workspace.target_dir, &workspace.root);
@@ -214,7 +230,18 @@ fn conclude(
     };
     // If an interrupt came before anything was known, the last run stays.
     if report.partial && report.tests.is_empty() {
-        return Ok(Measured { report, store, overall: None, ending });
+        return Ok(Measured { report, store, overall: None, ending, held: None });
+    }
+    if gates.is_all_that_matters() {
+        // The others were only tried as far as the gates needed, so they have no verdicts to show.
+        let (held, failing) = (ending.is_ok().then(|| gates.what_held(&report)), gates.failing_functions(report));
+        analysis.functions.retain(|function| failing.contains(&*function.key));
+        analysis.scope.function_filters.push(CHECK.to_owned());
+        report = verdict::report(&analysis);
+        gates.mark(&mut report);
+        if report.functions.is_empty() {
+            return Ok(Measured { report, store, overall: None, ending, held });
+        }
     }
     analysis.new_gaps = report.functions.iter().filter(|it| it.is_new_gap).map(|it| it.id.as_str().into()).collect();
     let before = known.as_ref().filter(|known| known.is_whole()).map(verdict::findings);
@@ -224,5 +251,5 @@ fn conclude(
         let after = verdict::findings(&runs.whole);
         Overall { mended: before.difference(&after).count(), new: after.difference(&before).count(), left: after.len() }
     });
-    Ok(Measured { report, store, overall, ending })
+    Ok(Measured { report, store, overall, ending, held: None })
 }

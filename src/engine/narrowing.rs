@@ -1,16 +1,14 @@
-//! Turns `--since`, `--in-diff` and `--only-unchecked` into the functions to measure.
+//! The flags that narrow a run to a change, and what the diff of that change has touched.
 
-use std::collections::HashSet;
 use std::io::Read;
 
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::project::Project;
-use crate::analysis::Analysis;
-use crate::diff::{self, Affected, git, unified};
-use crate::model::{Events, FunctionKey};
-use crate::verdict;
+use crate::diff::unified::{self, FileChange};
+use crate::diff::{self, Affected, Touched, git};
+use crate::model::Events;
 
 const LARGEST_DIFF: u64 = 256 << 20;
 
@@ -21,46 +19,55 @@ pub enum Narrowing {
     InDiff(Utf8PathBuf),
 }
 
-/// The keys of the functions to keep, or `None` for all. `known` is what the earlier runs found.
-pub fn keys(
-    narrowing: &Narrowing,
-    project: &Project,
-    known: Option<&Analysis>,
-    events: Events,
-) -> Result<Option<HashSet<FunctionKey>>> {
+/// What the diff has changed, or `None` if that could be anything.
+pub fn touched(narrowing: &Narrowing, project: &Project, events: Events) -> Result<Option<Touched>> {
     let Project { workspace, config, inventory, .. } = project;
     let repository = workspace.repository().unwrap_or(&workspace.root);
     let (changes, top) = match narrowing {
-        Narrowing::OnlyUnchecked => {
-            let known = known.context("there is no saved run of this workspace\nhelp: run `cargo discover` first")?;
-            return Ok(Some(verdict::findings(known)));
-        }
+        Narrowing::OnlyUnchecked => return Ok(None),
         Narrowing::Since(reference) => (git::changes_since(reference, &workspace.root)?, repository),
         Narrowing::InDiff(file) => {
             let changes = read_diff(file).with_context(|| format!("cannot read the diff `{file}`"))?;
-            // `git diff` starts its paths at the top of the repository, unless it is given `--relative`.
-            let fits = |top: &Utf8Path| {
-                changes
-                    .iter()
-                    .filter_map(|change| change.path())
-                    .filter(|path| top.join(path).parent().is_some_and(Utf8Path::exists))
-                    .count()
-                    + changes.iter().filter_map(|change| change.path()).filter(|path| top.join(path).exists()).count()
+            let Some(placed) = place(changes, [repository, &workspace.root], &workspace.root) else {
+                events.warn(format!(
+                    "the diff `{file}` names no file that we can place in this workspace, so every function is measured\n\
+                     help: make it with `git diff`, from the files as they are now"
+                ));
+                return Ok(None);
             };
-            let top = if fits(&workspace.root) > fits(repository) { &workspace.root } else { repository };
-            (changes, top)
+            placed
         }
     };
     let affected = diff::affected(&changes, top, workspace, config, inventory).map_err(|error| {
         anyhow::anyhow!("{error:#}\nhelp: the diff must lead to the files as they are now; make it again")
     })?;
     Ok(match affected {
-        Affected::Functions(keys) => Some(keys),
+        Affected::Some(touched) => Some(touched),
         Affected::Everything(file) => {
             events.status("Measuring", format!("every function, since the change to {file} could affect any"));
             None
         }
     })
+}
+
+/// Finds which of `tops` the paths start from, and whether they have a prefix: by how much of them exists.
+fn place<'a>(
+    changes: Vec<FileChange>,
+    tops: [&'a Utf8Path; 2],
+    root: &Utf8Path,
+) -> Option<(Vec<FileChange>, &'a Utf8Path)> {
+    let spellings = [changes.iter().map(FileChange::without_prefix).collect(), changes];
+    let fit = |(changes, top): &(&Vec<FileChange>, &Utf8Path)| {
+        let paths = || changes.iter().filter_map(FileChange::path);
+        let existing =
+            |path: &str| Utf8Path::new(path).ancestors().filter(|it| *it != "" && top.join(it).exists()).count();
+        let are_there =
+            changes.iter().flat_map(|change| &change.new_path).all(|path| top.join(path).symlink_metadata().is_ok());
+        let is_ours = paths().any(|path| top.join(path).starts_with(root) && existing(path) > 0);
+        if are_there && is_ours { paths().map(existing).sum() } else { 0_usize }
+    };
+    let readings = spellings.iter().flat_map(|changes| tops.into_iter().rev().map(move |top| (changes, top)));
+    readings.max_by_key(fit).filter(|best| fit(best) > 0).map(|(changes, top)| (changes.clone(), top))
 }
 
 fn read_diff(file: &Utf8Path) -> Result<Vec<unified::FileChange>> {

@@ -45,6 +45,9 @@ pub struct RunOptions {
     pub resumes: bool,
     pub is_matrix: bool,
     pub is_exact: bool,
+    pub is_fresh: bool,
+    /// The files that our reports go to, which are no input of any test.
+    pub outputs: Vec<camino::Utf8PathBuf>,
     /// When to stop, with what is known by then.
     pub deadline: Option<Instant>,
 }

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
+use super::accepted_file::accepted_or_none;
 use crate::analysis::Analysis;
 use crate::model::{Events, stable_hash};
 use crate::report::model::LineCoverage;
@@ -60,6 +61,7 @@ impl SavedRun {
         })?;
         let changed_files = changed_files(&runs.whole, &workspace);
         let mut report = verdict::report(&choose(runs, &workspace));
+        accepted_or_none(&workspace, events).mark(&mut report);
         let compared = files::recall::<Compared>(&store.own_path(LINE_COVERAGE_FILE));
         report.line_coverage = compared.filter(|compared| compared.run == identity(&report)).map(|it| it.lines);
         Ok(SavedRun { workspace, store, report, changed_files })

@@ -12,6 +12,7 @@ use super::{Request, screening};
 use crate::analysis::{Analysis, Evidence, TestRecord};
 use crate::baseline::{self, Baselines, Grouping};
 use crate::compile::{Build, Code};
+use crate::diff::Touched;
 use crate::executor::{Executor, Places, Worker};
 use crate::failure::Failure;
 use crate::instrument::{Memory, Plan};
@@ -37,21 +38,29 @@ pub struct Session<'a> {
     pub may_scan_again: bool,
     pub gates: &'a Gates<'a>,
     pub earlier: Option<&'a Runs>,
+    /// With `--since` or `--in-diff`.
+    pub touched: Option<&'a Touched>,
     pub events: Events<'a>,
 }
 
 impl Session<'_> {
     /// Fills in the analysis. An interrupt leaves it partial.
     pub fn run(&self, analysis: &mut Analysis, deep: Option<&deep::Settings>) -> Result<()> {
-        let result = self.first_pass(analysis).and_then(|plan| match deep {
-            Some(settings) if !analysis.is_partial => self.second_pass(analysis, &plan, settings),
-            _ => Ok(()),
+        let result = self.first_pass(analysis).and_then(|(plan, memo)| {
+            self.check_snapshot(analysis);
+            if analysis.inputs.is_some() {
+                self.keep(&memo)?;
+            }
+            if let Some(settings) = deep.filter(|_| !analysis.is_partial) {
+                self.second_pass(analysis, &plan, settings)?;
+                self.check_snapshot(analysis);
+            }
+            Ok(())
         });
         match result {
             Err(error) if Failure::is_interrupt(&error) => analysis.is_partial = true,
             other => other?,
         }
-        self.check_snapshot(analysis);
         Ok(())
     }
 

@@ -55,6 +55,21 @@ impl Accepted {
         Ok(Accepted { entries })
     }
 
+    /// Marks the report's findings that are accepted.
+    pub fn mark(&self, report: &mut Report) {
+        for function in &mut report.functions {
+            let entry = self.entries.get(&function.id).cloned().unwrap_or_default();
+            let is_accepted = |name: &&String| match function.verdict(name) {
+                Verdict::Unchecked => entry.not_covered || entry.unchecked.contains(*name),
+                Verdict::NotCovered => *name == ALL && (entry.not_covered || entry.unchecked.contains(ALL)),
+                _ => false,
+            };
+            function.accepted = report.test_types.iter().filter(is_accepted).cloned().collect();
+            function.accepted_reason = Some(entry.reason).filter(|it| !it.is_empty() && !function.accepted.is_empty());
+        }
+        report.summarise();
+    }
+
     /// With the run's findings added, and without what the run shows to be mended or gone.
     /// `exists` says whether a file is still there.
     pub fn updated(&self, report: &Report, exists: &dyn Fn(&str) -> bool) -> Accepted {

@@ -7,7 +7,8 @@ use crate::model::{ALL, SkipReason, counted};
 use crate::report::Report;
 use crate::report::findings::percentage;
 use crate::report::model::{Function, Verdict};
-use accepted::{Accepted, Entry};
+use crate::report::show::advice;
+use accepted::Accepted;
 
 /// `--fail-under`.
 pub fn low_ratios(report: &Report, thresholds: &Thresholds) -> Vec<String> {
@@ -69,6 +70,11 @@ fn lacking(part: usize, whole: usize, percent: f64) -> usize {
     ((percent * whole as f64 / 100.0 - 1e-9).ceil() as usize).saturating_sub(part)
 }
 
+pub fn has_no_evidence(report: &Report) -> bool {
+    let lacks_evidence = |function: &Function| function.skip_reason.is_some_and(SkipReason::is_lack_of_evidence);
+    report.summary_of(ALL).covered == 0 && report.functions.iter().any(lacks_evidence)
+}
+
 /// `--deny-new`.
 pub struct DenyNew<'a> {
     pub accepted: &'a Accepted,
@@ -78,30 +84,39 @@ pub struct DenyNew<'a> {
 }
 
 impl DenyNew<'_> {
-    /// Marks the functions that fail the gate, and lists them.
-    pub fn failures(&self, report: &mut Report) -> Vec<String> {
-        let mut failures = Vec::new();
-        for function in &mut report.functions {
-            let new_gap = self.new_gap(function);
-            function.is_new_gap = new_gap.is_some();
-            failures.extend(
-                new_gap.map(|how| format!("{}: {} is {how}, and not accepted", function.place(), function.name)),
-            );
-        }
-        let excuses = |entry: &Entry| {
-            entry.not_covered
-                || entry.unchecked.contains(ALL) && self.test_types.iter().all(|name| entry.unchecked.contains(name))
+    /// Marks the functions that fail the gate.
+    pub fn mark(&self, report: &mut Report) {
+        report.functions.iter_mut().for_each(|function| function.is_new_gap = self.new_gap(function).is_some());
+    }
+
+    pub fn failures(&self, report: &Report) -> Vec<String> {
+        let failure = |function: &Function| {
+            let (how, next) =
+                (self.new_gap(function)?, advice(report, function).map(|it| format!("\n        next: {it}")));
+            Some(format!(
+                "{}: {} is {how}, and not accepted{}",
+                function.place(),
+                function.name,
+                next.unwrap_or_default()
+            ))
         };
-        let open = report.unfinished.iter().filter(|id| !self.accepted.entries.get(*id).is_some_and(excuses)).count();
-        if open > 0 {
+        let mut failures: Vec<String> = report.functions.iter().filter_map(failure).collect();
+        if let open @ 1.. = report.unfinished.iter().filter(|id| !self.excuses(id)).count() {
             failures
                 .push(format!("it is not proven that nothing is new, with {} unfinished", counted(open, "function")));
         }
-        let lacks_evidence = |function: &Function| function.skip_reason.is_some_and(SkipReason::is_lack_of_evidence);
-        if report.summary_of(ALL).covered == 0 && report.functions.iter().any(lacks_evidence) {
+        if has_no_evidence(report) {
             failures.push("no test gave any evidence, so nothing was measured".to_owned());
         }
         failures
+    }
+
+    /// Whether the function passes, whatever its verdicts.
+    pub fn excuses(&self, id: &str) -> bool {
+        self.accepted.entries.get(id).is_some_and(|entry| {
+            entry.not_covered
+                || entry.unchecked.contains(ALL) && self.test_types.iter().all(|name| entry.unchecked.contains(name))
+        })
     }
 
     fn new_gap(&self, function: &Function) -> Option<String> {
@@ -157,13 +172,12 @@ mod tests {
         analysis.functions.retain(|function| ["Cart::record", "shipping"].contains(&&*function.name));
         analysis.tests.iter_mut().find(|test| test.name == "checkout").unwrap().status =
             crate::model::TestStatus::Flaky;
-        let mut report = crate::verdict::report(&analysis);
+        let report = crate::verdict::report(&analysis);
         assert_eq!(report.summary_of(ALL).ratio, Some(1.0));
         assert!(low_ratios(&report, &[(ALL.to_owned(), 90.0)].into())[0].contains("not proven"));
         let none = Accepted::default();
         let accepted = none.updated(&report, &|_| true);
-        let mut failures =
-            |accepted| DenyNew { accepted, test_types: &[], allows_uncovered: false }.failures(&mut report);
+        let failures = |accepted| DenyNew { accepted, test_types: &[], allows_uncovered: false }.failures(&report);
         assert!(failures(&accepted).is_empty());
         assert!(failures(&none)[0].contains("Cart::record is not shown to be checked"));
     }
@@ -172,7 +186,7 @@ mod tests {
     fn only_what_was_not_accepted_fails_deny_new() {
         let (none, types) = (Accepted::default(), ["unit".to_owned()]);
         let new_gap = |accepted, test_types, allows_uncovered, report: &mut Report| {
-            DenyNew { accepted, test_types, allows_uncovered }.failures(report);
+            DenyNew { accepted, test_types, allows_uncovered }.mark(report);
             report
                 .functions
                 .iter()

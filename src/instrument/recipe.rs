@@ -122,7 +122,7 @@ impl<'a> Context<'a> {
         let runtime = super::runtime_path(self.file);
         let parameters = self.function.filter(|_| may_use_input && !always_has_values(written)).map(|f| &f.parameters);
         let mut names =
-            parameters.into_iter().flatten().filter(|(_, given)| self.is_same(given, written)).map(|(name, _)| name);
+            parameters.into_iter().flatten().filter(|(_, given)| self.can_be(given, written)).map(|(name, _)| name);
         let fallback = match (names.next(), names.next()) {
             (Some(first), Some(second)) => format!("either([{first:?}, {second:?}], {first}, {second})"),
             (Some(only), None) => format!("given({only:?}, {only})"),
@@ -135,7 +135,7 @@ impl<'a> Context<'a> {
     fn receiver(&self, written: &Type) -> Option<Recipe> {
         let function = self.function?;
         let is_self =
-            |written: &Type| written.code == "Self" || self.owner.is_some_and(|owner| self.is_same(written, owner));
+            |written: &Type| written.code == "Self" || self.owner.is_some_and(|owner| self.can_be(owner, written));
         let fits = match (function.receiver?, &self.resolve(written).form) {
             (Receiver::Value, _) => is_self(written),
             (Receiver::Exclusive, Form::Reference { exclusive: true, to }) => is_self(to),
@@ -188,6 +188,11 @@ impl<'a> Context<'a> {
             .filter(|alias| alias.module == module || path.len() > 1 && alias.module.ends_with(&format!("::{module}")));
         let imported = in_package().filter(|_| path.len() == 1 && !self.recipes.defined.contains(name.as_str()));
         only_one(named).or_else(|| only_one(imported)).map(|alias| &alias.stands_for)
+    }
+
+    /// Whether a value of the one type can be returned as the other, as far as the text tells.
+    fn can_be(&self, given: &Type, written: &Type) -> bool {
+        self.is_same(given, written) && (given.code.contains("'static") || !written.code.contains("'static"))
     }
 
     /// Whether two types are the same but for lifetimes, as far as the text tells.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Isolation, SkipReason, TestId};
+use super::{Isolation, SkipReason, Slot, TestId};
 
 /// What each test that was asked did. Whether that amounts to a verdict depends on which tests are
 /// trusted in the end, so it is not decided here.
@@ -18,6 +18,16 @@ pub struct Outcome {
     pub pooled: Vec<TestId>,
     /// The tests that gave no evidence, and why.
     pub unheard: Vec<(TestId, SkipReason)>,
+    /// What it rests on besides the reach of its tests.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub detours: Vec<Detour>,
+}
+
+/// Code that these tests entered with the replacement, and may not reach unchanged.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Detour {
+    pub tests: Vec<TestId>,
+    pub slots: Vec<Slot>,
 }
 
 impl Outcome {
@@ -28,6 +38,14 @@ impl Outcome {
         self.passed.extend(other.passed);
         self.pooled.extend(other.pooled);
         self.unheard.extend(other.unheard);
+        other.detours.into_iter().for_each(|detour| self.add_detour(detour));
+    }
+
+    pub fn add_detour(&mut self, detour: Detour) {
+        match self.detours.iter_mut().rev().take(16).find(|known| known.slots == detour.slots) {
+            Some(known) => known.tests.extend(detour.tests),
+            None => self.detours.extend((!detour.slots.is_empty()).then_some(detour)),
+        }
     }
 
     /// Forgets the passes that were not the replacement's alone.
@@ -42,6 +60,8 @@ impl Outcome {
         self.notices.retain_mut(|notice| renumber(&mut notice.test));
         self.passed.retain_mut(|(test, _)| renumber(test));
         self.pooled.retain_mut(renumber);
+        self.detours.iter_mut().for_each(|detour| detour.tests.retain_mut(renumber));
+        self.detours.retain(|detour| !detour.tests.is_empty());
         self.unheard.retain_mut(|(test, _)| renumber(test));
         self
     }

@@ -143,6 +143,8 @@ pub struct Limits {
     pub memory: Option<u64>,
     /// Ends a run that has both this many hits and this much time behind it.
     pub hits: Option<(u32, Duration)>,
+    /// Ends a run, as failed, once one thread has panicked a few times: it is only shrinking its failure.
+    pub ends_at_panics: bool,
 }
 
 /// What a test did.
@@ -155,6 +157,8 @@ pub struct Run {
     pub output: String,
     /// The slots that were reached, and how often.
     pub hits: Vec<(Slot, u32)>,
+    /// With a switch on: the other slots that were reached.
+    pub entered: Vec<Slot>,
     pub value: Value,
     pub litter: Litter,
 }

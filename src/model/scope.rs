@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Stands among the function filters of `cargo discover check`, which reports only what fails a gate.
+pub const CHECK: &str = "check";
+
 /// What the run looked at.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

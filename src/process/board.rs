@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, Write};
 use camino::Utf8PathBuf;
 
 use super::{Setup, Switch, Value};
-use crate::model::Slot;
+use crate::model::{Limits, Slot};
 use crate::runtime::protocol::*;
 
 pub struct Board {
@@ -25,6 +25,7 @@ pub struct Progress {
 
 pub struct Results {
     pub hits: Vec<(Slot, u32)>,
+    pub entered: Vec<Slot>,
     pub value: Value,
     pub had_too_many_hits: bool,
 }
@@ -36,16 +37,18 @@ impl Board {
         let file = File::options().read(true).write(true).create(true).truncate(true).open(&path)?;
         let mut board = Board { path, file, slots: setup.slots, counts_all: true };
         // Written in full, so that a full disk is an error here and not a signal in a test.
-        board.reset(None, None)?;
+        board.reset(None, &Limits::default())?;
         Ok(board)
     }
 
-    pub fn reset(&mut self, switch: Option<&Switch>, most_hits: Option<u32>) -> io::Result<()> {
+    pub fn reset(&mut self, switch: Option<&Switch>, limits: &Limits) -> io::Result<()> {
+        let most_hits = limits.hits.filter(|(_, grace)| grace.is_zero()).map(|(most, _)| most);
         self.counts_all = switch.is_none();
         let mut bytes = vec![0; 4 * self.words()];
         let mut set = |word: usize, value: u32| bytes[4 * word..][..4].copy_from_slice(&value.to_ne_bytes());
         set(ACTIVE, switch.map_or(COUNT_ALL, |switch| switch.slots.len() as u32));
         set(CHOICE, switch.map_or(0, |switch| switch.choice.into()));
+        set(ENDS_AT_PANICS, limits.ends_at_panics.into());
         set(MOST_HITS, most_hits.unwrap_or(u32::MAX));
         for (at, slot) in (SWITCHES..COUNTERS).step_by(2).zip(switch.iter().flat_map(|switch| &switch.slots)) {
             set(at, slot.0);
@@ -55,7 +58,7 @@ impl Board {
     }
 
     fn words(&self) -> usize {
-        COUNTERS + if self.counts_all { self.slots } else { 0 }
+        COUNTERS + if self.counts_all { self.slots } else { self.slots.div_ceil(32) }
     }
 
     pub fn progress(&mut self) -> io::Result<Progress> {
@@ -66,9 +69,15 @@ impl Board {
 
     pub fn results(&mut self) -> io::Result<Results> {
         let bytes = self.read(self.words())?;
-        let counters =
-            bytes[4 * COUNTERS..].chunks_exact(4).zip(0..).map(|(counter, slot)| (Slot(slot), word(counter, 0)));
-        let hits = switch_hits(&bytes).chain(counters).filter(|(_, count)| *count > 0).collect();
+        let words = bytes[4 * COUNTERS..].chunks_exact(4).map(|bytes| word(bytes, 0)).zip(0..).filter(|it| it.0 > 0);
+        let (hits, entered) = if self.counts_all {
+            (words.map(|(count, slot)| (Slot(slot), count)).collect(), Vec::new())
+        } else {
+            let set = |(bits, at): (u32, u32)| {
+                (0..32).filter(move |bit| bits >> bit & 1 == 1).map(move |bit| Slot(32 * at + bit))
+            };
+            (switch_hits(&bytes).filter(|(_, count)| *count > 0).collect(), words.flat_map(set).collect())
+        };
         let text = &bytes[4 * TEXT..4 * SWITCHES];
         let value = match word(&bytes, STATE) {
             UNTOUCHED => Value::NotAskedFor,
@@ -81,7 +90,7 @@ impl Board {
             // The test has written over the board, so nothing on it can be trusted.
             _ => Value::NotAskedFor,
         };
-        Ok(Results { hits, value, had_too_many_hits: word(&bytes, STATE) == TOO_MANY_HITS })
+        Ok(Results { hits, entered, value, had_too_many_hits: word(&bytes, STATE) == TOO_MANY_HITS })
     }
 
     fn read(&mut self, words: usize) -> io::Result<Vec<u8>> {

@@ -81,8 +81,7 @@ impl Supervisor {
 
     /// `None` if our input was closed meanwhile.
     fn run(&mut self, request: &Request) -> Result<Option<Run>> {
-        let most_hits = request.limits.hits.filter(|(_, grace)| grace.is_zero()).map(|(most, _)| most);
-        self.board.reset(request.switch.as_ref(), most_hits)?;
+        self.board.reset(request.switch.as_ref(), &request.limits)?;
         let (reader, writer) = io::pipe()?;
         let mut command = request.launch.to_command();
         command.env(BOARD_VARIABLE, &self.board.path);
@@ -101,6 +100,7 @@ impl Supervisor {
                         usage: Usage::default(),
                         output,
                         hits: Vec::new(),
+                        entered: Vec::new(),
                         value: Value::NotAskedFor,
                         litter: Default::default(),
                     }));
@@ -111,10 +111,10 @@ impl Supervisor {
         let duration = started.elapsed();
         family.end();
         let Some((ending, usage)) = ended? else { return Ok(None) };
-        let Results { hits, value, had_too_many_hits } = self.board.results()?;
+        let Results { hits, entered, value, had_too_many_hits } = self.board.results()?;
         let ending = if had_too_many_hits { Ending::Limit(Cause::HitLimit) } else { ending };
         let litter = if self.view.as_ref().is_some_and(Entered::has_changed) { Litter::Cleared } else { Litter::None };
-        Ok(Some(Run { ending, duration, usage, output: output?.finish(), hits, value, litter }))
+        Ok(Some(Run { ending, duration, usage, output: output?.finish(), hits, entered, value, litter }))
     }
 
     fn await_end(&mut self, family: &Family, started: Instant, limits: &Limits) -> Result<Option<(Ending, Usage)>> {

@@ -14,6 +14,10 @@ pub struct Finding<'a> {
 }
 
 impl Finding<'_> {
+    pub fn is_accepted(&self) -> bool {
+        self.function.is_accepted(ALL) || self.test_types.iter().all(|name| self.function.is_accepted(name))
+    }
+
     /// Whether no test of any type checks the function.
     pub fn is_gap(&self) -> bool {
         self.function.verdict(ALL) == Verdict::Unchecked
@@ -40,7 +44,9 @@ pub fn findings(report: &Report) -> Vec<Finding<'_>> {
             }
         }
     }
-    findings.sort_by_key(|finding| (finding.verdict, !finding.is_gap()));
+    findings.sort_by_key(|finding| {
+        (finding.is_accepted(), !finding.function.is_new_gap, finding.verdict, !finding.is_gap())
+    });
     findings
 }
 

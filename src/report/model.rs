@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use super::depth::{Change, ChangeStatus, Depth};
-use crate::model::{ALL, Cause, Place, SkipReason, test_label};
+use crate::model::{ALL, CHECK, Cause, Place, SkipReason, test_label};
 pub use crate::model::{Bytes, Helper, ReturnKind, Scope, TestStatus};
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -79,6 +79,9 @@ pub struct Summary {
     /// Of the unchecked and partly checked functions, those whose verdict rests on a pool.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub pooled: usize,
+    /// Of the unchecked functions, those that discover-accepted.toml accepts.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub accepted: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -129,6 +132,12 @@ pub struct Function {
     /// The test types, `all` among them, whose verdict rests on runs with other replacements switched on too.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pooled: Vec<String>,
+    /// The test types, `all` among them, for which discover-accepted.toml accepts that it is unchecked or not covered.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub accepted: Vec<String>,
+    /// The reason that the file gives.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted_reason: Option<String>,
     /// Whether it made `--deny-new` fail.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_new_gap: bool,
@@ -231,6 +240,7 @@ impl Summary {
         for function in functions {
             let verdict = function.verdict(test_type);
             summary.pooled += usize::from(function.pooled.iter().any(|name| name == test_type));
+            summary.accepted += usize::from(verdict == Verdict::Unchecked && function.is_accepted(test_type));
             summary.checked += usize::from(verdict.is_checked());
             summary.partly_checked += usize::from(verdict == Verdict::PartlyChecked);
             summary.unchecked += usize::from(verdict == Verdict::Unchecked);
@@ -265,6 +275,11 @@ impl Report {
         self.tests.get(position as usize)
     }
 
+    /// Whether `check` made it, so that it holds only what fails a gate, and its ratios mean nothing.
+    pub fn is_of_check(&self) -> bool {
+        self.scope.function_filters.iter().any(|filter| filter == CHECK)
+    }
+
     /// What makes this a part of a run, such as "--shard 1/3". `None` for a whole one.
     pub fn part(&self) -> Option<String> {
         let unfinished = self.partial.then(|| "interrupted".to_owned());
@@ -289,6 +304,10 @@ impl Function {
         };
         self.verdict(test_type) == Verdict::Skipped
             && self.replacements.iter().flat_map(|each| &each.trials).any(has_a_pass)
+    }
+
+    pub fn is_accepted(&self, test_type: &str) -> bool {
+        !self.is_new_gap && self.accepted.iter().any(|name| name == test_type)
     }
 
     pub fn place(&self) -> Place {

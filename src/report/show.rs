@@ -237,6 +237,13 @@ pub fn advice(report: &Report, function: &Function) -> Option<String> {
 }
 
 fn next_steps(report: &Report, function: &Function) -> String {
+    if function.is_accepted(ALL) {
+        return format!(
+            "{} {}\n",
+            paint(DIM, "accepted:"),
+            paint(PLAIN, function.accepted_reason.as_deref().unwrap_or("no reason is given"))
+        );
+    }
     let Some(advice) = advice(report, function) else { return String::new() };
     let mut text = format!("{} {}\n", paint(HINT, "next:"), paint(PLAIN, advice));
     if function.verdicts.values().any(|verdict| *verdict == Verdict::Unchecked) {

@@ -25,7 +25,7 @@ pub fn render(report: &Report, layout: &Layout) -> String {
         })
         .collect();
     let hidden = rows.split_off(if layout.all_findings { rows.len() } else { rows.len().min(MOST_FINDINGS) }).len();
-    let more = layout.more(hidden);
+    let more = layout.more(hidden, "more");
     let shows_files = report.deep_by_file.len() <= MOST_FINDINGS || layout.by.contains(&Grouping::File);
     paragraphs([
         table(&rows, "<") + &more,

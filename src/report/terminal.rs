@@ -25,17 +25,20 @@ pub struct Layout {
     /// The same, for those that only `report` takes.
     #[arg(skip)]
     pub report_flags: &'static str,
+    /// Whether the report is of the run that has just ended.
+    #[arg(skip)]
+    pub is_of_run: bool,
 }
 
 impl Layout {
     /// The line under a list that was cut short.
-    pub fn more(&self, hidden: usize) -> String {
+    pub fn more(&self, hidden: usize, what: &str) -> String {
         match hidden {
             0 => String::new(),
             _ => {
                 let command =
                     format!("cargo discover report{} --all-findings{}", self.report_flags, self.locating_flags);
-                format!("… and {hidden} more; `{}` lists them\n", paint(PLAIN, command))
+                format!("… and {hidden} {what}; `{}` lists them\n", paint(PLAIN, command))
             }
         }
     }
@@ -52,14 +55,23 @@ pub enum Grouping {
 
 pub fn render(report: &Report, layout: &Layout) -> String {
     let mut findings = findings(report);
+    let mut accepted = findings.split_off(findings.partition_point(|finding| !finding.is_accepted()));
     if findings.len() > MOST_FINDINGS {
         // The more code there is behind a finding, the more can break unseen.
-        findings
-            .sort_by_key(|f| (f.verdict, !f.is_gap(), Reverse(f.function.end_line.saturating_sub(f.function.line))));
+        findings.sort_by_key(|f| {
+            (
+                !f.function.is_new_gap,
+                f.verdict,
+                !f.is_gap(),
+                Reverse(f.function.end_line.saturating_sub(f.function.line)),
+            )
+        });
     }
     let shown = if layout.all_findings { findings.len() } else { findings.len().min(MOST_FINDINGS) };
-    let mut list = table(&findings[..shown].iter().map(finding_row).collect::<Vec<_>>(), "<");
-    list += &layout.more(findings.len() - shown);
+    let folded = accepted.split_off(if layout.all_findings { accepted.len() } else { 0 }).len();
+    let mut list = table(&findings[..shown].iter().chain(&accepted).map(finding_row).collect::<Vec<_>>(), "<");
+    list += &layout.more(findings.len() - shown, "more");
+    list += &layout.more(folded, "accepted");
     let next = findings
         .first()
         .map(|first| show_command(report, first.function) + &layout.locating_flags)
@@ -76,14 +88,18 @@ pub fn render(report: &Report, layout: &Layout) -> String {
 }
 
 fn finding_row(finding: &Finding) -> Vec<Cell> {
-    let word = if finding.verdict == Verdict::PartlyChecked { "partly" } else { finding.verdict.name() };
+    let word = match finding.verdict {
+        _ if finding.is_accepted() => cell(DIM, "accepted"),
+        Verdict::PartlyChecked => cell(DOUBTFUL, "partly"),
+        verdict => cell(verdict_style(verdict), verdict.name()),
+    };
     let mut reason: String = finding.reason.chars().take(LONGEST_REASON).collect();
     reason.extend((reason.len() < finding.reason.len()).then_some('…'));
     if finding.function.pooled.iter().any(|name| finding.test_types.contains(&name.as_str())) {
         reason += " (pooled)";
     }
     vec![
-        cell(verdict_style(finding.verdict), word),
+        word,
         cell(PLAIN, finding.function.place()),
         cell(BOLD, finding.function.name.clone() + if finding.function.out_of_date { " (out of date)" } else { "" }),
         cell(PLAIN, finding.test_types.join(", ")),
@@ -106,16 +122,20 @@ fn fraction_width(report: &Report) -> usize {
 }
 
 fn ratios(report: &Report) -> String {
-    let header = ["tests       ", "discovery    ", "partly", "unchecked", "not covered"].map(|title| cell(BOLD, title));
+    let header = ["tests       ", "discovery    ", "partly", "unchecked", "not covered", "accepted"]
+        .map(|title| cell(BOLD, title));
+    let columns = header.len() - usize::from(report.summary.values().all(|summary| summary.accepted == 0));
     let row = |name: &String| {
         let summary = report.summary_of(name);
-        let counts = [summary.partly_checked, summary.unchecked, summary.not_covered].map(|count| cell(PLAIN, count));
+        let counts = [summary.partly_checked, summary.unchecked, summary.not_covered, summary.accepted]
+            .map(|count| cell(PLAIN, count));
         [cell(PLAIN, name), cell(PLAIN, discovery(&summary, fraction_width(report)))]
             .into_iter()
             .chain(counts)
+            .take(columns)
             .collect()
     };
-    table(&[header.to_vec()].into_iter().chain(report.test_types.iter().map(row)).collect::<Vec<_>>(), "<<>")
+    table(&[header[..columns].to_vec()].into_iter().chain(report.test_types.iter().map(row)).collect::<Vec<_>>(), "<<>")
 }
 
 fn grouped(report: &Report, grouping: Grouping) -> String {

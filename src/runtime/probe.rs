@@ -52,6 +52,9 @@ pub fn enter(slot: u32, is_quiet: &Flag, boards: &str) -> bool {
     }
     let mut switches = board.get(SWITCHES..COUNTERS).unwrap_or_default().chunks_exact(2).take(active as usize);
     let Some([_, hits]) = switches.find(|switch| switch[0].load(Relaxed) == slot) else {
+        if let Some(entered) = board.get(COUNTERS + slot as usize / 32) {
+            entered.fetch_or(1 << (slot % 32), Relaxed);
+        }
         is_quiet.set();
         return false;
     };
@@ -109,7 +112,24 @@ pub fn begin() -> Builder {
     let Some(board) = board() else { give_up() };
     THIS_THREAD.set(Building::Yes);
     let is_first = board[STATE].compare_exchange(UNTOUCHED, BUILDING, Relaxed, Relaxed).is_ok();
+    if is_first && board[ENDS_AT_PANICS].load(Relaxed) == 1 && !std::thread::panicking() {
+        end_at_panics();
+    }
     Builder::new(board[CHOICE].load(Relaxed) == 1, is_first.then(|| &board[TEXT..SWITCHES]))
+}
+
+/// A thread that panics again and again is a property test shrinking its failure.
+fn end_at_panics() {
+    thread_local!(static PANICS: Cell<u8> = const { Cell::new(0) });
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if PANICS.replace(PANICS.get() + 1) == 2 {
+            // Past the harness's capture, which would be lost.
+            let _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("\nthe property {panic}\n"));
+            std::process::exit(101);
+        }
+        usual(panic);
+    }));
 }
 
 pub fn finish(builder: &Builder, built: bool) {

@@ -20,13 +20,15 @@ pub const MAY_VARY: usize = 4;
 pub const TEXT_LENGTH: usize = 5;
 /// Past this many hits of one switch, the process ends.
 pub const MOST_HITS: usize = 6;
+/// 1 if the process is to end once a thread has panicked a few times.
+pub const ENDS_AT_PANICS: usize = 7;
 /// The description, as UTF-8. `«…»` holds what only the compiler needs to see, `⟨…⟩` what only a
 /// reader does, and `‹ID:…›` a value of the workspace type with that id.
 pub const TEXT: usize = 8;
 /// For each slot that is switched on: its number, and how often it was reached.
 pub const SWITCHES: usize = COUNTERS - 2 * MOST_SWITCHES;
 pub const MOST_SWITCHES: usize = 64;
-/// One counter for each slot, used under [`COUNT_ALL`].
+/// Under [`COUNT_ALL`], a counter for each slot. Otherwise a bit for each, set once it is entered.
 pub const COUNTERS: usize = 1024;
 /// A counter stops here, so that hot code soon runs at its own speed.
 pub const MOST_COUNTED: u32 = 20_000;

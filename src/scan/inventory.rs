@@ -190,6 +190,8 @@ pub struct TestFunction {
     pub name: String,
     pub line: usize,
     pub end_line: usize,
+    /// From its first attribute to its closing brace.
+    pub extent: Range<usize>,
 }
 
 /// A call, as far as its text tells.

@@ -117,7 +117,8 @@ impl Walker<'_> {
             let (line, end_line) = (signature.ident.span().start().line, body.brace_token.span.close().start().line);
             if marks::is_test_function(attributes) {
                 walker.scope.file.is_test = true;
-                walker.items.tests.push(TestFunction { name: walker.scope.path.join("::"), line, end_line });
+                let extent = walker.parsed.range(start).start..walker.parsed.range(body.brace_token.span.close()).end;
+                walker.items.tests.push(TestFunction { name: walker.scope.path.join("::"), line, end_line, extent });
             }
             if !walker.scope.file.is_test {
                 let function = walker.describe(attributes, signature, body, start);

@@ -23,6 +23,8 @@ pub struct Proof {
     pub settings: u64,
     /// Each file that the compiler says it read, with a hash of its content.
     pub inputs: BTreeMap<Utf8PathBuf, Option<u64>>,
+    /// A hash of the compiler's arguments, and of the variables that it read.
+    pub flags: u64,
     /// The sites that were compiled.
     pub slots: Vec<Slot>,
     /// Whether a path in the workspace was compiled in.

@@ -84,6 +84,10 @@ impl<'a> Invocation<'a> {
         if !was_slow && let Some(at) = self.arguments.iter().position(|word| word.starts_with("incremental=")) {
             self.arguments.drain(at.saturating_sub(1)..=at);
         }
+        let is_passing = |word: &&String| {
+            *word == "-C" || ["incremental=", "--diagnostic-width"].iter().any(|it| word.starts_with(it))
+        };
+        let flags = format!("{:?}", Vec::from_iter(self.arguments.iter().filter(|word| !is_passing(word))));
         let is_test = self.arguments.iter().any(|word| word == "--test");
         let is_plain = !is_test && settings.without_std.contains(&CrateName { package: member.name.clone(), name });
         let mut folder = real_path(Utf8Path::new("."))?;
@@ -102,7 +106,8 @@ impl<'a> Invocation<'a> {
             let inputs =
                 read.inputs.iter().map(|input| folder.join(input)).map(|path| (path.clone(), hashes.of(&path)));
             let knows_its_path = read.paths.iter().any(|path| settings.copy.counterpart(path).is_some());
-            Proof { settings: settings.hash(), inputs: inputs.collect(), slots: read.slots, knows_its_path }
+            let flags = stable_hash(flags + &read.paths.join("\n"));
+            Proof { settings: settings.hash(), flags, inputs: inputs.collect(), slots: read.slots, knows_its_path }
                 .write(&proof_file)?;
             let note = serde_json::json!({
                 "$message_type": "diagnostic", "level": "note", "message": format!("{PROOF_NOTE}{id}"), "rendered": "",

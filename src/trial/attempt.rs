@@ -1,5 +1,6 @@
 //! One test and one replacement: the first run, and the runs that confirm a failure.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use super::confirm::{Repeatable, Seen};
 use super::limits::{self, Needs, Stakes};
 use super::question::Reaching;
 use crate::baseline::{Baseline, reading};
-use crate::model::{Isolation, Limits, Place, Run, Runner, Switch, TestId, Value};
+use crate::model::{Detour, Isolation, Limits, Place, Run, Runner, Slot, Switch, TestId, Value};
 
 /// Threads or random inputs can take a test past the function on one run and not on the next.
 const TRIES_TO_REACH: usize = 4;
@@ -26,6 +27,8 @@ pub struct Attempt<'a> {
     pub duration: Duration,
     /// What stood in for the body.
     pub value: Value,
+    pub stakes: Stakes,
+    detours: BTreeSet<Slot>,
 }
 
 impl<'a> Attempt<'a> {
@@ -37,7 +40,12 @@ impl<'a> Attempt<'a> {
     ) -> Self {
         let baseline = history.baseline(test);
         let needs = Needs::of(baseline, hits);
-        Attempt { history, runner, test, baseline, switch, needs, duration: Duration::ZERO, value: Value::NotAskedFor }
+        let (duration, value, detours) = (Duration::ZERO, Value::NotAskedFor, BTreeSet::new());
+        Attempt { history, runner, test, baseline, switch, needs, duration, value, stakes: Stakes::TheRatio, detours }
+    }
+
+    pub fn detour(&self) -> Detour {
+        Detour { tests: vec![self.test], slots: self.detours.iter().copied().collect() }
     }
 
     /// A run that waits for no hang.
@@ -86,6 +94,7 @@ impl<'a> Attempt<'a> {
             self.value = run.value.clone();
         }
         self.duration = run.duration;
+        self.detours.extend(self.history.detour(self.test, &run).slots);
         Ok((seen, run))
     }
 }
@@ -102,7 +111,7 @@ impl Repeatable for Attempt<'_> {
     }
 
     fn repeat(&mut self, least: Isolation) -> Result<Seen> {
-        Ok(self.replaced(limits::wide(self.needs, &self.history.facilities), least)?.0)
+        Ok(self.replaced(limits::confirming(self.needs, &self.history.facilities, self.stakes), least)?.0)
     }
 
     fn passes(&self) -> u32 {

@@ -8,11 +8,13 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::confirm::{self, STRICT_BAR, USUAL_BAR};
+use super::limits::Needs;
 use super::question::Reaching;
+use super::shrinking::Shrinkers;
 use crate::baseline::{self, Baseline, Baselines, reading};
 use crate::model::{
-    Conditions, Confinement, Ending, Facilities, Isolation, Limits, Notice, Outcome, Place, Run, Runner, Slot, Switch,
-    Test, TestId, TestStatus,
+    Conditions, Confinement, Detour, Ending, Facilities, Isolation, Limits, Notice, Outcome, Place, Run, Runner, Slot,
+    Switch, Test, TestId, TestStatus,
 };
 use crate::scan::Inventory;
 
@@ -33,6 +35,8 @@ struct Record {
     /// Whether it needs a port or a file that another test could use too.
     shares: OnceLock<bool>,
     start_up: Duration,
+    /// Whether it is a property test that has failed once it panics.
+    shrinks: bool,
     passes: AtomicU32,
     has_collided: AtomicBool,
     is_flaky: AtomicBool,
@@ -45,7 +49,9 @@ impl<'a> TestHistory<'a> {
             let least = start_ups.entry(Arc::as_ptr(&test.launch)).or_insert(baseline.duration);
             *least = baseline.duration.min(*least);
         }
+        let shrinkers = Shrinkers::of(inventory, tests);
         let record = |(test, baseline): (&Test, &Baseline)| Record {
+            shrinks: !baseline.has_panicked && shrinkers.has(test),
             start_up: start_ups[&Arc::as_ptr(&test.launch)],
             shares: OnceLock::new(),
             passes: baseline.passes.into(),
@@ -82,19 +88,20 @@ impl<'a> TestHistory<'a> {
         least: Isolation,
     ) -> Result<(Run, bool)> {
         let baseline = self.baseline(test);
-        let run = start(
-            runner,
-            &self.tests[test.index()],
-            switch,
-            limits,
-            least.max(self.isolation(test)),
-            baseline.duration,
-        )?;
+        let isolation = least.max(self.isolation(test));
+        let limits = Limits { ends_at_panics: self.record(test).shrinks && !switch.slots.is_empty(), ..limits };
+        let run = start(runner, &self.tests[test.index()], switch, limits, isolation, Needs::of(baseline, 0).busy)?;
         let passed = reading::passed(baseline.pass_rule, &run);
         if passed {
-            self.count_pass(test);
+            self.count_passes(test, 1);
         }
         Ok((run, passed))
+    }
+
+    /// What this run of the test entered, though its unchanged run did not.
+    pub fn detour(&self, test: TestId, run: &Run) -> Detour {
+        let is_new = |slot: &Slot| self.reaching(*slot).binary_search_by_key(&test, |(test, _)| *test).is_err();
+        Detour { tests: vec![test], slots: run.entered.iter().copied().filter(is_new).collect() }
     }
 
     /// The least time that any test of the same executable took, which is about what a process costs.
@@ -130,8 +137,8 @@ impl<'a> TestHistory<'a> {
         self.record(test).passes.load(SeqCst)
     }
 
-    pub fn count_pass(&self, test: TestId) {
-        self.record(test).passes.fetch_add(1, SeqCst);
+    pub fn count_passes(&self, test: TestId, count: u32) {
+        self.record(test).passes.fetch_add(count, SeqCst);
     }
 
     /// How unlikely a run of failures must be by chance, before we believe it.
@@ -191,16 +198,15 @@ impl<'a> TestHistory<'a> {
     }
 }
 
-/// `expected` is how long it takes unchanged.
+/// `patience` is how long it may keep other tests from a processor.
 pub fn start(
     runner: &mut dyn Runner,
     test: &Test,
     switch: Switch,
     limits: Limits,
     isolation: Isolation,
-    expected: Duration,
+    patience: Duration,
 ) -> Result<Run> {
-    let patience = 3 * expected + Duration::from_millis(300);
     let run = runner.run(
         test,
         &Conditions { switch: Some(switch), limits, patience, isolation, confinement: Confinement::Usual },

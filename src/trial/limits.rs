@@ -13,6 +13,8 @@ const MIB: u64 = 1 << 20;
 pub struct Needs {
     pub time: Duration,
     pub processor_time: Duration,
+    /// How long it may keep other tests from a processor. Past that it sleeps, or most likely hangs.
+    pub busy: Duration,
     pub memory: u64,
     /// Of the switch. `None` if there were too many to count.
     pub hits: Option<u32>,
@@ -20,7 +22,9 @@ pub struct Needs {
 
 impl Needs {
     pub fn of(baseline: &Baseline, hits: u32) -> Needs {
+        let sleeps = !baseline.processor_time.is_zero() && baseline.duration > 4 * baseline.processor_time + ms(50);
         Needs {
+            busy: if sleeps { 2 * baseline.processor_time } else { 3 * baseline.duration + ms(300) },
             time: baseline.duration,
             // A test that spins until a deadline uses more of the processor when it can get more.
             processor_time: baseline.processor_time.max(baseline.duration),
@@ -33,6 +37,7 @@ impl Needs {
     pub fn and(self, other: Needs) -> Needs {
         Needs {
             time: self.time + other.time,
+            busy: self.busy + other.busy,
             processor_time: self.processor_time + other.processor_time,
             memory: self.memory.max(other.memory),
             hits: self.hits.zip(other.hits).map(|(a, b)| a.saturating_add(b)),
@@ -68,6 +73,7 @@ pub fn tight(needs: Needs, user: &Facilities) -> Limits {
         memory: Some(user.memory_limit.unwrap_or(2 * needs.memory + 256 * MIB)),
         // A chunk size of 1 multiplies the hits too, and may still pass: so time must also have gone by.
         hits: needs.hits.map(|hits| (hits.saturating_mul(100).saturating_add(1_000), (10 * needs.time).max(ms(50)))),
+        ends_at_panics: false,
     }
 }
 
@@ -86,6 +92,15 @@ pub fn wide(needs: Needs, user: &Facilities) -> Limits {
         stillness: Some(10 * needs.time + ms(2_000)),
         memory,
         hits: needs.hits.map(|hits| (most(hits), (30 * needs.time).max(ms(250)))),
+        ends_at_panics: false,
+    }
+}
+
+/// For the run that confirms a hang. If only `checked` or `partly-checked` hangs on it, it gets less time to spin.
+pub fn confirming(needs: Needs, user: &Facilities, stakes: Stakes) -> Limits {
+    match stakes {
+        Stakes::TheRatio => wide(needs, user),
+        Stakes::CheckedEitherWay => Limits { processor_time: tight(needs, user).processor_time, ..wide(needs, user) },
     }
 }
 

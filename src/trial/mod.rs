@@ -3,18 +3,20 @@
 mod attempt;
 mod confirm;
 mod history;
+mod job;
 mod limits;
 mod pool;
 mod question;
 mod schedule;
 mod search;
+mod shrinking;
 
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Outcome, Slot, TestId, TestType};
+use crate::model::{Notice, Outcome, Slot, TestId, TestType};
 pub use history::TestHistory;
 pub use schedule::run;
 
@@ -28,6 +30,11 @@ pub struct Subject {
     pub label: Option<String>,
     /// A small change has no second value to try.
     pub has_one_value: bool,
+    /// The test types for which it is known to have no second.
+    pub lacks_second: BTreeSet<TestType>,
+    pub goal: Goal,
+    /// For a choice of value: a notice that an earlier run confirmed, on the same inputs.
+    pub proven: Vec<(u8, Notice)>,
     /// These only order the tests, so they can never make a verdict stale.
     pub noticed_before: Vec<TestId>,
     /// For each type that is settled, an outcome for each replacement.
@@ -38,9 +45,25 @@ pub struct Subject {
     pub values: [Option<String>; 2],
 }
 
+/// How much we need to know of a subject.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Goal {
+    /// Each replacement's outcome, for each type of test.
+    #[default]
+    Verdicts,
+    /// That any test notices any replacement, and that a test of each of these types does.
+    OneNotice(Vec<TestType>),
+    Nothing,
+}
+
 impl Subject {
     pub fn new(slot: Slot, identifier: &str) -> Subject {
         Subject { slot, identifier: identifier.to_owned(), ..Subject::default() }
+    }
+
+    /// Has the trials go on from what is known, wherever they were cut short.
+    pub fn reopen(&mut self) {
+        self.begun.append(&mut self.outcomes);
     }
 
     /// Has the tests that passed in a pool asked again.

@@ -22,7 +22,7 @@ const LONG_LIST: usize = 30;
 /// What the rest of a long list must cost, beyond the starting of processes, for a pool to be worth its doubt.
 const COSTLY_LIST: Duration = Duration::from_millis(400);
 /// Such a test is worth it even in a short list.
-const SLOW_TEST: Duration = Duration::from_millis(400);
+const SLOW_TEST: Duration = Duration::from_millis(200);
 /// How many runs pools get, before they must have saved more than they took.
 const RUNS_ON_TRUST: usize = 200;
 
@@ -111,7 +111,7 @@ impl Pools {
             history.run(runner, test, switch.clone(), limits::hasty(needs, &history.facilities), Isolation::Any)?;
         self.runs.fetch_add(1, Relaxed);
 
-        let mut rest = Vec::new();
+        let (detour, mut rest) = (history.detour(test, &run), Vec::new());
         for (member @ (question, unchanged), slot) in pool.iter().zip(switch.slots) {
             // With other hits than it has unchanged, some replacement may have kept the test from a part of it.
             let hits = run.hits.iter().find(|(hit, _)| *hit == slot).map_or(0, |(_, hits)| *hits);
@@ -120,6 +120,7 @@ impl Pools {
                 question.for_pool.retain(|(waiting, _)| *waiting != test);
                 question.outcome.passed.push((test, isolation));
                 question.outcome.pooled.push(test);
+                question.outcome.add_detour(detour.clone());
                 self.answers.fetch_add(1, Relaxed);
             } else {
                 rest.push(*member);

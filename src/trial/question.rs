@@ -4,8 +4,9 @@ use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
 use super::confirm::Seen;
+use super::limits::Stakes;
 use super::{Subject, TestHistory};
-use crate::model::{Isolation, Outcome, SkipReason, Slot, Switch, TestId, TestType, Value};
+use crate::model::{Isolation, Notice, Outcome, SkipReason, Slot, Switch, TestId, TestType, Value};
 
 /// A test, and how often it gets to the switch unchanged.
 pub type Reaching = (TestId, u32);
@@ -27,6 +28,8 @@ pub struct Question {
     pub failure: Option<Failure>,
     /// The tests that crashed or met a hasty limit. Confirming that is slow, so others are asked first.
     pub put_off: Vec<Failure>,
+    /// What an earlier run confirmed, on the same inputs. One more failure is enough for those.
+    pub proven: Vec<Notice>,
     pub outcome: Outcome,
     pub value: Value,
     /// The time that its tests have taken so far, by their unchanged runs.
@@ -44,6 +47,7 @@ pub struct Failure {
     pub passes: u32,
     /// How many processes the question had had by then.
     pub processes: usize,
+    pub stakes: Stakes,
 }
 
 impl Question {
@@ -79,6 +83,7 @@ impl Question {
             for_pool: Vec::new(),
             failure: None,
             put_off: Vec::new(),
+            proven: subject.proven.iter().filter(|it| it.0 == choice).map(|it| it.1.clone()).collect(),
             outcome: known,
             value: Value::NotAskedFor,
             spent: Duration::ZERO,
@@ -92,6 +97,7 @@ impl Question {
         Question {
             test_type: self.test_type.clone(),
             value: self.value.clone(),
+            proven: self.proven.clone(),
             waiting,
             for_pool,
             failure,

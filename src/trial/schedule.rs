@@ -9,35 +9,28 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::job::Job;
 use super::limits::Stakes;
 use super::pool::Pools;
 use super::question::Question;
 use super::search::Searcher;
-use super::{Search, Subject, TestHistory};
+use super::{Goal, Search, Subject, TestHistory};
 use crate::failure::Failure;
-use crate::model::{Events, Outcome, Runner, TestType, Value};
-use crate::parallel::{self, locked, unpoisoned};
+use crate::model::{Events, Runner, TestType, Value};
+use crate::parallel::{self, locked};
 
 const FIRST_HORIZON: Duration = Duration::from_millis(60);
 /// From here on, hangs are waited for and pools are used.
 const LATE_HORIZON: Duration = Duration::from_millis(240);
 const ESTIMATE_EVERY: Duration = Duration::from_millis(500);
 
-/// One subject under the tests of one type.
-struct Job {
-    first: Mutex<Question>,
-    second: Option<Mutex<Question>>,
-    /// What an earlier run had found for the second value.
-    second_known: Outcome,
-    has_one_value: bool,
-    is_announced: bool,
-}
-
 struct Schedule<'a> {
     subjects: &'a [Subject],
     jobs: Vec<Job>,
     searcher: Searcher<'a>,
     pools: Pools,
+    /// For each subject, the types of test that have noticed either value.
+    noticed: Vec<Mutex<BTreeSet<TestType>>>,
     /// How many tests run at once.
     width: usize,
     last_estimate: Mutex<Instant>,
@@ -67,7 +60,9 @@ pub fn run<R: Runner>(
             heading.take().unwrap_or(("Repeating", "the trials that a doubtful test had a part in".to_owned()));
         events.start(verb, what, jobs.len());
         let last_estimate = Mutex::new(Instant::now());
-        let mut schedule = Schedule { subjects, jobs, searcher, pools: Pools::default(), width, last_estimate, events };
+        let noticed = subjects.iter().map(|it| Mutex::new(noticing_types(it))).collect();
+        let mut schedule =
+            Schedule { subjects, jobs, searcher, noticed, pools: Pools::default(), width, last_estimate, events };
         let result = schedule.work(runners).and_then(|()| {
             let examined =
                 parallel::map(runners, &history.unexamined(), |runner, test| history.shares(runner, *test).map(drop));
@@ -82,17 +77,30 @@ pub fn run<R: Runner>(
     }
 }
 
+fn noticing_types(subject: &Subject) -> BTreeSet<TestType> {
+    let known = subject.outcomes.iter().chain(&subject.begun);
+    known.filter(|(_, each)| each.iter().any(|it| !it.notices.is_empty())).map(|(name, _)| name.clone()).collect()
+}
+
 fn reopen_stale(subject: &mut Subject, history: &TestHistory) {
+    subject.proven.clear();
+    let mut was_any_stale = false;
     for (test_type, mut outcomes) in std::mem::take(&mut subject.outcomes) {
         let stale =
             outcomes.iter_mut().map(|outcome| history.drop_stale(outcome)).filter(|was_stale| *was_stale).count();
+        was_any_stale |= stale > 0;
         if stale > 0 { &mut subject.begun } else { &mut subject.outcomes }.insert(test_type, outcomes);
+    }
+    // The other types may have been cut short on the word of that notice.
+    if was_any_stale && subject.goal != Goal::Verdicts {
+        subject.reopen();
     }
 }
 
 impl Schedule<'_> {
     fn work<R: Runner>(&mut self, runners: &mut [R]) -> Result<()> {
         let mut horizon = FIRST_HORIZON;
+        self.follow_up();
         while !self.jobs.iter().all(Job::is_done) {
             while self.step(horizon, runners)? {
                 self.follow_up();
@@ -131,18 +139,15 @@ impl Schedule<'_> {
         if !is_late {
             return Ok(false);
         }
-        let noticed: BTreeSet<(usize, TestType)> = self
-            .questions()
-            .map(|it| locked(it))
-            .filter(|it| it.is_noticed())
-            .map(|it| (it.subject, it.test_type.clone()))
-            .collect();
         let wait_out = |question: &mut Question, runner: &mut R| {
-            let is_checked = noticed.contains(&(question.subject, question.test_type.clone()));
+            let is_checked = locked(&self.noticed[question.subject]).contains(&question.test_type);
             searcher.wait_out(question, if is_checked { Stakes::CheckedEitherWay } else { Stakes::TheRatio }, runner)
         };
-        if self.for_each(|it| searcher.is_due(it), runners, wait_out)? {
-            return Ok(true);
+        // One value at a time, since the second hang matters less once the first is confirmed.
+        for choice in 0..2 {
+            if self.for_each(|it| it.choice == choice && searcher.is_due(it), runners, wait_out)? {
+                return Ok(true);
+            }
         }
         for choice in 0..2 {
             let is_ready = |question: &&Mutex<Question>| {
@@ -181,23 +186,45 @@ impl Schedule<'_> {
         let chosen: Vec<&Mutex<Question>> = self.questions().filter(|it| is_chosen(&locked(it))).collect();
         let results = parallel::map(runners, &chosen, |runner, question| {
             crate::process::interrupt::check()?;
-            work(&mut locked(question), runner)?;
+            if !self.close_if_needless(&mut locked(question)) {
+                work(&mut locked(question), runner)?;
+                self.close_if_needless(&mut locked(question));
+            }
             self.estimate();
             Ok(())
         });
         results.into_iter().collect::<Result<()>>().map(|()| !chosen.is_empty())
     }
 
+    /// Notes a notice. Closes the question if the subject's goal needs no more of it, and says whether it does not.
+    fn close_if_needless(&self, question: &mut Question) -> bool {
+        let noticed = &mut *locked(&self.noticed[question.subject]);
+        noticed.extend(question.is_noticed().then(|| question.test_type.clone()));
+        let is_needless = match &self.subjects[question.subject].goal {
+            Goal::OneNotice(each) if each.contains(&question.test_type) => noticed.contains(&question.test_type),
+            Goal::OneNotice(_) => !noticed.is_empty(),
+            _ => false,
+        };
+        if is_needless {
+            question.close();
+        }
+        is_needless
+    }
+
     /// Opens the questions about second values, and tells of each finding.
     fn follow_up(&mut self) {
-        for job in &mut self.jobs {
+        self.questions().for_each(|question| _ = self.close_if_needless(&mut locked(question)));
+        for at in 0..self.jobs.len() {
+            let closed = self.jobs[at].questions().filter(|it| self.close_if_needless(&mut locked(it))).count();
+            let job = &mut self.jobs[at];
+            job.is_needless = closed > 0;
             job.open_second(self.subjects, &self.searcher);
             if job.is_done() && !std::mem::replace(&mut job.is_announced, true) {
                 let is_missed = |question: &Mutex<Question>| {
                     let it = locked(question);
                     !it.is_noticed() && (it.outcome.unheard.is_empty() || it.choice == 1 && it.lacks_value())
                 };
-                let is_finding = job.questions().all(is_missed);
+                let is_finding = !job.is_needless && job.questions().all(is_missed);
                 let first = locked(&job.first);
                 if is_finding && let Some(label) = &self.subjects[first.subject].label {
                     self.events.status("Unchecked", format!("{label}, by {} tests", first.test_type));
@@ -226,84 +253,5 @@ impl Schedule<'_> {
         }
         self.events.estimate(done.min(self.jobs.len() - 1), left / self.width as u32);
         *last = Instant::now();
-    }
-}
-
-impl Job {
-    fn all_of(at: usize, subject: &Subject, searcher: &Searcher) -> Vec<Job> {
-        let history = searcher.history;
-        let types: BTreeSet<&TestType> =
-            history.reaching(subject.slot).iter().map(|(test, _)| &history.tests[test.index()].test_type).collect();
-        let job = |test_type: &TestType| {
-            let known =
-                |choice: usize| subject.begun.get(test_type).and_then(|it| it.get(choice)).cloned().unwrap_or_default();
-            let mut first = Question::new(at, subject, test_type, 0, known(0), &subject.noticed_before, history);
-            if searcher.is_enough(&first) {
-                first.close();
-            }
-            Job {
-                first: Mutex::new(first),
-                second: None,
-                second_known: known(1),
-                has_one_value: subject.has_one_value,
-                is_announced: false,
-            }
-        };
-        types.into_iter().filter(|test_type| !subject.outcomes.contains_key(test_type)).map(job).collect()
-    }
-
-    fn questions(&self) -> impl Iterator<Item = &Mutex<Question>> {
-        [&self.first].into_iter().chain(&self.second)
-    }
-
-    fn may_have_second(first: &Question) -> bool {
-        match first.value {
-            Value::Built { may_vary, .. } => may_vary,
-            // An earlier run has answered it, and only trying tells whether there is a second value.
-            _ => first.is_noticed() || !first.outcome.passed.is_empty(),
-        }
-    }
-
-    /// Once the first value is settled, or hangs: the second may be noticed more cheaply.
-    fn open_second(&mut self, subjects: &[Subject], searcher: &Searcher) {
-        let first = unpoisoned(self.first.get_mut());
-        if self.second.is_none()
-            && (first.is_answered() || searcher.is_due(first))
-            && !self.has_one_value
-            && Job::may_have_second(first)
-        {
-            let subject = &subjects[first.subject];
-            // The test that noticed one value is the likeliest to notice the other.
-            let noticed = first.outcome.notices.iter().map(|notice| notice.test);
-            let likely: Vec<_> = noticed.chain(subject.noticed_before.iter().copied()).collect();
-            let known = std::mem::take(&mut self.second_known);
-            let mut second =
-                Question::new(first.subject, subject, &first.test_type, 1, known, &likely, searcher.history);
-            if searcher.is_enough(&second) {
-                second.close();
-            }
-            self.second = Some(Mutex::new(second));
-        }
-    }
-
-    fn is_done(&self) -> bool {
-        self.questions().all(|question| locked(question).is_answered())
-            && (self.second.is_some() || self.has_one_value || !Job::may_have_second(&locked(&self.first)))
-    }
-
-    fn hand_in(self, subjects: &mut [Subject]) {
-        let is_done = self.is_done();
-        let first = unpoisoned(self.first.into_inner());
-        let second = self.second.map(|it| unpoisoned(it.into_inner())).filter(|it| !it.lacks_value());
-        let (subject, test_type) = (&mut subjects[first.subject], first.test_type.clone());
-        let mut outcomes = Vec::new();
-        for question in [first].into_iter().chain(second) {
-            if let Value::Built { description, .. } = question.value {
-                subject.values[usize::from(question.choice)].get_or_insert(description);
-            }
-            outcomes.push(question.outcome);
-        }
-        subject.begun.remove(&test_type);
-        if is_done { &mut subject.outcomes } else { &mut subject.begun }.insert(test_type, outcomes);
     }
 }

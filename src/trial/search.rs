@@ -10,7 +10,7 @@ use super::limits::{self, Needs, Stakes};
 use super::question::{Failure, Question, Reaching};
 use super::{Search, TestHistory, history};
 use crate::baseline::reading::{self, Together};
-use crate::model::{Cause, Isolation, MOST_NAME_BYTES, Notice, Runner, Value};
+use crate::model::{Cause, Detour, Isolation, MOST_NAME_BYTES, Notice, Runner, Value};
 
 /// How many tests get a process of their own, before the rest may share one.
 const FIRST_ALONE: usize = 2;
@@ -65,10 +65,11 @@ impl Searcher<'_> {
             (history.isolation(test.0), Attempt::new(history, runner, test, question.switch()));
         let seen = attempt.hasty_run()?;
         question.note_value(&attempt.value);
+        question.outcome.add_detour(attempt.detour());
         question.spent += history.baseline(test.0).duration;
         question.processes += 1;
         let (duration, passes, processes) = (attempt.duration, history.passes(test.0), question.processes);
-        let failure = Failure { test, seen, isolation, duration, passes, processes };
+        let failure = Failure { test, seen, isolation, duration, passes, processes, stakes: Stakes::TheRatio };
         match failure.seen {
             Seen::Failed(cause, _) if cause.is_crash_or_limit() => question.put_off.push(failure),
             // On a busy machine, a hasty limit can end a test before it gets to the function.
@@ -129,9 +130,12 @@ impl Searcher<'_> {
             question.switch(),
             limits,
             Isolation::Any,
-            needs.time,
+            needs.busy,
         )?;
         question.note_value(&run.value);
+        question
+            .outcome
+            .add_detour(Detour { tests: tests.iter().map(|it| it.0).collect(), slots: run.entered.clone() });
         question.spent += run.duration;
         question.processes += 1;
 
@@ -149,7 +153,7 @@ impl Searcher<'_> {
             is_taken[batch[at]] = passed || suspects.binary_search(&at).is_ok();
             question.outcome.passed.extend(passed.then_some((*test, Isolation::Any)));
             if passed && !is_of_group {
-                history.count_pass(*test);
+                history.count_passes(*test, 1);
             }
         }
         let mut is_taken = is_taken.into_iter();
@@ -161,7 +165,7 @@ impl Searcher<'_> {
 
     /// Waits for the first of the tests that were put off.
     pub fn wait_out(&self, question: &mut Question, stakes: Stakes, runner: &mut dyn Runner) -> Result<()> {
-        let mut failure = question.put_off[0].clone();
+        let mut failure = Failure { stakes, ..question.put_off[0].clone() };
         // The hasty run counts, unless one with the usual limits is likely to settle it more cheaply.
         if matches!(failure.seen, Seen::Failed(Cause::HitLimit, _) | Seen::FailedEarly) {
             failure.isolation = self.history.isolation(failure.test.0);
@@ -169,6 +173,7 @@ impl Searcher<'_> {
             failure.seen = attempt.patient_run(stakes)?;
             failure.passes = attempt.passes();
             question.note_value(&attempt.value);
+            question.outcome.add_detour(attempt.detour());
         }
         self.confirm(question, failure, runner)?;
         question.put_off.drain(..question.put_off.len().min(1));
@@ -178,12 +183,18 @@ impl Searcher<'_> {
     pub fn confirm(&self, question: &mut Question, failure: Failure, runner: &mut dyn Runner) -> Result<()> {
         let Failure { test: (test, _), isolation, .. } = failure;
         let mut attempt = Attempt::new(self.history, runner, failure.test, question.switch());
-        attempt.duration = failure.duration;
+        (attempt.duration, attempt.stakes) = (failure.duration, failure.stakes);
         let conclusion = match self.history.status(test).silence() {
             Some(reason) => Conclusion::Unheard(reason),
-            None => confirm::confirm(failure.seen, failure.passes, &mut attempt)?,
+            None => match (failure.seen, question.proven.iter().find(|notice| notice.test == test)) {
+                (Seen::Failed(cause, place), Some(earlier)) if cause == earlier.cause => {
+                    Conclusion::Noticed { cause, place, failures: earlier.failures }
+                }
+                (seen, _) => confirm::confirm(seen, failure.passes, &mut attempt)?,
+            },
         };
         question.note_value(&attempt.value);
+        question.outcome.add_detour(attempt.detour());
         match conclusion {
             Conclusion::Noticed { cause, place, failures } => {
                 question.outcome.notices.push(Notice { test, cause, place, failures, isolation });

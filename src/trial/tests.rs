@@ -46,6 +46,7 @@ impl Runner for Scripted<'_> {
             usage: Usage::default(),
             output: format!("\nfailures:\n{}\ntest result: {word}. {counts}", failed.concat()),
             hits: slots.iter().map(|slot| (Slot(*slot), 1)).collect(),
+            entered: Vec::new(),
             value,
             litter: Litter::None,
         })
@@ -155,10 +156,7 @@ fn what_a_test_noticed_is_found_again_once_it_turns_out_flaky() {
         let is_steady = !*has_turned || on.is_empty() && run.isolation != Isolation::Alone;
         failing_if(test == "t0" && is_steady != on.is_empty() || test == "t2" && on == [0] && choice(run) == 0)
     };
-    assert_eq!(
-        trials(2, &THREE, Search::Exact, &script).outcomes,
-        "t2:Panic t0:flaky-tests t0:flaky-tests 3:passed"
-    );
+    assert_eq!(trials(2, &THREE, Search::Exact, &script).outcomes, "t2:Panic t0:flaky-tests t0:flaky-tests 3:passed");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
-use cargo_metadata::{CrateType, Metadata, TargetKind};
+use cargo_metadata::{CrateType, DependencyKind, Metadata, TargetKind};
 
 pub use flags::{CargoFlags, Location, Packages};
 pub use snapshot::unignored;
@@ -36,6 +36,8 @@ pub struct Package {
     pub name: String,
     pub folder: Utf8PathBuf,
     pub selected: bool,
+    /// Whether its code can run during the build: in a procedural macro, or in a build script.
+    pub runs_in_build: bool,
     pub targets: Vec<Target>,
     /// `[package.metadata.discover]`.
     pub config: serde_json::Value,
@@ -109,6 +111,7 @@ impl Workspace {
     pub fn load(location: &Location, selection: &Packages) -> Result<Workspace> {
         let metadata = read_metadata(location)?;
         let selected = select(&metadata, selection)?;
+        let in_build = run_in_build(&metadata);
         let packages = (metadata.packages.iter().zip(selected))
             .map(|(package, selected)| {
                 Ok(Package {
@@ -116,6 +119,7 @@ impl Workspace {
                     name: package.name.to_string(),
                     folder: real_path(package.manifest_path.parent().unwrap_or(&package.manifest_path))?,
                     selected,
+                    runs_in_build: in_build.contains(&package.name.as_str()),
                     targets: package.targets.iter().map(target).collect(),
                     config: package.metadata["discover"].clone(),
                 })
@@ -181,6 +185,24 @@ fn target(target: &cargo_metadata::Target) -> Target {
         edition: target.edition.as_str().parse().unwrap_or(2024),
         crate_types: target.crate_types.clone(),
     }
+}
+
+/// The names of the procedural macros and the build dependencies, and of all that those depend on.
+fn run_in_build(metadata: &Metadata) -> Vec<&str> {
+    let packages = || metadata.packages.iter();
+    let macros =
+        packages().filter(|it| it.targets.iter().any(|target| target.is_proc_macro())).map(|it| it.name.as_str());
+    let of_scripts = packages().flat_map(|it| &it.dependencies).filter(|it| it.kind == DependencyKind::Build);
+    let (mut open, mut found): (Vec<&str>, _) =
+        (macros.chain(of_scripts.map(|it| it.name.as_str())).collect(), Vec::new());
+    while let Some(name) = open.pop() {
+        if !found.contains(&name) {
+            found.push(name);
+            let needed = packages().filter(|it| it.name == name).flat_map(|it| &it.dependencies);
+            open.extend(needed.filter(|it| it.kind == DependencyKind::Normal).map(|it| it.name.as_str()));
+        }
+    }
+    found
 }
 
 /// For each package, whether `cargo test` would take it.

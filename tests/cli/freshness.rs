@@ -2,10 +2,14 @@
 
 use serde_json::{Value, json};
 
+use crate::gates::{commit, git};
 use crate::support::{Project, Run, verdicts};
 
 /// Each edit switches a file between two texts.
-const EDITS: [(&str, &str, &str); 13] = [
+const EDITS: [(&str, &str, &str); 16] = [
+    ("ledger/src/lib.rs", "#[test] fn powers", "// Words.\n\n#[test]  fn powers"),
+    ("app/src/lib.rs", "fallback(n) }", "fallback(n); 7 }"),
+    ("app/src/lib.rs", "n - n + 7", "n - n + 8"),
     ("Cargo.toml", "# no exclusion", "metadata.discover.exclude-files = \"audit.rs\""),
     ("Cargo.toml", "# no pattern", "metadata.discover.exclude-functions = \"cents\""),
     ("ledger/Cargo.toml", "default = [\"table\"]", "default = []"),
@@ -21,7 +25,10 @@ const EDITS: [(&str, &str, &str); 13] = [
     ("app/tests/mode", "strict", "gentle"),
 ];
 
-const FLAGS: [&str; 9] = [
+const FLAGS: [&str; 12] = [
+    "check",
+    "check --fail-under integration=80",
+    "--since HEAD --deny-new",
     "",
     "",
     "-p app",
@@ -60,7 +67,13 @@ pub const fn cube(n: u32) -> u32 { n * n * n }
     );
     project.write("ledger/src/buffer.rs", "pub const SIZE: u32 = sized!(4);");
     project.write("ledger/src/audit.rs", "pub fn record(log: &mut Vec<u32>, amount: u32) { log.push(amount / 2); }");
-    project.write("app/src/lib.rs", "pub fn charge(euros: u32) -> u32 { ledger::cents(euros) + 5 }");
+    project.write(
+        "app/src/lib.rs",
+        "pub fn charge(euros: u32) -> u32 { ledger::cents(euros) + 5 }
+        pub fn is_known(n: u32) -> bool { n < 9 }
+        pub fn fallback(n: u32) -> u32 { n - n + 7 }
+        pub fn rate(n: u32) -> u32 { if is_known(n) { return 7; } fallback(n) }",
+    );
     project.write("app/tests/mode", "strict").write(
         "app/tests/it.rs",
         "#[test] fn charges() {
@@ -68,6 +81,7 @@ pub const fn cube(n: u32) -> u32 { n * n * n }
             assert!(std::fs::read_to_string(\"tests/mode\").unwrap() != \"strict\" || charge == 2 * ledger::RATE + 5);
         }
         #[test] fn records() { let mut log = vec![]; ledger::audit::record(&mut log, 2); assert_eq!(log, [1]); }
+        #[test] fn rates() { assert_eq!(app::rate(1), 7); }
         #[test] fn squares() {
             // no call
         }",
@@ -92,12 +106,25 @@ fn outcome(run: Run) -> (Option<i32>, Value) {
     (run.code, report)
 }
 
+fn new_gaps(report: &Value) -> Value {
+    report["functions"].as_array().into_iter().flatten().filter(|it| it["is_new_gap"] == true).cloned().collect()
+}
+
 /// `FRESHNESS_STEPS` asks for a longer walk.
 #[test]
 fn after_any_edits_and_runs_the_report_is_that_of_a_clean_target_folder() {
     let steps = std::env::var("FRESHNESS_STEPS").map_or(10, |steps| steps.parse().unwrap());
     let (project, mut random, mut story) = (workspace(), fastrand::Rng::with_seed(13), Vec::new());
+    git(&project, "init");
     for _ in 0..steps {
+        // A gate on a change presumes that the gate held before it.
+        let flags = random.choice(FLAGS).unwrap();
+        if flags.starts_with("--since") || random.u8(..4) == 0 {
+            project.write(".gitignore", "target").discover("--tests").exits(0);
+            project.discover("accept").exits(0);
+            commit(&project);
+            story.push("accepted and committed".to_owned());
+        }
         for _ in 0..random.usize(..4) {
             let (file, one, other) = random.choice(EDITS).unwrap();
             let (from, to) = if project.read(file).contains(one) { (one, other) } else { (other, one) };
@@ -110,10 +137,14 @@ fn after_any_edits_and_runs_the_report_is_that_of_a_clean_target_folder() {
             project.write("app/src/lib.rs", text);
             story.push("a failed build".to_owned());
         }
-        let line = format!("--tests --format json {}", random.choice(FLAGS).unwrap());
+        let line = format!("{flags} --tests --format json");
         story.push(line.clone());
-        let used = outcome(project.discover(&line));
-        let clean = outcome(project.discover(&format!("{line} --target-dir ../clean")));
+        let mut used = outcome(project.discover(&line));
+        let whole = line.replace("check", "--deny-new").replace("--since HEAD", "");
+        let mut clean = outcome(project.discover(&format!("{whole} --target-dir ../clean")));
+        if whole != line {
+            (used.1, clean.1) = (new_gaps(&used.1), new_gaps(&clean.1));
+        }
         assert!(
             used == clean && matches!(used.0, Some(0 | 2 | 4)),
             "after {story:#?}\n used: {used:?}\nclean: {clean:?}"
@@ -136,7 +167,7 @@ fn a_repair_saves_a_round_until_anything_changes() {
     let run = || project.discover("--lib -p ledger -v --format json").exits(0);
     run().says("the compiler rejected");
     assert!(!run().err.contains("Compiling"));
-    project.edit("ledger/Cargo.toml", EDITS[2].1, EDITS[2].2);
+    project.edit(EDITS[5].0, EDITS[5].1, EDITS[5].2);
     assert!(verdicts(&run().json(), "all").contains("square=const-fn cube=checked"));
 }
 
@@ -153,4 +184,23 @@ fn a_file_saved_during_the_build_is_scanned_again_and_one_saved_later_is_named()
         .write("notes", "")
         .append("src/lib.rs", &format!("#[test] fn saves() {{ std::fs::write({notes:?}, \"new\").unwrap() }}"));
     project.discover("--lib --no-sandbox").exits(0).says("notes changed during the run");
+}
+
+#[test]
+fn an_outcome_is_reused_until_one_of_its_inputs_changes() {
+    let project = workspace();
+    let run = |flags: &str| project.discover(&format!("--tests --format json {flags}")).exits(0);
+    project.write(".gitignore", "secret").write("secret", "1");
+    assert!(!run("").err.contains("Reusing"));
+    project.edit(EDITS[0].0, EDITS[0].1, EDITS[0].2);
+    assert!(verdicts(&run("").says("Reusing").json(), "all").contains("is_known=unchecked"));
+    assert!(!run("--fresh").err.contains("Reusing"));
+
+    // Only the replacement steers the test into this function.
+    project.edit(EDITS[2].0, EDITS[2].1, EDITS[2].2);
+    assert!(verdicts(&run("").says("Reusing").json(), "all").contains("is_known=partly-checked"));
+    project.write("secret", "22");
+    assert!(!run("").err.contains("Reusing"));
+    let with = |name| Run::of(project.tool("--tests").env(name, "1")).exits(0).err.contains("Reusing");
+    assert_eq!([with("GITHUB_RUN_ID"), with("LEDGER_MODE")], [true, false]);
 }

@@ -4,14 +4,14 @@ use crate::support::{Project, Run, ratio, verdicts};
 
 const ASSERTION: &str = "assert_eq!(cart.count_above(100), 2);";
 
-fn git(project: &Project, line: &str) -> String {
+pub fn git(project: &Project, line: &str) -> String {
     let identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
     Run::of(project.command("git").args(identity).args(shlex::split(line).unwrap())).exits(0).out
 }
 
-fn commit(project: &Project) {
+pub fn commit(project: &Project) {
     git(project, "add --all");
-    git(project, "commit --message change");
+    git(project, "commit --allow-empty --message change");
 }
 
 /// The sample, with its findings accepted, in a folder below the top of a repository.
@@ -78,10 +78,17 @@ fn a_change_that_only_weakens_a_test_fails_the_gate() {
     run.prints("::error file=my project/src/lib.rs,line=27,");
     project.discover("--since HEAD --deny-new --allow-uncovered").exits(0);
 
-    for flags in ["", "--relative"] {
-        project.write("target/change.diff", git(&project, &format!("diff {flags} HEAD~")));
+    for diff in ["diff", "diff --relative", "-c diff.mnemonicPrefix=true diff", "diff --color=always"] {
+        project.write("target/change.diff", git(&project, &format!("{diff} HEAD~")));
         let run = project.discover("--in-diff target/change.diff --deny-new --format json").exits(2);
-        assert!(!verdicts(&run.json(), "all").contains("largest"));
+        assert!(!verdicts(&run.json(), "all").contains("Cart::clear"));
+    }
+    for diff in ["", "--- a/elsewhere/a.rs\n+++ b/elsewhere/a.rs\n@@ -1 +1 @@\n-a\n+b\n"] {
+        project
+            .write("target/change.diff", diff)
+            .discover("--in-diff target/change.diff --deny-new")
+            .exits(2)
+            .says("no file that we can place");
     }
     project
         .write("target/change.diff", "nonsense")
@@ -104,7 +111,8 @@ fn since_goes_from_the_merge_base_and_follows_renames_and_deletions() {
         "== 3 + 3",
     );
     commit(&project);
-    assert_eq!(verdicts(&project.report("--since main"), "all"), "text::is_valid_code=partly-checked");
+    let measured = verdicts(&project.report("--since main"), "all");
+    assert!(measured.contains("text::is_valid_code=partly-checked") && !measured.contains("Cart::total"), "{measured}");
     git(&project, "rm tests/checkout.rs");
     project.discover("--since main --deny-new").exits(2).says("Cart::count_above is not covered");
     project.discover("--since nowhere").exits(1).says("`nowhere`");
@@ -150,4 +158,53 @@ fn one_run_writes_several_formats() {
 #[test]
 fn completions_name_our_flags() {
     Project::empty().discover("completions bash").exits(0).prints("--deny-new");
+}
+
+const POST: &str = "pub fn class(grams: u32) -> u32 { grams / 100 }
+    pub fn stamps(grams: u32) -> u32 { class(grams) + 1 }
+    pub fn note(grams: u32) { eprintln!(\"{grams}\"); }
+    #[test] fn three() { note(250); assert_eq!(stamps(250), 3); }";
+
+#[test]
+fn check_and_since_see_a_callee_that_its_caller_stops_using() {
+    let project = Project::library(POST);
+    project.write(".gitignore", "target").discover("check").exits(2).says("note is unchecked").says("next: in three");
+    project.discover("accept --reason 'only a log'").exits(0);
+    git(&project, "init");
+    commit(&project);
+    assert_eq!(project.discover("check").exits(0).out, "ok: no new finding, with 2 checked functions and 1 accepted\n");
+    project.discover("check --fail-under 60").exits(0).prints("all is at least 60%");
+    project.discover("check --fail-under unit=70").exits(2).says("unit: 2/3 = 66.7% is under 70%");
+    let run = project.discover("").exits(0).prints("… and 1 accepted");
+    assert!(!run.out.contains("next:") && !run.out.contains("note"), "{}", run.out);
+    project.discover("report --format sarif").prints("only a log");
+
+    project.edit("src/lib.rs", "class(grams) + 1", "class(grams); grams / 100 + 1");
+    let run = project
+        .discover("check --format github")
+        .exits(2)
+        .says("class is unchecked")
+        .prints("::error file=src/lib.rs,line=1,");
+    assert_eq!(run.out.lines().count(), 1);
+    project.discover("--since HEAD --deny-new").exits(2).says("class is unchecked");
+    project.write(".gitattributes", "*.rs -diff").discover("--since HEAD --deny-new").exits(2).says("every function");
+    project
+        .append("Cargo.toml", "[package.metadata.discover]\nfail-under = nan")
+        .discover("check")
+        .exits(1)
+        .says("`fail-under` is not");
+}
+
+#[test]
+fn since_sees_a_change_in_a_submodule() {
+    let project = Project::empty();
+    project.write("Cargo.toml", "[workspace]\nmembers = [\"post\"]").write(".gitignore", "target");
+    project.write("post/Cargo.toml", "[package]\nname = \"post\"").write("post/src/lib.rs", "");
+    for line in
+        ["-C post init", "-C post add --all", "-C post commit --message one", "init", "submodule add ./post post"]
+    {
+        git(&project, line);
+    }
+    commit(&project);
+    project.write("post/src/lib.rs", POST).discover("--lib --since HEAD --deny-new").exits(2).says("note is unchecked");
 }

@@ -24,7 +24,9 @@ fn a_stored_report_shards_and_accepted_file_open_whole() {
 
     let shards = [include_str!("../stored/shard-1-v1.json"), include_str!("../stored/shard-2-v1.json")];
     project.write("1.json", shards[0]).write("2.json", shards[1]);
-    let merged = project.discover("merge 1.json 2.json --deny-new --format json").exits(0).json();
+    project.discover("merge 1.json 2.json --deny-new").exits(0).prints("4 accepted");
+    std::fs::remove_file(project.root.join("discover-accepted.toml")).unwrap();
+    let merged = project.discover("merge 1.json 2.json --format json").exits(0).json();
     assert_eq!(merged["summary"], json(REPORT)["summary"]);
     for function in shards.map(json).iter().flat_map(|shard| shard["functions"].as_array().unwrap()) {
         assert!(merged["functions"].as_array().unwrap().contains(function), "{function}");

@@ -64,6 +64,8 @@ fn daemon_project() -> Project {
                    daemon();
                    let mut done = false;
                    zz_slow(&mut done);
+                   // Outlasts the first, hasty run, after which the other functions go first.
+                   std::thread::sleep(std::time::Duration::from_millis(if done {{ 0 }} else {{ 1_500 }}));
                    while !done && std::path::Path::new({hold:?}).exists() {{
                        std::fs::write({waiting:?}, "").unwrap();
                        std::thread::sleep(std::time::Duration::from_millis(20));
@@ -105,7 +107,7 @@ fn no_process_is_left_after_a_normal_end_a_timeout_or_our_own_death() {
     assert_eq!(processes_in(&project), 0);
     project
         .write("../open/hold", "")
-        .discover("--timeout 2")
+        .discover("--timeout 2 --fresh")
         .exits(0)
         .prints("noticed only by a crash or a limit: zz_slow");
     assert_eq!(processes_in(&project), 0);

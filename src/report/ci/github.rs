@@ -9,7 +9,7 @@ const MOST_OF_A_LEVEL: usize = 10;
 const LONGEST_MESSAGE: usize = 4096;
 
 pub fn render(report: &Report) -> String {
-    let alerts = alerts(report);
+    let (accepted, alerts): (Vec<_>, Vec<_>) = alerts(report).into_iter().partition(|alert| alert.is_accepted);
     let mut lines = Vec::new();
     for (level, command) in [(Level::Error, "error"), (Level::Warning, "warning"), (Level::Note, "notice")] {
         for alert in alerts.iter().filter(|alert| alert.level() == level).take(MOST_OF_A_LEVEL) {
@@ -28,7 +28,8 @@ pub fn render(report: &Report) -> String {
             alerts.len() - lines.len()
         ));
     }
-    for name in &report.test_types {
+    lines.extend((!accepted.is_empty()).then(|| format!("accepted findings, not annotated: {}", accepted.len())));
+    for name in report.test_types.iter().filter(|_| !report.is_of_check()) {
         let summary = report.summary_of(name);
         lines.push(format!(
             "discovery, {}: {}/{} {}",
@@ -38,7 +39,7 @@ pub fn render(report: &Report) -> String {
             percentage(summary.checked, summary.covered)
         ));
     }
-    lines.join("\n") + "\n"
+    lines.into_iter().map(|line| line + "\n").collect()
 }
 
 fn data(text: &str) -> String {

@@ -21,6 +21,7 @@ fn case(report: &Report, function: &Function, test_type: &str) -> Option<TestCas
     let path = repository_path(report, &function.file);
     let (mut status, message) = match function.verdict(test_type) {
         Verdict::Checked | Verdict::PartlyChecked => (TestCaseStatus::success(), String::new()),
+        Verdict::Unchecked if function.is_accepted(test_type) => (TestCaseStatus::skipped(), "accepted".to_owned()),
         Verdict::Unchecked => {
             (TestCaseStatus::non_success(NonSuccessKind::Failure), passing_values(function, test_type))
         }

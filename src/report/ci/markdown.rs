@@ -1,37 +1,41 @@
 //! A summary for a pull request or a job, in GitHub's and GitLab's Markdown.
 
 use super::{Level, alerts};
+use crate::model::counted;
 use crate::report::Report;
 use crate::report::findings::percentage;
+use crate::report::model::Summary;
 
 /// GitHub takes no job summary over 1 MiB, and no comment over 65,536 characters.
 const MOST_BYTES: usize = 60_000;
 
 pub fn render(report: &Report) -> String {
     let mut text = "## cargo discover\n\n".to_owned();
-    text.extend(report.part().map(|part| format!("This is a part of a run: {}\n\n", code(&part))));
-    text += "| Tests | Checked / covered | Discovery | Partly | Unchecked | Not covered |\n| --- | ---: | ---: | ---: | ---: | ---: |\n";
-    for name in &report.test_types {
-        let s = report.summary_of(name);
-        let ratio = percentage(s.checked, s.covered);
-        text += &format!(
-            "| {} | {}/{} | {ratio} | {} | {} | {} |\n",
-            code(name),
-            s.checked,
-            s.covered,
-            s.partly_checked,
-            s.unchecked,
-            s.not_covered
-        );
+    if !report.is_of_check() {
+        text.extend(report.part().map(|part| format!("This is a part of a run: {}\n\n", code(&part))));
+        text += &ratios(report);
     }
     let alerts = alerts(report);
     if alerts.is_empty() {
         return text
-            + if report.functions.is_empty() { "\nThere was nothing to measure.\n" } else { "\nNo findings.\n" };
+            + match report.functions.is_empty() {
+                true if report.is_of_check() => "No function fails a gate.\n",
+                true => "\nThere was nothing to measure.\n",
+                false => "\nNo findings.\n",
+            };
+    }
+    if let accepted @ 1.. = alerts.iter().filter(|alert| alert.is_accepted).count() {
+        text += &format!("\nOf {}, {accepted} accepted.\n", counted(alerts.len(), "finding"));
     }
     text += "\n| | Function | Place | Finding |\n| --- | --- | --- | --- |\n";
     for (shown, alert) in alerts.iter().enumerate() {
-        let mark = if alert.level() == Level::Error { "**new**" } else { "" };
+        let mark = if alert.level() == Level::Error {
+            "**new**"
+        } else if alert.is_accepted {
+            "accepted"
+        } else {
+            ""
+        };
         let place = format!("{}:{}", alert.path, alert.function.line);
         let row =
             format!("| {mark} | {} | {} | {} |\n", code(&alert.function.name), code(&place), prose(&alert.reason));
@@ -42,6 +46,16 @@ pub fn render(report: &Report) -> String {
         text += &row;
     }
     text
+}
+
+fn ratios(report: &Report) -> String {
+    let row = |name: &String| {
+        let Summary { checked, covered, partly_checked, unchecked, not_covered, .. } = report.summary_of(name);
+        let (name, ratio) = (code(name), percentage(checked, covered));
+        format!("| {name} | {checked}/{covered} | {ratio} | {partly_checked} | {unchecked} | {not_covered} |\n")
+    };
+    "| Tests | Checked / covered | Discovery | Partly | Unchecked | Not covered |\n| --- | ---: | ---: | ---: | ---: | ---: |\n".to_owned()
+        + &report.test_types.iter().map(row).collect::<String>()
 }
 
 /// A code span in a table's cell. Its fence is longer than any run of backticks inside.

@@ -7,6 +7,8 @@ pub mod junit;
 pub mod markdown;
 pub mod sarif;
 
+use std::collections::HashSet;
+
 use super::findings::{findings, listed};
 use super::model::{Function, Report, Verdict};
 use super::show::advice;
@@ -17,6 +19,7 @@ struct Alert<'a> {
     function: &'a Function,
     rule: Rule,
     path: String,
+    is_accepted: bool,
     /// Why, without the function's name.
     reason: String,
 }
@@ -56,23 +59,31 @@ impl Rule {
 
 /// The findings, and what fails `--deny-new`; the gravest first.
 fn alerts(report: &Report) -> Vec<Alert<'_>> {
-    let alert =
-        |function, rule, reason| Alert { function, rule, path: repository_path(report, &function.file), reason };
+    let alert = |function, rule, is_accepted, reason| Alert {
+        function,
+        rule,
+        is_accepted,
+        path: repository_path(report, &function.file),
+        reason,
+    };
     let mut alerts: Vec<Alert> = Vec::new();
     for finding in findings(report).into_iter().filter(|finding| finding.verdict == Verdict::Unchecked) {
         let rule = if finding.is_gap() { Rule::Unchecked } else { Rule::UncheckedByType };
         alerts.push(alert(
             finding.function,
             rule,
+            finding.is_accepted(),
             format!("unchecked by {} tests: {}", listed(&finding.test_types), finding.reason),
         ));
     }
-    alerts.dedup_by(|a, b| a.function.id == b.function.id);
+    let mut seen = HashSet::new();
+    alerts.retain(|alert| seen.insert(&alert.function.id));
     let uncovered =
         report.functions.iter().filter(|function| function.is_new_gap && function.verdict(ALL) == Verdict::NotCovered);
-    alerts
-        .extend(uncovered.map(|function| alert(function, Rule::NotCovered, "not covered: no test runs it".to_owned())));
-    alerts.sort_by_key(|alert| (!alert.function.is_new_gap, alert.rule));
+    alerts.extend(
+        uncovered.map(|function| alert(function, Rule::NotCovered, false, "not covered: no test runs it".to_owned())),
+    );
+    alerts.sort_by_key(|alert| (!alert.function.is_new_gap, alert.is_accepted, alert.rule));
     alerts
 }
 
@@ -80,12 +91,17 @@ impl Alert<'_> {
     fn level(&self) -> Level {
         match self.rule {
             _ if self.function.is_new_gap => Level::Error,
+            _ if self.is_accepted => Level::Note,
             Rule::UncheckedByType => Level::Note,
             _ => Level::Warning,
         }
     }
 
     fn message(&self, report: &Report) -> String {
+        if self.is_accepted {
+            let reason = self.function.accepted_reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            return format!("`{}` is {}. Accepted{reason}.", self.function.name, self.reason);
+        }
         let next = advice(report, self.function).map(|advice| format!(" Next: {advice}.")).unwrap_or_default();
         format!("`{}` is {}.{next}", self.function.name, self.reason)
     }

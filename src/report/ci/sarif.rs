@@ -41,7 +41,11 @@ fn result(report: &Report, alert: &Alert) -> Value {
         Level::Warning => "warning",
         Level::Note => "note",
     };
+    let justification = function.accepted_reason.as_deref().unwrap_or("accepted");
+    let suppression =
+        alert.is_accepted.then(|| json!({ "kind": "external", "status": "accepted", "justification": justification }));
     json!({
+        "suppressions": Vec::from_iter(suppression),
         "ruleId": alert.rule.id(),
         "level": level,
         // In a message, square brackets would make a link.
