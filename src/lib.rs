@@ -20,6 +20,7 @@ mod config;
 mod deep;
 mod diff;
 mod executor;
+mod explain;
 mod gate;
 mod instrument;
 mod mirror;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use similar::{DiffOp, TextDiff};
 
 use super::{Analysis, FunctionRecord};
-use crate::model::{Bytes, FunctionKey, Place};
+use crate::model::{Bytes, FunctionKey, Place, stable_hash};
 use crate::scan::Inventory;
 
 impl Analysis {
@@ -80,6 +80,9 @@ impl FunctionRecord {
             change.bytes = Bytes { start: moved(change.bytes.start), end: moved(change.bytes.end) };
             change.line = (change.line + now.end_line).saturating_sub(self.end_line);
         }
+        let is_same =
+            |(name, hash): (&String, &u64)| inventory.file(name).is_some_and(|file| stable_hash(&file.text) == *hash);
+        self.explanation = self.explanation.filter(|_| self.explained_from.iter().all(is_same));
         let FunctionRecord { key, name, package, file, line, end_line, body, .. } = now;
         FunctionRecord { key, name, package, file, line, end_line, body, ..self }
     }

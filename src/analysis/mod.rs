@@ -15,8 +15,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Bytes, FunctionKey, Helper, Outcome, Place, ReturnKind, Scope, SkipReason, TestId, TestKey, TestStatus, TestType,
-    test_label,
+    Battery, Bytes, Damage, Explanation, FunctionKey, Helper, Minor, Outcome, Place, ReturnKind, Scope, SkipReason,
+    TestId, TestKey, TestStatus, TestType, test_label,
 };
 use crate::scan::{self, SourceFile};
 pub use merge::merge;
@@ -95,6 +95,14 @@ pub struct FunctionRecord {
     pub replacements: Vec<Replacement>,
     pub evidence: Evidence,
     pub changes: Vec<ChangeRecord>,
+    #[serde(default)]
+    pub is_public: bool,
+    pub minor: Option<Minor>,
+    pub explanation: Option<Explanation>,
+    /// A hash of each file that the explanation rests on.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub explained_from: BTreeMap<String, u64>,
+    pub damage: Option<Damage>,
 }
 
 /// A value that stood in for a body.
@@ -116,6 +124,8 @@ pub struct ChangeRecord {
     pub description: String,
     pub compiles: bool,
     pub evidence: Evidence,
+    pub battery: Option<Battery>,
+    pub damage: Option<Damage>,
 }
 
 /// What the tests made of one switch.
@@ -208,6 +218,8 @@ impl FunctionRecord {
             return_kind: function.returns.return_kind(),
             body: Bytes { start: function.entry, end: function.body.end - 1 },
             skip: function.skip,
+            is_public: function.is_public,
+            minor: function.minor,
             skip_note: function.skip_note.clone(),
             value_type: function.returns.to_configure(function.owner.as_ref()),
             ..FunctionRecord::default()

@@ -14,6 +14,18 @@ const ASSERTION_WORDS: [&str; 6] = [
     "Test failed: ",
 ];
 
+/// How the panics of `std` begin. They can come from an argument of an assertion.
+const OF_STD: [&str; 8] = [
+    "index out of",
+    "range ",
+    "slice index",
+    "byte index",
+    "attempt to ",
+    "called `",
+    "no entry found",
+    "RefCell already",
+];
+
 pub fn passed(pass_rule: PassRule, run: &Run) -> bool {
     match (pass_rule, &run.ending) {
         (PassRule::Summary, Ending::Exited(0)) => run.output.contains(PASSED),
@@ -90,24 +102,25 @@ pub fn shows_refusal(output: &str) -> bool {
     SYSTEM_REFUSALS.iter().chain(&VAGUE_REFUSALS).any(|words| output.contains(words))
 }
 
-/// How a run that did not pass failed. `source` gives the text of a line.
+/// How a run that did not pass failed. `locate` gives the real place of a panic, and the text of its line.
 pub fn failure<'a>(
     pass_rule: PassRule,
     run: &Run,
-    source: impl Fn(&Place) -> Option<&'a str>,
+    locate: impl Fn(Place) -> Option<(Place, &'a str)>,
 ) -> (Cause, Option<Place>) {
     let panic = first_panic(&run.output);
-    let place = panic.as_ref().map(|(place, _)| place.clone());
+    let located = panic.as_ref().and_then(|(place, _)| locate(place.clone()));
     let missed_panic =
         run.output.contains("did not panic as expected") || run.output.contains("panic did not contain expected");
     let cause = match (&run.ending, &panic) {
         (Ending::Limit(cause), _) => *cause,
         _ if pass_rule == PassRule::Fails || missed_panic => Cause::Assertion,
         (Ending::Killed | Ending::NotStarted(_) | Ending::Exited(0), _) => Cause::Crash,
-        (_, Some((place, message))) => {
+        (_, Some((_, message))) => {
             // `assert!(c, "text")` prints just what `panic!("text")` does, so only the source tells.
             let is_assertion = ASSERTION_WORDS.iter().any(|words| message.contains(words))
-                || source(place).is_some_and(|line| line.contains("assert"));
+                || located.as_ref().is_some_and(|(_, line)| line.contains("assert"))
+                    && !OF_STD.iter().any(|words| message.starts_with(words));
             if is_assertion { Cause::Assertion } else { Cause::Panic }
         }
         _ if pass_rule == PassRule::Summary && !run.output.contains("test result: ") => Cause::Crash,
@@ -116,7 +129,7 @@ pub fn failure<'a>(
         _ if pass_rule == PassRule::Summary && !run.output.contains("Error: ") => Cause::Panic,
         _ => Cause::Error,
     };
-    (cause, place)
+    (cause, located.map(|(place, _)| place))
 }
 
 /// The place and the first line of the message. Where one panic leads to others, the first is the cause.
@@ -181,7 +194,9 @@ mod tests {
 
     #[test]
     fn tells_the_ways_of_failing_apart() {
-        let source = |place: &Place| Some(if place.line == 7 { "assert!(ok, \"why\");" } else { "x.unwrap();" });
+        let source = |place: Place| {
+            Some((place.clone(), if place.line == 7 { "assert!(ok[1], \"why\");" } else { "x.unwrap();" }))
+        };
         let cause = |code, output| failure(PassRule::Summary, &run(Ending::Exited(code), output), source);
         let place = |line| Some(Place { file: "src/a.rs".to_owned(), line });
         assert_eq!(cause(101, "thread 't' (3) panicked at src/a.rs:7:9:\nwhy\n"), (Cause::Assertion, place(7)));
@@ -192,6 +207,7 @@ mod tests {
         assert_eq!(cause(101, "thread 't' panicked at src/a.rs:8:9:\ncalled `unwrap`\n"), (Cause::Panic, place(8)));
         assert_eq!(cause(101, "Error: \"no\"\ntest result: FAILED"), (Cause::Error, None));
         assert_eq!(cause(101, "note: test did not panic as expected\ntest result: FAILED"), (Cause::Assertion, None));
+        assert_eq!(cause(101, "thread 't' panicked at src/a.rs:7:9:\nindex out of bounds\n"), (Cause::Panic, place(7)));
         assert_eq!(cause(0, "running 1 test"), (Cause::Crash, None));
         assert_eq!(failure(PassRule::Succeeds, &run(Ending::Killed, ""), source).0, Cause::Crash);
     }

@@ -35,6 +35,8 @@ pub struct Line {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Say why a function is unchecked, and look for a patch that mends its test
+    Explain(Box<Explain>),
     /// Fail on a finding that was not accepted, or a ratio that is too low, with the least work
     Check(Box<Check>),
     /// List the functions, and why any is skipped, without building
@@ -108,6 +110,22 @@ pub struct Common {
 }
 
 #[derive(Debug, Args)]
+pub struct Explain {
+    /// The end of a function's name, such as `Cart::add`, or any line of it [default: every finding]
+    #[arg(value_name = "FUNCTION|FILE:LINE")]
+    pub function: Option<String>,
+    /// Print only the patch, for `git apply` or `patch -p1`
+    #[arg(long)]
+    pub diff: bool,
+    #[command(flatten)]
+    pub tests: Tests,
+    #[command(flatten)]
+    pub running: Running,
+    #[command(flatten)]
+    pub cargo: CargoFlags,
+}
+
+#[derive(Debug, Args)]
 pub struct Check {
     /// Exit with 2 if a ratio is lower: `80` for all tests, or `unit=90,integration=60` [default: as configured]
     #[arg(long, value_name = "[TYPE=]PERCENT", value_parser = parse_thresholds)]
@@ -125,6 +143,12 @@ pub struct Check {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Going further")]
 pub struct Depth {
+    /// Say why each finding is one, and look for a patch that mends its test
+    #[arg(long)]
+    pub explain: bool,
+    /// Run this command, such as `cargo run -- data.csv`, under each finding, and compare what it prints
+    #[arg(long, value_name = "COMMAND")]
+    pub damage: Option<String>,
     /// Run every test that reaches a function, and add a view of the tests themselves
     #[arg(long)]
     pub matrix: bool,
@@ -150,7 +174,7 @@ pub struct Functions {
     pub include_trivial: bool,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Test selection")]
 pub struct Tests {
     /// Only tests of this type: unit, integration, doc, or one of your own

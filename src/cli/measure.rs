@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use super::args::{Check, Common, Functions, Gating, Measure, Merge, Reporting};
+use super::args::{Check, Common, Functions, Gating, Measure, Merge, Reporting, Running, Tests};
 use super::output;
 use super::progress::Progress;
 use crate::engine::{self, FunctionChoice, GateOptions, Measured, Narrowing, Overall, Request, RunOptions};
 use crate::model::Events;
 use crate::report::terminal::Layout;
 use crate::suite::{TestArguments, TestChoice};
-use crate::workspace::Location;
+use crate::workspace::{CargoFlags, Location};
 
 pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
     let Measure { narrowing, depth, gating, common } = typed;
@@ -22,7 +22,8 @@ pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
         deep: is_deep.then(|| depth.operators.clone()),
         ..request(common, gate_options(gating))?
     };
-    request.options.is_matrix = depth.matrix;
+    (request.options.is_matrix, request.options.explains) = (depth.matrix, depth.explain);
+    request.options.damage.clone_from(&depth.damage);
     measure(&request, common, progress, events)
 }
 
@@ -70,14 +71,21 @@ fn deliver(measured: Measured, reporting: &Reporting, location: &Location, event
 }
 
 fn request(typed: &Common, gates: GateOptions) -> Result<Request> {
-    let Common { tests, running, .. } = typed;
+    let mut request = plain_request(&typed.cargo, &typed.tests, &typed.running)?;
+    request.tests.arguments = TestArguments::parse(&[typed.test_name.as_slice(), &typed.test_arguments].concat())?;
+    request.options.outputs = typed.reporting.format.iter().filter_map(|output| output.file.clone()).collect();
+    Ok(Request { functions: function_choice(&typed.functions), gates, ..request })
+}
+
+/// For every function, with no gate.
+pub fn plain_request(cargo: &CargoFlags, tests: &Tests, running: &Running) -> Result<Request> {
     Ok(Request {
-        flags: typed.cargo.clone(),
-        functions: function_choice(&typed.functions),
+        flags: cargo.clone(),
+        functions: FunctionChoice::default(),
         narrowing: None,
         shard: None,
         tests: TestChoice {
-            arguments: TestArguments::parse(&[typed.test_name.as_slice(), &typed.test_arguments].concat())?,
+            arguments: TestArguments::default(),
             types: tests.types.clone(),
             uses_nextest: tests.nextest || tests.nextest_profile.is_some() || !tests.filterset.is_empty(),
             nextest_profile: tests.nextest_profile.clone(),
@@ -90,13 +98,13 @@ fn request(typed: &Common, gates: GateOptions) -> Result<Request> {
             wants_sandbox: !running.no_sandbox,
             allows_failing_tests: tests.allow_failing_tests,
             resumes: running.resume,
-            is_matrix: false,
+
             is_fresh: running.fresh,
-            outputs: typed.reporting.format.iter().filter_map(|output| output.file.clone()).collect(),
             is_exact: running.exact,
             deadline: running.time_budget.map(|budget| std::time::Instant::now() + budget),
+            ..RunOptions::default()
         },
-        gates,
+        gates: GateOptions::default(),
         deep: None,
     })
 }
@@ -111,6 +119,6 @@ fn gate_options(typed: &Gating) -> GateOptions {
         deep_fail_under: typed.deep_fail_under.clone(),
         deny_new: typed.deny_new.clone(),
         allows_uncovered: typed.allow_uncovered,
-        is_all_that_matters: false,
+        ..GateOptions::default()
     }
 }

@@ -2,6 +2,7 @@
 
 mod args;
 mod compare;
+mod explain;
 mod list;
 mod measure;
 mod output;
@@ -60,6 +61,7 @@ fn run_command(mut words: Vec<OsString>) -> Result<ExitCode> {
     let events = Events(&|event| progress.show(event));
     match &line.command {
         None => measure::run(&line.measure, &progress, events),
+        Some(Command::Explain(typed)) => explain::run(typed, &progress, events),
         Some(Command::Check(typed)) => measure::check(typed, &progress, events),
         Some(Command::List(list)) => list::run(list, events),
         Some(Command::Show(typed)) => show::run(typed, events),

@@ -7,7 +7,7 @@ use super::export::Stated;
 use crate::model::some_of;
 use crate::model::{ALL, counted};
 use crate::report::Report;
-use crate::report::findings::{passing_values, percentage, show_command};
+use crate::report::findings::{command, passing_values, percentage};
 use crate::report::text::{BAD, BOLD, DIM, DOUBTFUL, HINT, PLAIN, cell, paint, paragraphs, table};
 
 const MOST_FUNCTIONS: usize = 30;
@@ -17,7 +17,7 @@ pub fn render(report: &Report, comparison: &Comparison) -> String {
     let mut unchecked: Vec<&Entry> = comparison.unchecked.iter().collect();
     unchecked.sort_by_key(|entry| Reverse(entry.covered));
     let step = match unchecked.first() {
-        Some(first) => show_command(report, first.function),
+        Some(first) => command("show", report, first.function),
         None => "cargo discover report".to_owned(),
     };
     let next = format!("{} {}\n", paint(HINT, "next:"), paint(PLAIN, step));

@@ -24,6 +24,7 @@ pub use cargo_command::path_starting_with;
 use messages::Messages;
 
 /// A folder in which one build lives, from run to run.
+#[derive(Clone)]
 pub struct Build<'a> {
     pub workspace: &'a Workspace,
     pub toolchain: &'a Toolchain,
@@ -37,6 +38,8 @@ pub struct Build<'a> {
     pub code: Code,
     /// Whether to build also the binaries that no test target needs.
     pub with_binaries: bool,
+    /// The names of the doctests to build, if not all that were chosen.
+    pub only_doctests: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

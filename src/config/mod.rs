@@ -198,13 +198,17 @@ pub fn check_type_names<'a>(names: impl IntoIterator<Item = &'a String>, known: 
     Ok(())
 }
 
+/// The command that has the system's shell run a line.
+pub fn shell_words(line: &str) -> Vec<String> {
+    if cfg!(windows) { ["cmd", "/C", line] } else { ["sh", "-c", line] }.map(String::from).into()
+}
+
 fn type_rule(name: &str, table: &table::TypeTable, base: &str) -> Result<TypeRule> {
     if name == ALL || name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) {
         bail!("its name must be letters, digits, `-` and `_`, and not `all`");
     }
     let words = |command: &Command| match command {
-        Command::Line(line) if cfg!(windows) => Ok((line.clone(), vec!["cmd".into(), "/C".into(), line.clone()])),
-        Command::Line(line) => Ok((line.clone(), vec!["sh".into(), "-c".into(), line.clone()])),
+        Command::Line(line) => Ok((line.clone(), shell_words(line))),
         Command::Words(words) if words.is_empty() => bail!("a command cannot be empty"),
         Command::Words(words) => Ok((words.join(" "), words.clone())),
     };

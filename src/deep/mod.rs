@@ -76,6 +76,12 @@ pub fn changes(inventory: &Inventory, checked: &HashSet<FunctionKey>, settings: 
 /// A switch for each change. The first pass's edits to `const` and to includes are made again.
 pub fn plan(inventory: &Inventory, changes: &[Change], first: &Plan, memory: &mut Memory) -> Plan {
     let mut sites: Vec<Site> = first.sites.iter().filter_map(|site| carried_over(site, inventory, memory)).collect();
+    sites.extend(switches(inventory, changes, memory));
+    Plan { sites, without_std: first.without_std.clone() }
+}
+
+pub fn switches(inventory: &Inventory, changes: &[Change], memory: &mut Memory) -> Vec<Site> {
+    let mut sites = Vec::new();
     let mut counts: HashMap<(usize, usize), usize> = HashMap::new();
     for (at, change) in changes.iter().enumerate() {
         let (file, function) = (&inventory.files[change.file], change.function(inventory));
@@ -93,7 +99,7 @@ pub fn plan(inventory: &Inventory, changes: &[Change], first: &Plan, memory: &mu
         let subject = Subject::Change(at);
         sites.push(Site { key, slot, file: change.file, subject, extent, item, forms, form: 0 });
     }
-    Plan { sites, without_std: first.without_std.clone() }
+    sites
 }
 
 /// The original stays in place, on its lines and with any other switches inside it. It comes
@@ -117,7 +123,7 @@ fn carried_over(site: &Site, inventory: &Inventory, memory: &mut Memory) -> Opti
             (vec![site.current().edits.iter().find(|edit| edit.at == *keyword)?.clone()], keyword.clone())
         }
         Subject::Include(_) => (site.current().edits.clone(), site.extent.clone()),
-        Subject::Type(_) | Subject::Change(_) => return None,
+        Subject::Type(_) | Subject::Change(_) | Subject::Watch => return None,
     };
     let forms = vec![Form::new(edits, site.current().ability), Form::nothing()];
     let (key, slot) = (site.key.clone(), memory.slot(&site.key));

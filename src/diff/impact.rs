@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::Affected;
 use super::unified::{Side, Sides};
-use crate::model::{DOC, FunctionKey, Test, TestId, Type};
+use crate::model::{DOC, FunctionKey, Test, TestId, Type, words_of};
 use crate::scan::{Function, Inventory, Piece, PieceKind, SourceFile, outline};
 
 pub struct Changed {
@@ -378,10 +378,6 @@ fn code_words<'a>(lines: &[&'a str], range: RangeInclusive<usize>) -> Words<'a> 
 
 fn lines_of<'l, 'a>(lines: &'l [&'a str], range: &RangeInclusive<usize>) -> &'l [&'a str] {
     lines.get(range.start().saturating_sub(1)..*range.end()).unwrap_or_default()
-}
-
-fn words_of(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 fn is_comment(line: &str) -> bool {

@@ -219,7 +219,7 @@ impl Session<'_> {
         let inventory = &self.project.inventory;
         self.events
             .status("Building", "again, with the paths of the copy, since a test may need to write to the workspace");
-        let build = Build { is_for_copy: true, folder: format!("{}-for-copy", first.folder).into(), ..*first };
+        let build = Build { is_for_copy: true, folder: format!("{}-for-copy", first.folder).into(), ..first.clone() };
         executor.make_copy(None)?;
         let mut gather = || match build.instrumented(inventory, plan, &plan.render(inventory), self.events)? {
             BuildResult::Built(artifacts) => {

@@ -27,6 +27,8 @@ pub struct GateOptions {
     pub allows_uncovered: bool,
     /// For `check`: no more is tried than the gates need.
     pub is_all_that_matters: bool,
+    /// For a command that is no gate, so that the configured ones do not apply.
+    pub is_off: bool,
 }
 
 /// The gates of one run, checked before it starts.
@@ -53,7 +55,7 @@ impl<'a> Gates<'a> {
             if typed.deny_new.is_some() { read_accepted(workspace)?.0 } else { accepted_or_none(workspace, events) };
         Ok(Gates {
             typed,
-            configured: config.fail_under.clone(),
+            configured: config.fail_under.clone().filter(|_| !typed.is_off),
             configured_scores,
             accepted,
             root: workspace.root.clone(),

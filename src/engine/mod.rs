@@ -2,16 +2,21 @@
 
 mod accepted_file;
 mod build;
+mod damaging;
 mod earlier;
+mod explaining;
 mod first_pass;
 mod gates;
 mod narrowing;
 mod project;
+mod proving;
 mod request;
 mod saved;
+mod scene;
 mod screening;
 mod second_pass;
 mod session;
+mod watcher;
 
 use std::sync::Arc;
 
@@ -145,6 +150,7 @@ impl Setup<'_> {
                     known.context("there is no saved run of this workspace\nhelp: run `cargo discover` first")?;
                 project.filter.keys = Some(verdict::findings(known));
             }
+            Some(Narrowing::Function(id)) => project.filter.keys = Some([id.as_str().into()].into()),
             Some(change) => touched = narrowing::touched(change, &project, events)?,
             None => {}
         }

@@ -15,6 +15,8 @@ const LARGEST_DIFF: u64 = 256 << 20;
 #[derive(Debug, Clone)]
 pub enum Narrowing {
     OnlyUnchecked,
+    /// One function, by its id.
+    Function(String),
     Since(String),
     InDiff(Utf8PathBuf),
 }
@@ -24,7 +26,7 @@ pub fn touched(narrowing: &Narrowing, project: &Project, events: Events) -> Resu
     let Project { workspace, config, inventory, .. } = project;
     let repository = workspace.repository().unwrap_or(&workspace.root);
     let (changes, top) = match narrowing {
-        Narrowing::OnlyUnchecked => return Ok(None),
+        Narrowing::OnlyUnchecked | Narrowing::Function(_) => return Ok(None),
         Narrowing::Since(reference) => (git::changes_since(reference, &workspace.root)?, repository),
         Narrowing::InDiff(file) => {
             let changes = read_diff(file).with_context(|| format!("cannot read the diff `{file}`"))?;
@@ -85,6 +87,7 @@ impl Narrowing {
     pub fn flag(&self) -> String {
         match self {
             Narrowing::OnlyUnchecked => "--only-unchecked".to_owned(),
+            Narrowing::Function(id) => format!("explain {id}"),
             Narrowing::Since(reference) => format!("--since {reference}"),
             Narrowing::InDiff(_) => "--in-diff".to_owned(),
         }
@@ -94,6 +97,7 @@ impl Narrowing {
     pub fn nothing_left(&self) -> &'static str {
         match self {
             Narrowing::OnlyUnchecked => "the last run's findings are gone, or it had none",
+            Narrowing::Function(_) => "the function is left out",
             _ => "the change affects no function",
         }
     }

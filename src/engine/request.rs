@@ -46,6 +46,9 @@ pub struct RunOptions {
     pub is_matrix: bool,
     pub is_exact: bool,
     pub is_fresh: bool,
+    pub explains: bool,
+    /// The command of `--damage`.
+    pub damage: Option<String>,
     /// The files that our reports go to, which are no input of any test.
     pub outputs: Vec<camino::Utf8PathBuf>,
     /// When to stop, with what is known by then.

@@ -53,6 +53,11 @@ impl Session<'_> {
             }
             if let Some(settings) = deep.filter(|_| !analysis.is_partial) {
                 self.second_pass(analysis, &plan, settings)?;
+            }
+            if !analysis.is_partial && (self.request.options.explains || self.request.options.damage.is_some()) {
+                self.explain(analysis, &plan, deep)?;
+            }
+            if deep.is_some() || self.request.options.explains {
                 self.check_snapshot(analysis);
             }
             Ok(())
@@ -93,6 +98,7 @@ impl Session<'_> {
             folder: self.store.path(folder),
             jobs: self.request.options.jobs,
             code: Code::Instrumented,
+            only_doctests: None,
             with_binaries: self.request.tests.command_types(self.project.config, &self.request.flags).next().is_some(),
         }
     }
@@ -117,7 +123,11 @@ impl Session<'_> {
             true => self.build_for_copy(build, plan, executor, tests, worker),
             false => executor.make_copy(None),
         };
-        let grouping = if self.request.options.is_matrix { Grouping::Never } else { Grouping::WhereItPays };
+        let grouping = if self.request.options.is_matrix || build.only_doctests.is_some() {
+            Grouping::Never
+        } else {
+            Grouping::WhereItPays
+        };
         let baselines = baseline::measure(
             &mut suite.tests,
             executor,

@@ -60,6 +60,8 @@ pub enum Subject {
     Include(usize),
     /// A small change, as a position in the caller's list.
     Change(usize),
+    /// Code that `explain` adds.
+    Watch,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -98,3 +98,23 @@ pub struct CrateName {
     /// As the compiler has it, with `_` for `-`.
     pub name: String,
 }
+
+/// A kind of function that seldom deserves a test.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum Minor {
+    Hash,
+    SizeHint,
+    /// It reserves or gives back room.
+    Capacity,
+    Logging,
+    /// A `Drop` that frees memory.
+    Freeing,
+}
+
+impl Minor {
+    pub fn phrase(self) -> &'static str {
+        ["a hash", "a size hint", "a capacity hint", "logging", "frees memory"][self as usize]
+    }
+}

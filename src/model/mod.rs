@@ -1,6 +1,7 @@
 //! The plain data that the stages hand to one another. Nothing here does I/O.
 
 mod event;
+mod explanation;
 mod function;
 mod keys;
 mod outcome;
@@ -10,6 +11,7 @@ mod scope;
 mod test;
 
 pub use event::*;
+pub use explanation::*;
 pub use function::*;
 pub use keys::*;
 pub use outcome::*;
@@ -40,4 +42,25 @@ pub fn some_of(names: impl Iterator<Item = String>) -> Option<String> {
     let names: Vec<String> = names.collect();
     let more = names.len().checked_sub(MOST_NAMES).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
     (!names.is_empty()).then(|| names[..names.len().min(MOST_NAMES)].join(", ") + &more.unwrap_or_default())
+}
+
+/// Long text by its start and its end.
+pub fn elided(text: &str, longest: usize) -> String {
+    let all: Vec<char> = text.chars().collect();
+    if all.len() <= longest {
+        return text.to_owned();
+    }
+    all[..longest * 3 / 4].iter().chain(&['…']).chain(&all[all.len() - longest / 4 + 1..]).collect()
+}
+
+/// The identifiers, keywords and numbers of some code.
+pub fn words_of(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// A diff that both `git apply` and `patch -p1` take.
+pub fn unified_diff(file: &str, old: &str, new: &str) -> String {
+    // `patch` ends a name at a space, unless a tab follows it.
+    let [a, b] = ["a", "b"].map(|side| format!("{side}/{file}{}", if file.contains(' ') { "\t" } else { "" }));
+    similar::TextDiff::from_lines(old, new).unified_diff().header(&a, &b).to_string()
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::model::{Bytes, Report, Trial};
+use super::model::{Bytes, Report, Trial, is_zero};
+use crate::model::{Battery, BatteryResult, Damage};
 
 /// One small change inside a function.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +27,12 @@ pub struct Change {
     pub reached_by: BTreeMap<String, Vec<u32>>,
     /// By test type, for those that reach it.
     pub trials: BTreeMap<String, Trial>,
+    /// After `--explain`, for a survivor: what generated inputs make of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub battery: Option<Battery>,
+    /// After `--damage`, for a survivor.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub damage: Option<Damage>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,9 +59,25 @@ pub struct Depth {
     pub total: usize,
     /// killed / (killed + survived), or null for 0/0.
     pub score: Option<f64>,
+    /// Of the survivors, those that no generated input tells from the real code.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub no_difference: usize,
+    /// The score without those, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score_without_no_difference: Option<f64>,
 }
 
 impl Change {
+    /// Its description, with what a battery and the user's command made of it.
+    pub fn summary(&self) -> String {
+        let battery = self.battery.as_ref().filter(|it| it.result != BatteryResult::NotTried).map(|it| it.text.clone());
+        [Some(self.description.clone()), battery, self.damage.map(|it| it.phrase())]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("; ")
+    }
+
     pub fn status(&self, test_type: &str) -> ChangeStatus {
         self.statuses.get(test_type).copied().unwrap_or(ChangeStatus::NotCovered)
     }
@@ -83,6 +106,10 @@ impl Depth {
         let mut depth = Depth::default();
         for change in changes {
             depth.total += 1;
+            depth.no_difference += usize::from(
+                change.battery.as_ref().is_some_and(|it| it.result == BatteryResult::NoDifference)
+                    && change.status(test_type) == ChangeStatus::Survived,
+            );
             *match change.status(test_type) {
                 ChangeStatus::Killed => &mut depth.killed,
                 ChangeStatus::Survived => &mut depth.survived,
@@ -93,6 +120,9 @@ impl Depth {
         depth.score = Some(depth.killed + depth.survived)
             .filter(|tried| *tried > 0)
             .map(|tried| depth.killed as f64 / tried as f64);
+        let others = depth.killed + depth.survived - depth.no_difference;
+        depth.score_without_no_difference =
+            (depth.no_difference > 0 && others > 0).then(|| depth.killed as f64 / others as f64);
         depth
     }
 }

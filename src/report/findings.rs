@@ -1,7 +1,9 @@
 //! What is worth telling about a report, in words that every format shares.
 
-use super::model::{Function, Report, TrialResult, Verdict};
-use crate::model::ALL;
+use super::model::{Function, Report, Test, TrialResult, Verdict};
+use crate::model::{ALL, DOC, Effect, elided};
+
+const LONGEST_VALUES: usize = 160;
 
 /// A function that is unchecked, or partly checked, by some test types for one reason.
 #[derive(Debug, PartialEq)]
@@ -18,14 +20,53 @@ impl Finding<'_> {
         self.function.is_accepted(ALL) || self.test_types.iter().all(|name| self.function.is_accepted(name))
     }
 
+    /// Whether only doctests miss it, and none of them is its own example. Examples need not check what they pass through.
+    pub fn is_only_of_examples(&self, report: &Report) -> bool {
+        let (function, name) = (self.function, self.function.name.rsplit("::").next().unwrap_or_default());
+        let is_own = |test: &Test| {
+            test.name.contains(&format!("{name} (line "))
+                && test.place.as_ref().is_some_and(|at| at.file == function.file && at.line < function.line)
+        };
+        let mut examples = function.reached_by.get(DOC).into_iter().flatten().filter_map(|test| report.test(*test));
+        self.test_types == [DOC]
+            && function.verdict(ALL) != self.verdict
+            && !function.is_new_gap
+            && !examples.any(is_own)
+    }
+
+    pub fn is_worth_explaining(&self, report: &Report) -> bool {
+        self.verdict == Verdict::Unchecked && !self.is_accepted() && !self.is_only_of_examples(report)
+    }
+
+    /// Whether it is a public predicate that no test asserts both ways.
+    pub fn is_one_sided(&self) -> bool {
+        let function = self.function;
+        function.verdict(ALL) == Verdict::PartlyChecked && function.is_public && function.returns == "bool"
+    }
+
+    /// The most useful is the least.
+    pub fn rank(&self) -> impl Ord + use<> {
+        let function = self.function;
+        let kind = [self.is_gap(), self.verdict == Verdict::Unchecked || self.is_one_sided()].map(|holds| !holds);
+        let damage = function.damage.map_or(Effect::None, |damage| damage.effect);
+        (
+            self.is_accepted(),
+            !function.is_new_gap,
+            damage,
+            function.minor.is_some(),
+            kind,
+            self.verdict,
+            !function.is_public,
+        )
+    }
+
     /// Whether no test of any type checks the function.
     pub fn is_gap(&self) -> bool {
         self.function.verdict(ALL) == Verdict::Unchecked
     }
 }
 
-/// What nothing checks, then what only other types check, then what is partly checked; each in
-/// the order of the source.
+/// The most useful first, and otherwise in the order of the source.
 pub fn findings(report: &Report) -> Vec<Finding<'_>> {
     let mut findings: Vec<Finding> = Vec::new();
     for function in &report.functions {
@@ -44,9 +85,7 @@ pub fn findings(report: &Report) -> Vec<Finding<'_>> {
             }
         }
     }
-    findings.sort_by_key(|finding| {
-        (finding.is_accepted(), !finding.function.is_new_gap, finding.verdict, !finding.is_gap())
-    });
+    findings.sort_by_key(Finding::rank);
     findings
 }
 
@@ -62,7 +101,7 @@ pub fn passing_values(function: &Function, test_type: &str) -> String {
     };
     match with(TrialResult::Passed) {
         passed if passed.is_empty() => format!("no evidence for {}", listed(&with(TrialResult::NoEvidence))),
-        passed => format!("tests pass with {}", listed(&passed)),
+        passed => format!("tests pass with {}", elided(&listed(&passed), LONGEST_VALUES)),
     }
 }
 
@@ -84,14 +123,14 @@ pub fn percentage(part: usize, whole: usize) -> String {
     }
 }
 
-/// The command that explains a function, quoted for a shell.
-pub fn show_command(report: &Report, function: &Function) -> String {
+/// A subcommand for one function, quoted for a shell.
+pub fn command(verb: &str, report: &Report, function: &Function) -> String {
     let is_plain =
         |text: &str| text.chars().all(|c| c.is_alphanumeric() || "_:/.-".contains(c)) && !text.starts_with('-');
     let is_unique = report.functions.iter().filter(|other| other.name == function.name).count() == 1;
     let name = if is_unique && is_plain(&function.name) { function.name.clone() } else { function.place().to_string() };
     let quoted = if is_plain(&name) { name } else { shlex::try_quote(&name).unwrap_or_default().into_owned() };
-    format!("cargo discover show {quoted}")
+    format!("cargo discover {verb} {quoted}")
 }
 
 #[cfg(test)]

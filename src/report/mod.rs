@@ -2,6 +2,7 @@
 
 mod ci;
 mod depth;
+pub mod explanation;
 pub mod findings;
 mod html;
 mod matrix;

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use super::depth::{Change, ChangeStatus, Depth};
-use crate::model::{ALL, CHECK, Cause, Place, SkipReason, test_label};
+use crate::model::{ALL, CHECK, Cause, Damage, Explanation, Minor, Place, SkipReason, test_label};
 pub use crate::model::{Bytes, Helper, ReturnKind, Scope, TestStatus};
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -144,6 +144,18 @@ pub struct Function {
     /// In `report --whole`: whether it was edited after it was measured, so that its verdicts may no longer hold.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub out_of_date: bool,
+    /// Whether it is `pub`, or a method of a trait.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_public: bool,
+    /// Set if it is of a kind that seldom deserves a test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub minor: Option<Minor>,
+    /// After `explain`: why it is a finding.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Explanation>,
+    /// After `--damage`: the gravest effect of a replacement that the tests pass with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub damage: Option<Damage>,
     /// After `--deep`: the small changes inside it, by position.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
@@ -213,7 +225,7 @@ pub struct Test {
     pub status: TestStatus,
 }
 
-fn is_zero(count: &usize) -> bool {
+pub(super) fn is_zero(count: &usize) -> bool {
     *count == 0
 }
 

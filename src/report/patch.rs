@@ -6,7 +6,7 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 
 use super::model::{Function, Replacement, Report, TrialResult};
-use crate::model::{ALL, counted};
+use crate::model::{ALL, counted, unified_diff};
 
 /// Without `choice`, it takes the replacement that most test types pass with.
 pub fn patch(report: &Report, function: &Function, choice: Option<usize>) -> Result<String> {
@@ -44,10 +44,7 @@ pub fn patch(report: &Report, function: &Function, choice: Option<usize>) -> Res
             new.get(range.clone()).context(damaged)?;
             new.replace_range(range, &code);
         }
-        text += &similar::TextDiff::from_lines(old, &new)
-            .unified_diff()
-            .header(&format!("a/{file}"), &format!("b/{file}"))
-            .to_string();
+        text += &unified_diff(file, old, &new);
     }
     Ok(text)
 }

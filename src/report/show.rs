@@ -3,12 +3,13 @@
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anyhow::{Result, bail};
 
-use super::findings::{listed, passing_values, show_command};
+use super::findings::{command, listed, passing_values};
 use super::model::{ChangeStatus, Evidence, Function, Replacement, Report, Test, TestStatus, TrialResult, Verdict};
 use super::text::{BAD, BOLD, DIM, GOOD, HINT, PLAIN, cell, paint, paragraphs, table, verdict_style};
-use crate::model::{ALL, DOC, SkipReason, UNIT, counted, nearest};
+use crate::model::{ALL, DOC, SkipReason, UNIT, counted, elided, nearest};
 
 const MOST_TESTS: usize = 8;
+const LONGEST_VALUE: usize = 60;
 const MOST_LINES: usize = 30;
 
 /// The function that `wanted` names: by the end of its name, or as `FILE:LINE`.
@@ -81,6 +82,7 @@ pub fn render(report: &Report, function: &Function) -> String {
     paragraphs([source(report, function)].into_iter().chain(types).chain([
         unreached,
         survivors(function),
+        super::explanation::render_all(&[function], &(command("explain", report, function) + " --diff")),
         next_steps(report, function),
     ]))
 }
@@ -137,7 +139,11 @@ fn evidence(report: &Report, function: &Function, test_type: &str) -> String {
             (TrialResult::Passed, _) => cell(BAD, "the tests pass"),
             _ => cell(DIM, "no evidence"),
         };
-        Some(vec![cell(PLAIN, ""), cell(PLAIN, format!("with {}:", replacement.phrase())), result])
+        Some(vec![
+            cell(PLAIN, ""),
+            cell(PLAIN, format!("with {}:", elided(replacement.phrase(), LONGEST_VALUE))),
+            result,
+        ])
     };
     text += &table(&function.replacements.iter().filter_map(row).collect::<Vec<_>>(), "<");
     let tests = best_placed(report, function, test_type);
@@ -166,7 +172,7 @@ fn survivors(function: &Function) -> String {
     let survivors = function.changes.iter().filter(|change| change.status(ALL) == ChangeStatus::Survived);
     let rows: Vec<_> = survivors
         .map(|change| {
-            vec![cell(PLAIN, ""), cell(PLAIN, format!("line {}", change.line)), cell(PLAIN, &change.description)]
+            vec![cell(PLAIN, ""), cell(PLAIN, format!("line {}", change.line)), cell(PLAIN, change.summary())]
         })
         .collect();
     if rows.is_empty() {
@@ -191,6 +197,9 @@ pub fn best_placed<'a>(report: &'a Report, function: &Function, test_type: &str)
 
 /// What to do about a function, in a sentence, if anything.
 pub fn advice(report: &Report, function: &Function) -> Option<String> {
+    if let Some(explanation) = &function.explanation {
+        return Some(explanation.advice.clone());
+    }
     let weakest = [Verdict::Unchecked, Verdict::PartlyChecked].into_iter().find_map(|verdict| {
         [ALL]
             .into_iter()
@@ -244,13 +253,20 @@ fn next_steps(report: &Report, function: &Function) -> String {
             paint(PLAIN, function.accepted_reason.as_deref().unwrap_or("no reason is given"))
         );
     }
-    let Some(advice) = advice(report, function) else { return String::new() };
+    let Some(advice) = advice(report, function).filter(|_| function.explanation.is_none()) else {
+        return String::new();
+    };
     let mut text = format!("{} {}\n", paint(HINT, "next:"), paint(PLAIN, advice));
     if function.verdicts.values().any(|verdict| *verdict == Verdict::Unchecked) {
-        text += "      then look again with `cargo discover --only-unchecked`\n";
+        text +=
+            &paint(PLAIN, format!("      `{}` says why, and looks for a patch", command("explain", report, function)));
+        text += "\n      then look again with `cargo discover --only-unchecked`\n";
         text += &paint(
             PLAIN,
-            format!("      or see the tests pass without it: `{} --diff | patch -p1`", show_command(report, function)),
+            format!(
+                "      or see the tests pass without it: `{} --diff | patch -p1`",
+                command("show", report, function)
+            ),
         );
         text.push('\n');
     }

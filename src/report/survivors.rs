@@ -6,21 +6,31 @@ use super::findings::percentage;
 use super::model::{ChangeStatus, Depth, Report};
 use super::terminal::{Grouping, Layout, MOST_FINDINGS};
 use super::text::{BOLD, DOUBTFUL, PLAIN, cell, paragraphs, table};
-use crate::model::ALL;
+use crate::model::{ALL, BatteryResult, counted};
 
 /// Empty for a run without `--deep`.
 pub fn render(report: &Report, layout: &Layout) -> String {
     let Some(by_type) = &report.deep else { return String::new() };
     let changes =
         report.functions.iter().flat_map(|function| function.changes.iter().map(move |change| (function, change)));
-    let mut rows: Vec<_> = (changes.filter(|(_, change)| change.status(ALL) == ChangeStatus::Survived))
+    let mut survivors: Vec<_> = changes.filter(|(_, change)| change.status(ALL) == ChangeStatus::Survived).collect();
+    survivors.sort_by_key(|(_, change)| {
+        let battery = change.battery.as_ref().map(|it| it.result);
+        (
+            change.damage.map(|it| it.effect),
+            battery == Some(BatteryResult::NoDifference),
+            battery != Some(BatteryResult::Distinguished),
+        )
+    });
+    let mut rows: Vec<_> = survivors
+        .into_iter()
         .map(|(function, change)| {
             let place = format!("{}:{}", function.file, change.line);
             vec![
                 cell(DOUBTFUL, "survived"),
                 cell(PLAIN, place),
                 cell(BOLD, &function.name),
-                cell(PLAIN, &change.description),
+                cell(PLAIN, change.summary()),
             ]
         })
         .collect();
@@ -31,8 +41,18 @@ pub fn render(report: &Report, layout: &Layout) -> String {
         table(&rows, "<") + &more,
         scores("family", of_all(&report.deep_by_family)),
         if shows_files { scores("file", of_all(&report.deep_by_file)) } else { String::new() },
-        scores("small changes", report.test_types.iter().filter_map(|name| Some((name, by_type.get(name)?))).collect()),
+        scores("small changes", report.test_types.iter().filter_map(|name| Some((name, by_type.get(name)?))).collect())
+            + &without_equivalents(by_type.get(ALL)),
     ])
+}
+
+fn without_equivalents(depth: Option<&Depth>) -> String {
+    let Some(Depth { killed, survived, no_difference: count @ 1.., .. }) = depth.copied() else { return String::new() };
+    let score = percentage(killed, (killed + survived).saturating_sub(count));
+    format!(
+        "Without the {} that no generated input tells apart, the score for all is {score}.\n",
+        counted(count, "survivor")
+    )
 }
 
 fn of_all(groups: &BTreeMap<String, BTreeMap<String, Depth>>) -> Vec<(&String, &Depth)> {

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::findings::{Finding, findings, listed, percentage, show_command};
-use super::model::{Function, Report, ReturnKind, Summary, TestStatus, Verdict};
+use super::explanation;
+use super::findings::{Finding, command, findings, listed, percentage};
+use super::model::{Function, Report, ReturnKind, Summary, TestStatus, TrialResult, Verdict};
 use super::text::{BAD, BOLD, Cell, DIM, DOUBTFUL, HINT, PLAIN, cell, paint, paragraphs, table, verdict_style};
-use crate::model::{ALL, SkipReason, counted, some_of};
+use crate::model::{ALL, SkipReason, counted, elided, some_of};
 
 pub const MOST_FINDINGS: usize = 30;
 const LONGEST_REASON: usize = 70;
@@ -19,6 +20,9 @@ pub struct Layout {
     /// List every finding, not just the 30 most useful
     #[arg(long)]
     pub all_findings: bool,
+    /// List the functions that no test runs
+    #[arg(long)]
+    pub not_covered: bool,
     /// The flags that a suggested command needs to find this run, each after a space.
     #[arg(skip)]
     pub locating_flags: String,
@@ -56,25 +60,23 @@ pub enum Grouping {
 pub fn render(report: &Report, layout: &Layout) -> String {
     let mut findings = findings(report);
     let mut accepted = findings.split_off(findings.partition_point(|finding| !finding.is_accepted()));
+    let of_examples = findings.extract_if(.., |it| !layout.all_findings && it.is_only_of_examples(report)).count();
     if findings.len() > MOST_FINDINGS {
         // The more code there is behind a finding, the more can break unseen.
-        findings.sort_by_key(|f| {
-            (
-                !f.function.is_new_gap,
-                f.verdict,
-                !f.is_gap(),
-                Reverse(f.function.end_line.saturating_sub(f.function.line)),
-            )
-        });
+        findings.sort_by_key(|it| (it.rank(), Reverse(it.function.end_line.saturating_sub(it.function.line))));
     }
     let shown = if layout.all_findings { findings.len() } else { findings.len().min(MOST_FINDINGS) };
     let folded = accepted.split_off(if layout.all_findings { accepted.len() } else { 0 }).len();
     let mut list = table(&findings[..shown].iter().chain(&accepted).map(finding_row).collect::<Vec<_>>(), "<");
     list += &layout.more(findings.len() - shown, "more");
+    list += &layout.more(of_examples, "that only doctests pass through unchecked");
     list += &layout.more(folded, "accepted");
     let next = findings
         .first()
-        .map(|first| show_command(report, first.function) + &layout.locating_flags)
+        .map(|first| {
+            command(if first.function.explanation.is_some() { "show" } else { "explain" }, report, first.function)
+                + &layout.locating_flags
+        })
         .map(|command| format!("{} {}\n", paint(HINT, "next:"), paint(PLAIN, command)));
     let groups = layout.by.iter().map(|grouping| grouped(report, *grouping));
     let closing = [
@@ -84,7 +86,33 @@ pub fn render(report: &Report, layout: &Layout) -> String {
         super::survivors::render(report, layout),
         next.unwrap_or_default(),
     ];
-    paragraphs([list].into_iter().chain(groups).chain(closing))
+    let uncovered = || {
+        report
+            .functions
+            .iter()
+            .filter(|it| it.verdict(ALL) == Verdict::NotCovered && it.skip_reason.is_none_or(SkipReason::is_shortfall))
+    };
+    let row = |it: &Function| vec![cell(DIM, "not covered"), cell(PLAIN, it.place()), cell(BOLD, &it.name)];
+    let uncovered = match uncovered().count() {
+        count @ 1.. if !layout.not_covered => {
+            let command =
+                format!("cargo discover report{} --not-covered{}", layout.report_flags, layout.locating_flags);
+            format!(
+                "No test runs {}; `{}` lists {}\n",
+                counted(count, "function"),
+                paint(PLAIN, command),
+                if count == 1 { "it" } else { "them" }
+            )
+        }
+        _ => table(&uncovered().map(row).collect::<Vec<_>>(), "<"),
+    };
+    let causes =
+        explanation::explained(report).into_iter().take(if layout.all_findings { usize::MAX } else { MOST_FINDINGS });
+    let causes = [explanation::render_all(
+        &causes.collect::<Vec<_>>(),
+        &format!("cargo discover explain --diff{}", layout.locating_flags),
+    )];
+    paragraphs(causes.into_iter().chain([list + &uncovered]).chain(groups).chain(closing))
 }
 
 fn finding_row(finding: &Finding) -> Vec<Cell> {
@@ -93,8 +121,13 @@ fn finding_row(finding: &Finding) -> Vec<Cell> {
         Verdict::PartlyChecked => cell(DOUBTFUL, "partly"),
         verdict => cell(verdict_style(verdict), verdict.name()),
     };
-    let mut reason: String = finding.reason.chars().take(LONGEST_REASON).collect();
-    reason.extend((reason.len() < finding.reason.len()).then_some('…'));
+    let function = finding.function;
+    let mut reason = match function.replacements.iter().find(|it| it.result(ALL) == Some(TrialResult::Passed)) {
+        Some(passing) if finding.is_one_sided() => format!("only ever asserted to be {}", passing.value),
+        _ => elided(&finding.reason, LONGEST_REASON),
+    };
+    reason.extend(function.minor.map(|kind| format!(" ({})", kind.phrase())));
+    reason.extend(function.damage.map(|damage| format!("; {}", damage.phrase())));
     if finding.function.pooled.iter().any(|name| finding.test_types.contains(&name.as_str())) {
         reason += " (pooled)";
     }

@@ -54,7 +54,7 @@ fn the_terminal_report_names_each_finding_and_the_next_step() {
             "partly     src/text.rs:14  text::is_valid_code  unit               tests pass with true",
             "()         1/2   50.0%  1/2   50.0%  1/2   50.0%",
             "all           7/9   77.8%         1          2            1",
-            "next: cargo discover show Cart::record",
+            "next: cargo discover explain Cart::record",
         ],
     );
 }

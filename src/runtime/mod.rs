@@ -1,7 +1,7 @@
 //! The code that runs inside the user's tests: the probes, the switch and the values.
 //!
 //! This folder is embedded as text and compiled as a crate of its own, with this file as its root,
-//! so it may use nothing but `std`. It allocates only what a value itself needs, since tests count
+//! so it may use nothing but `std`. Outside `explain` it allocates only what a value itself needs, since tests count
 //! allocations. The tool shares `protocol` and `flags` with it, and compiles the rest only for lints.
 
 pub mod protocol;
@@ -13,20 +13,24 @@ pub mod flags;
 #[cfg_attr(test, allow(dead_code, unused_imports, unused_macros))]
 #[path = "."]
 mod guest {
+    mod battery;
     mod board;
     mod builder;
     mod opaque;
     mod pick;
     mod probe;
     mod values;
+    mod watch;
 
     use super::protocol;
 
+    pub use battery::battery;
     pub use builder::{Builder, Made, Maker};
     pub use opaque::*;
     pub use pick::*;
     pub use probe::{Flag, empty_body, enter, replace};
     pub use values::Values;
+    pub use watch::{Unseen, displayed, frame, hold, is_showing, is_trying, partial_text, show_fields, statement};
 }
 
 #[cfg(discover_runtime)]

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use camino::Utf8PathBuf;
 
-use crate::model::{FunctionKey, SkipReason, Type};
+use crate::model::{FunctionKey, Minor, SkipReason, Type};
 
 #[derive(Debug, Default)]
 pub struct Inventory {
@@ -50,6 +50,8 @@ pub struct Items {
     pub types: Vec<TypeDefinition>,
     pub aliases: Vec<Alias>,
     pub tests: Vec<TestFunction>,
+    /// The lines of each macro call that could write tests.
+    pub test_macros: Vec<std::ops::RangeInclusive<usize>>,
     /// The calls that the compiler evaluates.
     pub const_calls: Vec<Call>,
     pub includes: Vec<Include>,
@@ -95,6 +97,10 @@ pub struct Function {
     /// Where a first statement can go: after the brace and any inner attributes.
     pub entry: usize,
     pub is_async: bool,
+    pub is_unsafe: bool,
+    /// Whether it is `pub`, or a method of a trait.
+    pub is_public: bool,
+    pub minor: Option<Minor>,
     pub tail: Tail,
     pub const_keyword: Option<Range<usize>>,
     /// What it calls. Only kept for a `const fn`.
@@ -106,6 +112,8 @@ pub struct Function {
     pub receiver: Option<Receiver>,
     /// Those that have a plain name.
     pub parameters: Vec<(String, Type)>,
+    /// Whether that is all of them, besides a plain `self`.
+    pub names_every_parameter: bool,
     /// `Self::Name` is replaced by the block's definition of it.
     pub returns: Type,
     pub triviality: Option<Triviality>,
@@ -192,6 +200,8 @@ pub struct TestFunction {
     pub end_line: usize,
     /// From its first attribute to its closing brace.
     pub extent: Range<usize>,
+    /// Those right in its body, but for items.
+    pub statements: Vec<Range<usize>>,
 }
 
 /// A call, as far as its text tells.

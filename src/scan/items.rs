@@ -13,8 +13,8 @@ use syn::{AttrStyle, Attribute};
 use super::modules::{Folders, ModuleFile};
 use super::parse::{Parsed, parse};
 use super::{
-    Alias, Function, Include, Items, Receiver, Tail, TestFunction, Type, calls, definitions, includes, marks, tails,
-    trivial, types,
+    Alias, Function, Include, Items, Receiver, Tail, TestFunction, Type, calls, definitions, includes, marks, minor,
+    tails, trivial, types,
 };
 use crate::model::SkipReason;
 
@@ -118,10 +118,19 @@ impl Walker<'_> {
             if marks::is_test_function(attributes) {
                 walker.scope.file.is_test = true;
                 let extent = walker.parsed.range(start).start..walker.parsed.range(body.brace_token.span.close()).end;
-                walker.items.tests.push(TestFunction { name: walker.scope.path.join("::"), line, end_line, extent });
+                let statements = body.stmts.iter().filter(|it| !matches!(it, syn::Stmt::Item(_)));
+                let statements = statements.map(|statement| walker.parsed.range(statement.span())).collect();
+                walker.items.tests.push(TestFunction {
+                    name: walker.scope.path.join("::"),
+                    line,
+                    end_line,
+                    extent,
+                    statements,
+                });
             }
             if !walker.scope.file.is_test {
-                let function = walker.describe(attributes, signature, body, start);
+                let mut function = walker.describe(attributes, signature, body, start);
+                function.is_public |= matches!(visibility, syn::Visibility::Public(_));
                 walker.items.functions.push(function);
             }
             attributes.iter().for_each(|attribute| walker.visit_attribute(attribute));
@@ -153,6 +162,8 @@ impl Walker<'_> {
                 .then_some(SkipReason::DebugOutput)
         };
         let owner_name = scope.owner.as_ref().and_then(Type::name);
+        let parameters: Vec<_> =
+            signature.inputs.iter().filter_map(|input| parameter(input, &scope.associated)).collect();
         Function {
             name: scope.path.join("::"),
             identifier: signature.ident.unraw().to_string(),
@@ -165,6 +176,10 @@ impl Walker<'_> {
             entry: last_inner.map_or(body.start + 1, |attribute| self.after(attribute)),
             body,
             is_async: signature.asyncness.is_some(),
+            is_unsafe: parsed.text[parsed.range(signature.span()).start..parsed.range(signature.ident.span()).start]
+                .contains("unsafe"),
+            is_public: scope.trait_name.is_some(),
+            minor: minor::judge(scope.trait_name.as_deref(), signature, block),
             tail: if returns.mentions_opaque() {
                 tails::of(attributes, block, parsed)
             } else {
@@ -175,7 +190,10 @@ impl Walker<'_> {
             owner: scope.owner.clone(),
             trait_name: scope.trait_name.clone(),
             receiver: signature.receiver().map(receiver),
-            parameters: signature.inputs.iter().filter_map(|input| parameter(input, &scope.associated)).collect(),
+            names_every_parameter: parameters.len()
+                + usize::from(signature.receiver().is_some_and(|it| receiver(it) != Receiver::Typed))
+                == signature.inputs.len(),
+            parameters,
             returns,
             triviality: trivial::judge(block),
             skip,
@@ -325,6 +343,8 @@ impl<'ast> Visit<'ast> for Walker<'_> {
         let outer = self.scope.file.is_test;
         self.scope.file.is_test |= marks::is_test_only(&item.attrs);
         if item.ident.is_none() {
+            let lines = item.mac.bang_token.span.start().line..=item.mac.delimiter.span().close().end().line;
+            self.items.test_macros.extend(self.scope.file.is_test.then_some(lines));
             self.item_macro(&item.mac);
         }
         visit::visit_item_macro(self, item);

@@ -5,17 +5,18 @@
 
 mod calls;
 mod definitions;
-mod fingerprint;
 mod includes;
 mod inventory;
 mod items;
 mod marks;
+mod minor;
 mod modules;
 mod mutation_points;
 mod old_editions;
 mod outline;
 mod parse;
 mod tails;
+mod tokens;
 mod trivial;
 mod types;
 
@@ -27,12 +28,12 @@ use std::collections::HashSet;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub use fingerprint::fingerprint;
 pub use inventory::*;
 pub use marks::is_line_skipped;
 use modules::ModuleFile;
 pub use mutation_points::{MutationPoint, PointKind, flatten, mutation_points};
 pub use outline::{Piece, PieceKind, outline};
+pub use tokens::{fingerprint, literal_value, literals, without_texts};
 pub use types::configured_value;
 #[cfg(test)]
 pub use types::parse_type;

@@ -15,7 +15,9 @@ use crate::runtime::flags::FLAGS;
 use crate::store::Store;
 use crate::workspace::{Toolchain, Workspace};
 
-const SOURCES: [(&str, &str); 8] = [
+const SOURCES: [(&str, &str); 10] = [
+    ("battery.rs", include_str!("../runtime/battery.rs")),
+    ("watch.rs", include_str!("../runtime/watch.rs")),
     ("mod.rs", include_str!("../runtime/mod.rs")),
     ("board.rs", include_str!("../runtime/board.rs")),
     ("builder.rs", include_str!("../runtime/builder.rs")),

@@ -88,7 +88,15 @@ fn capture(
     let threads = if way == Way::Parallel { build.jobs.unwrap_or_else(crate::parallel::cores) } else { 1 };
     let mut harness =
         vec![format!("--test-threads={threads}"), "--format=pretty".to_owned(), "--color=never".to_owned()];
-    harness.extend((way == Way::Unmerged).then(|| "--show-output".to_owned()).into_iter().chain(arguments.selection()));
+    // Rustdoc splits its test arguments at spaces, so a doctest is chosen by the last word of its name.
+    let last_words =
+        |names: &Vec<String>| names.iter().filter_map(|name| Some(name.rsplit(' ').next()?.to_owned())).collect();
+    let selection = build
+        .only_doctests
+        .as_ref()
+        .filter(|_| arguments.selection().is_empty())
+        .map_or_else(|| arguments.selection(), last_words);
+    harness.extend((way == Way::Unmerged).then(|| "--show-output".to_owned()).into_iter().chain(selection));
 
     let is_runner = |word: &String| Role::of(word.as_ref()) == Some(Role::Runner);
     let words = rustdoc

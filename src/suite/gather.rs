@@ -139,6 +139,7 @@ impl Gathering<'_> {
     fn wants_doctests(&self) -> bool {
         let could_claim = |rule: &TypeRule| rule.chooses_tests() && rule.targets.is_empty() && rule.filterset.is_none();
         self.choice.filtersets.is_empty()
+            && self.build.only_doctests.as_ref().is_none_or(|names| !names.is_empty())
             && (self.choice.wants_type(DOC)
                 || self.config.types.iter().any(|rule| could_claim(rule) && self.choice.wants_type(&rule.name)))
     }

@@ -1,7 +1,7 @@
 //! Lists the tests of the executables that cargo built.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 
@@ -9,9 +9,9 @@ use super::{Suite, TestArguments};
 use crate::compile::Executable;
 use crate::executor::Worker;
 use crate::model::Ending;
-use crate::model::{INTEGRATION, Launch, PassRule, Place, Test, UNIT};
+use crate::model::{INTEGRATION, Launch, PassRule, Place, Test, UNIT, words_of};
 use crate::parallel;
-use crate::scan::Inventory;
+use crate::scan::{Inventory, SourceFile};
 use crate::workspace::{Kind, Package, Target, Workspace};
 
 /// How we run one test. Output stays captured, as under cargo: a test that prints much is ten times
@@ -43,6 +43,7 @@ pub fn list(
             places.entry((&file.package, Some(&file.target), &test.name)).or_insert(found);
         }
     }
+    let in_macros = OnceLock::new();
     let filters = arguments.name_filters();
     let listings = parallel::map(workers, executables, |worker, executable| -> Result<Suite> {
         let package = workspace.packages.iter().find(|package| package.id == executable.package_id);
@@ -58,7 +59,13 @@ pub fn list(
                 package: package.name.clone(),
                 target: label.clone(),
                 test_type: if target.kind.is_product() { UNIT } else { INTEGRATION }.into(),
-                place: found.map(|(place, _)| place.clone()).or((pass_rule != PassRule::Summary).then_some(root)),
+                place: match found {
+                    Some((place, _)) => Some(place.clone()),
+                    None if pass_rule == PassRule::Summary => {
+                        macro_call(in_macros.get_or_init(|| macro_words(inventory)), &package.name, &label, name)
+                    }
+                    None => Some(root),
+                },
                 lines: found.map_or(0, |(_, lines)| *lines),
                 launch: Arc::clone(&launch),
                 arguments,
@@ -99,6 +106,31 @@ pub fn list(
         suite.broken.extend(listing.broken);
     }
     Ok(suite)
+}
+
+/// Where each word stands in the macro calls that could write tests.
+type MacroWords<'a> = HashMap<&'a str, Vec<(&'a SourceFile, usize)>>;
+
+fn macro_words(inventory: &Inventory) -> MacroWords<'_> {
+    let mut found = MacroWords::new();
+    for file in &inventory.files {
+        let lines: Vec<&str> = file.text.lines().collect();
+        for line in file.items.test_macros.iter().cloned().flatten() {
+            words_of(lines.get(line - 1).unwrap_or(&""))
+                .for_each(|word| found.entry(word).or_default().push((file, line)));
+        }
+    }
+    found
+}
+
+/// The line of a macro call that names the test, or else its module; in a file named after its module, if any is.
+fn macro_call(words: &MacroWords, package: &str, target: &str, name: &str) -> Option<Place> {
+    name.rsplit("::").take(2).filter(|part| *part != "tests").find_map(|part| {
+        let own = words.get(part)?.iter().filter(|(file, _)| file.package == package && file.target == target);
+        let is_elsewhere = |file: &SourceFile| !name.split("::").any(|module| file.path.file_stem() == Some(module));
+        own.min_by_key(|(file, _)| is_elsewhere(file))
+            .map(|(file, line)| Place { file: file.name.clone(), line: *line })
+    })
 }
 
 /// Each test's name and whether it is ignored, or the output of a failure. A plain `main` runs its

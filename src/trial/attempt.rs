@@ -10,7 +10,7 @@ use super::confirm::{Repeatable, Seen};
 use super::limits::{self, Needs, Stakes};
 use super::question::Reaching;
 use crate::baseline::{Baseline, reading};
-use crate::model::{Detour, Isolation, Limits, Place, Run, Runner, Slot, Switch, TestId, Value};
+use crate::model::{Detour, Isolation, Limits, Run, Runner, Slot, Switch, TestId, Value};
 
 /// Threads or random inputs can take a test past the function on one run and not on the next.
 const TRIES_TO_REACH: usize = 4;
@@ -84,10 +84,8 @@ impl<'a> Attempt<'a> {
             }
             _ => {
                 let (cause, place) =
-                    reading::failure(self.baseline.pass_rule, &run, |place| self.history.source_line(place));
-                // A place in std or in rustdoc's own files tells the user nothing.
-                let is_known = |place: &Place| self.history.source_line(place).is_some();
-                Seen::Failed(cause, place.filter(is_known))
+                    reading::failure(self.baseline.pass_rule, &run, |place| self.history.locate(self.test, place));
+                Seen::Failed(cause, place)
             }
         };
         if matches!(run.value, Value::Built { .. }) {

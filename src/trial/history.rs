@@ -13,8 +13,8 @@ use super::question::Reaching;
 use super::shrinking::Shrinkers;
 use crate::baseline::{self, Baseline, Baselines, reading};
 use crate::model::{
-    Conditions, Confinement, Detour, Ending, Facilities, Isolation, Limits, Notice, Outcome, Place, Run, Runner, Slot,
-    Switch, Test, TestId, TestStatus,
+    Conditions, Confinement, DOC, Detour, Ending, Facilities, Isolation, Limits, Notice, Outcome, Place, Run, Runner,
+    Slot, Switch, Test, TestId, TestStatus,
 };
 use crate::scan::Inventory;
 
@@ -193,9 +193,27 @@ impl<'a> TestHistory<'a> {
         outcome.passed.len() + outcome.notices.len() < before
     }
 
-    pub(super) fn source_line(&self, place: &Place) -> Option<&str> {
-        self.inventory.file(&place.file)?.text.lines().nth(place.line.checked_sub(1)?)
+    /// The real place of a panic, and its line. A place in `std` tells the user nothing, so it has none.
+    pub(super) fn locate(&self, test: TestId, mut place: Place) -> Option<(Place, &str)> {
+        let test = &self.tests[test.index()];
+        if let Some(own) = test.place.as_ref().filter(|_| test.target == DOC)
+            && (own.file == place.file || place.file.contains("doctest"))
+        {
+            place = in_doctest(own, &self.inventory.file(&own.file)?.text, test.lines, place.line);
+        }
+        let line = self.inventory.file(&place.file)?.text.lines().nth(place.line.checked_sub(1)?)?;
+        Some((place, line))
     }
+}
+
+/// Rustdoc counts lines in the program that it made of the example, which starts with a few of its own. So this gives
+/// the one assertion that fits, or else the example's first line.
+fn in_doctest(fence: &Place, text: &str, length: usize, reported: usize) -> Place {
+    let lines = (1..).zip(text.lines().skip(fence.line).take(length));
+    let all: Vec<usize> = lines.filter(|(_, line)| line.contains("assert")).map(|(at, _)| at).collect();
+    let near: Vec<usize> = all.iter().copied().filter(|at| (at + 2..=at + 3).contains(&reported)).collect();
+    let only = [all, near].into_iter().find(|found| found.len() == 1);
+    Place { file: fence.file.clone(), line: fence.line + only.map_or(0, |found| found[0]) }
 }
 
 /// `patience` is how long it may keep other tests from a processor.

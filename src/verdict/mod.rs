@@ -70,6 +70,10 @@ fn function(analysis: &Analysis, record: &FunctionRecord) -> json::Function {
         body: record.body,
         reached_by: reached_by(analysis, evidence),
         replacements: replacements.collect(),
+        is_public: record.is_public,
+        minor: record.minor,
+        explanation: record.explanation.clone(),
+        damage: record.damage,
         is_new_gap: analysis.new_gaps.contains(&record.key),
         out_of_date: analysis.is_out_of_date(record),
         changes: record.changes.iter().filter_map(|each| change(analysis, each)).collect(),
@@ -210,6 +214,8 @@ fn change(analysis: &Analysis, record: &ChangeRecord) -> Option<json::Change> {
         statuses: analysis.test_types.iter().map(|name| (name.to_string(), status(name))).collect(),
         reached_by: reached_by(analysis, &record.evidence),
         trials: trials.clone(),
+        battery: record.battery.clone(),
+        damage: record.damage,
     })
 }
 

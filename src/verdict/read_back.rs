@@ -65,6 +65,11 @@ fn function(report: &Report, entry: &json::Function) -> FunctionRecord {
         replacements: entry.replacements.iter().map(replacement).collect(),
         evidence: evidence(&entry.reached_by, &trials, from_trials),
         changes: entry.changes.iter().map(change).collect(),
+        is_public: entry.is_public,
+        minor: entry.minor,
+        explanation: entry.explanation.clone(),
+        explained_from: BTreeMap::new(),
+        damage: entry.damage,
     };
     // The report does not say which of the tests passed in a pool.
     for (_, outcomes) in
@@ -87,6 +92,8 @@ fn change(entry: &json::Change) -> ChangeRecord {
         description: entry.description.clone(),
         compiles: !entry.trials.is_empty() || entry.statuses.values().any(|status| *status != ChangeStatus::Error),
         evidence: evidence(&entry.reached_by, &[&entry.trials], None),
+        battery: entry.battery.clone(),
+        damage: entry.damage,
     }
 }
 

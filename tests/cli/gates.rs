@@ -78,10 +78,11 @@ fn a_change_that_only_weakens_a_test_fails_the_gate() {
     run.prints("::error file=my project/src/lib.rs,line=27,");
     project.discover("--since HEAD --deny-new --allow-uncovered").exits(0);
 
-    for diff in ["diff", "diff --relative", "-c diff.mnemonicPrefix=true diff", "diff --color=always"] {
-        project.write("target/change.diff", git(&project, &format!("{diff} HEAD~")));
+    for diff in ["diff HEAD~", "diff --relative HEAD~", "-c diff.mnemonicPrefix=true diff", "diff --color=always HEAD~"]
+    {
+        project.write("target/change.diff", git(&project, diff));
         let run = project.discover("--in-diff target/change.diff --deny-new --format json").exits(2);
-        assert!(!verdicts(&run.json(), "all").contains("Cart::clear"));
+        assert!(!verdicts(&run.json(), "all").contains("Cart::clear"), "{diff}: {}", run.err);
     }
     for diff in ["", "--- a/elsewhere/a.rs\n+++ b/elsewhere/a.rs\n@@ -1 +1 @@\n-a\n+b\n"] {
         project

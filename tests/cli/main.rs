@@ -6,6 +6,7 @@ mod compare;
 mod configuration;
 mod deep;
 mod errors;
+mod explain;
 mod freshness;
 mod gates;
 mod html;

@@ -148,7 +148,7 @@ fn an_interrupted_run_reports_what_it_knows_and_can_be_resumed() {
     assert_eq!(resumed["functions"], project.discover(LINE).json()["functions"]);
     assert_eq!(resumed["partial"], false);
 
-    interrupt(&project, start_and_hold(&project, LINE)).exits(130);
+    interrupt(&project, start_and_hold(&project, &format!("{LINE} --fresh"))).exits(130);
     project.edit("src/lib.rs", "assert_eq!(checked(1), 3)", "checked(1)");
     let afresh = project.discover(&format!("{LINE} --resume")).exits(0).says("starts afresh").json();
     assert_eq!(ratio(&afresh, "all"), "0/3");

@@ -103,7 +103,8 @@ impl Alert<'_> {
             return format!("`{}` is {}. Accepted{reason}.", self.function.name, self.reason);
         }
         let next = advice(report, self.function).map(|advice| format!(" Next: {advice}.")).unwrap_or_default();
-        format!("`{}` is {}.{next}", self.function.name, self.reason)
+        let cause = self.function.explanation.as_ref().map(|it| format!(" {}", it.text)).unwrap_or_default();
+        format!("`{}` is {}.{cause}{next}", self.function.name, self.reason)
     }
 
     /// The same for as long as the function keeps its file and name.

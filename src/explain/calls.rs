@@ -1,0 +1,95 @@
+//! Reads the log of a watched run, and compares the values in two of them.
+
+use super::debug_text::narrowed;
+use super::effects::Effects;
+use crate::model::{Slot, elided};
+use crate::runtime::protocol::*;
+
+const LONGEST_VALUE: usize = 60;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Call {
+    pub slot: Slot,
+    pub is_subject: bool,
+    pub is_outermost: bool,
+    pub is_complete: bool,
+    pub effects: Effects,
+    /// The last byte of the test's statement, or 0.
+    pub statement: usize,
+    pub thread: String,
+    pub inputs: Vec<Note>,
+    /// The result has no name. The others are the `&mut` arguments afterwards.
+    pub outputs: Vec<Note>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Note {
+    pub name: String,
+    pub kind: char,
+    pub text: String,
+}
+
+/// One output of one call, with the real body and with the replacement.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Difference {
+    pub call: Call,
+    pub real: Note,
+    pub replaced: String,
+}
+
+impl Call {
+    pub fn read_all(log: &str) -> Vec<Call> {
+        log.split_inclusive('\n').filter_map(|line| Call::read(line.strip_suffix('\n')?)).collect()
+    }
+
+    fn read(line: &str) -> Option<Call> {
+        let mut fields = line.split(FIELD);
+        let (slot, marks) = (Slot(fields.next()?.parse().ok()?), fields.next()?);
+        let mut call = Call {
+            slot,
+            is_subject: marks.contains(SUBJECT),
+            is_outermost: marks.contains(OUTERMOST),
+            is_complete: marks.contains(COMPLETE),
+            effects: *Effects::ALL.get(marks.chars().last()?.to_digit(10)? as usize)?,
+            statement: fields.next()?.parse().ok()?,
+            thread: fields.next()?.to_owned(),
+            ..Call::default()
+        };
+        for field in fields {
+            let (name, value) = field.get(1..)?.split_once('=')?;
+            let note = Note { name: name.to_owned(), kind: value.chars().next()?, text: value.get(1..)?.to_owned() };
+            if field.starts_with('<') { &mut call.inputs } else { &mut call.outputs }.push(note);
+        }
+        Some(call)
+    }
+
+    /// "`name(1, "a")`", without `self`.
+    pub fn shown(&self, name: &str) -> String {
+        let inputs = self.inputs.iter().filter(|input| input.name != "self");
+        let shown =
+            inputs.map(|it| if it.kind == UNSEEN { it.name.clone() } else { elided(&it.text, LONGEST_VALUE / 2) });
+        format!("`{name}({})`", shown.collect::<Vec<_>>().join(", "))
+    }
+}
+
+impl Difference {
+    /// "returns `3`, but `0` with the replacement", or "leaves `self.total` as …". `change` is what was switched on.
+    pub fn phrase(&self, change: &str) -> String {
+        let (path, real, replaced) = narrowed(&self.real.text, &self.replaced);
+        let [real, replaced] = around_the_difference(real, replaced);
+        match (self.real.name.as_str(), path.as_str()) {
+            ("", "") => format!("gives `{real}`, but `{replaced}` with {change}"),
+            ("", path) => format!("gives a value whose `{}` is `{real}`, but `{replaced}` with {change}", &path[1..]),
+            (name, path) => format!("leaves `{name}{path}` as `{real}`, but as `{replaced}` with {change}"),
+        }
+    }
+}
+
+/// Both texts, without a long start that they share.
+fn around_the_difference(a: &str, b: &str) -> [String; 2] {
+    let shared = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count();
+    let skipped = if shared > LONGEST_VALUE / 2 { shared - LONGEST_VALUE / 4 } else { 0 };
+    let rest =
+        |text: &str| String::from_iter((skipped > 0).then_some('…').into_iter().chain(text.chars().skip(skipped)));
+    [a, b].map(|text| elided(&rest(text), LONGEST_VALUE))
+}

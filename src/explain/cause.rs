@@ -1,0 +1,206 @@
+//! Tells the causes apart, from the values of a test's runs. Sameness counts only where everything was watched.
+
+use super::calls::{Call, Difference, Note};
+use super::debug_text::masked;
+use super::effects::Effects;
+use crate::model::{Slot, Why};
+use crate::runtime::protocol::{PARTIAL, UNSEEN};
+
+/// One test: twice unchanged, which shows what varies anyway, and once with a replacement.
+pub struct Runs<'a> {
+    pub real: [&'a [Call]; 2],
+    pub replaced: &'a [Call],
+    /// Whether the test's own code made this call, on its own thread.
+    pub is_by_test: &'a dyn Fn(&Call) -> bool,
+    pub name: &'a dyn Fn(Slot) -> String,
+}
+
+/// What one test shows about one replacement.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Sighting {
+    pub cause: Why,
+    /// In the function's own call.
+    pub own: Option<Difference>,
+    /// In what the test gets.
+    pub held: Option<Difference>,
+    /// The first of the function's calls, and the test's call that led to it.
+    pub first: Option<Call>,
+    pub caller: Option<Call>,
+    /// What could not be watched.
+    pub blind_spot: Option<String>,
+}
+
+impl Runs<'_> {
+    pub fn judge(&self) -> Sighting {
+        let own = self.compare(|call| call.is_subject, Effects::None, &|_| true);
+        let held = self.compare(|call| call.is_outermost, Effects::Unseen, self.is_by_test);
+        let cause = match (&own, &held) {
+            (Ok(None), _) => Why::NoEffect,
+            (_, Ok(Some(_))) => Why::NotAsserted,
+            (Ok(Some(_)), Ok(None)) => Why::EffectLost,
+            _ => Why::Unknown,
+        };
+        let blind_spot = own.clone().err().or(held.clone().err());
+        let (own, held) = (own.unwrap_or_default(), held.unwrap_or_default());
+        let from = own.as_ref().and_then(|own| self.real[0].iter().position(|call| *call == own.call)).unwrap_or(0);
+        let first = self.real[0].iter().find(|call| call.is_subject).cloned();
+        Sighting {
+            cause,
+            own,
+            held,
+            first,
+            caller: self.real[0][from..].iter().find(|call| call.is_outermost).cloned(),
+            blind_spot,
+        }
+    }
+
+    /// The first difference among the chosen calls. `Err` says why we cannot be sure that there is none.
+    fn compare(
+        &self,
+        is_chosen: fn(&Call) -> bool,
+        most: Effects,
+        counts: &dyn Fn(&Call) -> bool,
+    ) -> Result<Option<Difference>, String> {
+        let [real, again, replaced] = [self.real[0], self.real[1], self.replaced]
+            .map(|all| Vec::from_iter(all.iter().filter(|it| is_chosen(it))));
+        let mut doubt = None;
+        for ((call, again), replaced) in real.iter().zip(&again).zip(&replaced) {
+            let name = (self.name)(call.slot);
+            if call.slot != again.slot || call.slot != replaced.slot {
+                return Err(doubt.unwrap_or("the test makes other calls from run to run".to_owned()));
+            }
+            let mut fault = match () {
+                () if !call.is_complete || !replaced.is_complete => {
+                    Some(format!("we could not see what `{name}` gives back"))
+                }
+                () if call.effects.max(replaced.effects) == Effects::Writes => {
+                    Some(format!("`{name}` can print, write or change shared state"))
+                }
+                () if call.effects > most => {
+                    Some(format!("`{name}` uses `unsafe`, the system, or code that we have not read"))
+                }
+                () => None,
+            };
+            if !counts(call) {
+                doubt.get_or_insert(format!(
+                    "`{name}` is called by other code than the test's, or in another thread or process"
+                ));
+                continue;
+            }
+            for ((note, again), other) in call.outputs.iter().zip(&again.outputs).zip(&replaced.outputs) {
+                let what = if note.name.is_empty() {
+                    format!("the result of `{name}`")
+                } else {
+                    format!("`{}` in `{name}`", note.name)
+                };
+                let [ours, theirs] = [note, other].map(|it| masked(&it.text, &note.text, &again.text));
+                let seen = match note.kind {
+                    UNSEEN => Some(format!("{what} has no `Debug` there, or may hide a `&mut`")),
+                    _ if ours != theirs && !may_be_reordered(&ours, &theirs) => {
+                        let real = Note { text: ours, ..note.clone() };
+                        return Ok(Some(Difference { call: (*call).clone(), real, replaced: theirs }));
+                    }
+                    _ if note.text != again.text || note.text != other.text => {
+                        Some(format!("{what} varies from run to run"))
+                    }
+                    PARTIAL => Some(format!("the `Debug` text of {what} may leave things out")),
+                    _ => None,
+                };
+                fault = fault.or(seen);
+            }
+            doubt = doubt.or(fault);
+        }
+        let are_aligned = !real.is_empty() && real.len() == again.len() && real.len() == replaced.len();
+        doubt.or((!are_aligned).then(|| "its calls could not be followed".to_owned())).map_or(Ok(None), Err)
+    }
+}
+
+/// Two runs can agree on a hash map's order by chance.
+fn may_be_reordered(a: &str, b: &str) -> bool {
+    let sorted = |text: &str| {
+        let mut bytes = text.as_bytes().to_vec();
+        bytes.sort_unstable();
+        bytes
+    };
+    a.contains(['{', '[']) && sorted(a) == sorted(b)
+}
+
+/// The one to tell, of what all the tests and replacements showed. `saw_all` is whether every test was watched.
+pub fn most_telling<T>(sightings: Vec<(Sighting, T)>, saw_all: bool) -> Option<(Sighting, T)> {
+    // A claim of sameness must hold for all of them, so doubt comes before it.
+    let rank = |it: &Sighting| match it.cause {
+        Why::NotAsserted => 0,
+        Why::Unknown if it.own.is_some() => 1,
+        Why::Unknown => 2,
+        Why::EffectLost => 3,
+        Why::NoEffect => 4,
+    };
+    let (mut best, more) = sightings.into_iter().min_by_key(|(sighting, _)| rank(sighting))?;
+    if best.cause == Why::NoEffect && !saw_all {
+        (best.cause, best.blind_spot) =
+            (Why::Unknown, Some("not every test that reaches it could be watched".to_owned()));
+    }
+    Some((best, more))
+}
+
+impl Sighting {
+    /// This, if other runs have shown the very same.
+    pub fn if_repeated(self, again: &Sighting) -> Sighting {
+        if (self.cause, &self.own, &self.held) == (again.cause, &again.own, &again.held) {
+            return self;
+        }
+        let blind_spot = Some("its values vary from run to run".to_owned());
+        Sighting { cause: Why::Unknown, own: None, held: None, blind_spot, ..self }
+    }
+
+    /// The cause in words, and what to do by hand. `input` is a generated one that makes a difference.
+    pub fn words(
+        &self,
+        function: &str,
+        test: &str,
+        input: Option<&Difference>,
+        name: &dyn Fn(Slot) -> String,
+    ) -> (String, String) {
+        let told = |it: &Difference| format!("{} {}", it.call.shown(function), it.phrase("the replacement"));
+        let caller = self.caller.as_ref().map(|call| name(call.slot)).unwrap_or_default();
+        let directly = format!("call `{function}` in a test of its own, and assert on that");
+        match (self.cause, &self.held, &self.own) {
+            (Why::NotAsserted, Some(held), _) => (
+                format!(
+                    "In {test}, `{}` {}. The test never looks at that.",
+                    name(held.call.slot),
+                    held.phrase("the replacement")
+                ),
+                format!("in {test}, assert on that value"),
+            ),
+            (Why::EffectLost, _, Some(own)) => (
+                format!("In {test}, {}. But what the test gets from `{caller}` is the same either way.", told(own)),
+                format!("{directly}; or give `{caller}` an input for which it matters"),
+            ),
+            (Why::NoEffect, ..) => {
+                let example = self
+                    .first
+                    .as_ref()
+                    .map(|call| format!(", as for {} in {test}", call.shown(function)))
+                    .unwrap_or_default();
+                let found = input.map(|input| format!(" But {}.", told(input))).unwrap_or_default();
+                let advice = if input.is_some() {
+                    "test it with that input"
+                } else {
+                    "test it with an input for which it has work to do"
+                };
+                (
+                    format!(
+                        "On every input that the tests give it, it does just what the replacement does{example}.{found}"
+                    ),
+                    advice.to_owned(),
+                )
+            }
+            (_, _, own) => {
+                let own = own.as_ref().map(|own| format!("In {test}, {}. ", told(own))).unwrap_or_default();
+                let blind_spot = self.blind_spot.as_deref().unwrap_or("its calls could not be followed");
+                (format!("{own}We cannot tell why no test notices: {blind_spot}."), directly)
+            }
+        }
+    }
+}

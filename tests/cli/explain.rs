@@ -1,0 +1,151 @@
+//! `explain`, the battery and `--damage`.
+
+use serde_json::Value;
+
+use crate::support::{Project, Run, function, verdicts};
+
+const SHOP: &str = r#"#[derive(Debug, Default)]
+pub struct Till {
+    pub sales: u32,
+}
+
+impl Till {
+    pub fn ring(&mut self, count: u32) {
+        self.sales += count * 3;
+    }
+}
+
+fn surcharge(weight: u32) -> u32 {
+    weight / 4 + 9
+}
+
+pub fn postage(weight: u32) -> u32 {
+    (weight + surcharge(weight)).min(50)
+}
+
+pub fn squeeze(name: &mut String) {
+    if name.contains("  ") {
+        *name = name.replace("  ", " ");
+    }
+}
+
+pub fn report(line: &str) {
+    println!("{line}");
+}
+
+pub fn least(a: u8, b: u8) -> u8 {
+    if a > b { b } else { a }
+}
+
+pub fn is_heavy(weight: u32) -> bool {
+    weight > 70
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sells() {
+        let mut till = Till::default();
+        till.ring(2);
+        let mut name = "a b".to_owned();
+        squeeze(&mut name);
+        report(&name);
+        assert_eq!((postage(90), least(1, 2), least(4, 3)), (50, 1, 3));
+        assert_eq!((is_heavy(1), is_heavy(99)), (false, true));
+    }
+}
+"#;
+
+fn change<'a>(report: &'a Value, name: &str, replacement: &str) -> &'a Value {
+    function(report, name)["changes"].as_array().unwrap().iter().find(|it| it["replacement"] == replacement).unwrap()
+}
+
+#[test]
+fn each_cause_is_told_apart_and_the_patches_mend_what_they_are_for() {
+    let project = Project::library(SHOP);
+    project
+        .discover("explain ring")
+        .exits(0)
+        .prints("leaves `self.sales` as `6`, but as `0`")
+        .prints("assert_eq!(till.sales, 6);");
+    let report = project.report("--lib --explain");
+    let causes =
+        ["Till::ring", "surcharge", "squeeze", "report"].map(|name| &function(&report, name)["explanation"]["cause"]);
+    assert_eq!(causes, ["not-asserted", "effect-lost", "no-effect", "unknown"]);
+    project
+        .discover("show surcharge")
+        .exits(0)
+        .prints("what the test gets from `postage` is the same")
+        .prints("src/lib.rs:49");
+    project.discover("explain report --diff").exits(1).says("no patch could be proved");
+    project.discover("explain least").exits(0).prints("is checked, so there is nothing to explain");
+
+    let diff = project.discover("explain --diff").exits(0).says("records today's behaviour").out;
+    assert!(diff.lines().all(|line| !line.starts_with('-') || line.starts_with("---")), "{diff}");
+    project.write("../mend.patch", diff);
+    Run::of(project.command("git").args(["apply", "../mend.patch"])).exits(0);
+    assert!(!project.discover("show surcharge").exits(0).out.contains("effect-lost"));
+    let mended = verdicts(&project.report("--lib"), "all");
+    assert_eq!(mended.matches("=unchecked").count(), 1, "{mended}");
+}
+
+#[test]
+fn survivors_get_an_input_and_the_users_command_shows_their_damage() {
+    let project = Project::library(SHOP);
+    project.write(
+        "src/main.rs",
+        r#"fn main() { println!("{:?}", std::time::Instant::now()); (69..72).for_each(|n| println!("{}", demo::is_heavy(n))); }"#,
+    );
+    let line = "--lib --operators comparisons --explain --format json --damage";
+    let report = project.discover(&format!("{line} 'cargo run -q'")).exits(0).says("25% of the lines").json();
+    let (equivalent, real) = (change(&report, "least", ">="), change(&report, "is_heavy", ">="));
+    assert_eq!([&equivalent["battery"]["result"], &equivalent["damage"]["effect"]], ["no-difference", "none"]);
+    assert_eq!([&real["battery"]["result"], &real["damage"]["effect"]], ["distinguished", "differs"]);
+    assert!(real["battery"]["text"].as_str().unwrap().starts_with("`is_heavy(70)` gives `false`"));
+    assert!(report["deep"]["all"]["score_without_no_difference"].as_f64() > report["deep"]["all"]["score"].as_f64());
+    project.discover("--lib --damage 'echo fine'").exits(1).says("runs none of our build's code");
+}
+
+#[test]
+fn the_list_leads_with_what_matters_and_folds_what_examples_pass_through() {
+    let project = Project::library(
+        "pub struct Key(pub u8);
+impl std::hash::Hash for Key { fn hash<H: std::hash::Hasher>(&self, state: &mut H) { state.write_u8(self.0) } }
+fn inner(n: u8) -> u8 { n + 2 }
+/// ```
+/// demo::passed(1);
+/// assert_eq!(demo::outer(1), 7);
+/// ```
+pub fn outer(n: u8) -> u8 { inner(n); n + 6 }
+pub fn passed(n: u8) -> u8 { n + 3 }
+pub fn open(n: u8) -> u8 { n + 4 }
+pub fn is_small(n: u8) -> bool { n < 5 }
+pub fn unused(n: u8) -> u8 { n + 5 }
+#[cfg(test)] mod tests {
+    macro_rules! case { ($name:ident, $body:expr) => { #[test] fn $name() { $body; } } }
+    case!(hashes, std::collections::HashSet::<u8>::new().len() + super::open(1) as usize);
+    #[test] fn t() {
+        std::hash::Hash::hash(&super::Key(1), &mut std::hash::DefaultHasher::new());
+        assert!(super::passed(1) == 4 && super::is_small(1));
+    }
+}",
+    );
+    let run = project
+        .discover("")
+        .exits(0)
+        .prints("… and 1 that only doctests pass through")
+        .prints("No test runs 1 function");
+    let names: Vec<&str> = run
+        .out
+        .lines()
+        .take(4)
+        .map(|line| line.split("  ").filter(|it| !it.is_empty()).nth(2).unwrap().trim())
+        .collect();
+    assert_eq!(names, ["open", "inner", "is_small", "<Key as Hash>::hash"]);
+    run.prints("only ever asserted to be true").prints("(a hash)");
+    project.discover("report --not-covered").prints("unused");
+    project.discover("show outer").prints("through an assertion at src/lib.rs:6");
+    project.discover("show open").prints("tests::hashes (src/lib.rs:15)");
+}
