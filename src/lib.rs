@@ -24,6 +24,7 @@ mod explain;
 mod gate;
 mod instrument;
 mod mirror;
+mod rebuild;
 mod report;
 mod reuse;
 mod scan;

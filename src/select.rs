@@ -59,7 +59,7 @@ fn constructor_text(file: &SourceFile, function: &Function) -> Option<String> {
     let owner = function.owner.as_ref()?.name()?;
     let returns_owner = function.returns.name().is_some_and(|name| name == "Self" || name == owner);
     let is_constructor = returns_owner && function.parameters.is_empty() && function.receiver.is_none();
-    let body = is_constructor.then(|| file.text[function.body.clone()].split_whitespace().collect::<String>())?;
+    let body = is_constructor.then(|| file.code(&function.body).split_whitespace().collect::<String>())?;
     Some(format!("{} {owner} {}", file.package, body.replace("Self", owner)))
 }
 

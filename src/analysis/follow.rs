@@ -83,8 +83,8 @@ impl FunctionRecord {
         let is_same =
             |(name, hash): (&String, &u64)| inventory.file(name).is_some_and(|file| stable_hash(&file.text) == *hash);
         self.explanation = self.explanation.filter(|_| self.explained_from.iter().all(is_same));
-        let FunctionRecord { key, name, package, file, line, end_line, body, .. } = now;
-        FunctionRecord { key, name, package, file, line, end_line, body, ..self }
+        let FunctionRecord { key, name, package, file, line, end_line, body, written_by, .. } = now;
+        FunctionRecord { key, name, package, file, line, end_line, body, written_by, ..self }
     }
 }
 

@@ -34,6 +34,9 @@ pub struct Analysis {
     pub not_compiled: BTreeSet<FunctionKey>,
     /// The text that the positions refer to, by file.
     pub sources: BTreeMap<String, String>,
+    /// The macros and includes that may write functions which we do not see.
+    #[serde(default)]
+    pub unseen: BTreeSet<String>,
     pub is_deep: bool,
     /// Whether the run was stopped before its end.
     pub is_partial: bool,
@@ -98,6 +101,11 @@ pub struct FunctionRecord {
     #[serde(default)]
     pub is_public: bool,
     pub minor: Option<Minor>,
+    /// The macro that writes it. `body` is then that macro's call.
+    pub written_by: Option<String>,
+    /// Whether no switch can reach it, and `--rebuild` has not tried it.
+    #[serde(default)]
+    pub needs_rebuild: bool,
     pub explanation: Option<Explanation>,
     /// A hash of each file that the explanation rests on.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -112,6 +120,9 @@ pub struct Replacement {
     pub value: String,
     pub code: String,
     pub helpers: Vec<Helper>,
+    /// Whether the first release could not have built it.
+    #[serde(default)]
+    pub is_recent: bool,
 }
 
 /// A small change inside a function.
@@ -207,7 +218,9 @@ impl TestRecord {
 impl FunctionRecord {
     /// What the source alone says of a function.
     pub fn of(file: &SourceFile, function: &scan::Function) -> FunctionRecord {
+        let expansion = function.expansion.map(|at| &file.items.expansions[at]);
         let mut record = FunctionRecord {
+            written_by: expansion.map(|it| it.name.clone()),
             key: function.key(&file.name),
             name: function.name.clone(),
             package: file.package.clone(),
@@ -216,12 +229,14 @@ impl FunctionRecord {
             end_line: function.end_line,
             returns: function.returns.code.clone(),
             return_kind: function.returns.return_kind(),
-            body: Bytes { start: function.entry, end: function.body.end - 1 },
+            body: expansion.map_or(Bytes { start: function.entry, end: function.body.end - 1 }, |it| Bytes {
+                start: it.call.start,
+                end: it.call.end,
+            }),
             skip: function.skip,
             is_public: function.is_public,
             minor: function.minor,
             skip_note: function.skip_note.clone(),
-            value_type: function.returns.to_configure(function.owner.as_ref()),
             ..FunctionRecord::default()
         };
         record.measured_text = record.fingerprint(&file.text);
@@ -232,6 +247,7 @@ impl FunctionRecord {
     pub fn fingerprint(&self, text: &str) -> u64 {
         let identifier = self.name.rsplit("::").next().unwrap_or_default();
         let signature = text.get(..self.body.start).and_then(|before| before.rfind(&format!("fn {identifier}")));
+        let signature = signature.filter(|_| self.written_by.is_none());
         scan::fingerprint(text.get(signature.unwrap_or(self.body.start)..self.body.end).unwrap_or_default())
     }
 

@@ -32,6 +32,7 @@ impl Analysis {
         self.functions = functions.into_values().collect();
         self.sort_functions();
         self.sources.extend(later.sources.clone());
+        self.unseen.extend(later.unseen.clone());
         self.widen_scope(later);
         if ran_every_test && !later.tests.is_empty() {
             self.drop_unused_tests(&rerun);

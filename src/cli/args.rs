@@ -49,6 +49,8 @@ pub enum Command {
     Compare(super::compare::Compare),
     /// Write the last run's findings to discover-accepted.toml, for --deny-new
     Accept(Accept),
+    /// Hold verdicts against plain `cargo test`, by really replacing each body in a copy
+    Verify(Verify),
     /// Join the JSON reports of all shards into the last run
     Merge(Merge),
     /// Print a script that completes `cargo-discover` in a shell
@@ -126,6 +128,21 @@ pub struct Explain {
 }
 
 #[derive(Debug, Args)]
+pub struct Verify {
+    /// The end of a function's name, such as `Cart::add`, or any line of it [default: a sample]
+    #[arg(value_name = "FUNCTION|FILE:LINE")]
+    pub function: Option<String>,
+    /// How many functions to take, checked and unchecked in turn
+    #[arg(long, value_name = "N", default_value = "10", conflicts_with = "function")]
+    pub sample: NonZero<usize>,
+    /// Let the build and the tests write anywhere, even with replaced code
+    #[arg(long)]
+    pub no_sandbox: bool,
+    #[command(flatten)]
+    pub location: Location,
+}
+
+#[derive(Debug, Args)]
 pub struct Check {
     /// Exit with 2 if a ratio is lower: `80` for all tests, or `unit=90,integration=60` [default: as configured]
     #[arg(long, value_name = "[TYPE=]PERCENT", value_parser = parse_thresholds)]
@@ -149,6 +166,9 @@ pub struct Depth {
     /// Run this command, such as `cargo run -- data.csv`, under each finding, and compare what it prints
     #[arg(long, value_name = "COMMAND")]
     pub damage: Option<String>,
+    /// Also really replace and rebuild what no switch can reach, such as a `const fn` that the compiler evaluates
+    #[arg(long)]
+    pub rebuild: bool,
     /// Run every test that reaches a function, and add a view of the tests themselves
     #[arg(long)]
     pub matrix: bool,

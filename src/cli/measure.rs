@@ -23,6 +23,7 @@ pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
         ..request(common, gate_options(gating))?
     };
     (request.options.is_matrix, request.options.explains) = (depth.matrix, depth.explain);
+    request.options.rebuilds = depth.rebuild;
     request.options.damage.clone_from(&depth.damage);
     measure(&request, common, progress, events)
 }

@@ -9,6 +9,7 @@ mod output;
 mod progress;
 mod report;
 mod show;
+mod verify;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -62,6 +63,7 @@ fn run_command(mut words: Vec<OsString>) -> Result<ExitCode> {
     match &line.command {
         None => measure::run(&line.measure, &progress, events),
         Some(Command::Explain(typed)) => explain::run(typed, &progress, events),
+        Some(Command::Verify(typed)) => verify::run(typed, &progress, events),
         Some(Command::Check(typed)) => measure::check(typed, &progress, events),
         Some(Command::List(list)) => list::run(list, events),
         Some(Command::Show(typed)) => show::run(typed, events),

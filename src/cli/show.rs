@@ -29,7 +29,7 @@ pub fn run(typed: &Show, events: Events) -> Result<()> {
     }
 }
 
-fn find_saved<'a>(name: &str, SavedRun { workspace, report, .. }: &'a SavedRun) -> Result<&'a Function> {
+pub fn find_saved<'a>(name: &str, SavedRun { workspace, report, .. }: &'a SavedRun) -> Result<&'a Function> {
     // A path that exists from here, as an editor or a shell gives it, may not be one from the root.
     let from_root = name.split_once(".rs:").and_then(|(file, line)| {
         let file = workspace.relative(&real_path(Utf8Path::new(&format!("{file}.rs"))).ok()?);

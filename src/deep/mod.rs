@@ -122,7 +122,7 @@ fn carried_over(site: &Site, inventory: &Inventory, memory: &mut Memory) -> Opti
             let keyword = inventory.files[site.file].items.functions[at].const_keyword.as_ref()?;
             (vec![site.current().edits.iter().find(|edit| edit.at == *keyword)?.clone()], keyword.clone())
         }
-        Subject::Include(_) => (site.current().edits.clone(), site.extent.clone()),
+        Subject::Include(_) | Subject::Expansion(_) => (site.current().edits.clone(), site.extent.clone()),
         Subject::Type(_) | Subject::Change(_) | Subject::Watch => return None,
     };
     let forms = vec![Form::new(edits, site.current().ability), Form::nothing()];

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use camino::Utf8PathBuf;
 
 use super::session::Session;
 use crate::compile::{Artifacts, Build, BuildResult, Code};
@@ -237,21 +238,28 @@ impl Session<'_> {
     }
 
     fn open_executor(&self, artifacts: &Artifacts, slots: usize) -> Result<Executor> {
-        let (writable, wants_sandbox) = (self.project.config.writable.clone(), self.wants_sandbox());
-        for path in writable.iter().filter(|path| wants_sandbox && !path.exists()) {
+        let settings = self.executor_settings(slots, artifacts.stand_ins.clone());
+        for path in settings.writable.iter().filter(|path| settings.wants_sandbox && !path.exists()) {
             self.events.warn(format!(
                 "`{path}` in `writable` does not exist, so it cannot be opened to tests; name the folder that holds it"
             ));
         }
-        let settings = executor::Settings {
+        Executor::new(settings, Arc::clone(self.places), self.project.workspace, self.events)
+    }
+
+    pub(super) fn executor_settings(
+        &self,
+        slots: usize,
+        binaries: Vec<(Utf8PathBuf, Utf8PathBuf)>,
+    ) -> executor::Settings {
+        executor::Settings {
             slots,
             jobs: self.jobs(),
-            wants_sandbox,
-            writable,
-            binaries: artifacts.stand_ins.clone(),
+            wants_sandbox: self.wants_sandbox(),
+            writable: self.project.config.writable.clone(),
+            binaries,
             timeout: self.timeout(),
             memory_limit: self.memory_limit(),
-        };
-        Executor::new(settings, Arc::clone(self.places), self.project.workspace, self.events)
+        }
     }
 }

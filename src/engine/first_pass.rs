@@ -11,7 +11,7 @@ use crate::compile::Artifacts;
 use crate::diff::Touched;
 use crate::executor::Worker;
 use crate::failure::Failure;
-use crate::instrument::{self, Ability, Plan, Site, compile_time, description};
+use crate::instrument::{self, Ability, Leaves, Plan, Site, compile_time, description};
 use crate::model::{FunctionKey, SkipReason, Test, counted};
 use crate::reuse::Memo;
 use crate::select::Filter;
@@ -175,12 +175,18 @@ impl Session<'_> {
         let sites: HashMap<(usize, instrument::Subject), &Site> =
             plan.sites.iter().map(|site| ((site.file, site.subject), site)).collect();
         let never_run = compile_time::only_evaluated(inventory, plan);
-        let mut subjects = Vec::new();
+        let builds_itself = self.tests_start_cargo();
+        let (leaves, mut subjects) = (Leaves::new(inventory), Vec::new());
+        analysis.unseen = inventory.files.iter().flat_map(|file| file.items.unseen.clone()).collect();
         for (index, file) in inventory.files.iter().enumerate() {
             for (at, function) in file.items.functions.iter().enumerate().filter(|(_, it)| filter.matches(file, it)) {
-                let mut record = FunctionRecord::of(file, function);
+                let mut record =
+                    FunctionRecord { value_type: leaves.of(function), ..FunctionRecord::of(file, function) };
                 if let Some(site) = sites.get(&(index, instrument::Subject::Function(at))) {
-                    let mut ability = site.current().ability;
+                    let expansion =
+                        function.expansion.and_then(|at| sites.get(&(index, instrument::Subject::Expansion(at))));
+                    let is_lost = expansion.is_some_and(|it| it.current().ability == Ability::Nothing);
+                    let mut ability = if is_lost { Ability::Nothing } else { site.current().ability };
                     if ability != Ability::Nothing && !artifacts.compiled.contains(&site.slot) {
                         if !artifacts.read_unedited.contains(&file.path) {
                             analysis.not_compiled.insert(record.key);
@@ -207,6 +213,7 @@ impl Session<'_> {
                         ));
                     }
                 }
+                record.needs_rebuild = self.needs_rebuild(&record, builds_itself);
                 analysis.functions.push(record);
             }
         }

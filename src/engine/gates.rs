@@ -91,6 +91,12 @@ impl<'a> Gates<'a> {
                 help = "`cargo discover explain` says why, and `cargo discover accept` accepts them instead";
             }
             failures.extend(new_gaps);
+            if let Some(names) = some_of(deny_new.spared(report).cloned()) {
+                events.warn(format!(
+                    "the release that wrote {FILE_NAME} could not measure {names}, so those findings pass for now\n\
+                     help: run `cargo discover && cargo discover accept`, and commit the file"
+                ));
+            }
             let stale = self.accepted.stale(report, &|file| self.root.join(file).exists());
             if let Some(names) = some_of(stale.into_iter().cloned()) {
                 events.warn(format!("stale entries in {FILE_NAME}: {names}\nhelp: `cargo discover accept` drops them"));

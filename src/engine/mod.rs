@@ -8,14 +8,17 @@ mod explaining;
 mod first_pass;
 mod gates;
 mod narrowing;
+mod plain_cargo;
 mod project;
 mod proving;
+mod rebuilding;
 mod request;
 mod saved;
 mod scene;
 mod screening;
 mod second_pass;
 mod session;
+pub mod verifying;
 mod watcher;
 
 use std::sync::Arc;

@@ -47,6 +47,7 @@ pub struct RunOptions {
     pub is_exact: bool,
     pub is_fresh: bool,
     pub explains: bool,
+    pub rebuilds: bool,
     /// The command of `--damage`.
     pub damage: Option<String>,
     /// The files that our reports go to, which are no input of any test.

@@ -51,6 +51,9 @@ impl Session<'_> {
             if analysis.inputs.is_some() {
                 self.keep(&memo)?;
             }
+            if self.request.options.rebuilds && !analysis.is_partial {
+                self.rebuild(analysis)?;
+            }
             if let Some(settings) = deep.filter(|_| !analysis.is_partial) {
                 self.second_pass(analysis, &plan, settings)?;
             }

@@ -31,7 +31,7 @@ pub fn code(inventory: &Inventory, file: &SourceFile, function: &Function, slot:
         made += &format!("let mut __a{at}: {} = __g.make(\"<{name}\");", without_lifetimes(&owned));
         passed.push(format!("{borrow}__a{at}"));
     }
-    let (numbers, words) = literals(inventory, &file.text[function.body.clone()]);
+    let (numbers, words) = literals(inventory, file.code(&function.body));
     let path = if function.owner.is_some() { "Self::" } else { "" };
     Some(format!(
         "{runtime}::battery({}, &{numbers:?}, &{words:?}, &|__g| {{ {made} let __r = {path}r#{}({}); \

@@ -67,7 +67,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn of(&self, file: &SourceFile, function: &Function) -> Effects {
-        let code = crate::scan::without_texts(&file.text[function.body.clone()]);
+        let code = crate::scan::without_texts(file.code(&function.body));
         let mentions_a_cell = words_of(&code).any(|word| self.cells.contains(word) || word.ends_with("Cell"))
             || code.contains(".0.") && file.text.contains("Cell<");
         let judge = |word: &str| {

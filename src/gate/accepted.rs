@@ -11,7 +11,8 @@ use crate::report::Report;
 use crate::report::model::{Function, Verdict};
 
 pub const FILE_NAME: &str = "discover-accepted.toml";
-const VERSION: i64 = 1;
+/// Version 1 has the same form, but was written before macros were expanded and before some values could be built.
+const VERSION: i64 = 2;
 const HEADER: &str = "# Findings that `cargo discover --deny-new` lets pass. `cargo discover accept` keeps this list\n\
                       # up to date, and keeps the reasons and comments that you add.\n";
 
@@ -19,6 +20,7 @@ const HEADER: &str = "# Findings that `cargo discover --deny-new` lets pass. `ca
 pub struct Accepted {
     /// By function id, which is the file, a colon and the name.
     pub entries: BTreeMap<String, Entry>,
+    pub is_of_version_1: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -39,8 +41,9 @@ pub fn lacks_a_test(function: &Function) -> bool {
 impl Accepted {
     pub fn parse(text: &str) -> Result<Accepted> {
         let mut files: toml::Table = text.parse()?;
-        match files.remove("version").and_then(|version| version.as_integer()) {
-            Some(VERSION) => {}
+        let version = files.remove("version").and_then(|version| version.as_integer());
+        match version {
+            Some(1..=VERSION) => {}
             Some(later) if later > VERSION => {
                 bail!("it has version {later}, which needs a later release of cargo-discover")
             }
@@ -52,7 +55,13 @@ impl Accepted {
                 BTreeMap::<String, Entry>::deserialize(functions).with_context(|| format!("under [{file:?}]"))?;
             entries.extend(functions.into_iter().map(|(name, entry)| (format!("{file}:{name}"), entry)));
         }
-        Ok(Accepted { entries })
+        Ok(Accepted { entries, is_of_version_1: version == Some(1) })
+    }
+
+    /// Whether the release that wrote the file could not measure the function, so that it could not be accepted.
+    pub fn predates(&self, function: &Function) -> bool {
+        self.is_of_version_1
+            && (function.written_by.is_some() || function.replacements.first().is_some_and(|it| it.is_recent))
     }
 
     /// Marks the report's findings that are accepted.
@@ -92,7 +101,8 @@ impl Accepted {
                 entries.remove(&function.id);
             }
         }
-        Accepted { entries }
+        // Only a whole run has seen all that the first release could not.
+        Accepted { entries, is_of_version_1: self.is_of_version_1 && !is_whole }
     }
 
     /// The entries that the run shows to be of no more use.
@@ -105,6 +115,13 @@ impl Accepted {
     pub fn write_over(&self, earlier: &str) -> Result<String> {
         let fresh = format!("{HEADER}version = {VERSION}\n");
         let mut document: DocumentMut = if earlier.is_empty() { &fresh } else { earlier }.parse()?;
+        if let Some(version) =
+            document.get_mut("version").and_then(Item::as_value_mut).filter(|_| !self.is_of_version_1)
+        {
+            let decor = version.decor().clone();
+            *version = VERSION.into();
+            *version.decor_mut() = decor;
+        }
         document.retain(|file, functions| {
             let Some(functions) = functions.as_table_like_mut() else { return true };
             let names: Vec<String> = functions.iter().map(|(name, _)| name.to_owned()).collect();
@@ -186,10 +203,13 @@ mod tests {
     const STORED: &str = include_str!("../../tests/stored/accepted-v1.toml");
 
     #[test]
-    fn a_file_of_version_1_opens_and_is_rewritten_as_it_was() {
+    fn a_file_of_version_1_opens_and_is_rewritten_with_only_its_version_changed() {
         let accepted = Accepted::parse(STORED).unwrap();
         assert_eq!(accepted.entries["src/lib.rs:Cart::record"].reason, "only for debugging");
-        assert_eq!(accepted.updated(&sample(), &|_| true).write_over(STORED).unwrap(), STORED);
+        assert_eq!(
+            accepted.updated(&sample(), &|_| true).write_over(STORED).unwrap(),
+            STORED.replace("version = 1", "version = 2")
+        );
         let from_windows = format!("\u{feff}{}", STORED.replace('\n', "\r\n"));
         assert_eq!(Accepted::parse(&from_windows).unwrap(), accepted);
         assert_eq!(accepted.write_over(&from_windows).unwrap(), from_windows[3..]);
@@ -213,7 +233,7 @@ mod tests {
             "src/lib.rs:gone",
             "src/lib.rs:windows_only",
         ];
-        let accepted = Accepted { entries: ids.map(|id| (id.to_owned(), entry.clone())).into() };
+        let accepted = Accepted { entries: ids.map(|id| (id.to_owned(), entry.clone())).into(), ..Accepted::default() };
         let mut report = Report { not_compiled: vec![ids[4].to_owned()], ..sample() };
         let exists = |file: &str| file != "deleted.rs";
         assert_eq!(accepted.stale(&report, &exists), [ids[0], ids[2], ids[3]]);
@@ -224,8 +244,8 @@ mod tests {
     #[test]
     fn a_file_that_we_cannot_read_is_refused() {
         let refusal = |text| format!("{:#}", Accepted::parse(text).unwrap_err());
-        assert!(refusal("version = 2").contains("a later release"));
-        assert!(refusal("").contains("version = 1"));
+        assert!(refusal("version = 3").contains("a later release"));
+        assert!(refusal("").contains("version = 2"));
         assert!(refusal("version = 1\n[\"a.rs\"]\nf = { reasn = \"\" }").contains("reasn"));
         assert!(refusal("version = 1\n<<<<<<< HEAD").contains("line 2"));
     }

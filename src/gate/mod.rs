@@ -119,7 +119,16 @@ impl DenyNew<'_> {
         })
     }
 
+    /// The names of the functions that would fail, if the file of accepted findings were not older than our way to measure them.
+    pub fn spared<'r>(&self, report: &'r Report) -> impl Iterator<Item = &'r String> {
+        report.functions.iter().filter(|it| self.accepted.predates(it) && self.gap(it).is_some()).map(|it| &it.name)
+    }
+
     fn new_gap(&self, function: &Function) -> Option<String> {
+        self.gap(function).filter(|_| !self.accepted.predates(function))
+    }
+
+    fn gap(&self, function: &Function) -> Option<String> {
         let entry = self.accepted.entries.get(&function.id).cloned().unwrap_or_default();
         // An entry for one type's finding does not excuse losing the last test that checks it.
         let is_held = entry.not_covered || entry.unchecked.contains(ALL);

@@ -35,6 +35,7 @@ fn read(text: &mut Chars, home: (&str, &str), types: &Types, decoded: &mut Repla
             '«' | '»' => for_people = c == '»',
             '⟨' | '⟩' => for_compiler = c == '⟩',
             '›' => break,
+            '†' => decoded.is_recent = true,
             '‹' => {
                 let id: String = text.take_while(|c| *c != ':').collect();
                 match id.parse().ok().and_then(|id| types.get(&id)) {
@@ -63,7 +64,9 @@ fn through_helper(file: &SourceFile, definition: &TypeDefinition, value: &str, h
         "{conditions}impl{generics} From<{marker}> for {header} {{ fn from(_: {marker}) -> Self {{ {value} }} }}"
     );
     let call = format!("From::from([[(); {}]; 0])", helpers.len());
-    helpers.push(Helper { file: file.name.clone(), at: definition.extent.end, code });
+    let call_end =
+        file.items.expansions.iter().find(|it| it.code.contains(&definition.extent.start)).map(|it| it.call.end);
+    helpers.push(Helper { file: file.name.clone(), at: call_end.unwrap_or(definition.extent.end), code });
     call
 }
 

@@ -2,10 +2,12 @@
 //!
 //! No edit adds or removes a line break, so every line keeps its number.
 
+mod at_hand;
 pub mod compile_time;
 pub mod description;
 mod guard;
 mod includes;
+mod leaves;
 mod memory;
 mod recipe;
 mod repair;
@@ -15,9 +17,10 @@ mod values;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+pub use leaves::Leaves;
 pub use memory::{Memory, Repairs};
 pub use repair::{Blame, CompileError};
 pub use splice::{Edit, Rendering};
@@ -58,6 +61,8 @@ pub enum Subject {
     Function(usize),
     Type(usize),
     Include(usize),
+    /// A macro call, which its expansion takes the place of.
+    Expansion(usize),
     /// A small change, as a position in the caller's list.
     Change(usize),
     /// Code that `explain` adds.
@@ -139,6 +144,10 @@ impl Plan {
                     includes::forms(file, include)
                 });
             }
+            for (at, expansion) in file.items.expansions.iter().enumerate() {
+                let forms = |_| vec![Form::new(Vec::new(), Ability::Switches), Form::nothing()];
+                add(format!("{}:{}! {at}", file.name, expansion.name), Subject::Expansion(at), &expansion.code, &forms);
+            }
             let types = &file.items.types;
             for (at, definition) in types.iter().enumerate().filter(|(_, t)| !t.variants.is_empty()) {
                 let ordinal = types[..at].iter().filter(|earlier| earlier.name == definition.name).count();
@@ -161,10 +170,17 @@ impl Plan {
 
     /// The changed files, by their position in the inventory.
     pub fn render(&self, inventory: &Inventory) -> Vec<(usize, Rendering)> {
-        let mut edits = std::collections::BTreeMap::<usize, Vec<(usize, &Edit)>>::new();
+        let mut files = BTreeMap::<usize, (Vec<_>, Vec<_>)>::new();
         for (index, site) in self.sites.iter().enumerate() {
-            edits.entry(site.file).or_default().extend(site.current().edits.iter().map(|edit| (index, edit)));
+            let (edits, expansions) = files.entry(site.file).or_default();
+            edits.extend(site.current().edits.iter().map(|edit| (index, edit)));
+            if let (Subject::Expansion(at), Ability::Switches) = (site.subject, site.current().ability) {
+                expansions.push(&inventory.files[site.file].items.expansions[at]);
+            }
         }
-        edits.into_iter().map(|(file, edits)| (file, splice::splice(&inventory.files[file].text, edits))).collect()
+        let render = |(file, (edits, expansions)): (usize, (_, Vec<_>))| {
+            (file, splice::splice(&inventory.files[file], edits, &expansions))
+        };
+        files.into_iter().map(render).collect()
     }
 }

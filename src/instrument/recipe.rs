@@ -5,7 +5,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::model::ConfiguredValue;
+use super::at_hand;
+use crate::model::{ConfiguredValue, is_primitive};
 use crate::scan::{Alias, Form, Function, Inventory, Receiver, SourceFile, Type};
 
 /// The runtime has tuples up to this size.
@@ -126,9 +127,21 @@ impl<'a> Context<'a> {
         let fallback = match (names.next(), names.next()) {
             (Some(first), Some(second)) => format!("either([{first:?}, {second:?}], {first}, {second})"),
             (Some(only), None) => format!("given({only:?}, {only})"),
-            _ => return Recipe::pick(slot),
+            // An `Option` has a value without it, and a second that is equal to the body would read as a gap.
+            _ => match self
+                .function
+                .filter(|_| parameters.is_some() && !self.is_optional())
+                .and_then(|it| at_hand::code(self.file, it, written, slot))
+            {
+                Some(code) => code,
+                None => return Recipe::pick(slot),
+            },
         };
         Recipe { code: format!("{runtime}::or({slot}.pick(), {runtime}::{fallback})"), is_configured: false }
+    }
+
+    fn is_optional(&self) -> bool {
+        self.function.is_some_and(|function| self.resolve(&function.returns).code.contains("Option<"))
     }
 
     /// `self`, untouched, if that is the type. A default would lose what earlier calls have set.
@@ -239,12 +252,11 @@ fn names_it(configured: &Type, written: &Type) -> bool {
 
 /// Offering arguments for these would only cost compile time, and risk an error over lifetimes.
 fn always_has_values(written: &Type) -> bool {
-    const NAMES: [&str; 19] = [
-        "bool", "char", "str", "String", "Vec", "f32", "f64", "u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16",
-        "i32", "i64", "i128", "isize",
-    ];
     match &written.form {
         Form::Reference { to, .. } => always_has_values(to) || to.code.starts_with('[') && !to.code.contains(';'),
-        _ => written.is_unit() || written.name().is_some_and(|name| NAMES.contains(&name)),
+        _ => {
+            written.is_unit()
+                || written.name().is_some_and(|name| is_primitive(name) || ["str", "String", "Vec"].contains(&name))
+        }
     }
 }

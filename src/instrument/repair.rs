@@ -63,6 +63,12 @@ impl Plan {
                 Origin::Site(site) => Some(*site),
                 Origin::User(_) => None,
             });
+            // Our expansion of a macro is our text too.
+            let in_expansion = |(file, origin): &(usize, Origin)| {
+                let holds = |site: &Site| matches!((site.subject, origin), (Subject::Expansion(_), Origin::User(byte)) if site.extent.contains(byte));
+                self.sites.iter().position(|site| site.file == *file && holds(site))
+            };
+            let own_site = own_site.or_else(|| origins.iter().find_map(in_expansion));
             let callers = non_const_call(&error.message).map(|call| self.keep_const(inventory, vec![call]));
             match (callers.filter(|sites| !sites.is_empty()), own_site) {
                 (Some(sites), _) => restored.extend(sites.into_iter().map(|site| (site, error))),

@@ -3,7 +3,7 @@
 use super::recipe::{Context, Recipes};
 use super::{Ability, Edit, Form, runtime_path};
 use crate::model::Slot;
-use crate::scan::{SourceFile, TypeDefinition, Variant};
+use crate::scan::{self, SourceFile, TypeDefinition, Variant};
 
 pub fn forms(file: &SourceFile, definition: &TypeDefinition, slot: Slot, recipes: &Recipes) -> Vec<Form> {
     let runtime = runtime_path(file);
@@ -21,6 +21,16 @@ pub fn forms(file: &SourceFile, definition: &TypeDefinition, slot: Slot, recipes
     for parameter in &definition.needed_parameters {
         let joint = if header.contains(" where ") { "," } else { " where" };
         header += &format!("{joint} {parameter}: {runtime}::Values");
+    }
+    // A map has a `Default` only if its hasher has, which the struct's own bounds seldom say.
+    for field in definition.variants.iter().filter(|_| !definition.is_enum).flat_map(|variant| &variant.fields) {
+        if let scan::Form::Named { arguments, .. } = &field.of_type.form
+            && let (Some("HashMap"), [_, _, hasher]) | (Some("HashSet"), [_, hasher]) =
+                (field.of_type.name(), &arguments[..])
+            && definition.parameters.contains(&hasher.code)
+        {
+            header += &format!("{} {}: Default", if header.contains(" where ") { "," } else { " where" }, hasher.code);
+        }
     }
     let is_generic_struct = !definition.is_enum && !generics.is_empty();
     let preference = if is_generic_struct { "const PREFERS_DEFAULT: bool = true; " } else { "" };
@@ -53,6 +63,6 @@ fn maker(context: &Context, definition: &TypeDefinition, variant: &Variant, is_c
         };
         fields += &format!("{}{}: __b.part({before:?}, {}, {after:?})?, ", field.conditions, field.member, recipe.code);
     }
-    let name = format!("{}{suffix}{opening}", definition.name);
+    let name = format!("{}{}{suffix}{opening}", if definition.is_of_macro { "†" } else { "" }, definition.name);
     format!("|__b| {{ __b.say({name:?}); {runtime}::Builder::done(Self{suffix} {{ {fields}}}, __b, {closing:?}) }}")
 }

@@ -29,6 +29,11 @@ pub enum Form {
     Other,
 }
 
+/// A number, `bool` or `char`.
+pub fn is_primitive(name: &str) -> bool {
+    "bool char f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize".split(' ').any(|known| known == name)
+}
+
 impl Type {
     pub fn unit() -> Type {
         Type { code: "()".to_owned(), form: Form::Tuple(Vec::new()) }
@@ -47,30 +52,19 @@ impl Type {
     }
 
     pub fn return_kind(&self) -> ReturnKind {
-        const PRIMITIVES: [&str; 16] = [
-            "bool", "char", "f32", "f64", "u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64",
-            "i128", "isize",
-        ];
         match self.code.as_str() {
             _ if self.is_unit() => ReturnKind::Unit,
-            code if PRIMITIVES.contains(&code) => ReturnKind::Primitive,
+            code if is_primitive(code) => ReturnKind::Primitive,
             _ => ReturnKind::Other,
         }
     }
 
-    /// The type to configure a value for: this one, without the wrappers that we can add. `owner` is `Self`.
-    pub fn to_configure(&self, owner: Option<&Type>) -> String {
-        match (&self.form, owner) {
-            (_, Some(owner)) if self.code == "Self" => owner.to_configure(None),
-            (Form::Reference { to, .. }, _) if to.name().is_some() => to.to_configure(owner),
-            (Form::Named { path, arguments }, _) => match (self.name(), arguments.first()) {
-                (Some("Result"), Some(inner)) => inner.to_configure(owner),
-                (Some("Box" | "Rc" | "Arc"), Some(inner)) if inner.name().is_some() => inner.to_configure(owner),
-                (Some("Box" | "Rc" | "Arc" | "Pin"), _) => self.code.clone(),
-                _ => path.join("::"),
-            },
-            _ => self.code.clone(),
-        }
+    /// Whether it reads like a type parameter, or a type that depends on one: `T`, `K1`, `T::Item`, `Self::Output`.
+    pub fn is_parameter(&self) -> bool {
+        let is_short =
+            |name: &str| name.starts_with(char::is_uppercase) && name.len() <= 2 && !name.contains(char::is_lowercase);
+        matches!(&self.form, Form::Named { path, .. } if is_short(&path[0]) || path[0] == "Self" && path.len() > 1)
+            || self.code.starts_with('<')
     }
 
     pub fn mentions_opaque(&self) -> bool {

@@ -34,6 +34,9 @@ pub struct Report {
     pub functions: Vec<Function>,
     /// The ids of the functions that this build left out, such as those for another platform.
     pub not_compiled: Vec<String>,
+    /// The macros and includes that may write functions which are not in this report.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unseen: Vec<String>,
     /// Other fields name a test by its position in this list.
     pub tests: Vec<Test>,
     /// The text of each file that holds a function, when it was measured.
@@ -117,7 +120,7 @@ pub struct Function {
     /// By test type.
     pub verdicts: BTreeMap<String, Verdict>,
     pub skip_reason: Option<SkipReason>,
-    /// The user's reason for `excluded`, the type that has `no-value`, or the test that gave no evidence.
+    /// The user's reason for `excluded`, the type that has `no-value` (unless that is a type parameter), or the test that gave no evidence.
     pub skip_note: Option<String>,
     /// Its return type, as written.
     pub returns: String,
@@ -147,6 +150,12 @@ pub struct Function {
     /// Whether it is `pub`, or a method of a trait.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_public: bool,
+    /// The macro that writes it. Its lines and `body` are then those of that macro's call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written_by: Option<String>,
+    /// Whether no switch can reach it, so that only `--rebuild` can give it a verdict.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_rebuild: bool,
     /// Set if it is of a kind that seldom deserves a test.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub minor: Option<Minor>,
@@ -171,6 +180,9 @@ pub struct Replacement {
     /// What `code` needs added beside the definitions of other modules' types.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub helpers: Vec<Helper>,
+    /// Whether the release that wrote version 1 of discover-accepted.toml could not have tried it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_recent: bool,
     /// By test type, for those that reach the function.
     pub trials: BTreeMap<String, Trial>,
 }

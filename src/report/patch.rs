@@ -10,6 +10,12 @@ use crate::model::{ALL, counted, unified_diff};
 
 /// Without `choice`, it takes the replacement that most test types pass with.
 pub fn patch(report: &Report, function: &Function, choice: Option<usize>) -> Result<String> {
+    if let Some(name) = &function.written_by {
+        anyhow::bail!(
+            "`{name}!` writes `{}`, so no patch can replace it alone\nhelp: `cargo discover verify` really replaces it",
+            function.name
+        );
+    }
     let passing = |each: &&Replacement| {
         (
             each.result(ALL) == Some(TrialResult::Passed),

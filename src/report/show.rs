@@ -231,6 +231,7 @@ pub fn advice(report: &Report, function: &Function) -> Option<String> {
             format!("in {}, assert on what `{}` {what}", label(ALL)?, function.name)
         }
         (None, None) if function.verdict(ALL) == Verdict::NotCovered => "write a test that calls it".to_owned(),
+        _ if function.needs_rebuild => "run with `--rebuild`, which really replaces its body".to_owned(),
         (None, Some(SkipReason::NoValue)) => {
             format!("give a value for `{}` under [workspace.metadata.discover.values]", function.skip_note.as_ref()?)
         }

@@ -251,16 +251,18 @@ fn notes(report: &Report) -> String {
     let types = commonest(lacking.filter_map(|function| function.skip_note.as_deref()));
     if let Some((first, _)) = types.first() {
         let names: Vec<String> = types.iter().take(3).map(|(name, count)| format!("`{name}` ({count})")).collect();
+        let (names, key) = (listed(&names.iter().map(String::as_str).collect::<Vec<_>>()), toml::Value::from(*first));
         note(
             DIM,
             "no value for:",
-            listed(&names.iter().map(String::as_str).collect::<Vec<_>>()) + "; to give one, add to Cargo.toml",
+            format!("{names}; give one as `values.{key} = \"EXPRESSION\"` under [workspace.metadata.discover]"),
         );
-        let key = toml::Value::from(*first);
-        notes += &format!(
-            "    [workspace.metadata.discover.values]\n    {} = [\"an expression\", \"another\"]\n",
-            paint(PLAIN, key)
-        );
+    }
+    if let Some(names) = some_of(report.unseen.iter().cloned()) {
+        note(DIM, "not counted:", format!("any functions from {names}"));
+    }
+    if let count @ 1.. = report.functions.iter().filter(|function| function.needs_rebuild).count() {
+        note(DIM, "no switch can reach:", format!("{}, which `--rebuild` would try", counted(count, "function")));
     }
     notes
 }

@@ -45,6 +45,7 @@ impl Basis {
             let body = &file.items.functions[at].body;
             let has_probe = matches!(site.current().ability, Ability::Switches | Ability::Counts(_));
             if has_probe
+                && file.items.functions[at].expansion.is_none()
                 && !surroundings.run_in_build.contains(&*file.package)
                 && !reaches_out(&file.text[body.clone()])
             {

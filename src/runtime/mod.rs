@@ -13,6 +13,7 @@ pub mod flags;
 #[cfg_attr(test, allow(dead_code, unused_imports, unused_macros))]
 #[path = "."]
 mod guest {
+    mod at_hand;
     mod battery;
     mod board;
     mod builder;
@@ -24,6 +25,7 @@ mod guest {
 
     use super::protocol;
 
+    pub use at_hand::{called, element};
     pub use battery::battery;
     pub use builder::{Builder, Made, Maker};
     pub use opaque::*;
@@ -56,4 +58,11 @@ macro_rules! enter {
         // SAFETY: both fields are one byte that is 0 or 1, and a stale `false` only leads to the atomic one.
         unsafe { !__IS_QUIET.plain && $crate::enter($slot, &__IS_QUIET, ::core::env!("CARGO_DISCOVER_BOARDS")) }
     }};
+}
+
+/// Stands in for a macro call that has attributes, which then apply to all of its expansion.
+#[cfg(discover_runtime)]
+#[macro_export]
+macro_rules! items {
+    ($($code:tt)*) => { $($code)* };
 }

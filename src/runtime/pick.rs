@@ -1,6 +1,6 @@
 //! Lets the compiler choose how to build a type, and combines the choices.
 //!
-//! `slot.pick()` exists on five types that dereference to one another, each with its own bound. The
+//! `slot.pick()` exists on several types that dereference to one another, each with its own bound. The
 //! compiler takes the first whose bound holds, so the call compiles whatever the type is.
 
 use std::marker::PhantomData;
@@ -29,12 +29,15 @@ impl<T> Make for Maker<T> {
 pub struct Slot<T>(IfValues<T>);
 pub struct IfValues<T>(IfWrapsDefault<T>);
 pub struct IfWrapsDefault<T>(IfDefault<T>);
-pub struct IfDefault<T>(Otherwise<T>);
+pub struct IfDefault<T>(IfParsed<T>);
+pub struct IfParsed<T>(IfFromText<T>);
+pub struct IfFromText<T>(IfFromError<T>);
+pub struct IfFromError<T>(Otherwise<T>);
 pub struct Otherwise<T>(PhantomData<fn(T) -> T>);
 
 #[inline]
 pub fn slot<T>() -> Slot<T> {
-    Slot(IfValues(IfWrapsDefault(IfDefault(Otherwise(PhantomData)))))
+    Slot(IfValues(IfWrapsDefault(IfDefault(IfParsed(IfFromText(IfFromError(Otherwise(PhantomData))))))))
 }
 
 macro_rules! falls_back {
@@ -48,7 +51,8 @@ macro_rules! falls_back {
         }
     )*};
 }
-falls_back!(Slot => IfValues, IfValues => IfWrapsDefault, IfWrapsDefault => IfDefault, IfDefault => Otherwise);
+falls_back!(Slot => IfValues, IfValues => IfWrapsDefault, IfWrapsDefault => IfDefault, IfDefault => IfParsed);
+falls_back!(IfParsed => IfFromText, IfFromText => IfFromError, IfFromError => Otherwise);
 
 /// A generic struct's own values cannot see a `Default` that needs bounds. Here they are known.
 impl<T: Values + Default> Slot<T> {
@@ -80,6 +84,37 @@ impl<T: Default> IfDefault<T> {
     #[inline]
     pub fn pick_default(&self) -> Maker<T> {
         default
+    }
+}
+
+/// Such as a URL, a version or a regular expression.
+impl<T: std::str::FromStr> IfParsed<T> {
+    #[inline]
+    pub fn pick(&self) -> Maker<T> {
+        |builder| {
+            let (text, value) = ["a", "0", "0.0.0", "a/a", "http://a/"]
+                .into_iter()
+                .find_map(|text| Some((text, text.parse().ok()?)))?;
+            ["†\"", text, "\".parse()«.ok().unwrap()»"].into_iter().for_each(|words| builder.say(words));
+            Some(value)
+        }
+    }
+}
+
+impl<T: From<String>> IfFromText<T> {
+    #[inline]
+    pub fn pick(&self) -> Maker<T> {
+        |builder| Some(T::from(builder.part("†«From::from(»", String::value as Maker<String>, "«)»")?))
+    }
+}
+
+/// Most error types.
+impl<T: From<std::io::Error>> IfFromError<T> {
+    #[inline]
+    pub fn pick(&self) -> Maker<T> {
+        |builder| {
+            Builder::done(T::from(std::io::Error::other("")), builder, "†«From::from(std::»io::Error::other(\"\")«)»")
+        }
     }
 }
 
@@ -184,7 +219,7 @@ impl<T, F: FnOnce(&mut Builder) -> Made<T>> Make for Combined<F, T> {
 }
 
 #[inline]
-fn combined<T>(make: impl FnOnce(&mut Builder) -> Made<T>) -> impl Make<Value = T> {
+pub(super) fn combined<T>(make: impl FnOnce(&mut Builder) -> Made<T>) -> impl Make<Value = T> {
     Combined(make, PhantomData)
 }
 

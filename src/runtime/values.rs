@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 use std::ffi::{CStr, CString, OsStr, OsString};
 use std::fmt::Display;
+use std::fs::File;
 use std::future::Future;
 use std::hash::{BuildHasher, Hash};
 use std::io::{BufRead, ErrorKind, Read, Write};
@@ -186,6 +187,22 @@ values! { b;
     [] std::str::Lines<'_> => Some(b.part("", of::<&str>(), ".lines()")?.lines());
     [I: Values + Iterator] std::iter::Peekable<I> => Some(b.part("(", of::<I>(), ").peekable()")?.peekable());
 
+    [] File => Builder::done(null_device()?, b, NULL_DEVICE_CODE[usize::from(cfg!(windows))]);
+    [] std::fs::Metadata => b.part("", of::<File>(), ".metadata()«.unwrap()»")?.metadata().ok();
+    [] std::fs::FileType => Some(b.part("", of::<std::fs::Metadata>(), ".file_type()")?.file_type());
+    [] std::fs::Permissions => Some(b.part("", of::<std::fs::Metadata>(), ".permissions()")?.permissions());
+    [] std::process::Stdio => Builder::done(Self::null(), b, "†«std::process::»Stdio::null()");
+    [] std::process::Command => Builder::done(Self::new(""), b, "†«std::process::»Command::new(\"\")");
+    [] std::io::Stdout => Builder::done(std::io::stdout(), b, "†«std::»io::stdout()");
+    [] std::io::Stderr => Builder::done(std::io::stderr(), b, "†«std::»io::stderr()");
+    [] std::time::Instant => Builder::done(Self::now(), b, "†«std::time::»Instant::now()");
+    [] std::num::ParseIntError => Builder::done("".parse::<u8>().err()?, b, "†\"\".parse::<u8>().unwrap_err()");
+    [] std::num::FpCategory => Some(if b.choose("†«std::num::»FpCategory::Zero", "«std::num::»FpCategory::Nan") { Self::Nan } else { Self::Zero });
+    [] std::fmt::Arguments<'_> => Builder::done(format_args!(""), b, "†format_args!(\"\")");
+    [T: Values + Read] std::io::BufReader<T> => Some(Self::new(b.part("†«std::io::»BufReader::new(", of(), ")")?));
+    [T: Values + Write] std::io::BufWriter<T> => Some(Self::new(b.part("†«std::io::»BufWriter::new(", of(), ")")?));
+    [T] std::sync::mpsc::Sender<T> => Builder::done(std::sync::mpsc::channel().0, b, "†«std::sync::mpsc::»channel().0");
+    [T] std::sync::mpsc::Receiver<T> => Builder::done(std::sync::mpsc::channel().1, b, "†«std::sync::mpsc::»channel().1");
     [] Box<dyn Read + '_> => Some(Box::new(reader(b)));
     [] Box<dyn Read + Send + '_> => Some(Box::new(reader(b)));
     [] Box<dyn BufRead + '_> => Some(Box::new(reader(b)));
@@ -194,6 +211,20 @@ values! { b;
     [] Box<dyn Display + '_> => Some(Box::new(b.part("«Box::new(»", of::<&str>(), "«)»")?));
     ['a, T: Values + 'a] Pin<Box<dyn Future<Output = T> + 'a>> => Some(Box::pin(ready(b)?));
     ['a, T: Values + Send + 'a] Pin<Box<dyn Future<Output = T> + Send + 'a>> => Some(Box::pin(ready(b)?));
+}
+
+#[cfg(unix)]
+values!(b; [] std::os::fd::OwnedFd => Some(b.part("", of::<File>(), "«.into()»")?.into()););
+#[cfg(windows)]
+values!(b; [] std::os::windows::io::OwnedHandle => Some(b.part("", of::<File>(), "«.into()»")?.into()););
+
+const NULL_DEVICE_CODE: [&str; 2] = [
+    r#"†«std::fs::»File::«options().read(true).write(true).»open("/dev/null")«.unwrap()»"#,
+    r#"†«std::fs::»File::«options().read(true).write(true).»open("NUL")«.unwrap()»"#,
+];
+
+fn null_device() -> Option<File> {
+    File::options().read(true).write(true).open(if cfg!(windows) { "NUL" } else { "/dev/null" }).ok()
 }
 
 #[inline]

@@ -62,7 +62,9 @@ fn head(
         generics: parameters.to_token_stream().to_string(),
         header: quote::quote!(#name #arguments #bounds).to_string(),
         needed_parameters: Vec::new(),
+        parameters: generics.type_params().map(|it| it.ident.to_string()).collect(),
         is_enum: false,
+        is_of_macro: false,
         variants: Vec::new(),
     }
 }

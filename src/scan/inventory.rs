@@ -41,7 +41,39 @@ pub struct SourceFile {
     /// Whether all of it is test code.
     pub is_test: bool,
     pub text: String,
+    /// The expansions of its macro calls. A position past the end of `text` is in here.
+    pub appendix: String,
     pub items: Items,
+}
+
+impl SourceFile {
+    /// A piece of the text or of the appendix.
+    pub fn code(&self, range: &Range<usize>) -> &str {
+        match range.start.checked_sub(self.text.len()) {
+            Some(start) => &self.appendix[start..start + range.len()],
+            None => &self.text[range.clone()],
+        }
+    }
+}
+
+/// `macro_rules! name { … }`.
+#[derive(Debug)]
+pub struct MacroDefinition {
+    pub name: String,
+    pub rules: String,
+    pub at: usize,
+    pub is_exported: bool,
+    /// Whether it may not be compiled, or is in scope only in a part of its file.
+    pub is_conditional: bool,
+}
+
+/// A call of one of the workspace's macros that writes functions.
+#[derive(Debug)]
+pub struct Expansion {
+    pub name: String,
+    pub call: Range<usize>,
+    /// In the appendix.
+    pub code: Range<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -55,6 +87,12 @@ pub struct Items {
     /// The calls that the compiler evaluates.
     pub const_calls: Vec<Call>,
     pub includes: Vec<Include>,
+    pub macros: Vec<MacroDefinition>,
+    /// The macro calls that are still to be expanded.
+    pub invocations: Vec<super::items::Invocation>,
+    pub expansions: Vec<Expansion>,
+    /// The macros and includes that may write functions which we do not see.
+    pub unseen: Vec<String>,
 }
 
 /// A path in an `include` macro that would lead to the wrong one of a file's two texts.
@@ -96,6 +134,8 @@ pub struct Function {
     pub body: Range<usize>,
     /// Where a first statement can go: after the brace and any inner attributes.
     pub entry: usize,
+    /// If a macro writes it: a position among its file's expansions.
+    pub expansion: Option<usize>,
     pub is_async: bool,
     pub is_unsafe: bool,
     /// Whether it is `pub`, or a method of a trait.
@@ -114,6 +154,8 @@ pub struct Function {
     pub parameters: Vec<(String, Type)>,
     /// Whether that is all of them, besides a plain `self`.
     pub names_every_parameter: bool,
+    /// The parameters that are closures without arguments, and what each gives.
+    pub closures: Vec<(String, Type)>,
     /// `Self::Name` is replaced by the block's definition of it.
     pub returns: Type,
     pub triviality: Option<Triviality>,
@@ -163,7 +205,10 @@ pub struct TypeDefinition {
     pub header: String,
     /// The type parameters that must have values for the type to have any.
     pub needed_parameters: Vec<String>,
+    /// The names of all its type parameters.
+    pub parameters: Vec<String>,
     pub is_enum: bool,
+    pub is_of_macro: bool,
     /// A struct has one, without a name. Empty if we cannot build the type.
     pub variants: Vec<Variant>,
 }

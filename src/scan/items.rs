@@ -5,18 +5,17 @@ use std::ops::Range;
 
 use anyhow::Result;
 use proc_macro2::{Delimiter, Span, TokenTree};
+use syn::Attribute;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
-use syn::{AttrStyle, Attribute};
 
 use super::modules::{Folders, ModuleFile};
 use super::parse::{Parsed, parse};
+use super::signature::is_outer;
 use super::{
-    Alias, Function, Include, Items, Receiver, Tail, TestFunction, Type, calls, definitions, includes, marks, minor,
-    tails, trivial, types,
+    Alias, Function, Include, Items, MacroDefinition, TestFunction, Type, calls, definitions, includes, marks, types,
 };
-use crate::model::SkipReason;
 
 /// The file's items, and the files that may hold its submodules.
 pub fn scan_text(text: &str, edition: u16, file: &ModuleFile) -> Result<(Items, Vec<ModuleFile>)> {
@@ -32,40 +31,82 @@ pub fn scan_text(text: &str, edition: u16, file: &ModuleFile) -> Result<(Items, 
     let Walker { mut items, children, docs, .. } = walker;
     items.const_calls.extend(calls::in_constants_of(&docs));
     items.includes.extend(includes::sources_as_text(&parsed));
-    let mut counts: HashMap<String, usize> = HashMap::new();
-    for function in &mut items.functions {
-        function.ordinal = *counts.entry(function.name.clone()).and_modify(|count| *count += 1).or_default();
-    }
+    number(&mut items.functions);
     Ok((items, children))
 }
 
+/// Tells apart the functions that have one name.
+pub fn number(functions: &mut [Function]) {
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    for function in functions {
+        function.ordinal = *counts.entry(function.name.clone()).and_modify(|count| *count += 1).or_default();
+    }
+}
+
+/// A macro call where an item stands.
+#[derive(Debug)]
+pub struct Invocation {
+    pub name: String,
+    /// Without its attributes.
+    pub extent: Range<usize>,
+    pub line: usize,
+    pub has_attributes: bool,
+    scope: Scope,
+}
+
+/// The items that a call expands to, at positions from `start` on. `None` if they are more than we can follow.
+pub fn scan_expansion(text: &str, start: usize, edition: u16, call: &Invocation) -> Option<Items> {
+    let mut parsed = parse(text, edition).ok()?;
+    let padded = " ".repeat(start) + text;
+    (parsed.text, parsed.skipped) = (&padded, start);
+    let mut walker = Walker {
+        parsed: &parsed,
+        scope: call.scope.clone(),
+        items: Items::default(),
+        children: Vec::new(),
+        docs: String::new(),
+    };
+    walker.members(&parsed.file);
+    (walker.children.is_empty() && walker.items.includes.is_empty()).then_some(walker.items)
+}
+
 /// What surrounds the item being visited.
-#[derive(Clone)]
-struct Scope {
-    file: ModuleFile,
+#[derive(Debug, Clone)]
+pub(super) struct Scope {
+    pub file: ModuleFile,
     /// The modules, types and functions that lead here.
-    path: Vec<String>,
-    owner: Option<Type>,
-    trait_name: Option<String>,
-    associated: Vec<(String, Type)>,
+    pub path: Vec<String>,
+    pub owner: Option<Type>,
+    pub trait_name: Option<String>,
+    pub associated: Vec<(String, Type)>,
     /// Such a macro may not pass on an item that we add.
     in_unknown_macro: bool,
+    /// Inside an `impl` or a trait.
+    is_in_block: bool,
 }
 
 impl Scope {
     fn of(file: &ModuleFile) -> Scope {
         let (owner, trait_name, associated) = (None, None, Vec::new());
-        Scope { file: file.clone(), path: file.module.clone(), owner, trait_name, associated, in_unknown_macro: false }
+        Scope {
+            file: file.clone(),
+            path: file.module.clone(),
+            owner,
+            trait_name,
+            associated,
+            in_unknown_macro: false,
+            is_in_block: false,
+        }
     }
 
-    fn module(&self) -> String {
+    pub fn module(&self) -> String {
         self.file.module.join("::")
     }
 }
 
-struct Walker<'a> {
-    parsed: &'a Parsed<'a>,
-    scope: Scope,
+pub(super) struct Walker<'a> {
+    pub parsed: &'a Parsed<'a>,
+    pub scope: Scope,
     items: Items,
     children: Vec<ModuleFile>,
     docs: String,
@@ -139,79 +180,6 @@ impl Walker<'_> {
         });
     }
 
-    fn describe(
-        &self,
-        attributes: &[Attribute],
-        signature: &syn::Signature,
-        block: &syn::Block,
-        start: Span,
-    ) -> Function {
-        let (scope, parsed) = (&self.scope, self.parsed);
-        let body = parsed.range(block.brace_token.span.join());
-        let last_inner = attributes.iter().rfind(|attribute| !is_outer(attribute));
-        let returns = match &signature.output {
-            syn::ReturnType::Default => Type::unit(),
-            syn::ReturnType::Type(_, written) => types::convert(written, &scope.associated),
-        };
-        let skip = if scope.file.exclusion.is_some() {
-            Some(SkipReason::Excluded)
-        } else if returns.code == "!" {
-            Some(SkipReason::NeverReturns)
-        } else {
-            (scope.trait_name.as_deref() == Some("Debug") && signature.ident == "fmt")
-                .then_some(SkipReason::DebugOutput)
-        };
-        let owner_name = scope.owner.as_ref().and_then(Type::name);
-        let parameters: Vec<_> =
-            signature.inputs.iter().filter_map(|input| parameter(input, &scope.associated)).collect();
-        Function {
-            name: scope.path.join("::"),
-            identifier: signature.ident.unraw().to_string(),
-            module: scope.module(),
-            ordinal: 0,
-            first_line: start.start().line,
-            line: signature.ident.span().start().line,
-            end_line: block.brace_token.span.close().start().line,
-            extent: parsed.range(start).start..body.end,
-            entry: last_inner.map_or(body.start + 1, |attribute| self.after(attribute)),
-            body,
-            is_async: signature.asyncness.is_some(),
-            is_unsafe: parsed.text[parsed.range(signature.span()).start..parsed.range(signature.ident.span()).start]
-                .contains("unsafe"),
-            is_public: scope.trait_name.is_some(),
-            minor: minor::judge(scope.trait_name.as_deref(), signature, block),
-            tail: if returns.mentions_opaque() {
-                tails::of(attributes, block, parsed)
-            } else {
-                Tail::Plain(Vec::new())
-            },
-            const_keyword: signature.constness.map(|keyword| parsed.range(keyword.span)),
-            calls: signature.constness.map(|_| calls::within(owner_name, |c| c.visit_block(block))).unwrap_or_default(),
-            owner: scope.owner.clone(),
-            trait_name: scope.trait_name.clone(),
-            receiver: signature.receiver().map(receiver),
-            names_every_parameter: parameters.len()
-                + usize::from(signature.receiver().is_some_and(|it| receiver(it) != Receiver::Typed))
-                == signature.inputs.len(),
-            parameters,
-            returns,
-            triviality: trivial::judge(block),
-            skip,
-            skip_note: scope.file.exclusion.clone().filter(|note| !note.is_empty()),
-        }
-    }
-
-    /// Where code can follow an attribute. A `//!` comment runs to the end of its line.
-    fn after(&self, attribute: &Attribute) -> usize {
-        let written = self.parsed.range(attribute.bracket_token.span.join());
-        let text = self.parsed.text;
-        if text[written.clone()].starts_with("//") {
-            text[written.end..].find('\n').map_or(written.end, |at| written.end + at + 1)
-        } else {
-            written.end
-        }
-    }
-
     fn evaluated(&mut self, expr: &syn::Expr) {
         let owner = self.scope.owner.as_ref().and_then(Type::name);
         self.items.const_calls.extend(calls::within(owner, |calls| calls.visit_expr(expr)));
@@ -225,11 +193,63 @@ impl Walker<'_> {
         self.children.push(ModuleFile { path, folders, ..self.scope.file.clone() });
     }
 
+    /// Visits items that may be the members of the current `impl` or trait.
+    fn members(&mut self, file: &syn::File) {
+        file.items.iter().for_each(|item| visit::visit_item(self, item));
+    }
+
+    /// Notes a macro call for expansion, unless it is handed items that we see as they are.
+    fn invocation(&mut self, attributes: &[Attribute], call: &syn::Macro, end: Option<syn::token::Semi>) {
+        let count = |walker: &Self| {
+            walker.items.functions.len()
+                + walker.items.types.len()
+                + walker.children.len()
+                + walker.items.invocations.len()
+                + walker.items.macros.len()
+        };
+        let (before, name) =
+            (count(self), call.path.segments.last().map(|it| it.ident.to_string()).unwrap_or_default());
+        let last = end.map_or(call.delimiter.span().close(), |semicolon| semicolon.span);
+        let extent = self.parsed.range(call.path.span()).start..self.parsed.range(last).end;
+        let head = attributes.first().map_or(extent.start, |it| self.parsed.range(it.pound_token.span).start)
+            ..extent.start + 1;
+        self.inside(attributes, head, extent.end, |walker| {
+            let line = call.path.span().start().line;
+            walker.items.test_macros.extend(walker.scope.file.is_test.then_some(line..=last.end().line));
+            if name == "items" && call.path.segments[0].ident == "discover_rt" {
+                return call.parse_body().iter().for_each(|file| walker.members(file));
+            }
+            if !walker.scope.is_in_block {
+                walker.item_macro(call);
+            }
+            let is_seen = count(walker) > before || ["include", "cfg_if", "cfg_select"].contains(&&*name);
+            if !is_seen
+                && !walker.scope.file.is_test
+                && walker.scope.file.exclusion.is_none()
+                && !walker.scope.in_unknown_macro
+            {
+                walker.items.invocations.push(Invocation {
+                    name,
+                    extent,
+                    line,
+                    has_attributes: !attributes.is_empty(),
+                    scope: walker.scope.clone(),
+                });
+            }
+        });
+        self.visit_macro(call);
+    }
+
     /// Looks into `cfg_if!`, `include!` and any macro that is handed plain items.
     fn item_macro(&mut self, call: &syn::Macro) {
         let name = call.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
         if name == "include" {
-            let Some(path) = includes::code_path(call) else { return };
+            let Some(path) = includes::code_path(call) else {
+                return self
+                    .items
+                    .unseen
+                    .extend((!self.scope.file.is_test).then(|| "include! of a build script's output".to_owned()));
+            };
             let file = match path.package_folder {
                 Some(literal) => {
                     self.items.includes.push(Include::CodeFromPackageFolder(self.parsed.range(literal)));
@@ -265,7 +285,9 @@ impl<'ast> Visit<'ast> for Walker<'_> {
     fn visit_item(&mut self, item: &'ast syn::Item) {
         // An item inside a method does not belong to the method's `impl`.
         let outer = (self.scope.owner.take(), self.scope.trait_name.take(), std::mem::take(&mut self.scope.associated));
+        let was_in_block = std::mem::take(&mut self.scope.is_in_block);
         visit::visit_item(self, item);
+        self.scope.is_in_block = was_in_block;
         (self.scope.owner, self.scope.trait_name, self.scope.associated) = outer;
     }
 
@@ -296,7 +318,7 @@ impl<'ast> Visit<'ast> for Walker<'_> {
                 None => owner_name.to_owned(),
             });
             walker.scope.trait_name = implemented.map(|name| name.ident.to_string());
-            walker.scope.owner = Some(owner);
+            (walker.scope.owner, walker.scope.is_in_block) = (Some(owner), true);
             for member in &item.items {
                 if let syn::ImplItem::Type(defined) = member {
                     walker.scope.associated.push((defined.ident.to_string(), types::convert(&defined.ty, &[])));
@@ -310,6 +332,7 @@ impl<'ast> Visit<'ast> for Walker<'_> {
         let keyword = item.unsafety.map_or(item.trait_token.span, |keyword| keyword.span);
         self.braced(&item.attrs, Self::start(&item.attrs, &item.vis, keyword), &item.brace_token, |walker| {
             walker.scope.path.push(item.ident.to_string());
+            walker.scope.is_in_block = true;
             visit::visit_item_trait(walker, item);
         });
     }
@@ -340,15 +363,25 @@ impl<'ast> Visit<'ast> for Walker<'_> {
     }
 
     fn visit_item_macro(&mut self, item: &'ast syn::ItemMacro) {
-        let outer = self.scope.file.is_test;
-        self.scope.file.is_test |= marks::is_test_only(&item.attrs);
-        if item.ident.is_none() {
-            let lines = item.mac.bang_token.span.start().line..=item.mac.delimiter.span().close().end().line;
-            self.items.test_macros.extend(self.scope.file.is_test.then_some(lines));
-            self.item_macro(&item.mac);
-        }
+        let Some(name) = &item.ident else { return self.invocation(&item.attrs, &item.mac, item.semi_token) };
+        let inside = self.parsed.range(item.mac.delimiter.span().join());
+        let at = self.parsed.range(item.mac.path.span()).start;
+        self.items.macros.push(MacroDefinition {
+            name: name.to_string(),
+            rules: self.parsed.text.get(inside.start + 1..inside.end - 1).unwrap_or_default().to_owned(),
+            at,
+            is_exported: item.attrs.iter().any(|it| it.path().is_ident("macro_export")),
+            is_conditional: !marks::conditions(&item.attrs).is_empty() || item.mac.path.span().start().column > 0,
+        });
         visit::visit_item_macro(self, item);
-        self.scope.file.is_test = outer;
+    }
+
+    fn visit_impl_item_macro(&mut self, item: &'ast syn::ImplItemMacro) {
+        self.invocation(&item.attrs, &item.mac, item.semi_token);
+    }
+
+    fn visit_trait_item_macro(&mut self, item: &'ast syn::TraitItemMacro) {
+        self.invocation(&item.attrs, &item.mac, item.semi_token);
     }
 
     fn visit_item_struct(&mut self, item: &'ast syn::ItemStruct) {
@@ -412,33 +445,5 @@ impl<'ast> Visit<'ast> for Walker<'_> {
         if attribute.path().is_ident("doc") {
             self.docs.extend(marks::text_of(&attribute.meta));
         }
-    }
-}
-
-fn is_outer(attribute: &Attribute) -> bool {
-    matches!(attribute.style, AttrStyle::Outer)
-}
-
-fn receiver(written: &syn::Receiver) -> Receiver {
-    match &written.kind {
-        syn::ReceiverKind::Value => Receiver::Value,
-        syn::ReceiverKind::Reference(_, _, Some(_)) => Receiver::Exclusive,
-        syn::ReceiverKind::Reference(..) => Receiver::Shared,
-        _ => Receiver::Typed,
-    }
-}
-
-fn parameter(input: &syn::FnArg, associated: &[(String, Type)]) -> Option<(String, Type)> {
-    match input {
-        syn::FnArg::Receiver(syn::Receiver { kind: syn::ReceiverKind::Typed(_, written), .. }) => {
-            Some(("self".to_owned(), types::convert(written, associated)))
-        }
-        syn::FnArg::Typed(typed) if typed.attrs.is_empty() => match &*typed.pat {
-            syn::Pat::Ident(named) if named.by_ref.is_none() && named.subpat.is_none() => {
-                Some((named.ident.to_string(), types::convert(&typed.ty, associated)))
-            }
-            _ => None,
-        },
-        _ => None,
     }
 }

@@ -5,9 +5,11 @@
 
 mod calls;
 mod definitions;
+mod expansions;
 mod includes;
 mod inventory;
 mod items;
+mod macro_rules;
 mod marks;
 mod minor;
 mod modules;
@@ -15,6 +17,7 @@ mod mutation_points;
 mod old_editions;
 mod outline;
 mod parse;
+mod signature;
 mod tails;
 mod tokens;
 mod trivial;
@@ -23,7 +26,7 @@ mod types;
 #[cfg(test)]
 pub mod tests;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -52,7 +55,39 @@ struct Visit<'a> {
 }
 
 pub fn scan(workspace: &Workspace) -> Inventory {
-    let mut waiting: Vec<(ModuleFile, &Package, &Target)> = (workspace.selected())
+    let mut inventory = scan_packages(workspace, workspace.selected());
+    // A macro can come from a member that is not selected.
+    let has_calls = inventory.files.iter().any(|file| !file.items.invocations.is_empty());
+    let is_needed = |it: &&Package| {
+        has_calls && !it.selected && workspace.selected().any(|user| user.dependencies.contains(&it.name))
+    };
+    let others = scan_packages(workspace, workspace.packages.iter().filter(is_needed));
+    let libraries = workspace.packages.iter().filter_map(|package| {
+        Some((
+            package.name.as_str(),
+            package.targets.iter().find(|target| target.kind == Kind::Lib)?.name.replace('-', "_"),
+        ))
+    });
+    expand_macros(&mut inventory.files, &others.files, &libraries.collect());
+    inventory
+}
+
+/// `libraries` has the name of each package's library.
+fn expand_macros(files: &mut [SourceFile], others: &[SourceFile], libraries: &HashMap<&str, String>) {
+    let mut macros = expansions::Macros::new();
+    for file in files.iter().chain(others) {
+        for definition in &file.items.macros {
+            let library = libraries.get(&*file.package).map_or("", String::as_str);
+            let home = expansions::Home { file: &file.name, package: &file.package, target: &file.target, library };
+            macros.entry(&definition.name).or_default().push((home, definition));
+        }
+    }
+    let expanded = parallel::map_parsing(files, |file| expansions::of(file, &macros));
+    expanded.into_iter().zip(files).for_each(|(expanded, file)| expanded.add_to(file));
+}
+
+fn scan_packages<'a>(workspace: &Workspace, packages: impl Iterator<Item = &'a Package>) -> Inventory {
+    let mut waiting: Vec<(ModuleFile, &Package, &Target)> = packages
         .flat_map(|package| package.targets.iter().map(move |target| (package, target)))
         .filter(|(_, target)| target.kind != Kind::BuildScript)
         .map(|(package, target)| {
@@ -113,6 +148,7 @@ fn scan_file(workspace: &Workspace, visit: &Visit) -> Result<(SourceFile, Vec<Mo
         edition: visit.target.edition,
         is_test: visit.module.is_test,
         text,
+        appendix: String::new(),
         items,
     };
     Ok((file, children))

@@ -17,7 +17,7 @@ pub struct Parsed<'a> {
     pub file: syn::File,
     pub tokens: TokenStream,
     /// The length of the byte order mark and shebang, which the parser never sees.
-    skipped: usize,
+    pub skipped: usize,
 }
 
 impl Parsed<'_> {

@@ -20,8 +20,11 @@ fn in_edition(text: &str, edition: u16) -> Inventory {
         is_test: false,
         text: text.to_owned(),
         items,
+        appendix: String::new(),
     };
-    Inventory { files: vec![file], ..Inventory::default() }
+    let mut files = vec![file];
+    expand_macros(&mut files, &[], &HashMap::new());
+    Inventory { files, ..Inventory::default() }
 }
 
 fn functions(text: &str) -> Vec<Function> {
@@ -152,15 +155,6 @@ fn calls_in_constants_are_noted_even_in_docs_and_macros() {
     called.sort();
     called.dedup();
     assert_eq!(called, ["a", "b", "c", "d", "e", "g", "h"]);
-}
-
-#[test]
-fn the_lacking_type_is_the_one_to_configure() {
-    let lacking = |text| parse_type(text).unwrap().to_configure(parse_type("Pool<T>").as_ref());
-    assert_eq!(
-        ["io::Result<&mut net::Conn<'a>>", "Arc<Self>", "Box<dyn Read>"].map(lacking),
-        ["net::Conn", "Pool", "Box<dyn Read>"]
-    );
 }
 
 #[test]

@@ -83,6 +83,33 @@ fn arguments(path: &syn::Path) -> impl Iterator<Item = &GenericArgument> {
     list.into_iter().flatten()
 }
 
+/// The parameters that are closures without arguments, and what each gives.
+pub fn closures(signature: &syn::Signature, associated: &[(String, Type)]) -> Vec<(String, Type)> {
+    let generics = &signature.generics;
+    let bounds = quote::quote!(#generics).to_string() + " , " + &generics.where_clause.to_token_stream().to_string();
+    let closure = |input: &syn::FnArg| {
+        let syn::FnArg::Typed(typed) = input else { return None };
+        let syn::Pat::Ident(named) = &*typed.pat else { return None };
+        let written = typed.ty.to_token_stream().to_string();
+        let head = format!(" {written} : ");
+        let mut of_parameter = bounds.split(&head).skip(1).map(|rest| format!("impl {rest}"));
+        let result = |bound: String| {
+            let rest = ["impl Fn () -> ", "impl FnMut () -> ", "impl FnOnce () -> "]
+                .iter()
+                .find_map(|head| bound.strip_prefix(head))?;
+            let first = |input: syn::parse::ParseStream| {
+                Ok((input.call(syn::Type::without_plus)?, input.parse::<proc_macro2::TokenStream>()?).0)
+            };
+            syn::parse::Parser::parse_str(first, rest).ok()
+        };
+        Some((
+            named.ident.to_string(),
+            convert(&result(written.clone()).or_else(|| of_parameter.find_map(result))?, associated),
+        ))
+    };
+    signature.inputs.iter().filter_map(closure).collect()
+}
+
 /// A type or path without its comments and line breaks, spaced as people write it.
 pub fn one_line(code: &impl ToTokens) -> String {
     const TIGHTER: [(&str, &str); 10] = [

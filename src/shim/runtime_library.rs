@@ -15,7 +15,8 @@ use crate::runtime::flags::FLAGS;
 use crate::store::Store;
 use crate::workspace::{Toolchain, Workspace};
 
-const SOURCES: [(&str, &str); 10] = [
+const SOURCES: [(&str, &str); 11] = [
+    ("at_hand.rs", include_str!("../runtime/at_hand.rs")),
     ("battery.rs", include_str!("../runtime/battery.rs")),
     ("watch.rs", include_str!("../runtime/watch.rs")),
     ("mod.rs", include_str!("../runtime/mod.rs")),

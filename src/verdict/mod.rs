@@ -27,6 +27,7 @@ pub fn report(analysis: &Analysis) -> Report {
         unfinished: unfinished.iter().map(|record| record.key.to_string()).collect(),
         functions: settled.into_iter().map(|record| function(analysis, record)).collect(),
         not_compiled: analysis.not_compiled.iter().map(ToString::to_string).collect(),
+        unseen: analysis.unseen.iter().cloned().collect(),
         tests: analysis.tests.iter().map(test).collect(),
         sources: analysis.sources.clone(),
         deep: analysis.is_deep.then(Default::default),
@@ -54,6 +55,7 @@ fn function(analysis: &Analysis, record: &FunctionRecord) -> json::Function {
         value: replacement.value.clone(),
         code: replacement.code.clone(),
         helpers: replacement.helpers.clone(),
+        is_recent: replacement.is_recent,
         trials: trials(analysis, evidence, choice),
     });
     let mut entry = json::Function {
@@ -74,6 +76,8 @@ fn function(analysis: &Analysis, record: &FunctionRecord) -> json::Function {
         minor: record.minor,
         explanation: record.explanation.clone(),
         damage: record.damage,
+        written_by: record.written_by.clone(),
+        needs_rebuild: record.needs_rebuild,
         is_new_gap: analysis.new_gaps.contains(&record.key),
         out_of_date: analysis.is_out_of_date(record),
         changes: record.changes.iter().filter_map(|each| change(analysis, each)).collect(),
@@ -111,7 +115,7 @@ fn function(analysis: &Analysis, record: &FunctionRecord) -> json::Function {
         entry.verdicts.insert(test_type.to_owned(), verdict);
     }
     if entry.skip_reason == Some(SkipReason::NoValue) {
-        entry.skip_note = Some(record.value_type.clone());
+        entry.skip_note = Some(record.value_type.clone()).filter(|name| !name.is_empty());
     }
     entry
 }

@@ -16,6 +16,7 @@ pub fn read_back(report: &Report) -> Analysis {
         functions: report.functions.iter().map(|entry| function(report, entry)).collect(),
         not_compiled: report.not_compiled.iter().map(|id| id.as_str().into()).collect(),
         sources: report.sources.clone(),
+        unseen: report.unseen.iter().cloned().collect(),
         is_deep: report.deep.is_some(),
         is_partial: report.partial,
         inputs: None,
@@ -46,6 +47,7 @@ fn function(report: &Report, entry: &json::Function) -> FunctionRecord {
         value: it.value.clone(),
         code: it.code.clone(),
         helpers: it.helpers.clone(),
+        is_recent: it.is_recent,
     };
     let mut record = FunctionRecord {
         key: entry.id.as_str().into(),
@@ -60,12 +62,18 @@ fn function(report: &Report, entry: &json::Function) -> FunctionRecord {
         measured_text: 0,
         skip: entry.skip_reason.filter(|_| from_trials.is_none()),
         skip_note: entry.skip_note.clone().filter(|_| from_trials.is_none()),
-        value_type: entry.skip_note.clone().unwrap_or_else(|| entry.returns.clone()),
+        value_type: if entry.skip_reason == Some(SkipReason::NoValue) {
+            entry.skip_note.clone().unwrap_or_default()
+        } else {
+            entry.returns.clone()
+        },
         has_probe: !entry.reached_by.is_empty() || entry.verdicts.values().any(|verdict| *verdict != Verdict::Skipped),
         replacements: entry.replacements.iter().map(replacement).collect(),
         evidence: evidence(&entry.reached_by, &trials, from_trials),
         changes: entry.changes.iter().map(change).collect(),
         is_public: entry.is_public,
+        written_by: entry.written_by.clone(),
+        needs_rebuild: entry.needs_rebuild,
         minor: entry.minor,
         explanation: entry.explanation.clone(),
         explained_from: BTreeMap::new(),

@@ -39,6 +39,8 @@ pub struct Package {
     /// Whether its code can run during the build: in a procedural macro, or in a build script.
     pub runs_in_build: bool,
     pub targets: Vec<Target>,
+    /// Their package names.
+    pub dependencies: Vec<String>,
     /// `[package.metadata.discover]`.
     pub config: serde_json::Value,
 }
@@ -120,6 +122,7 @@ impl Workspace {
                     folder: real_path(package.manifest_path.parent().unwrap_or(&package.manifest_path))?,
                     selected,
                     runs_in_build: in_build.contains(&package.name.as_str()),
+                    dependencies: package.dependencies.iter().map(|it| it.name.clone()).collect(),
                     targets: package.targets.iter().map(target).collect(),
                     config: package.metadata["discover"].clone(),
                 })

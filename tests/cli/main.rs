@@ -12,6 +12,7 @@ mod gates;
 mod html;
 mod kinds;
 mod layout;
+mod reach;
 mod released;
 mod reports;
 mod rooms;

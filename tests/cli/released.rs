@@ -20,7 +20,7 @@ fn a_stored_report_shards_and_accepted_file_open_whole() {
     project.discover("show shipping").exits(0).prints("noticed by tests::shipping_threshold");
     let accepted = include_str!("../stored/accepted-v1.toml");
     project.write("discover-accepted.toml", accepted).discover("accept").exits(0);
-    assert_eq!(project.read("discover-accepted.toml"), accepted);
+    assert_eq!(project.read("discover-accepted.toml"), accepted.replace("version = 1", "version = 2"));
 
     let shards = [include_str!("../stored/shard-1-v1.json"), include_str!("../stored/shard-2-v1.json")];
     project.write("1.json", shards[0]).write("2.json", shards[1]);

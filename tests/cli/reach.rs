@@ -1,0 +1,113 @@
+//! Functions that macros write, values at hand, `--rebuild` and `verify`.
+
+use crate::support::{Project, function, verdicts};
+
+fn two_members() -> Project {
+    let project = Project::empty();
+    let package = |name: &str| format!("[package]\nname = \"{name}\"\nedition = \"2021\"\n");
+    project.write("Cargo.toml", "[workspace]\nmembers = [\"app\", \"unit-macros\"]\nresolver = \"2\"");
+    project.write("unit-macros/Cargo.toml", package("unit-macros")).write(
+        "unit-macros/src/lib.rs",
+        "pub const BASE: u32 = 10;
+        #[macro_export] macro_rules! unit {
+            ($($name:ident = $factor:expr;)*) => { $(
+                pub struct $name(pub u32);
+                impl $name { pub fn base(&self) -> u32 { self.0 * $factor * $crate::BASE } }
+            )* };
+        }",
+    );
+    project.write("app/Cargo.toml", package("app") + "[dependencies]\nunit-macros.path = \"../unit-macros\"").write(
+        "app/src/lib.rs",
+        "unit_macros::unit! {
+            Metres = 1 + 1;
+            Grams = 3;
+        }
+        macro_rules! getter { ($name:ident -> $t:ty) => { pub fn $name(&self) -> $t { <$t>::from(self.0 > 1) } } }
+        impl Metres { #[cfg(all())] getter!(long -> u8); #[cfg(any())] getter!(never -> u8); }
+        macro_rules! shadowing { ($n:ident) => { pub fn f($n: u8) -> u8 { let x = 1; x + $n } } }
+        shadowing!(x);
+        #[test] fn t() { assert_eq!((Metres(2).base(), f(5), line!()), (40, 6, 9)); Grams(1).base(); Metres(1).long(); }",
+    );
+    project
+}
+
+#[test]
+fn each_function_that_a_macro_writes_has_its_own_verdict() {
+    let project = two_members();
+    project.discover("--lib -p app").exits(0).prints("not counted: any functions from shadowing!");
+    let report = project.discover("report --format json").json();
+    assert_eq!(verdicts(&report, "all"), "Metres::base=checked Grams::base=unchecked Metres::long=unchecked");
+    assert_eq!(function(&report, "Metres::long")["line"], 6);
+    project.discover("verify Grams::base").exits(0).prints("agrees");
+    project.discover("explain Grams::base").exits(0).prints("gives `30`");
+
+    project.write("discover-accepted.toml", "version = 1 # ours\n");
+    project.discover("check --lib").exits(0).says("could not measure Grams::base, Metres::long");
+    project.discover("--lib").exits(0);
+    project.discover("accept").exits(0);
+    assert!(project.read("discover-accepted.toml").starts_with("version = 2 # ours"));
+    project
+        .edit("app/src/lib.rs", "Grams = 3;", "Grams = 3; Litres = 4;")
+        .discover("check --lib")
+        .exits(2)
+        .says("Litres::base is not covered");
+}
+
+#[test]
+fn files_elements_and_closures_give_values_and_the_hint_names_what_still_lacks_one() {
+    let project = Project::library(
+        "use std::{collections::HashMap, fs::File, io::Read};
+        pub struct Book(File); pub struct Index<K, S>(HashMap<K, u8, S>); pub struct Job { pub worker: Box<std::thread::Thread> }
+        pub fn open() -> std::io::Result<Book> { File::open(\"Cargo.toml\").map(Book) }
+        pub fn middle<T: Clone>(items: &[T]) -> T { items[items.len() / 2].clone() }
+        pub fn least<T: Ord>(items: &mut [T]) -> &mut T { items.iter_mut().min().unwrap() }
+        pub fn logged<R, F>(work: F) -> R where F: FnOnce() -> R { eprintln!(); work() }
+        pub fn index<K, S: Default>() -> Index<K, S> { Index(HashMap::with_hasher(S::default())) }
+        pub fn job() -> Job { Job { worker: Box::new(std::thread::current()) } }
+        pub fn any<T>(make: fn(u8) -> T) -> T { make(1 + 1) }
+        #[test] fn t() {
+            assert!(open().unwrap().0.read(&mut [0]).unwrap() == 1 && middle(&[1, 2, 3]) == 2 && logged(|| 3) == 3);
+            least(&mut [2, 1]); index::<u8, ()>(); job(); any(|n| n);
+        }",
+    );
+    let run = project.discover("--lib").exits(0).prints("no value for: `std::thread::Thread` (1); give one as");
+    assert!(!run.out.contains("`T`"), "{}", run.out);
+    assert_eq!(
+        verdicts(&project.discover("report --format json").json(), "all"),
+        "open=checked middle=checked least=unchecked logged=unchecked index=unchecked job=no-value any=no-value"
+    );
+    project.discover("verify --sample 3").exits(0);
+}
+
+#[test]
+fn rebuild_reaches_what_the_compiler_runs() {
+    let project = Project::library(
+        "const fn square(n: u32) -> u32 { n * n }
+        const fn room(n: usize) -> usize { n * 4 }
+        const fn length(n: usize) -> usize { n + 2 }
+        pub const AREA: u32 = square(7); pub const ROOM: usize = room(8); pub const ONES: [u8; length(1)] = [1, 1, 1];
+        #[test] fn t() { Vec::<u8>::with_capacity(ROOM); assert_eq!(AREA, 49); }",
+    );
+    project.discover("--lib").exits(0).prints("3 functions, which `--rebuild` would try");
+    assert_eq!(
+        verdicts(&project.report("--lib --rebuild"), "all"),
+        "square=checked room=unchecked length=does-not-compile"
+    );
+}
+
+#[test]
+fn verify_exits_with_2_where_plain_cargo_contradicts_a_verdict() {
+    let project = Project::library("");
+    let mode = project.open_scratch().open("strict");
+    project.write(
+        "src/lib.rs",
+        format!("pub fn f(n: u8) -> u8 {{ n + 2 }} #[test] fn t() {{ assert!(f(1) == 3 || !std::path::Path::new({mode:?}).exists()); }}"),
+    );
+    project.discover("verify").exits(1).says("run `cargo discover` first");
+    project.discover("--lib").exits(0);
+    let before = crate::support::files(&project.root);
+    project.discover("verify f").exits(0).prints("agrees");
+    std::fs::write(mode, "").unwrap();
+    project.discover("verify").exits(2).prints("we say that the unit tests pass with 0, but t (src/lib.rs:1) fails");
+    assert_eq!(crate::support::files(&project.root), before);
+}
