@@ -32,6 +32,16 @@ pub fn write(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
     attempt().with_context(|| format!("cannot write `{path}`"))
 }
 
+/// For a path that the user chose: a link, a FIFO or a device stays what it is, and is written through.
+pub fn deliver(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if !found.is_file() => {
+            std::fs::write(path, content).with_context(|| format!("cannot write `{path}`"))
+        }
+        _ => write(path, content),
+    }
+}
+
 /// Leaves a file that already has this content alone, so that builds stay fresh.
 pub fn write_if_changed(path: &Utf8Path, content: &str) -> Result<()> {
     let is_file = path.symlink_metadata().is_ok_and(|found| found.is_file());

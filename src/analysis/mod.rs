@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     Battery, Bytes, Damage, Explanation, FunctionKey, Helper, Minor, Outcome, Place, ReturnKind, Scope, SkipReason,
-    TestId, TestKey, TestStatus, TestType, test_label,
+    Stamp, TestId, TestKey, TestStatus, TestType, test_label,
 };
 use crate::scan::{self, SourceFile};
 pub use merge::merge;
@@ -24,6 +24,7 @@ pub use merge::merge;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Analysis {
     pub tool_version: String,
+    pub stamp: Option<Stamp>,
     pub scope: Scope,
     /// In the order to show them, ending with `all`.
     pub test_types: Vec<TestType>,
@@ -65,6 +66,9 @@ pub struct TestRecord {
     pub lines: usize,
     /// The fingerprint of its source, where we know that.
     pub text: Option<u64>,
+    /// Kept only if a finding names the test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     pub seconds: f64,
     /// How many probes it reaches.
     pub breadth: usize,

@@ -10,6 +10,7 @@ use regex::Regex;
 use super::output::Output;
 use crate::config::{Thresholds, parse_bytes, parse_seconds, parse_thresholds};
 use crate::model::Shard;
+use crate::report::diagnostics::MessageFormat;
 use crate::report::terminal::Layout;
 use crate::workspace::{CargoFlags, Location, Packages};
 
@@ -254,6 +255,9 @@ pub struct Running {
 pub struct Reporting {
     #[arg(long, value_name = "FORMAT[=FILE]", value_delimiter = ',', help = Output::help())]
     pub format: Vec<Output>,
+    /// Print the findings as cargo prints warnings, for an editor
+    #[arg(long, value_name = "FMT")]
+    pub message_format: Option<MessageFormat>,
     /// Also write target/discover/report.html
     #[arg(long)]
     pub html: bool,
@@ -357,4 +361,18 @@ pub struct List {
     pub packages: Packages,
     #[command(flatten)]
     pub location: Location,
+}
+
+impl Line {
+    /// Whether standard output is a stream of cargo's messages, which must end as cargo ends it.
+    pub fn prints_messages(&self) -> bool {
+        let reporting = match &self.command {
+            None => &self.measure.common.reporting,
+            Some(Command::Check(typed)) => &typed.common.reporting,
+            Some(Command::Report(typed)) => &typed.reporting,
+            Some(Command::Merge(typed)) => &typed.reporting,
+            Some(_) => return false,
+        };
+        matches!(reporting.message_format, Some(MessageFormat::Json | MessageFormat::JsonDiagnosticRenderedAnsi))
+    }
 }

@@ -54,7 +54,7 @@ pub fn run(typed: &Compare, events: Events) -> Result<()> {
     let matched = load(&typed.file, &last)?;
     let comparison = Comparison::of(report, &matched, &typed.test_type);
     if let Some(path) = &typed.lcov_out {
-        files::write(path, corrected::render(report, &matched, &typed.test_type, root))?;
+        files::deliver(path, corrected::render(report, &matched, &typed.test_type, root))?;
         events.status("Wrote", path.as_str());
     }
     last.keep_line_coverage(comparison.line_coverage())?;

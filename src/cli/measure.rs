@@ -58,7 +58,11 @@ fn deliver(measured: Measured, reporting: &Reporting, location: &Location, event
     let reporting = &Reporting { layout: Layout { is_of_run: true, ..reporting.layout.clone() }, ..reporting.clone() };
     output::deliver(&measured.report, reporting, location, &measured.store, events)?;
     match measured.held {
-        Some(line) if reporting.format.iter().all(|output| output.file.is_some()) => output::print(&line)?,
+        Some(line)
+            if reporting.message_format.is_none() && reporting.format.iter().all(|output| output.file.is_some()) =>
+        {
+            output::print(&line)?
+        }
         Some(line) => events.status("Finished", line.trim_end()),
         None => {}
     }

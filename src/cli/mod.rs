@@ -20,6 +20,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::failure::Failure;
 use crate::model::Events;
+use crate::report::diagnostics;
 use crate::report::text::{BAD, paint};
 use crate::{engine, process, shim};
 use args::{Command, Line};
@@ -60,7 +61,7 @@ fn run_command(mut words: Vec<OsString>) -> Result<ExitCode> {
     .write_global();
     let progress = Progress::new(&line.display);
     let events = Events(&|event| progress.show(event));
-    match &line.command {
+    let result = match &line.command {
         None => measure::run(&line.measure, &progress, events),
         Some(Command::Explain(typed)) => explain::run(typed, &progress, events),
         Some(Command::Verify(typed)) => verify::run(typed, &progress, events),
@@ -78,6 +79,9 @@ fn run_command(mut words: Vec<OsString>) -> Result<ExitCode> {
             clap_complete::generate(*shell, &mut Line::command(), "cargo-discover", &mut script);
             output::print(&String::from_utf8_lossy(&script))
         }
-    }?;
-    Ok(ExitCode::SUCCESS)
+    };
+    if line.prints_messages() {
+        output::print(&diagnostics::finished(result.is_ok()))?;
+    }
+    result.map(|()| ExitCode::SUCCESS)
 }

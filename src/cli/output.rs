@@ -10,10 +10,11 @@ use clap::ValueEnum;
 use super::args::Reporting;
 use crate::files;
 use crate::model::Events;
+use crate::report::diagnostics::{self, MessageFormat};
 use crate::report::terminal::Layout;
 use crate::report::{self, Format, Report};
 use crate::store::Store;
-use crate::workspace::Location;
+use crate::workspace::{Location, Package, Packages, Workspace};
 
 /// `FORMAT`, or `FORMAT=FILE`.
 #[derive(Debug, Clone)]
@@ -55,12 +56,17 @@ pub fn deliver(
     store: &Store,
     events: Events,
 ) -> Result<()> {
-    let layout = Layout { locating_flags: location.locating_flags(), ..reporting.layout.clone() };
+    let messages = reporting.message_format.filter(|format| *format != MessageFormat::Human);
+    let has_links = supports_hyperlinks::on(supports_hyperlinks::Stream::Stdout);
+    let workspace =
+        (messages.is_some() || has_links).then(|| Workspace::load(location, &Packages::default()).ok()).flatten();
+    let links_from = workspace.as_ref().filter(|_| has_links).map(|workspace| workspace.root.clone());
+    let layout = Layout { locating_flags: location.locating_flags(), links_from, ..reporting.layout.clone() };
     let page = store.path(Format::Html.file_name());
     let wants_page = (reporting.html || reporting.open).then_some(Output { format: Format::Html, file: None });
     let mut printed = None;
     for Output { format, file } in reporting.format.iter().chain(&wants_page) {
-        if file.is_none() && printed.is_none() && *format != Format::Html {
+        if file.is_none() && printed.is_none() && messages.is_none() && *format != Format::Html {
             printed = Some(*format);
             continue;
         }
@@ -70,7 +76,7 @@ pub fn deliver(
             path.set_file_name("whole.json");
         }
         let text = report::render(report, *format, &layout)?;
-        files::write(
+        files::deliver(
             &path,
             if *format == Format::Terminal { anstream::adapter::strip_str(&text).to_string() } else { text },
         )?;
@@ -87,12 +93,33 @@ pub fn deliver(
     {
         events.warn(format!("cannot start a browser ({error}); open `{page}` yourself"));
     }
+    if let Some(format) = messages {
+        return print(&diagnostics::render(
+            report,
+            format,
+            &workspace.iter().flat_map(|it| &it.packages).filter_map(origin).collect(),
+        ));
+    }
     match printed.unwrap_or(Format::Terminal) {
         // The gate's own message lists what fails.
         Format::Terminal if report.is_of_check() && layout.is_of_run => Ok(()),
         Format::Terminal => print_styled(&report::render(report, Format::Terminal, &layout)?),
         other => print(&report::render(report, other, &layout)?),
     }
+}
+
+/// A package's name, and how cargo's messages name it and its first target.
+fn origin(package: &Package) -> Option<(String, serde_json::Value)> {
+    let own = package.targets.iter().min_by_key(|target| target.kind)?;
+    let target = serde_json::json!({
+        "kind": [own.kind.name()], "crate_types": own.crate_types, "name": own.name, "src_path": own.root_file,
+        "edition": own.edition.to_string(),
+    });
+    let manifest = package.folder.join("Cargo.toml");
+    Some((
+        package.name.clone(),
+        serde_json::json!({ "package_id": package.id, "manifest_path": manifest, "target": target }),
+    ))
 }
 
 /// Drops the colours where they are not wanted.

@@ -26,7 +26,8 @@ pub fn misfit(report: &Report, file: &str, coverage: &FileCoverage) -> Option<St
         return Some(format!("it has a function at {file}:{line}, where none starts"));
     }
     // Within a function, empty lines and comments may be counted too.
-    let functions: Vec<&Function> = report.functions.iter().filter(|function| function.file == file).collect();
+    let functions: Vec<&Function> =
+        report.functions.iter().filter(|it| it.file == file && it.written_by.is_none()).collect();
     let is_inside = |line: usize| functions.iter().any(|function| (function.line..=function.end_line).contains(&line));
     let mut edges = functions.iter().flat_map(|f| [f.line.saturating_sub(1), f.end_line.saturating_add(1)]);
     if let Some(line) = edges.find(|line| coverage.lines.contains_key(line) && is_void(*line) && !is_inside(*line)) {
@@ -37,6 +38,10 @@ pub fn misfit(report: &Report, file: &str, coverage: &FileCoverage) -> Option<St
     let has_attribute = |f: &Function| at(f.line.saturating_sub(1)).is_some_and(|text| text.ends_with(']'));
     let plain = functions.iter().copied().filter(is_counted).filter(|function| !has_attribute(function));
     let (found, moved): (Vec<&Function>, Vec<&Function>) = plain.partition(|function| starts.contains(&function.line));
+    // Tarpaulin names no more functions after one that has no lines, such as one for another platform.
+    if !found.is_empty() && moved.iter().all(|function| Some(&function.line) > starts.last()) {
+        return None;
+    }
     let first = moved.first().filter(|_| !starts.is_empty() && moved.len() > found.len().max(1))?;
     Some(format!("it has no function at {}, where `{}` starts", first.place(), first.name))
 }
@@ -59,6 +64,7 @@ mod tests {
     fn lines_of_another_text_are_told() {
         let complaint = |records: &str| matched(records).err().map(|error| error.to_string()).unwrap_or_default();
         assert_eq!(complaint("FN:1,outer\nDA:1,1\nDA:5,1\nDA:7,1"), "");
+        assert_eq!(complaint("FN:1,outer\nDA:1,1\nDA:4,1\nDA:10,1\nDA:11,1"), "");
         assert!(complaint("DA:14,1").contains("none of its lines is in a function"));
         assert!(complaint("DA:9999999,1").contains("the file ends at line 14"));
         assert!(complaint("FN:7,outer\nDA:7,1").contains("a function at src/lib.rs:7, where none starts"));

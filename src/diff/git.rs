@@ -6,6 +6,16 @@ use anyhow::{Context, Result, bail};
 use camino::Utf8Path;
 
 use super::unified::{self, FileChange};
+use crate::workspace::Workspace;
+
+pub fn head(workspace: &Workspace) -> Option<String> {
+    let output = Command::new("git")
+        .args(["rev-parse", "--short=12", "HEAD"])
+        .current_dir(workspace.repository()?)
+        .output()
+        .ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
 
 /// From the merge base of `reference` and `HEAD` to the files on disk. Paths are from the top of the repository.
 pub fn changes_since(reference: &str, root: &Utf8Path) -> Result<Vec<FileChange>> {

@@ -113,7 +113,7 @@ impl Session<'_> {
                 test_type: test_type.to_owned(),
                 tests: show::best_placed(report, function, test_type)
                     .into_iter()
-                    .map(key)
+                    .map(json::Test::key)
                     .take(MOST_TESTS + 1)
                     .collect(),
             })
@@ -152,8 +152,11 @@ impl Session<'_> {
         let case = |(change, site): (&deep::Change, &instrument::Site)| {
             let identity = identity(change);
             let (function, position) = known[&identity];
-            let tests =
-                show::best_placed(report, &report.functions[function], ALL).into_iter().map(key).take(1).collect();
+            let tests = show::best_placed(report, &report.functions[function], ALL)
+                .into_iter()
+                .map(json::Test::key)
+                .take(1)
+                .collect();
             let switches = vec![Switch { slots: vec![site.slot], choice: 0 }];
             Case { function, change: Some(position), key: identity.0, switches, test_type: ALL.to_owned(), tests }
         };
@@ -161,8 +164,4 @@ impl Session<'_> {
         plan.sites.extend(sites);
         cases
     }
-}
-
-fn key(test: &json::Test) -> TestKey {
-    TestKey::new(&test.package, &test.target, &test.name)
 }

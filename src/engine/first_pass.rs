@@ -12,11 +12,14 @@ use crate::diff::Touched;
 use crate::executor::Worker;
 use crate::failure::Failure;
 use crate::instrument::{self, Ability, Leaves, Plan, Site, compile_time, description};
-use crate::model::{FunctionKey, SkipReason, Test, counted};
+use crate::model::{DOC, FunctionKey, SkipReason, Test, TestKey, counted};
+use crate::report::{self, show};
 use crate::reuse::Memo;
 use crate::select::Filter;
 use crate::trial::{Goal, Search, Subject, TestHistory};
 use crate::verdict;
+
+const MOST_TEST_LINES: usize = 60;
 
 /// The trials of the first pass, and all that they need.
 struct Trials<'a> {
@@ -245,5 +248,21 @@ impl Session<'_> {
             analysis.functions.iter().map(|function| &function.file).chain(helpers).collect();
         let files = self.project.inventory.files.iter().filter(|file| needed.contains(&file.name));
         analysis.sources = files.map(|file| (file.name.clone(), file.text.clone())).collect();
+
+        let report = verdict::report(analysis);
+        let findings = report::findings::findings(&report);
+        let named = findings
+            .iter()
+            .flat_map(|it| it.test_types.iter().map(|name| show::best_placed(&report, it.function, name)));
+        let named: HashSet<TestKey> =
+            named.flat_map(|tests| tests.into_iter().take(show::NAMED_TESTS)).map(|test| test.key()).collect();
+        for test in analysis.tests.iter_mut().filter(|test| test.lines > 0 && named.contains(&test.key())) {
+            let lines = test
+                .place
+                .as_ref()
+                .and_then(|at| Some(self.project.inventory.file(&at.file)?.text.lines().skip(at.line - 1)));
+            let length = (test.lines + usize::from(test.target == DOC)).min(MOST_TEST_LINES);
+            test.source = lines.map(|lines| lines.take(length).collect::<Vec<_>>().join("\n"));
+        }
     }
 }

@@ -181,7 +181,7 @@ pub fn accept(location: &Location, reason: &str, events: Events) -> Result<Strin
     let mut accepted = earlier.updated(&report, &exists);
     let new = accepted.entries.iter_mut().filter(|(id, _)| !earlier.entries.contains_key(*id));
     let added = new.map(|(_, entry)| entry.reason = reason.to_owned()).count();
-    files::write(&workspace.root.join(FILE_NAME), accepted.write_over(&text)?)?;
+    files::deliver(&workspace.root.join(FILE_NAME), accepted.write_over(&text)?)?;
     if let Some(part) = report.part() {
         events.warn(format!(
             "the last run was only a part ({part}), so the entries that it did not look at stay as they are"

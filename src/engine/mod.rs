@@ -22,6 +22,7 @@ pub mod verifying;
 mod watcher;
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
@@ -34,9 +35,10 @@ pub use saved::{SavedRun, read_report};
 
 use crate::analysis::{self, Analysis};
 use crate::config::Config;
+use crate::diff::git;
 use crate::executor::{Places, Strays};
 use crate::failure::Failure;
-use crate::model::{ALL, CHECK, Events, INTEGRATION, TestType, UNIT, counted};
+use crate::model::{ALL, CHECK, Events, INTEGRATION, Stamp, TestType, UNIT, counted};
 use crate::process::interrupt;
 use crate::report::{self, Report};
 use crate::shim::RuntimeLibrary;
@@ -141,6 +143,10 @@ impl Setup<'_> {
 
         let mut analysis = Analysis {
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
+            stamp: Some(Stamp {
+                date: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+                commit: git::head(workspace),
+            }),
             scope: request.scope(&project, deep),
             test_types: [UNIT, INTEGRATION, ALL].map(TestType::from).into(),
             is_deep: deep.is_some(),
@@ -256,6 +262,7 @@ fn conclude(
     let before = known.as_ref().filter(|known| known.is_whole()).map(verdict::findings);
     let runs = saved::added(known, analysis, workspace);
     store.save(&runs, &report::json(&report)?)?;
+    saved::add_line_coverage(&mut report, &store);
     let overall = runs.narrowed.as_ref().and(before).map(|before| {
         let after = verdict::findings(&runs.whole);
         Overall { mended: before.difference(&after).count(), new: after.difference(&before).count(), left: after.len() }

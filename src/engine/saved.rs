@@ -62,8 +62,7 @@ impl SavedRun {
         let changed_files = changed_files(&runs.whole, &workspace);
         let mut report = verdict::report(&choose(runs, &workspace));
         accepted_or_none(&workspace, events).mark(&mut report);
-        let compared = files::recall::<Compared>(&store.own_path(LINE_COVERAGE_FILE));
-        report.line_coverage = compared.filter(|compared| compared.run == identity(&report)).map(|it| it.lines);
+        add_line_coverage(&mut report, &store);
         Ok(SavedRun { workspace, store, report, changed_files })
     }
 
@@ -73,8 +72,15 @@ impl SavedRun {
     }
 }
 
+pub fn add_line_coverage(report: &mut Report, store: &Store) {
+    let compared = files::recall::<Compared>(&store.own_path(LINE_COVERAGE_FILE));
+    report.line_coverage = compared.filter(|compared| compared.run == identity(report)).map(|it| it.lines);
+}
+
 fn identity(report: &Report) -> u64 {
-    stable_hash(format!("{} {:?}", report.scope.fingerprint, report.summary))
+    let ratios: Vec<_> =
+        report.summary.iter().map(|(name, summary)| (name, summary.checked, summary.covered)).collect();
+    stable_hash(format!("{} {ratios:?}", report.scope.fingerprint))
 }
 
 fn changed_files(analysis: &Analysis, workspace: &Workspace) -> Vec<String> {

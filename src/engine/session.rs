@@ -163,6 +163,7 @@ impl Session<'_> {
             place: test.place.clone(),
             lines: test.lines,
             text: text(test),
+            source: None,
             seconds: baseline.duration.as_micros() as f64 / 1e6,
             breadth: baseline.breadth,
             status: baseline.status.plain(),

@@ -50,6 +50,21 @@ impl SkipReason {
         }
     }
 
+    pub fn phrase(self) -> &'static str {
+        match self {
+            SkipReason::Trivial => "too plain to need a test",
+            SkipReason::DebugOutput => "only output for debugging",
+            SkipReason::NeverReturns => "it never returns",
+            SkipReason::Excluded => "you left it out",
+            SkipReason::NoValue => "we can build no value for its type",
+            SkipReason::ConstFn => "the compiler evaluates it",
+            SkipReason::DoesNotCompile => "its replacement does not compile",
+            SkipReason::FlakyTests => "a test that reaches it is flaky",
+            SkipReason::Sandbox => "the sandbox stops a test that reaches it",
+            SkipReason::UnheardTests => "a test that reaches it gives no evidence",
+        }
+    }
+
     /// Whether it is about the tests that reach the function, and not about the function.
     pub fn is_lack_of_evidence(self) -> bool {
         matches!(self, SkipReason::FlakyTests | SkipReason::Sandbox | SkipReason::UnheardTests)

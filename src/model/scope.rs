@@ -53,3 +53,13 @@ impl Scope {
         self.function_filters.iter().chain(&self.test_filters).cloned().chain(shard).collect()
     }
 }
+
+/// When a run was made, and of what.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Stamp {
+    /// In UTC, as RFC 3339 has it.
+    pub date: String,
+    /// Git's `HEAD`. The files may have differed from it.
+    pub commit: Option<String>,
+}

@@ -1,8 +1,16 @@
 //! What is worth telling about a report, in words that every format shares.
 
-use super::model::{Function, Report, Test, TrialResult, Verdict};
+use super::model::{Function, Report, Test, TestStatus, TrialResult, Verdict};
 use crate::model::{ALL, DOC, Effect, elided};
 
+/// What to call the tests that give no evidence.
+pub const LEFT_OUT: [(TestStatus, &str); 5] = [
+    (TestStatus::Flaky, "flaky tests, left out:"),
+    (TestStatus::NeedsEarlierTest, "tests that pass only after another test, left out:"),
+    (TestStatus::Sandbox, "tests that write outside the sandbox, left out:"),
+    (TestStatus::Disturbed, "tests that fail only in our build, left out:"),
+    (TestStatus::Failing, "failing tests, left out:"),
+];
 const LONGEST_VALUES: usize = 160;
 
 /// A function that is unchecked, or partly checked, by some test types for one reason.

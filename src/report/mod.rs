@@ -19,6 +19,7 @@ pub mod tests;
 
 use anyhow::{Context, Result, bail};
 
+pub use ci::diagnostics;
 pub use model::Report;
 pub use patch::patch;
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use super::depth::{Change, ChangeStatus, Depth};
-use crate::model::{ALL, CHECK, Cause, Damage, Explanation, Minor, Place, SkipReason, test_label};
+use crate::model::{ALL, CHECK, Cause, Damage, Explanation, Minor, Place, SkipReason, Stamp, TestKey, test_label};
 pub use crate::model::{Bytes, Helper, ReturnKind, Scope, TestStatus};
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -20,6 +20,8 @@ pub struct Report {
     pub schema_version: u32,
     /// The release of cargo-discover that wrote it.
     pub tool_version: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stamp: Option<Stamp>,
     /// Whether the run was interrupted, or ran out of its time. The functions that it did not finish are then left out.
     pub partial: bool,
     /// The ids of those functions, if it got as far as knowing them.
@@ -230,6 +232,9 @@ pub struct Test {
     pub place: Option<Place>,
     /// How many lines it has, or 0 where that is not known.
     pub lines: usize,
+    /// Its first lines, if a finding names it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     /// How long it took unchanged.
     pub seconds: f64,
     /// How many measured functions it runs.
@@ -359,6 +364,10 @@ pub fn combined_result(trials: &BTreeMap<String, Trial>, test_type: &str) -> Opt
 }
 
 impl Test {
+    pub fn key(&self) -> TestKey {
+        TestKey::new(&self.package, &self.target, &self.name)
+    }
+
     /// Its name, with enough to find it.
     pub fn label(&self) -> String {
         test_label(&self.name, self.place.as_ref(), &self.package, &self.target)

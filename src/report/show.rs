@@ -8,6 +8,8 @@ use super::model::{ChangeStatus, Evidence, Function, Replacement, Report, Test, 
 use super::text::{BAD, BOLD, DIM, GOOD, HINT, PLAIN, cell, paint, paragraphs, table, verdict_style};
 use crate::model::{ALL, DOC, SkipReason, UNIT, counted, elided, nearest};
 
+/// How many of a finding's tests the page names, and shows the source of.
+pub const NAMED_TESTS: usize = 3;
 const MOST_TESTS: usize = 8;
 const LONGEST_VALUE: usize = 60;
 const MOST_LINES: usize = 30;
@@ -60,7 +62,7 @@ fn place(wanted: &str) -> Option<(String, usize)> {
 }
 
 /// `a::Cart::fmt` for `a::<Cart as Display>::fmt`.
-fn without_trait(name: &str) -> String {
+pub fn without_trait(name: &str) -> String {
     let parts = name
         .split_once('<')
         .and_then(|(module, rest)| Some((module, rest.split_once(" as ")?.0, rest.rsplit_once(">::")?.1)));
@@ -197,15 +199,17 @@ pub fn best_placed<'a>(report: &'a Report, function: &Function, test_type: &str)
 
 /// What to do about a function, in a sentence, if anything.
 pub fn advice(report: &Report, function: &Function) -> Option<String> {
-    if let Some(explanation) = &function.explanation {
+    advice_for(report, function, ALL)
+}
+
+/// The same, for someone who cares about one type of test. `all` stands for any.
+pub fn advice_for(report: &Report, function: &Function, wanted: &str) -> Option<String> {
+    if let Some(explanation) = function.explanation.as_ref().filter(|it| [ALL, &it.test_type].contains(&wanted)) {
         return Some(explanation.advice.clone());
     }
     let weakest = [Verdict::Unchecked, Verdict::PartlyChecked].into_iter().find_map(|verdict| {
-        [ALL]
-            .into_iter()
-            .chain(report.own_types())
-            .find(|name| function.verdict(name) == verdict)
-            .map(|name| (verdict, name))
+        let mut types = [wanted].into_iter().chain(report.own_types().filter(|_| wanted == ALL));
+        types.find(|name| function.verdict(name) == verdict).map(|name| (verdict, name))
     });
     let what = if function.replacements.first().is_some_and(|first| ["()", "Ok(())"].contains(&&*first.value)) {
         "does"
@@ -227,10 +231,10 @@ pub fn advice(report: &Report, function: &Function) -> Option<String> {
                 listed(&passing.map(Replacement::phrase).collect::<Vec<_>>())
             )
         }
-        _ if function.crash_only.iter().any(|name| name == ALL) => {
-            format!("in {}, assert on what `{}` {what}", label(ALL)?, function.name)
+        _ if function.crash_only.iter().any(|name| name == wanted) => {
+            format!("in {}, assert on what `{}` {what}", label(wanted)?, function.name)
         }
-        (None, None) if function.verdict(ALL) == Verdict::NotCovered => "write a test that calls it".to_owned(),
+        (None, None) if function.verdict(wanted) == Verdict::NotCovered => "write a test that calls it".to_owned(),
         _ if function.needs_rebuild => "run with `--rebuild`, which really replaces its body".to_owned(),
         (None, Some(SkipReason::NoValue)) => {
             format!("give a value for `{}` under [workspace.metadata.discover.values]", function.skip_note.as_ref()?)

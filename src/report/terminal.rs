@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::explanation;
-use super::findings::{Finding, command, findings, listed, percentage};
-use super::model::{Function, Report, ReturnKind, Summary, TestStatus, TrialResult, Verdict};
-use super::text::{BAD, BOLD, Cell, DIM, DOUBTFUL, HINT, PLAIN, cell, paint, paragraphs, table, verdict_style};
+use super::findings::{Finding, LEFT_OUT, command, findings, listed, percentage};
+use super::model::{Function, Report, ReturnKind, Summary, TrialResult, Verdict};
+use super::text::{
+    BAD, BOLD, Cell, DIM, DOUBTFUL, HINT, PLAIN, cell, paint, paragraphs, table, verdict_style, with_link,
+};
 use crate::model::{ALL, SkipReason, counted, elided, some_of};
 
 pub const MOST_FINDINGS: usize = 30;
@@ -29,6 +31,9 @@ pub struct Layout {
     /// The same, for those that only `report` takes.
     #[arg(skip)]
     pub report_flags: &'static str,
+    /// The workspace's folder, if the terminal can make links.
+    #[arg(skip)]
+    pub links_from: Option<camino::Utf8PathBuf>,
     /// Whether the report is of the run that has just ended.
     #[arg(skip)]
     pub is_of_run: bool,
@@ -67,7 +72,11 @@ pub fn render(report: &Report, layout: &Layout) -> String {
     }
     let shown = if layout.all_findings { findings.len() } else { findings.len().min(MOST_FINDINGS) };
     let folded = accepted.split_off(if layout.all_findings { accepted.len() } else { 0 }).len();
-    let mut list = table(&findings[..shown].iter().chain(&accepted).map(finding_row).collect::<Vec<_>>(), "<");
+    let rows = || findings[..shown].iter().chain(&accepted);
+    let list = table(&rows().map(finding_row).collect::<Vec<_>>(), "<");
+    let linked =
+        |(line, finding): (&str, &Finding)| with_link(line, &finding.function.place(), layout.links_from.as_deref());
+    let mut list: String = list.split_inclusive('\n').zip(rows()).map(linked).collect();
     list += &layout.more(findings.len() - shown, "more");
     list += &layout.more(of_examples, "that only doctests pass through unchecked");
     list += &layout.more(folded, "accepted");
@@ -225,14 +234,7 @@ fn notes(report: &Report) -> String {
     if let Some(names) = some_of(crash_only) {
         note(DOUBTFUL, "noticed only by a crash or a limit:", names);
     }
-    let statuses = [
-        (TestStatus::Flaky, "flaky tests, left out:"),
-        (TestStatus::NeedsEarlierTest, "tests that pass only after another test, left out:"),
-        (TestStatus::Sandbox, "tests that write outside the sandbox, left out:"),
-        (TestStatus::Disturbed, "tests that fail only in our build, left out:"),
-        (TestStatus::Failing, "failing tests, left out:"),
-    ];
-    for (status, label) in statuses {
+    for (status, label) in LEFT_OUT {
         if let Some(names) =
             some_of(report.tests.iter().filter(|test| test.status == status).map(|test| test.name.clone()))
         {

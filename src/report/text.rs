@@ -1,9 +1,12 @@
 //! Columns and colours for the terminal.
 
 use anstyle::{AnsiColor, Style};
+use camino::Utf8Path;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use unicode_width::UnicodeWidthStr;
 
 use super::model::Verdict;
+use crate::model::Place;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -27,6 +30,15 @@ pub fn paint(style: Style, text: impl std::fmt::Display) -> String {
     let printable: String =
         text.to_string().chars().map(|c| if c.is_control() && c != '\t' { '\u{fffd}' } else { c }).collect();
     format!("{style}{printable}{style:#}")
+}
+
+/// The line, with its mention of a place as a link to that file under `root`.
+pub fn with_link(line: &str, place: &Place, root: Option<&Utf8Path>) -> String {
+    const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b':');
+    let Some(root) = root else { return line.to_owned() };
+    let path = root.join(&place.file).as_str().replace('\\', "/");
+    let (address, shown) = (utf8_percent_encode(path.trim_start_matches('/'), UNSAFE), place.to_string());
+    line.replacen(&shown, &format!("\x1b]8;;file:///{address}#{}\x1b\\{shown}\x1b]8;;\x1b\\", place.line), 1)
 }
 
 pub type Cell = (Style, String);

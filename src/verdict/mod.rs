@@ -21,6 +21,7 @@ pub fn report(analysis: &Analysis) -> Report {
     let mut report = Report {
         schema_version: SCHEMA_VERSION,
         tool_version: analysis.tool_version.clone(),
+        stamp: analysis.stamp.clone(),
         partial: analysis.is_partial,
         scope: analysis.scope.clone(),
         test_types: analysis.test_types.iter().map(ToString::to_string).collect(),
@@ -231,6 +232,7 @@ fn test(record: &TestRecord) -> json::Test {
         test_type: record.test_type.to_string(),
         place: record.place.clone(),
         lines: record.lines,
+        source: record.source.clone(),
         seconds: record.seconds,
         reaches: record.breadth,
         status: record.status,

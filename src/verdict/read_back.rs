@@ -10,6 +10,7 @@ pub fn read_back(report: &Report) -> Analysis {
     let new_gaps = report.functions.iter().filter(|function| function.is_new_gap);
     Analysis {
         tool_version: report.tool_version.clone(),
+        stamp: report.stamp.clone(),
         scope: report.scope.clone(),
         test_types: report.test_types.iter().map(|name| name.as_str().into()).collect(),
         tests: report.tests.iter().map(test).collect(),
@@ -32,6 +33,7 @@ fn test(entry: &json::Test) -> TestRecord {
         test_type: entry.test_type.as_str().into(),
         place: entry.place.clone(),
         lines: entry.lines,
+        source: entry.source.clone(),
         seconds: entry.seconds,
         breadth: entry.reaches,
         status: entry.status,

@@ -7,17 +7,19 @@ import { inBrowser } from "./browser.js";
 
 const [url, damaged] = process.argv.slice(2).map((path) => pathToFileURL(path).href);
 
+const IS_EVEN = "more::<Number as Parity>::is_even";
+
 await inBrowser(async (page) => {
   /** @param {string} selector */
   const texts = (selector) => page.locator(selector).allTextContents();
-  const names = () => texts("#functions code");
+  const names = () => texts("#functions a");
   const paths = () => texts("#files a");
   /** @param {string} address */
   const loadAfresh = (address) => page.goto("about:blank").then(() => page.goto(address));
 
   // The worst comes first.
   await page.goto(url);
-  assert.deepEqual(await names(), ["markup", "more::is_even", "more::unused", "double", "more::nothing"]);
+  assert.deepEqual(await names(), ["markup", IS_EVEN, "more::unused", "double", "more::nothing"]);
   assert.deepEqual(await paths(), ["src/lib.rs", "src/more.rs"]);
 
   // Sorting, by keyboard.
@@ -29,7 +31,11 @@ await inBrowser(async (page) => {
 
   // Filters.
   await page.fill("#text", "MORE even");
-  assert.deepEqual([await names(), await paths()], [["more::is_even"], ["src/more.rs"]]);
+  assert.deepEqual([await names(), await paths()], [[IS_EVEN], ["src/more.rs"]]);
+  for (const text of ["Number::is_even", "more.rs:1", "./src/more.rs:1:5"]) {
+    await page.fill("#text", text);
+    assert.deepEqual(await names(), [IS_EVEN]);
+  }
   await page.fill("#text", "");
   await page.selectOption("#verdict", "unchecked");
   assert.deepEqual(await names(), ["markup"]);
@@ -37,17 +43,24 @@ await inBrowser(async (page) => {
   assert.deepEqual(await names(), ["double"]);
   assert.deepEqual(await texts("#count"), ["1 of 5 functions"]);
 
+  // A reload keeps the view.
+  await loadAfresh(page.url());
+  assert.deepEqual([await names(), await texts("[aria-sort=descending]")], [["double"], ["Discovery"]]);
+
   // A function opens with the chosen type's verdict, which follows the menu.
   await page.getByRole("link", { name: "double" }).press("Enter");
   await page.locator(".card[open][data-verdict=unchecked]").waitFor();
+  const shown = () => Promise.all([".card[open] .next:visible", ".survivor"].map((each) => page.locator(each).count()));
+  assert.deepEqual(await shown(), [1, 0]);
   await page.selectOption("#type", "unit");
-  assert.deepEqual(await texts(".card[open] > summary .badge"), ["checked"]);
+  assert.deepEqual([await texts(".card[open] > summary .badge"), await shown()], [["checked"], [0, 1]]);
+  await page.selectOption("#type", "all");
   const link = page.url();
 
-  // Going back keeps the filters.
+  // Going back gives the view that was left.
   await page.goBack();
-  await page.locator("#functions").waitFor();
-  assert.deepEqual(await names(), ["markup"]);
+  await page.locator("#functions a:focus").waitFor();
+  assert.deepEqual(await names(), ["double"]);
 
   // The link works on load, and the evidence is text.
   await loadAfresh(link);
@@ -66,6 +79,37 @@ await inBrowser(async (page) => {
   assert.deepEqual(await texts(".line"), written);
   await page.locator(".card[open] a[data-at='14']").first().click();
   await page.locator(".line[data-line='14']:focus").waitFor();
+
+  // From the overview: the tests that were left out, the survivors, and the view of the tests.
+  await loadAfresh(url);
+  assert.deepEqual(await texts(".notice code"), ["broken</script>"]);
+  await page.getByRole("link", { name: "The surviving changes" }).click();
+  await page.locator("#functions a:focus").waitFor();
+  assert.deepEqual(await names(), ["double"]);
+  await page.getByRole("link", { name: "The tests" }).click();
+  await page.locator("#tests").waitFor();
+
+  // On a phone: step through the findings, by button and by key, and come back to the same place.
+  await page.setViewportSize({ width: 390, height: 500 });
+  await loadAfresh(url);
+  await page.getByRole("button", { name: "Next finding" }).click();
+  await page.locator(".card[open] .patch").waitFor();
+  assert.match(await page.locator(".card[open] .patch").innerText(), /^\+tests::"doubles" <\/script><!--<b>/);
+  await page.locator(".card[open]").getByText("its source").click();
+  assert.match(await page.locator(".card[open] .test pre").innerText(), /super::markup\("a"\);/);
+  assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+  assert((await page.locator("#filters").evaluate((bar) => bar.clientHeight)) < 60);
+  const scrolled = () => page.evaluate(() => Math.round(scrollY));
+  await page.evaluate(() => scrollTo(0, 123));
+  await page.keyboard.press("n");
+  await page.locator(".card[open] > summary", { hasText: "double" }).waitFor();
+  const second = await scrolled();
+  await page.goBack();
+  await page.locator(".card[open] .patch").waitFor();
+  assert.equal(await scrolled(), 123);
+  await page.goForward();
+  await page.locator(".card[open] > summary", { hasText: "double" }).waitFor();
+  assert.equal(await scrolled(), second);
 
   await loadAfresh(`${url}#fn=gone%`);
   assert(await page.isVisible("#lost"));

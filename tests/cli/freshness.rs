@@ -94,7 +94,7 @@ fn outcome(run: Run) -> (Option<i32>, Value) {
     fn strip(value: &mut Value) {
         match value {
             Value::Object(fields) => {
-                fields.retain(|key, _| key != "seconds" && key != "noticed_by");
+                fields.retain(|key, _| !["seconds", "noticed_by", "stamp"].contains(&key.as_str()));
                 fields.values_mut().for_each(strip);
             }
             Value::Array(items) => items.iter_mut().for_each(strip),

@@ -48,10 +48,19 @@ pub fn awkward() -> (Project, Value) {
     report["functions"][0]["changes"] = json!([{
         "family": "arithmetic", "line": 3, "bytes": { "start": start, "end": start + 5 },
         "replacement": "n + 2", "description": "`n * 2` to `n + 2`",
-        "statuses": { "all": "survived" }, "reached_by": reached_by, "trials": {},
+        "statuses": { "all": "survived", "unit": "survived" }, "reached_by": reached_by, "trials": {},
     }]);
     report["deep"] = json!({ "all": { "killed": 3, "survived": 1, "not_covered": 0, "errors": 0, "total": 4 } });
     report["line_coverage"] = json!({ "test_type": "all", "lines": 20, "covered": 16, "checked": 13 });
+    let patch =
+        json!({ "file": "<i>.rs", "line": 1, "byte": 0, "added": AWKWARD_NAME, "diff": format!("+{AWKWARD_NAME}") });
+    report["functions"][1]["explanation"] = json!({ "cause": "not-asserted", "test_type": "all", "text": AWKWARD_NAME, "advice": AWKWARD_NAME, "patch": patch });
+    report["functions"][1]["accepted_reason"] = AWKWARD_NAME.into();
+    report["functions"][2]["name"] = "more::<Number as Parity>::is_even".into();
+    report["tests"].as_array_mut().unwrap().push(json!({
+        "name": "broken</script>", "package": "demo", "target": "lib", "type": "unit", "lines": 0, "seconds": 0, "reaches": 0, "status": "failing",
+    }));
+    report["scope"]["matrix"] = true.into();
     project.write("saved.json", report.to_string());
     (project, report)
 }
@@ -87,7 +96,7 @@ fn the_page_holds_the_figures_and_keeps_text_as_text() {
     let (project, mut report) = awkward();
     let whole = page(&project, "saved");
     assert!(whole.contains("<strong>66.7%</strong><small>2/3</small>"));
-    assert!(whole.contains("line coverage (all)") && whole.contains("<small>13/16</small>"));
+    assert!(whole.contains("line coverage (all)") && whole.contains("<strong>65.0%</strong><small>13/20</small>"));
     assert!(whole.contains(r#"<th scope="row">all</th><td class="number">75.0%</td>"#));
     assert!(whole.contains("&lt;/script&gt;&lt;!-- &lt;script&gt; &amp;amp;"));
     // One for each file, the index and the program.

@@ -153,3 +153,38 @@ fn the_next_step_works_from_where_the_run_was_started() {
     let (_, next) = run.out.split_once("next: cargo discover ").unwrap();
     from_outside(next).prints("not-asserted");
 }
+
+#[test]
+fn an_editor_gets_cargos_own_messages_with_the_patch_as_a_suggestion() {
+    use cargo_metadata::Message;
+    let project = Project::library("pub fn é(n: u8) -> u8 { n + 2 }\n#[test]\nfn t() {\n    é(1);\n}\n");
+    let run = project.discover("--lib --explain --message-format json").exits(0);
+    let messages: Vec<Message> = Message::parse_stream(run.out.as_bytes()).map(Result::unwrap).collect();
+    let [Message::CompilerMessage(finding), Message::BuildFinished(end)] = &messages[..] else { panic!("{}", run.out) };
+    let (span, children) = (&finding.message.spans[0], &finding.message.children);
+    assert_eq!(
+        (&*span.file_name, span.line_start, span.column_start, span.column_end, end.success),
+        ("src/lib.rs", 1, 8, 9, true)
+    );
+    assert!(finding.package_id.repr.contains("demo") && children[0].message.starts_with("not-asserted"));
+    assert_eq!(children[2].spans[0].suggested_replacement.as_deref(), Some("    assert_eq!(é(1), 3);\n"));
+    project.discover("report --message-format short").prints("src/lib.rs:1:8: warning: `é` is unchecked");
+    project.discover("check --lib --message-format json").exits(2).prints(r#""success":false"#);
+    Run::of(project.tool("report --color always").env("FORCE_HYPERLINK", "1"))
+        .prints("my%20project/src/lib.rs#1\x1b\\src/lib.rs:1");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_report_is_written_through_a_link_and_junit_names_are_unique() {
+    let project = Project::library(
+        "pub struct P<T>(T); impl P<u8> { pub fn f(&self) -> u8 { self.0 + 2 } } impl P<i8> { pub fn f(&self) -> i8 { self.0 + 2 } }
+        #[test] fn t() { P(1_u8).f(); P(1_i8).f(); }",
+    );
+    std::os::unix::fs::symlink("real.xml", project.root.join("link.xml")).unwrap();
+    project
+        .discover("--lib --format junit=link.xml --format markdown=/dev/stdout")
+        .exits(0)
+        .prints("## cargo discover");
+    assert!(project.root.join("link.xml").is_symlink() && project.read("real.xml").contains(r#"name="P::f#2""#));
+}

@@ -31,7 +31,9 @@ fn case(report: &Report, function: &Function, test_type: &str) -> Option<TestCas
         Verdict::NotCovered => return None,
     };
     status.set_description(format!("{path}:{}: {message}", function.line)).set_message(message);
-    let mut case = TestCase::new(function.name.as_str(), status);
+    // The id numbers the functions that have one name, and CI services fold equal names together.
+    let mut case =
+        TestCase::new(function.id.strip_prefix(&format!("{}:", function.file)).unwrap_or(&function.id), status);
     case.set_classname(format!("{test_type}: {path}"));
     case.extra.extend([("file".into(), path.into()), ("line".into(), function.line.to_string().into())]);
     Some(case)

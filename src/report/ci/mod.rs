@@ -1,6 +1,7 @@
 //! The formats for CI services. Their paths are from the top of the repository.
 
 pub mod badge;
+pub mod diagnostics;
 pub mod github;
 pub mod gitlab;
 pub mod junit;

@@ -22,25 +22,33 @@ pub fn render(report: &Report) -> Markup {
                 tbody {
                     @for name in &report.test_types {
                         @let summary = report.summary_of(name);
-                        (row(name, &counted(measured, "function"), measured, summary.covered, summary.checked))
+                        (row(name, &counted(measured, "function"), [measured, summary.covered, summary.checked], summary.covered))
                     }
                     @if let Some(lines) = &report.line_coverage {
-                        @let name = format!("line coverage ({})", lines.test_type);
-                        (row(&name, &counted(lines.lines, "line"), lines.lines, lines.covered, lines.checked))
+                        @let name = format!("checked line coverage ({})", lines.test_type);
+                        (row(&name, &counted(lines.lines, "line"), [lines.lines, lines.covered, lines.checked], lines.lines))
                     }
                 }
             } }
+            p.ways {
+                a data-show="findings" href="#show=findings" { "The findings" }
+                @if report.deep.is_some() { a data-show="survivors" href="#show=survivors" { "The surviving changes" } }
+                @if report.scope.matrix { a #to-tests href="#view=tests" { "The tests" } }
+                @if let accepted @ 1.. = all.accepted { span.dim { (accepted) " of the unchecked functions accepted" } }
+                @if let pooled @ 1.. = all.pooled { span.dim { (counted(pooled, "verdict")) " from a pool" } }
+            }
             (depth(report))
         }
     }
 }
 
-fn row(name: &str, out_of: &str, whole: usize, covered: usize, checked: usize) -> Markup {
+/// The bold figure is the share of `base` that is checked.
+fn row(name: &str, out_of: &str, [whole, covered, checked]: [usize; 3], base: usize) -> Markup {
     html! {
         tr {
             th scope="row" { (name) small { "of " (out_of) } }
             td.bars { (bar("covered", covered, whole)) (bar("checked", checked, whole)) }
-            td.number { strong { (percentage(checked, covered)) } small { (checked) "/" (covered) } }
+            td.number { strong { (percentage(checked, base)) } small { (checked) "/" (base) } }
         }
     }
 }
@@ -73,5 +81,8 @@ fn depth(report: &Report) -> Markup {
                 @for count in [depth.killed, depth.survived, depth.not_covered, depth.errors] { td.number { (count) } }
             } } }
         } }
+        @if let Some((depth, score)) = deep.get(ALL).and_then(|it| Some((it, it.score_without_no_difference?))) {
+            p.dim { "Without the " (counted(depth.no_difference, "survivor")) " that no generated input tells apart, the score is " (format!("{:.1}%", 100.0 * score)) "." }
+        }
     }
 }

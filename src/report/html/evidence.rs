@@ -1,66 +1,107 @@
 //! The card above a function: its verdicts, the evidence for them, and what to do next.
 
+use std::collections::BTreeMap;
+
 use maud::{Markup, html};
 
-use super::badge;
-use crate::model::{ALL, Place, counted};
-use crate::report::findings::{listed, passing_values};
+use super::{badge, highlight, prose};
+use crate::model::{ALL, Explanation, Place, counted, elided};
+use crate::report::explanation::CAVEAT;
+use crate::report::findings::listed;
 use crate::report::model::{Change, ChangeStatus, Function, Report, Test, TestStatus, Trial, TrialResult, Verdict};
-use crate::report::show::{advice, best_placed};
+use crate::report::show::{NAMED_TESTS, advice_for, best_placed};
 
-/// The script lists the rest on demand, or the page would grow with functions × tests.
-const MOST_TESTS: usize = 3;
+const LONGEST_VALUE: usize = 80;
 
+/// What has `data-types` is shown only while one of those test types is chosen.
 pub fn card(report: &Report, function: &Function, position: usize) -> Markup {
-    let survivors: Vec<&Change> = survivors(function).collect();
     let reaching_types = report.own_types().filter(|name| function.reached_by.contains_key(*name));
+    let mut steps: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for name in report.test_types.iter().filter(|name| !function.is_accepted(name)) {
+        advice_for(report, function, name).into_iter().for_each(|advice| steps.entry(advice).or_default().push(name));
+    }
     html! {
         details.card data-function=(position) {
             // The script fills in the verdict and its reason, for the chosen test type.
             summary {
                 span.badge {} " " code { (function.name) } " " span.reason.dim {}
                 @if function.out_of_date { span.warning { " out of date" } }
-                @if !survivors.is_empty() { span.warning { " ◆ " (counted(survivors.len(), "surviving change")) } }
             }
-            @if let Some(advice) = advice(report, function) { p.next { strong { "Next: " } (prose(&advice)) } }
+            @for (advice, types) in &steps { p.next data-types=(types.join(" ")) { strong { "Next: " } (prose(advice)) } }
+            @if let Some(reason) = &function.accepted_reason { p { strong { "Accepted: " } (reason) } }
+            @if let Some(damage) = &function.damage { p { strong { "Damage: " } (damage.phrase()) } }
+            @if let Some(it) = &function.explanation { (explanation(report, it)) }
             p.verdicts {
                 @for name in &report.test_types { span { (name) ": " (badge(function.verdict(name))) } }
                 a.permalink { "Link to this function" }
             }
             @for name in reaching_types { (by_type(report, function, name)) }
-            @if !survivors.is_empty() {
-                h3 { "Small changes that no test notices" }
-                ul { @for change in survivors { li { "line " (change.line) ": " (prose(&change.description)) } } }
+            @let types = surviving_types(report, function.changes.iter());
+            @if !types.is_empty() {
+                div data-types=(types) {
+                    h3 { "Small changes that these tests do not notice" }
+                    ul { @for change in &function.changes {
+                        @let types = surviving_types(report, [change].into_iter());
+                        @if !types.is_empty() { li data-types=(types) { "line " (change.line) ": " (prose(&change.summary())) } }
+                    } }
+                }
             }
         }
     }
 }
 
-pub fn survivors(function: &Function) -> impl Iterator<Item = &Change> {
-    function.changes.iter().filter(|change| change.status(ALL) == ChangeStatus::Survived)
+/// The test types that any of the changes survives, with spaces between.
+pub fn surviving_types<'a>(report: &Report, changes: impl Iterator<Item = &'a Change> + Clone) -> String {
+    let survives = |name: &&String| changes.clone().any(|change| change.status(name) == ChangeStatus::Survived);
+    report.test_types.iter().filter(survives).map(String::as_str).collect::<Vec<_>>().join(" ")
 }
 
-/// What the verdict of a test type does not say by itself. It may be empty.
-pub fn reason(report: &Report, function: &Function, test_type: &str) -> String {
-    match function.verdict(test_type) {
-        Verdict::Unchecked | Verdict::PartlyChecked => {
-            let checks_more = |other: &&str| {
-                function.verdict(test_type) == Verdict::Unchecked && function.verdict(other).is_checked()
-            };
-            let checkers: Vec<&str> = report.own_types().filter(checks_more).collect();
-            let pooled = if function.pooled.iter().any(|name| name == test_type) { " (pooled)" } else { "" };
-            let passing = passing_values(function, test_type) + pooled;
-            if checkers.is_empty() { passing } else { format!("{passing}; checked by {} tests", listed(&checkers)) }
+fn explanation(report: &Report, it: &Explanation) -> Markup {
+    html! {
+        h3 { "Why: " (it.cause.name().replace('-', " ")) }
+        p { (prose(&it.text)) @if let Some(at) = &it.place { " The test's call is at " (place(report, at)) "." } }
+        @if let Some(patch) = &it.patch {
+            h3 { "A patch for " code { (patch.file) } }
+            p.dim { (CAVEAT) }
+            pre.patch tabindex="0" { @for line in patch.diff.lines() { span.good[line.starts_with('+')] { (line) "\n" } } }
         }
-        Verdict::Checked if function.crash_only.iter().any(|name| name == test_type) => {
-            "only by a crash or a limit".to_owned()
-        }
-        Verdict::Skipped => {
-            let parts = [function.skip_reason.map(|reason| reason.name()), function.skip_note.as_deref()];
-            parts.into_iter().flatten().collect::<Vec<_>>().join(": ")
-        }
-        Verdict::Checked | Verdict::NotCovered => String::new(),
     }
+}
+
+/// What the verdict of a test type does not say by itself, with code between backticks. It may be empty.
+pub fn reason(report: &Report, function: &Function, test_type: &str) -> String {
+    let has = |list: &[String]| list.iter().any(|name| name == test_type);
+    let types_that = |holds: fn(Verdict) -> bool| {
+        listed(&report.own_types().filter(|it| holds(function.verdict(it))).collect::<Vec<_>>())
+    };
+    let passing = function.replacements.iter().filter(|it| it.result(test_type) == Some(TrialResult::Passed));
+    let passing: Vec<String> =
+        passing
+            .map(|it| {
+                if it.value == "()" {
+                    it.phrase().to_owned()
+                } else {
+                    format!("`{}`", elided(&it.value, LONGEST_VALUE))
+                }
+            })
+            .collect();
+    let (verdict, checkers, missers) =
+        (function.verdict(test_type), types_that(Verdict::is_checked), types_that(|it| it == Verdict::Unchecked));
+    let survivors = function.changes.iter().filter(|change| change.status(test_type) == ChangeStatus::Survived).count();
+    let note = function.skip_note.as_ref().map(|note| format!(": `{note}`")).unwrap_or_default();
+    let parts = [
+        function.is_accepted(test_type).then(|| "accepted".to_owned()),
+        (!passing.is_empty()).then(|| format!("tests pass with {}", passing.join(" and "))),
+        has(&function.pooled).then(|| "tried in a pool".to_owned()),
+        (verdict == Verdict::Unchecked && !checkers.is_empty()).then(|| format!("checked by {checkers} tests")),
+        (test_type == ALL && verdict.is_checked() && !missers.is_empty())
+            .then(|| format!("unchecked by {missers} tests")),
+        has(&function.crash_only).then(|| "only by a crash or a limit".to_owned()),
+        function.skip_reason.filter(|_| verdict == Verdict::Skipped).map(|reason| format!("{}{note}", reason.phrase())),
+        function.minor.filter(|_| verdict == Verdict::Unchecked).map(|kind| kind.phrase().to_owned()),
+        (survivors > 0).then(|| format!("◆ {}", counted(survivors, "surviving change"))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
 fn by_type(report: &Report, function: &Function, test_type: &str) -> Markup {
@@ -71,13 +112,19 @@ fn by_type(report: &Report, function: &Function, test_type: &str) -> Markup {
         h3 { (test_type) " tests" }
         dl {
             @for (replacement, trial) in trials {
-                dt { "with " code { (replacement.phrase()) } }
+                dt { "with " code { (elided(replacement.phrase(), LONGEST_VALUE)) } }
                 dd { (outcome(report, trial)) }
             }
             dt { "reached by" }
             dd {
-                @for test in tests.iter().take(MOST_TESTS) { div { (reaching(report, test)) } }
-                @if tests.len() > MOST_TESTS {
+                @for test in tests.iter().take(NAMED_TESTS) {
+                    div { (reaching(report, test)) }
+                    @if let Some(source) = test.source.as_ref().filter(|_| function.verdict(test_type) != Verdict::Checked) {
+                        details.test { summary { "its source" } pre tabindex="0" { @for line in highlight::lines(source) { (line) "\n" } } }
+                    }
+                }
+                // The script lists the rest on demand, or the page would grow with functions × tests.
+                @if tests.len() > NAMED_TESTS {
                     details data-tests=(positions.collect::<Vec<_>>().join(" ")) {
                         summary { "all " (tests.len()) " tests" }
                     }
@@ -123,15 +170,6 @@ fn place(report: &Report, place: &Place) -> Markup {
             a data-file=(place.file) data-at=(place.line) { (place) }
         } @else {
             span.dim { (place) }
-        }
-    }
-}
-
-/// Sets what stands between backticks as code.
-fn prose(text: &str) -> Markup {
-    html! {
-        @for (position, piece) in text.split('`').enumerate() {
-            @if position % 2 == 1 { code { (piece) } } @else { (piece) }
         }
     }
 }

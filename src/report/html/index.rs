@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::evidence::reason;
-use crate::report::findings::percentage;
+use super::evidence::{reason, surviving_types};
+use crate::report::findings::{findings, percentage};
 use crate::report::model::{Function, Report, Summary};
+use crate::report::show::without_trait;
 
 pub struct File<'a> {
     pub path: &'a str,
@@ -32,14 +33,20 @@ pub fn json(report: &Report, files: &[File]) -> String {
         let percentages: Vec<String> = summaries.iter().map(|each| percentage(each.checked, each.covered)).collect();
         json!({ "path": file.path, "summaries": summaries, "percentages": percentages })
     };
+    let ranks: BTreeMap<&str, usize> =
+        findings(report).iter().enumerate().rev().map(|(at, it)| (&*it.function.id, at)).collect();
     let function = |function: &Function| {
         json!({
             "id": function.id,
             "name": function.name,
+            "alias": without_trait(&function.name),
             "file": function.file,
             "line": function.line,
             "end": function.end_line,
             "verdicts": types().map(|name| function.verdict(name).name()).collect::<Value>(),
+            "accepted": function.accepted,
+            "survives": surviving_types(report, function.changes.iter()),
+            "rank": ranks.get(&*function.id).copied().unwrap_or(ranks.len() * 4),
             "reasons": types().map(|name| reason(report, function, name)).collect::<Value>(),
         })
     };

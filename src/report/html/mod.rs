@@ -8,6 +8,7 @@ mod evidence;
 mod highlight;
 mod index;
 mod source;
+mod suite;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -48,19 +49,29 @@ pub fn render(report: &Report) -> String {
                     h1 { a href="#" { (subject) } }
                     span.dim {
                         (counted(report.functions.len(), "function")) " · " (counted(report.tests.len(), "test"))
+                        @if let Some(stamp) = &report.stamp {
+                            " · " time datetime=(stamp.date) { (stamp.date.replace('T', " ").replace('Z', " UTC")) }
+                            @if let Some(commit) = &stamp.commit { " · commit " code { (commit) } }
+                        }
                         " · cargo discover " (report.tool_version)
                     }
                 }
                 @if let Some(part) = report.part() {
                     p #partial role="note" {
                         strong { "Partial run" } " (" (part) "). The figures are not those of the whole project."
+                        @if !report.unfinished.is_empty() { " It did not finish " (counted(report.unfinished.len(), "function")) "." }
                     }
+                }
+                (suite::left_out(report))
+                @if !report.unseen.is_empty() {
+                    p.notice role="note" { strong { "Not counted:" } " any functions from" @for name in &report.unseen { " " code { (name) } } }
                 }
                 main {
                     (chart::render(report))
                     noscript { p { "The files and functions need JavaScript." } }
                     (filters(report))
                     (tables())
+                    @if report.scope.matrix { (suite::matrix(report)) }
                     section #source aria-labelledby="path" hidden {}
                 }
                 footer { dl { @for (verdict, meaning) in VERDICTS { dt { (badge(verdict)) } dd { (meaning) } } } }
@@ -81,19 +92,25 @@ fn filters(report: &Report) -> Markup {
         div #filters role="search" {
             a #back href="#" hidden { "← All files" }
             h2 #path tabindex="-1" hidden {}
-            label.overview { "Find " input #text type="search" placeholder="function or file" autocomplete="off"; }
+            label.overview { "Find " input #text type="search" placeholder="name, file or file:line" autocomplete="off"; }
             label.overview {
-                "Verdict "
+                "Show "
                 select #verdict autocomplete="off" {
-                    option value="" { "any" }
+                    option value="" { "everything" }
+                    option value="findings" { "findings" }
+                    @if report.deep.is_some() { option value="survivors" { "surviving changes" } }
                     @for (verdict, _) in VERDICTS { option value=(verdict.name()) { (words(verdict)) } }
                 }
             }
             label {
-                "Tests "
+                span { "Tests " }
                 select #type autocomplete="off" {
                     @for name in &report.test_types { option value=(name) selected[name == ALL] { (name) } }
                 }
+            }
+            span.steps {
+                button #previous title="Previous finding (p)" aria-label="Previous finding" aria-keyshortcuts="p" { "↑" }
+                button #next title="Next finding (n)" aria-keyshortcuts="n" { "↓ Next finding" }
             }
             span #count .dim.overview role="status" {}
         }
@@ -142,4 +159,13 @@ fn words(verdict: Verdict) -> String {
 /// A verdict as a word, a shape and a colour, any of which is enough.
 fn badge(verdict: Verdict) -> Markup {
     html! { span.badge data-verdict=(verdict.name()) { (words(verdict)) } }
+}
+
+/// Sets what stands between backticks as code.
+fn prose(text: &str) -> Markup {
+    html! {
+        @for (position, piece) in text.split('`').enumerate() {
+            @if position % 2 == 1 { code { (piece) } } @else { (piece) }
+        }
+    }
 }

@@ -1,12 +1,12 @@
 //! One file: its highlighted lines, with the evidence for each function above the function.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
 use super::index::File;
 use super::{evidence, highlight};
-use crate::report::model::Report;
+use crate::report::model::{Change, Report};
 
 pub fn render(report: &Report, file: &File) -> Markup {
     let lines = highlight::lines(report.sources.get(file.path).map_or("", String::as_str));
@@ -16,12 +16,16 @@ pub fn render(report: &Report, file: &File) -> Markup {
         let line = function.line.min(lines.len()).max(1);
         cards.entry(line).or_default().push(evidence::card(report, function, *position));
     }
-    let survivors = file.functions.iter().flat_map(|(_, function)| evidence::survivors(function));
-    let survivors: BTreeSet<usize> = survivors.map(|change| change.line).collect();
+    let mut changes: BTreeMap<usize, Vec<&Change>> = BTreeMap::new();
+    for change in file.functions.iter().flat_map(|(_, function)| &function.changes) {
+        changes.entry(change.line).or_default().push(change);
+    }
+    let survives =
+        |line: usize| changes.get(&line).map(|changes| evidence::surviving_types(report, changes.iter().copied()));
     html! {
         @for (number, line) in (1..).zip(lines) {
             @for card in cards.get(&number).into_iter().flatten() { (card) }
-            div.line.survivor[survivors.contains(&number)] data-line=(number) { code { (line) } }
+            div.line data-survives=[survives(number)] data-line=(number) { code { (line) } }
         }
     }
 }

@@ -1,0 +1,56 @@
+//! The tests: those that were left out, and after `--matrix`, what each one checks.
+
+use std::collections::{BTreeSet, HashMap};
+
+use maud::{Markup, html};
+
+use crate::report::findings::{LEFT_OUT, percentage};
+use crate::report::model::{Report, TestStatus};
+
+const MOST_NAMES: usize = 50;
+
+pub fn left_out(report: &Report) -> Markup {
+    html! {
+        @for (status, label) in LEFT_OUT {
+            @let tests: Vec<_> = report.tests.iter().filter(|test| test.status == status).collect();
+            @if !tests.is_empty() {
+                p.notice role="note" {
+                    strong { (label) }
+                    @for test in tests.iter().take(MOST_NAMES) { " " code { (test.name) } }
+                    @if tests.len() > MOST_NAMES { " and " (tests.len() - MOST_NAMES) " more" }
+                }
+            }
+        }
+    }
+}
+
+/// The tests that check the least of what they run come first.
+pub fn matrix(report: &Report) -> Markup {
+    let mut counts: HashMap<u32, [usize; 3]> = HashMap::new();
+    for function in report.functions.iter().filter(|function| !function.replacements.is_empty()) {
+        let trials = function.replacements.iter().flat_map(|each| each.trials.values());
+        let noticing: BTreeSet<u32> = trials.flat_map(|trial| &trial.noticed_by).map(|it| it.test).collect();
+        for test in function.reached_by.values().flatten() {
+            let ([runs, checks, alone], notices) = (counts.entry(*test).or_default(), noticing.contains(test));
+            (*runs, *checks, *alone) =
+                (*runs + 1, *checks + usize::from(notices), *alone + usize::from(notices && noticing.len() == 1));
+        }
+    }
+    let sound = (0..).zip(&report.tests).filter(|(_, test)| test.status == TestStatus::Sound);
+    let mut rows: Vec<_> = sound.map(|(at, test)| (test, counts.get(&at).copied().unwrap_or_default())).collect();
+    rows.sort_by_key(|(_, [runs, checks, _])| (*runs == 0, 1_000 * checks / runs.max(&1)));
+    html! {
+        section #tests hidden {
+            div.panel { table {
+                thead { tr {
+                    th { "Test" } th { "Type" }
+                    @for title in ["Runs", "Checks", "Share", "Alone checks"] { th.number { (title) } }
+                } }
+                tbody { @for (test, [runs, checks, alone]) in rows { tr {
+                    td { code { (test.name) } } td { (test.test_type) }
+                    td.number { (runs) } td.number { (checks) } td.number { (percentage(checks, runs)) } td.number { (alone) }
+                } } }
+            } }
+        }
+    }
+}
