@@ -15,7 +15,6 @@ use crate::files::{self, real_path};
 use crate::instrument::{CompileError, Plan, Rendering};
 use crate::mirror::{self, overlay};
 use crate::model::{Events, Launch, Slot};
-use crate::process;
 use crate::scan::Inventory;
 use crate::shim::proof::{self, Hashes, Proof};
 use crate::shim::{self, Member, Record, Role, RuntimeLibrary};
@@ -128,14 +127,12 @@ impl Build<'_> {
     pub fn prepare(&self) -> Result<()> {
         files::make_folder(&self.folder)?;
         files::renew_folder(&self.folder.join("bin"))?;
-        let this_program = std::env::current_exe()?;
-        for role in Role::ALL {
-            match cfg!(unix) {
-                true => process::symlink(&this_program, self.shim(role).as_std_path())?,
-                false => files::link_or_copy(&this_program, &self.shim(role))?,
-            }
-        }
-        Ok(())
+        let [first, others @ ..] = Role::ALL.map(|role| self.shim(role));
+        // On Windows that is a copy: a hard link to a running program cannot be removed there.
+        mirror::link(&std::env::current_exe()?, first.as_std_path())?;
+        others.iter().try_for_each(|shim| {
+            if cfg!(unix) { mirror::link(first.as_ref(), shim.as_ref()) } else { files::link_or_copy(&first, shim) }
+        })
     }
 
     fn write_settings(&self, inventory: &Inventory, plan: &Plan) -> Result<shim::Settings> {
@@ -178,7 +175,7 @@ impl Build<'_> {
             .iter()
             .map(|(at, rendering)| (inventory.files[*at].path.as_path(), rendering.text.as_str()))
             .collect();
-        overlay::lay(&self.overlay(), &folders, &files)
+        overlay::lay(&self.overlay(), &self.places.copy.top, &folders, &files)
     }
 
     /// Takes away the links, so that a tool which walks `target` neither leaves it nor writes through one.

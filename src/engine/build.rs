@@ -62,13 +62,12 @@ impl Session<'_> {
 
     pub(super) fn wants_sandbox(&self) -> bool {
         let is_wanted = self.request.options.wants_sandbox && self.project.config.sandbox != Some(false);
-        if is_wanted && !process::has_sandbox() {
+        if is_wanted && !process::has_sandbox() && cfg!(target_os = "linux") {
             self.events.warn(
                 "this system has no Landlock, so tests can write wherever you can; `--no-sandbox` hides this warning",
             );
-            return false;
         }
-        is_wanted
+        is_wanted && process::has_sandbox()
     }
 
     fn build_and_gather(&self, build: &Build, plan: &mut Plan, mut memory: Memory) -> Result<Built> {

@@ -25,7 +25,7 @@ const SHORT_NAME: &str = "_";
 pub struct Copy {
     base: Utf8PathBuf,
     /// The highest folder that keeps its name.
-    top: Utf8PathBuf,
+    pub top: Utf8PathBuf,
     roots: Vec<Utf8PathBuf>,
     /// Build output, which is not copied.
     outputs: Vec<Utf8PathBuf>,
@@ -80,7 +80,7 @@ impl Copy {
         let is_on_the_way = |path: &Utf8Path| above.contains(path) || self.roots.iter().any(|root| root == path);
         for folder in above.iter().filter(|folder| !self.roots.iter().any(|root| folder.starts_with(root))) {
             let keeps_its_name = |path: &Utf8Path| is_on_the_way(path) && path.starts_with(&self.top);
-            link_entries(&self.inside(folder), folder, keeps_its_name, |path| {
+            link_entries(&self.inside(folder), (folder, &self.top), keeps_its_name, |path| {
                 is_on_the_way(path).then(|| self.inside(path))
             })?;
         }

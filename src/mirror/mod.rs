@@ -5,6 +5,7 @@
 //! so that paths which leave the workspace still resolve.
 
 mod copy;
+mod link;
 pub mod overlay;
 mod tree;
 
@@ -16,9 +17,10 @@ use anyhow::Result;
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 pub use copy::Copy;
+pub use link::link;
 pub use tree::{Entry, Tree};
 
-use crate::{files, process};
+use crate::files;
 
 /// Where an absolute path is inside the mirror at `base`.
 pub fn mirrored(base: &Utf8Path, path: &Utf8Path) -> Utf8PathBuf {
@@ -41,14 +43,17 @@ pub fn unlink_all(folder: &std::path::Path) {
 }
 
 /// Makes `inside` hold a link to each entry of `folder`, but those that `is_own` claims.
-/// `redirect` can send a link elsewhere.
+/// `redirect` can send a link elsewhere. Without links, only what is under `top` is shown.
 fn link_entries(
     inside: &Utf8Path,
-    folder: &Utf8Path,
+    (folder, top): (&Utf8Path, &Utf8Path),
     is_own: impl Fn(&Utf8Path) -> bool,
     redirect: impl Fn(&Utf8Path) -> Option<Utf8PathBuf>,
 ) -> Result<()> {
     files::make_folder(inside)?;
+    if !link::HAS_LINKS && !folder.starts_with(top) {
+        return Ok(());
+    }
     let mut wanted: BTreeMap<OsString, Option<PathBuf>> = BTreeMap::new();
     // A folder above the workspace may be closed to us, and that matters only if a path needs it.
     for entry in folder.read_dir_utf8().into_iter().flatten().flatten() {
@@ -58,6 +63,8 @@ fn link_entries(
     for entry in fs_err::read_dir(inside)?.flatten() {
         let name = entry.file_name();
         let is_right = match wanted.get(&name) {
+            // A copy is brought up to date below.
+            Some(Some(_)) if !link::HAS_LINKS => continue,
             Some(Some(target)) => entry.path().read_link().is_ok_and(|now| now == *target),
             _ => name.to_str().is_some_and(|name| is_own(&folder.join(name))),
         };
@@ -69,7 +76,7 @@ fn link_entries(
     }
     for (name, target) in wanted {
         if let Some(target) = target {
-            process::symlink(&target, &inside.as_std_path().join(name))?;
+            link(&target, &inside.as_std_path().join(name))?;
         }
     }
     Ok(())

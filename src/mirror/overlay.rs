@@ -14,7 +14,7 @@ use crate::files::real_path;
 ///
 /// `..` leaves a linked folder for the user's own tree, so every folder that holds a module must
 /// be among `folders`.
-pub fn lay(base: &Utf8Path, folders: &BTreeSet<&Utf8Path>, files: &[(&Utf8Path, &str)]) -> Result<()> {
+pub fn lay(base: &Utf8Path, top: &Utf8Path, folders: &BTreeSet<&Utf8Path>, files: &[(&Utf8Path, &str)]) -> Result<()> {
     let folders: BTreeSet<&Utf8Path> = folders.iter().flat_map(|folder| folder.ancestors()).collect();
     let own: HashSet<&Utf8Path> = folders.iter().copied().chain(files.iter().map(|(path, _)| *path)).collect();
     let redirect = |link: &Utf8Path| -> Option<Utf8PathBuf> {
@@ -23,7 +23,7 @@ pub fn lay(base: &Utf8Path, folders: &BTreeSet<&Utf8Path>, files: &[(&Utf8Path, 
     };
     // Parents sort first, so nothing is ever written through a link into the user's tree.
     for folder in &folders {
-        link_entries(&mirrored(base, folder), folder, |path| own.contains(path), redirect)?;
+        link_entries(&mirrored(base, folder), (folder, top), |path| own.contains(path), redirect)?;
     }
     files.iter().try_for_each(|(path, text)| files::write_if_changed(&mirrored(base, path), text))
 }

@@ -1,15 +1,15 @@
 //! A tree of ours that tests may change, and how to put it back.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use filetime::FileTime;
 use walkdir::WalkDir;
 
+use super::link::{copy_file, link};
+use crate::files;
 use crate::model::stable_hash;
-use crate::{files, process};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Entry {
@@ -65,9 +65,7 @@ impl Tree {
                     strangers.extend(fs_err::read_dir(path)?.flatten().map(|it| it.path()).filter(|it| !self.has(it)));
                 }
                 Entry::File(source) => copy_file(source, path)?,
-                Entry::Link(destination) => {
-                    files::remove(path).and_then(|()| Ok(process::symlink(destination, path)?))?
-                }
+                Entry::Link(destination) => link(destination, path)?,
             }
             touched.extend([Some(path.as_path()), path.parent()].into_iter().flatten().map(Path::to_owned));
         }
@@ -108,16 +106,6 @@ fn stamp(path: &Path) -> Option<u64> {
     #[cfg(not(unix))]
     let witness = std::fs::read(path).ok().map(stable_hash);
     Some(stable_hash(format!("{:?}", (found.len(), found.modified().ok(), witness))))
-}
-
-fn copy_file(source: &Path, target: &Path) -> Result<()> {
-    files::remove(target)?;
-    match fs_err::copy(source, target) {
-        // A file that we may not read, or that has just gone, is no use to a test either.
-        Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::NotFound) => Ok(()),
-        Err(error) => Err(error.into()),
-        Ok(_) => Ok(filetime::set_file_mtime(target, FileTime::from_last_modification_time(&source.metadata()?))?),
-    }
 }
 
 #[cfg(test)]

@@ -24,7 +24,7 @@ use anyhow::{Context, Result};
 pub use launcher::Launcher;
 pub use message::*;
 pub use supervisor::{ROLE as LAUNCHER_ROLE, serve};
-pub use system::{can_deny_ports, has_sandbox, symlink};
+pub use system::{can_deny_ports, has_sandbox};
 
 use crate::model::{Ending, Launch, Limits, Run, Switch, Usage, Value};
 use crate::parallel;

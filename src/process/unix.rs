@@ -3,7 +3,6 @@
 
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::sync::Mutex;
 use std::time::Duration;
@@ -178,8 +177,4 @@ pub fn kill_tree(root: u32) {
 
 pub fn was_interrupted(status: ExitStatus) -> bool {
     status.signal() == Some(Signal::INT.as_raw())
-}
-
-pub fn symlink(destination: &Path, link: &Path) -> io::Result<()> {
-    fs_err::os::unix::fs::symlink(destination, link)
 }

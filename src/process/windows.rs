@@ -5,7 +5,6 @@ use std::ffi::c_void;
 use std::io;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
-use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use win32job::{ExtendedLimitInfo, Job};
@@ -101,13 +100,4 @@ pub fn kill_tree(root: u32) {
 
 pub fn was_interrupted(status: ExitStatus) -> bool {
     status.code() == Some(STATUS_CONTROL_C_EXIT)
-}
-
-pub fn symlink(destination: &Path, link: &Path) -> io::Result<()> {
-    use std::os::windows::fs::{symlink_dir, symlink_file};
-    let is_folder = link.with_file_name(destination).is_dir();
-    let made = if is_folder { symlink_dir(destination, link) } else { symlink_file(destination, link) };
-    made.map_err(|error| {
-        io::Error::new(error.kind(), format!("cannot make a symbolic link ({error}); turn on Developer Mode"))
-    })
 }

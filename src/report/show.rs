@@ -269,7 +269,7 @@ fn next_steps(report: &Report, function: &Function) -> String {
         text += &paint(
             PLAIN,
             format!(
-                "      or see the tests pass without it: `{} --diff | patch -p1`",
+                "      or see the tests pass without it: `{} --diff | git apply`",
                 command("show", report, function)
             ),
         );

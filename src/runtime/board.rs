@@ -153,14 +153,59 @@ mod system {
         fn MapViewOfFile(mapping: *mut c_void, access: u32, high: u32, low: u32, n: usize) -> *mut c_void;
     }
 
+    const SNAPSHOT_OF_PROCESSES: u32 = 2;
+
+    /// `PROCESSENTRY32W`.
+    #[repr(C)]
+    struct Process {
+        size: u32,
+        usage: u32,
+        id: u32,
+        heap: usize,
+        module: u32,
+        threads: u32,
+        parent: u32,
+        rest: [u32; 132],
+    }
+
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        safe fn CreateToolhelp32Snapshot(what: u32, process: u32) -> *mut c_void;
+        fn Process32FirstW(snapshot: *mut c_void, entry: *mut Process) -> i32;
+        fn Process32NextW(snapshot: *mut c_void, entry: *mut Process) -> i32;
+        fn CloseHandle(handle: *mut c_void) -> i32;
+    }
+
+    /// A child started with an empty environment is still its launcher's descendant, and each board is named after its
+    /// launcher.
+    fn of_ancestor(folder: &str) -> Option<std::ffi::OsString> {
+        let (snapshot, mut parents) =
+            (CreateToolhelp32Snapshot(SNAPSHOT_OF_PROCESSES, 0), std::collections::HashMap::new());
+        // SAFETY: the entry is plain integers, and says its own size. A handle that is not valid only makes each call fail.
+        unsafe {
+            let mut entry = Process { size: size_of::<Process>() as u32, ..std::mem::zeroed() };
+            let mut has_entry = Process32FirstW(snapshot, &mut entry);
+            while has_entry != 0 {
+                parents.insert(entry.id, entry.parent);
+                has_entry = Process32NextW(snapshot, &mut entry);
+            }
+            CloseHandle(snapshot);
+        }
+        let ancestors = std::iter::successors(Some(std::process::id()), |process| parents.remove(process));
+        ancestors
+            .map(|process| std::path::Path::new(folder).join(process.to_string()))
+            .find(|path| path.exists())
+            .map(Into::into)
+    }
+
     thread_local!(static MAPPING: Cell<bool> = const { Cell::new(false) });
 
-    pub fn map(_: &str) -> Option<(*mut c_void, usize)> {
+    pub fn map(folder: &str) -> Option<(*mut c_void, usize)> {
         // Opening a file allocates here, and the allocator may hold a probe.
         if MAPPING.replace(true) {
             return None;
         }
-        let path = std::env::var_os(BOARD_VARIABLE)?;
+        let path = std::env::var_os(BOARD_VARIABLE).or_else(|| of_ancestor(folder))?;
         let file = std::fs::File::options().read(true).write(true).open(path).ok()?;
         let bytes = file.metadata().ok()?.len() as usize;
         // SAFETY: the handle is open, and a failed mapping only makes the view fail too.

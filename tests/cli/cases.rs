@@ -105,3 +105,15 @@ next: cargo discover explain text::banner
     assert_eq!(project.discover("").exits(0).out, expected);
     project.discover("--color always -q").prints("\x1b[");
 }
+
+#[test]
+fn the_sample_gives_its_ratios_twice_in_a_row() {
+    let project = Project::sample("coverage-sample");
+    for _ in 0..2 {
+        let report = project.report("");
+        assert_eq!(
+            ["unit", "integration", "all"].map(|name| crate::support::ratio(&report, name)),
+            ["5/8", "5/8", "7/9"]
+        );
+    }
+}

@@ -109,9 +109,12 @@ impl Project {
         command
     }
 
+    /// `DISCOVER_UNDER_TEST` can name another command, such as the Windows program under Wine.
     pub fn tool(&self, line: &str) -> Command {
-        let mut command = self.command(BINARY);
-        command.arg("discover").args(shlex::split(line).unwrap());
+        let words =
+            std::env::var("DISCOVER_UNDER_TEST").map_or(vec![BINARY.to_owned()], |line| shlex::split(&line).unwrap());
+        let mut command = self.command(&words[0]);
+        command.args(&words[1..]).arg("discover").args(shlex::split(line).unwrap());
         command
     }
 
