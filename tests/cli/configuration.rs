@@ -3,7 +3,7 @@
 use crate::support::{Project, verdicts};
 
 const SOURCE: &str = "pub mod wire { pub fn send(n: u8) -> u8 { n + 1 } }
-    pub fn now() -> std::time::Instant { std::time::Instant::now() }
+    pub fn now() -> std::thread::Thread { std::thread::current() }
     pub fn limit(n: u32) -> u32 { n + 5 }
     pub struct S(u8); impl S { pub fn get(&self) -> u8 { self.0 } }
     #[test] fn t() { wire::send(1); now(); assert!(limit(9) > 10); assert_eq!(S(4).get(), 4); }";
@@ -11,10 +11,10 @@ const SOURCE: &str = "pub mod wire { pub fn send(n: u8) -> u8 { n + 1 } }
 #[test]
 fn the_summary_shows_how_to_give_a_value_and_a_given_one_wins() {
     let project = Project::library(SOURCE);
-    project.discover("").prints("1 no-value").prints("\"std::time::Instant\" = [");
+    project.discover("").prints("1 no-value").prints("`values.\"std::thread::Thread\" = ");
     project.append(
         "Cargo.toml",
-        "[package.metadata.discover.values]\nInstant = \"std::time::Instant::now()\"\nu32 = [\"11\", \"12\"]",
+        "[package.metadata.discover.values]\nThread = \"std::thread::current()\"\nu32 = [\"11\", \"12\"]",
     );
     assert_eq!(
         verdicts(&project.report(""), "all"),

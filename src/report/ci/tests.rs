@@ -13,6 +13,7 @@ fn awkward() -> Report {
     report.scope.repository_prefix = "crates/shop/".to_owned();
     let function = report.functions.iter_mut().find(|function| function.name == "text::banner").unwrap();
     (function.name, function.file, function.is_new_gap) = (NAME.to_owned(), PATH.replace("crates", ".."), true);
+    function.id = format!("{}:{NAME}", function.file);
     function.replacements[1].value = "<b>|*[x](y)*\n".to_owned();
     report
 }
