@@ -224,7 +224,7 @@ pub struct Running {
     /// How many compilers or tests to run at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZero<u16>>,
-    /// Try each replacement by itself, even where trying many at once would be faster
+    /// Try each replacement by itself and on every test that it needs, even where a short cut would be faster
     #[arg(long)]
     pub exact: bool,
     /// Stop after this long, and report what is known; --resume goes on from there

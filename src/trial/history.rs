@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -37,6 +37,8 @@ struct Record {
     start_up: Duration,
     /// Whether it is a property test that has failed once it panics.
     shrinks: bool,
+    /// Held while a failure is confirmed, so that the next one finds those unchanged runs done.
+    turn: Mutex<()>,
     passes: AtomicU32,
     has_collided: AtomicBool,
     is_flaky: AtomicBool,
@@ -54,6 +56,7 @@ impl<'a> TestHistory<'a> {
             shrinks: !baseline.has_panicked && shrinkers.has(test),
             start_up: start_ups[&Arc::as_ptr(&test.launch)],
             shares: OnceLock::new(),
+            turn: Mutex::new(()),
             passes: baseline.passes.into(),
             has_collided: false.into(),
             is_flaky: false.into(),
@@ -111,6 +114,12 @@ impl<'a> TestHistory<'a> {
 
     fn record(&self, test: TestId) -> &Record {
         &self.records[test.index()]
+    }
+
+    /// Only for a test whose unchanged run costs enough to be worth waiting for.
+    pub fn turn(&self, test: TestId) -> Option<MutexGuard<'_, ()>> {
+        (self.baseline(test).duration >= Duration::from_millis(50))
+            .then(|| crate::parallel::locked(&self.record(test).turn))
     }
 
     pub fn status(&self, test: TestId) -> TestStatus {

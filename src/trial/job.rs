@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use super::question::Question;
-use super::search::Searcher;
+use super::search::{Searcher, VERY_SLOW};
 use super::{Goal, Subject};
 use crate::model::{Outcome, TestType, Value};
 use crate::parallel::{locked, unpoisoned};
@@ -58,12 +58,15 @@ impl Job {
         }
     }
 
-    /// Once the first value is settled, or hangs: the second may be noticed more cheaply. If either will do, at once.
+    /// Once the first value is settled, or hangs: the second may be noticed more cheaply. Sooner if either will do.
     pub fn open_second(&mut self, subjects: &[Subject], searcher: &Searcher) {
         let first = unpoisoned(self.first.get_mut());
         let subject = &subjects[first.subject];
-        let is_time =
-            first.is_answered() || searcher.is_due(first) || subject.goal != Goal::Verdicts && first.failure.is_none();
+        let mut left = first.waiting.iter().chain(&first.for_pool);
+        let is_only_slow_left = left.all(|(test, _)| searcher.history.baseline(*test).duration >= VERY_SLOW);
+        let is_time = first.is_answered()
+            || searcher.is_due(first)
+            || (subject.goal != Goal::Verdicts || is_only_slow_left) && first.failure.is_none();
         if self.second.is_none() && is_time && !self.has_one_value && !self.is_needless && Job::may_have_second(first) {
             // The test that noticed one value is the likeliest to notice the other.
             let noticed = first.outcome.notices.iter().map(|notice| notice.test);
@@ -75,6 +78,14 @@ impl Job {
                 second.close();
             }
             self.second = Some(Mutex::new(second));
+        }
+    }
+
+    pub fn spare_slow_tests(&self, searcher: &Searcher) {
+        let noticers: Vec<_> =
+            self.questions().flat_map(|it| locked(it).outcome.notices.first().map(|notice| notice.test)).collect();
+        if !noticers.is_empty() {
+            self.questions().for_each(|question| searcher.spare_slow_tests(&mut locked(question), &noticers));
         }
     }
 

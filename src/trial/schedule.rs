@@ -219,6 +219,7 @@ impl Schedule<'_> {
             let job = &mut self.jobs[at];
             job.is_needless = closed > 0;
             job.open_second(self.subjects, &self.searcher);
+            job.spare_slow_tests(&self.searcher);
             if job.is_done() && !std::mem::replace(&mut job.is_announced, true) {
                 let is_missed = |question: &Mutex<Question>| {
                     let it = locked(question);

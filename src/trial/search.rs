@@ -10,7 +10,7 @@ use super::limits::{self, Needs, Stakes};
 use super::question::{Failure, Question, Reaching};
 use super::{Search, TestHistory, history};
 use crate::baseline::reading::{self, Together};
-use crate::model::{Cause, Detour, Isolation, MOST_NAME_BYTES, Notice, Runner, Value};
+use crate::model::{Cause, Detour, Isolation, MOST_NAME_BYTES, Notice, Runner, SkipReason, TestId, Value};
 
 /// How many tests get a process of their own, before the rest may share one.
 const FIRST_ALONE: usize = 2;
@@ -19,6 +19,7 @@ const SLOW_TEST: u32 = 8;
 /// After a crash or a limit: how many more processes to try for an ordinary failure, and how many of them may end so too.
 const FURTHER_PROCESSES: usize = 8;
 const MOST_PUT_OFF: usize = 4;
+pub const VERY_SLOW: Duration = Duration::from_secs(1);
 
 pub struct Searcher<'a> {
     pub history: &'a TestHistory<'a>,
@@ -184,6 +185,8 @@ impl Searcher<'_> {
         let Failure { test: (test, _), isolation, .. } = failure;
         let mut attempt = Attempt::new(self.history, runner, failure.test, question.switch());
         (attempt.duration, attempt.stakes) = (failure.duration, failure.stakes);
+        let _turn =
+            matches!(failure.seen, Seen::Failed(cause, _) if !cause.is_limit()).then(|| self.history.turn(test));
         let conclusion = match self.history.status(test).silence() {
             Some(reason) => Conclusion::Unheard(reason),
             None => match (failure.seen, question.proven.iter().find(|notice| notice.test == test)) {
@@ -207,6 +210,18 @@ impl Searcher<'_> {
             question.close();
         }
         Ok(())
+    }
+
+    /// For a value whose function is checked either way: asks no very slow test, unless it has noticed the other value.
+    pub fn spare_slow_tests(&self, question: &mut Question, noticers: &[TestId]) {
+        let is_spared =
+            |(test, _): &Reaching| self.history.baseline(*test).duration >= VERY_SLOW && !noticers.contains(test);
+        if self.search == Search::Pooled && question.singled_out == 0 {
+            let spared = question.waiting.iter().chain(&question.for_pool).filter(|it| is_spared(it));
+            question.outcome.unheard.extend(spared.map(|(test, _)| (*test, SkipReason::UnheardTests)));
+            question.waiting.retain(|it| !is_spared(it));
+            question.for_pool.retain(|it| !is_spared(it));
+        }
     }
 
     pub fn is_enough(&self, question: &Question) -> bool {

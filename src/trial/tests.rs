@@ -171,7 +171,7 @@ fn a_failure_that_needs_a_neighbour_is_no_notice() {
 #[test]
 fn every_function_gets_its_quick_tests_before_any_gets_a_slow_one() {
     let log = trials(2, &[1, 5_000], Search::Exact, &|_, _, _| 'P').log;
-    assert_eq!(log[..4], ["t0[0]0", "t0[1]0", "t1[0]0", "t1[1]0"]);
+    assert_eq!(log[..4], ["t0[0]0", "t0[1]0", "t0[0]1", "t0[1]1"]);
 }
 
 #[test]
@@ -194,4 +194,12 @@ fn a_pool_clears_many_at_once_and_convicts_none_that_passes_alone() {
     assert_eq!(pooled.outcomes.replace("pooled", "passed"), exact.outcomes);
     assert_eq!((exact.outcomes.matches("t70").count(), pooled.outcomes.matches("pooled").count()), (2, 14));
     assert!(pooled.log.len() * 3 < exact.log.len(), "{} of {}", pooled.log.len(), exact.log.len());
+}
+
+#[test]
+fn a_very_slow_test_is_not_asked_once_the_function_is_checked_either_way() {
+    let script =
+        |test: &str, on: &[u32], run: &Conditions| failing_if(test == "t0" && !on.is_empty() && choice(run) == 1);
+    assert_eq!(trials(1, &[1, 5_000], Search::Pooled, &script).outcomes, "t1:unheard-tests t0:Panic");
+    assert_eq!(trials(1, &[1, 5_000], Search::Exact, &script).outcomes, "2:passed t0:Panic");
 }
