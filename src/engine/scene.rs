@@ -12,8 +12,8 @@ use crate::explain::mend::{self, Mend};
 use crate::explain::{Call, battery};
 use crate::instrument::{self, Ability, Plan};
 use crate::model::{
-    ALL, Battery, BatteryResult, DOC, Explanation, FunctionKey, Place, Slot, Switch, Test, TestId, TestKey, TestStatus,
-    UNIT, Why, words_of,
+    ALL, Battery, BatteryResult, DOC, Explanation, FunctionKey, Minor, Place, Slot, Switch, Test, TestId, TestKey,
+    TestStatus, UNIT, Why, words_of,
 };
 use crate::runtime::protocol::{BATTERY_SIZE, TAME, WATCH, WILD};
 use crate::scan::{Function, Inventory, SourceFile};
@@ -117,12 +117,17 @@ impl<'a, 'b> Scene<'a, 'b> {
 
     /// The calls of a run, if the test passes in it.
     fn calls(&self, watcher: &mut Watcher, test: TestId, switch: Switch, slot: Slot) -> Result<Option<Vec<Call>>> {
-        let watched = watcher.run(
+        let mut watched = watcher.run(
             &self.tests[test.index()],
             self.baselines.by_test[test.index()].duration,
             switch,
             (WATCH, slot.0),
         )?;
+        // A size hint that the test does not ask for goes to library code, which may only reserve room by it.
+        for call in &mut watched.calls {
+            let is_hint = self.functions.get(&call.slot).is_some_and(|(_, it)| it.minor == Some(Minor::SizeHint));
+            call.is_outermost &= !is_hint || self.is_by_test(call, test, &self.code_of(&self.tests[test.index()]));
+        }
         Ok(watched.has_passed.then_some(watched.calls))
     }
 
@@ -268,6 +273,9 @@ impl<'a, 'b> Scene<'a, 'b> {
     }
 
     fn is_by_test(&self, call: &Call, id: TestId, code: &HashSet<&str>) -> bool {
+        if call.is_program {
+            return true;
+        }
         let (test, Some((_, function))) = (&self.tests[id.index()], self.functions.get(&call.slot)) else {
             return false;
         };

@@ -13,6 +13,9 @@ pub struct Call {
     pub is_subject: bool,
     pub is_outermost: bool,
     pub is_complete: bool,
+    /// Whether it stands for one run of a program that the test has started.
+    pub is_program: bool,
+    is_outside: bool,
     pub effects: Effects,
     /// The last byte of the test's statement, or 0.
     pub statement: usize,
@@ -39,7 +42,12 @@ pub struct Difference {
 
 impl Call {
     pub fn read_all(log: &str) -> Vec<Call> {
-        log.split_inclusive('\n').filter_map(|line| Call::read(line.strip_suffix('\n')?)).collect()
+        let lines = log.split_inclusive('\n').filter_map(|line| Call::read(line.strip_suffix('\n')?));
+        let (signs, mut calls): (Vec<Call>, Vec<Call>) = lines.partition(|call| call.is_outside);
+        for call in calls.iter_mut().filter(|call| call.is_program && !signs.is_empty()) {
+            call.effects = Effects::Writes;
+        }
+        calls
     }
 
     fn read(line: &str) -> Option<Call> {
@@ -50,6 +58,8 @@ impl Call {
             is_subject: marks.contains(SUBJECT),
             is_outermost: marks.contains(OUTERMOST),
             is_complete: marks.contains(COMPLETE),
+            is_program: marks.contains(PROGRAM),
+            is_outside: marks.contains(OUTSIDE),
             effects: *Effects::ALL.get(marks.chars().last()?.to_digit(10)? as usize)?,
             statement: fields.next()?.parse().ok()?,
             thread: fields.next()?.to_owned(),
@@ -80,6 +90,9 @@ impl Difference {
         match (self.real.name.as_str(), path.as_str()) {
             ("", "") => format!("gives `{real}`, but `{replaced}` with {change}"),
             ("", path) => format!("gives a value whose `{}` is `{real}`, but `{replaced}` with {change}", &path[1..]),
+            (name, _) if self.call.is_program => {
+                format!("gives `{real}` as its {name}, but `{replaced}` with {change}")
+            }
             (name, path) => format!("leaves `{name}{path}` as `{real}`, but as `{replaced}` with {change}"),
         }
     }

@@ -73,6 +73,9 @@ impl Runs<'_> {
                 () if !call.is_complete || !replaced.is_complete => {
                     Some(format!("we could not see what `{name}` gives back"))
                 }
+                () if call.is_program && call.effects.max(replaced.effects) == Effects::Writes => {
+                    Some("the program may also write files, or talk to other programs".to_owned())
+                }
                 () if call.effects.max(replaced.effects) == Effects::Writes => {
                     Some(format!("`{name}` can print, write or change shared state"))
                 }
@@ -90,6 +93,8 @@ impl Runs<'_> {
             for ((note, again), other) in call.outputs.iter().zip(&again.outputs).zip(&replaced.outputs) {
                 let what = if note.name.is_empty() {
                     format!("the result of `{name}`")
+                } else if call.is_program {
+                    format!("the program's {}", note.name)
                 } else {
                     format!("`{}` in `{name}`", note.name)
                 };
@@ -115,14 +120,14 @@ impl Runs<'_> {
     }
 }
 
-/// Two runs can agree on a hash map's order by chance.
+/// Two runs can agree by chance on a hash map's order, or on that of lines which threads print.
 fn may_be_reordered(a: &str, b: &str) -> bool {
     let sorted = |text: &str| {
         let mut bytes = text.as_bytes().to_vec();
         bytes.sort_unstable();
         bytes
     };
-    a.contains(['{', '[']) && sorted(a) == sorted(b)
+    (a.contains(['{', '[']) || a.contains("\\n")) && sorted(a) == sorted(b)
 }
 
 /// The one to tell, of what all the tests and replacements showed. `saw_all` is whether every test was watched.
@@ -162,20 +167,22 @@ impl Sighting {
         name: &dyn Fn(Slot) -> String,
     ) -> (String, String) {
         let told = |it: &Difference| format!("{} {}", it.call.shown(function), it.phrase("the replacement"));
-        let caller = self.caller.as_ref().map(|call| name(call.slot)).unwrap_or_default();
+        let who =
+            |call: &Call| if call.is_program { "the program".to_owned() } else { format!("`{}`", name(call.slot)) };
+        let caller = self.caller.as_ref().map(who).unwrap_or_default();
         let directly = format!("call `{function}` in a test of its own, and assert on that");
         match (self.cause, &self.held, &self.own) {
             (Why::NotAsserted, Some(held), _) => (
                 format!(
-                    "In {test}, `{}` {}. The test never looks at that.",
-                    name(held.call.slot),
+                    "In {test}, {} {}. The test never looks at that.",
+                    who(&held.call),
                     held.phrase("the replacement")
                 ),
                 format!("in {test}, assert on that value"),
             ),
             (Why::EffectLost, _, Some(own)) => (
-                format!("In {test}, {}. But what the test gets from `{caller}` is the same either way.", told(own)),
-                format!("{directly}; or give `{caller}` an input for which it matters"),
+                format!("In {test}, {}. But what the test gets from {caller} is the same either way.", told(own)),
+                format!("{directly}; or give {caller} an input for which it matters"),
             ),
             (Why::NoEffect, ..) => {
                 let example = self

@@ -129,7 +129,10 @@ impl Literals<'_> {
         let definitions = || self.inventory.files.iter().flat_map(|file| &file.items.types);
         let is_it =
             |it: &&TypeDefinition| if it.is_enum { Some(it.name.as_str()) == type_name } else { it.name == head };
-        let definition = definitions().find(is_it)?;
+        let Some(definition) = definitions().find(is_it) else {
+            // A macro may have written the enum.
+            return fields.is_none().then_some(format!("{}::{head}", type_name?));
+        };
         let path = if definition.is_enum { format!("{}::{head}", definition.name) } else { head.to_owned() };
         let Some((open, parts)) = fields else { return Some(path) };
         let variant =

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::battery;
-use super::effects::Judge;
+use super::effects::{self, Judge};
 use crate::instrument::{Ability, Edit, Form, Memory, Plan, Site, Subject, runtime_path};
 use crate::model::{FunctionKey, SkipReason, Slot, Type};
 use crate::scan::{self, Field, Function, Inventory, Receiver, SourceFile, TypeDefinition};
@@ -11,6 +11,9 @@ use crate::scan::{self, Field, Function, Inventory, Receiver, SourceFile, TypeDe
 /// `with_battery` names the functions that get one.
 pub fn add_watching(plan: &mut Plan, inventory: &Inventory, with_battery: &HashSet<FunctionKey>, memory: &mut Memory) {
     let judge = Judge::new(inventory);
+    // A function that stays `const` can call nothing of ours.
+    let is_const = |site: &&Site| site.current().ability == Ability::StaysConst;
+    let constant: HashSet<Slot> = plan.sites.iter().filter(is_const).map(|site| site.slot).collect();
     for (index, file) in inventory.files.iter().enumerate() {
         let runtime = runtime_path(file);
         let mut add = |key: String, slot, extent: &std::ops::Range<usize>, forms: Vec<Vec<Edit>>| {
@@ -19,11 +22,26 @@ pub fn add_watching(plan: &mut Plan, inventory: &Inventory, with_battery: &HashS
             let (extent, item) = (extent.clone(), extent.clone());
             plan.sites.push(Site { key, slot, file: index, subject: Subject::Watch, extent, item, forms, form: 0 });
         };
-        for function in file.items.functions.iter().filter(|it| it.skip != Some(SkipReason::Trivial) && !it.is_async) {
+        for function in &file.items.functions {
             let key = function.key(&file.name);
             let (slot, is_watchable) =
                 (memory.slot(&key), function.skip.is_none() && !function.returns.mentions_opaque());
             let first = |code: String, rank| Edit { rank, ..Edit::insert(function.entry, code) };
+            let nowhere = &(function.entry..function.entry);
+            if function.name == "main" && file.target.starts_with("bin") {
+                let code = format!("if !cfg!(test) {{ {runtime}::program({}); }}", slot.0);
+                add(format!("{key} program"), slot, nowhere, vec![vec![first(code, -3)]]);
+            }
+            if constant.contains(&slot) {
+                continue;
+            }
+            if let Some(at) = effects::first_outside(file, function) {
+                let edit = Edit { rank: 1, ..Edit::insert(at, format!("{runtime}::reaches_outside();")) };
+                add(format!("{key} outside"), slot, &(at..at), vec![vec![edit]]);
+            }
+            if function.skip == Some(SkipReason::Trivial) || function.is_async {
+                continue;
+            }
             let frame = format!("let __w = {runtime}::frame({}, {});", slot.0, judge.of(file, function) as u8);
             let forms = match function.skip {
                 Some(SkipReason::DebugOutput) => {
@@ -39,8 +57,18 @@ pub fn add_watching(plan: &mut Plan, inventory: &Inventory, with_battery: &HashS
             };
             add(format!("{key} watch"), slot, &function.body, forms);
             if let Some(code) = battery::code(inventory, file, function, slot).filter(|_| with_battery.contains(&key)) {
-                add(format!("{key} battery"), slot, &(function.entry..function.entry), vec![vec![first(code, -2)]]);
+                add(format!("{key} battery"), slot, nowhere, vec![vec![first(code, -2)]]);
             }
+        }
+        for definition in &file.items.types {
+            let TypeDefinition { conditions, generics, header, extent, .. } = definition;
+            let Some(shown) = shown(file, definition, "__f").filter(|_| !header.contains('\n')) else { continue };
+            let code = format!(
+                " {conditions}impl{generics} {runtime}::Fields for {header} {{ \
+                 fn show(&self, __f: &mut {runtime}::Formatter) -> {runtime}::Shown {{ {shown} }} }}"
+            );
+            let (key, edit) = (format!("{}:{} fields", file.name, extent.start), Edit::insert(extent.end, code));
+            add(key, Slot::default(), &(extent.end..extent.end), vec![vec![edit]]);
         }
         for test in &file.items.tests {
             let mark =
@@ -49,12 +77,6 @@ pub fn add_watching(plan: &mut Plan, inventory: &Inventory, with_battery: &HashS
             add(key, Slot::default(), &test.extent, vec![test.statements.iter().map(mark).collect()]);
         }
     }
-    // A function that stays `const` can call nothing of ours.
-    let is_const = |site: &&Site| site.current().ability == Ability::StaysConst;
-    let constant: HashSet<Slot> = plan.sites.iter().filter(is_const).map(|site| site.slot).collect();
-    plan.sites.retain(|site| {
-        site.subject != Subject::Watch || site.key.ends_with(" statements") || !constant.contains(&site.slot)
-    });
 }
 
 /// The body goes into a closure, so that each of its ways out comes back to our code.
@@ -91,15 +113,17 @@ fn watched(file: &SourceFile, function: &Function, frame: &str) -> Vec<Edit> {
 
 /// A hand-written `Debug` may leave things out. So while we watch, it gives every field, if those are visible there.
 fn field_by_field(file: &SourceFile, function: &Function) -> Option<String> {
-    let (owner, runtime, (formatter, _)) =
-        (function.owner.as_ref()?.name()?, runtime_path(file), function.parameters.first()?);
-    let is_owner = |it: &&TypeDefinition| it.name == owner && it.module == function.module && !it.is_enum;
-    let fields = &file.items.types.iter().find(is_owner)?.variants.first()?.fields;
+    let (owner, (formatter, _)) = (function.owner.as_ref()?.name()?, function.parameters.first()?);
+    let definition = file.items.types.iter().find(|it| it.name == owner && it.module == function.module)?;
+    Some(format!("if {}::is_showing() {{ return {}; }}", runtime_path(file), shown(file, definition, formatter)?))
+}
+
+/// Code that writes the fields of a struct.
+fn shown(file: &SourceFile, definition: &TypeDefinition, formatter: &str) -> Option<String> {
+    let (runtime, variant) = (runtime_path(file), definition.variants.first().filter(|_| !definition.is_enum)?);
     let field = |it: &Field| format!("{}({1:?}, {runtime}::hold(&self.{1}).text()),", it.conditions, it.member);
-    let fields: String = fields.iter().map(field).collect();
-    Some(format!(
-        "if {runtime}::is_showing() {{ return {runtime}::show_fields({formatter}, {owner:?}, &|| [{fields}].into()); }}"
-    ))
+    let fields: String = variant.fields.iter().map(field).collect();
+    Some(format!("{runtime}::show_fields({formatter}, {:?}, &|| [{fields}].into())", definition.name))
 }
 
 pub fn is_display(function: &Function) -> bool {

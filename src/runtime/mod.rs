@@ -20,6 +20,7 @@ mod guest {
     mod opaque;
     mod pick;
     mod probe;
+    mod program;
     mod values;
     mod watch;
 
@@ -31,8 +32,12 @@ mod guest {
     pub use opaque::*;
     pub use pick::*;
     pub use probe::{Flag, empty_body, enter, replace};
+    pub use program::{program, reaches_outside};
+    pub use std::fmt::{Formatter, Result as Shown};
     pub use values::Values;
-    pub use watch::{Unseen, displayed, frame, hold, is_showing, is_trying, partial_text, show_fields, statement};
+    pub use watch::{
+        Fields, Unseen, displayed, frame, hold, is_showing, is_trying, partial_text, show_fields, statement,
+    };
 }
 
 #[cfg(discover_runtime)]

@@ -62,6 +62,9 @@ pub const FIELD: char = '\x1f';
 pub const SUBJECT: char = 's';
 pub const OUTERMOST: char = 'o';
 pub const COMPLETE: char = 'c';
+/// These are no calls: one run of a program; a sign that a program has done more than to print.
+pub const PROGRAM: char = 'p';
+pub const OUTSIDE: char = 'x';
 /// The kinds of text. A partial one may be the same for two values that differ.
 pub const WHOLE: char = 'w';
 pub const PARTIAL: char = 'p';

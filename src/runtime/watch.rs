@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::pick::Slot;
+use super::program::INNER_VARIABLE;
 use super::protocol::*;
 
 /// Of each kind: the subject's own, and those that a test makes.
@@ -20,9 +21,10 @@ const LONGEST_SHOWN: usize = 100_000;
 const DEEPEST: u8 = 4;
 
 pub(super) struct Orders {
-    log: File,
+    pub log: File,
     pub subject: u32,
     pub task: String,
+    pub is_in_program: bool,
 }
 
 static CALLS: [AtomicU32; 2] = [AtomicU32::new(0), AtomicU32::new(0)];
@@ -46,7 +48,8 @@ pub(super) fn orders() -> Option<&'static Orders> {
         let orders = std::env::var(WATCH_VARIABLE).ok()?;
         let mut words = orders.splitn(3, ' ');
         let (subject, task) = (words.next()?.parse().ok()?, words.next()?.to_owned());
-        Some(Orders { subject, task, log: File::options().create(true).append(true).open(words.next()?).ok()? })
+        let log = File::options().create(true).append(true).open(words.next()?).ok()?;
+        Some(Orders { subject, task, log, is_in_program: std::env::var_os(INNER_VARIABLE).is_some() })
     };
     // The allocator can hold a frame too.
     if IS_OURS.replace(true) {
@@ -138,7 +141,7 @@ impl Frame {
     }
 
     fn is_outermost(&self) -> bool {
-        self.orders.is_some() && DEPTH.get() == 1 && CALLS[0].load(Relaxed) > 0
+        self.orders.is_some_and(|orders| !orders.is_in_program) && DEPTH.get() == 1 && CALLS[0].load(Relaxed) > 0
     }
 
     /// Whether what the call gives back is wanted. The caller then notes all of it.
@@ -222,24 +225,67 @@ pub fn displayed(value: &(impl std::fmt::Display + ?Sized)) -> Text {
     text(format_args!("{words:?}"))
 }
 
+/// A struct of the workspace, which need not have `Debug`.
+pub trait Fields {
+    fn show(&self, formatter: &mut Formatter) -> std::fmt::Result;
+}
+
+macro_rules! through {
+    ($($pointer:ty),*) => {$(
+        impl<T: Fields + ?Sized> Fields for $pointer {
+            fn show(&self, formatter: &mut Formatter) -> std::fmt::Result {
+                T::show(self, formatter)
+            }
+        }
+    )*};
+}
+
+through!(&T, &mut T, Box<T>);
+
 /// A value to look at later, when the result of the call may be borrowing it.
-pub struct Held<T: ?Sized>(*const T);
-/// What a [`Held`] falls back to where its type has no `Debug`.
+pub struct Held<T: ?Sized>(ByFields<T>);
+/// What a [`Held`] falls back to where its type has no `Debug`, and then where it has no [`Fields`].
+pub struct ByFields<T: ?Sized>(*const T);
 pub struct Unseen;
 
 #[inline]
 pub fn hold<T: ?Sized>(value: &T) -> Held<T> {
-    Held(value)
+    Held(ByFields(value))
 }
 
 impl<T: Debug + ?Sized> Held<T> {
     pub fn text(&self) -> Text {
+        text(format_args!("{:?}", self.0.held()))
+    }
+}
+
+impl<T: ?Sized> ByFields<T> {
+    fn held(&self) -> &T {
         // SAFETY: a guard holds only its own result and arguments, and reads them before it returns.
-        text(format_args!("{:?}", unsafe { &*self.0 }))
+        unsafe { &*self.0 }
+    }
+}
+
+impl<T: Fields + ?Sized> ByFields<T> {
+    pub fn text(&self) -> Text {
+        text(format_args!("{self:?}"))
+    }
+}
+
+impl<T: Fields + ?Sized> Debug for ByFields<T> {
+    fn fmt(&self, formatter: &mut Formatter) -> std::fmt::Result {
+        self.held().show(formatter)
     }
 }
 
 impl<T: ?Sized> std::ops::Deref for Held<T> {
+    type Target = ByFields<T>;
+    fn deref(&self) -> &ByFields<T> {
+        &self.0
+    }
+}
+
+impl<T: ?Sized> std::ops::Deref for ByFields<T> {
     type Target = Unseen;
     fn deref(&self) -> &Unseen {
         &Unseen

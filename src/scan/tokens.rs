@@ -31,7 +31,7 @@ pub fn without_texts(code: &str) -> String {
         TokenKind::Literal { .. } => text.contains(['"', '\'']),
         kind => matches!(kind, TokenKind::LineComment | TokenKind::BlockComment { .. }),
     };
-    tokens(code).map(|token| if is_text(&token) { " " } else { token.1 }).collect()
+    tokens(code).map(|token| if is_text(&token) { " ".repeat(token.1.len()) } else { token.1.to_owned() }).collect()
 }
 
 /// Each literal, as it is written.

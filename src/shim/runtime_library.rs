@@ -15,7 +15,8 @@ use crate::runtime::flags::FLAGS;
 use crate::store::Store;
 use crate::workspace::{Toolchain, Workspace};
 
-const SOURCES: [(&str, &str); 11] = [
+const SOURCES: [(&str, &str); 12] = [
+    ("program.rs", include_str!("../runtime/program.rs")),
     ("at_hand.rs", include_str!("../runtime/at_hand.rs")),
     ("battery.rs", include_str!("../runtime/battery.rs")),
     ("watch.rs", include_str!("../runtime/watch.rs")),

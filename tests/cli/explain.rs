@@ -92,6 +92,52 @@ fn each_cause_is_told_apart_and_the_patches_mend_what_they_are_for() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn what_a_test_gets_from_a_program_is_its_output_unless_it_does_more() {
+    let project = Project::library(
+        "pub fn greeting(n: usize) -> String { \"hi \".repeat(n) }
+        pub fn width(n: usize) -> usize { n * 7 + 3 }
+        pub fn saved(n: usize) -> String { (n + 4).to_string() }
+        pub fn doomed(n: usize) -> String { format!(\"no-such-file-{n}\") }
+        pub fn logged(n: usize) -> String { \"x\".repeat(n) }",
+    );
+    project.write("src/main.rs", r#"use std::{fs::File as Sink, io::Write};
+        fn main() {
+            let task = std::env::args().nth(1).unwrap();
+            if task == "print" { eprintln!("{}", demo::greeting(2)); println!("{}", demo::width(2).min(0)); return; };
+            let path = std::env::temp_dir().join("saved");
+            if task == "log" {
+                let mut file = Sink::options().create_new(true).write(true).open(path.with_extension(std::process::id().to_string()));
+                return file.as_mut().unwrap().write_all(demo::logged(2).as_bytes()).unwrap();
+            };
+            if task == "save" { std::fs::write(path, demo::saved(1)).unwrap() } else { drop(std::fs::remove_file(demo::doomed(1))) }
+        }"#);
+    project.write("tests/run.rs", r#"fn run(task: &str) { assert!(std::process::Command::new(env!("CARGO_BIN_EXE_demo")).arg(task).output().unwrap().status.success()) }
+        #[test] fn prints() { run("print") } #[test] fn saves() { run("save") }
+        #[test] fn removes() { run("remove") } #[test] fn logs() { run("log") }"#);
+    let report = project.report("--tests --explain");
+    let causes =
+        ["greeting", "width", "saved", "doomed", "logged"].map(|name| &function(&report, name)["explanation"]["cause"]);
+    assert_eq!(causes, ["not-asserted", "effect-lost", "unknown", "unknown", "unknown"]);
+    project.discover("show greeting").prints(r#"the program gives `"hi hi \n"` as its standard error"#);
+}
+
+#[test]
+fn a_struct_without_debug_is_watched_by_its_fields_and_a_size_hint_is_lost_in_collect() {
+    let project = Project::library("pub struct Reader { at: usize }
+        impl Reader { pub fn skip_blanks(&mut self, text: &str) { while text[self.at..].starts_with(' ') { self.at += 1 } } }
+        impl Iterator for Reader {
+            type Item = usize;
+            fn next(&mut self) -> Option<usize> { self.at += 1; (self.at < 4).then_some(self.at) }
+            fn size_hint(&self) -> (usize, Option<usize>) { (3 - self.at, Some(3 - self.at)) }
+        }
+        #[test] fn t() { let mut reader = Reader { at: 0 }; reader.skip_blanks(\"a\"); assert_eq!(Vec::from_iter(reader), [1, 2, 3]); }");
+    let report = project.report("--lib --explain");
+    let names = ["Reader::skip_blanks", "<Reader as Iterator>::size_hint"];
+    assert_eq!(names.map(|name| &function(&report, name)["explanation"]["cause"]), ["no-effect", "effect-lost"]);
+}
+
+#[test]
 fn survivors_get_an_input_and_the_users_command_shows_their_damage() {
     let project = Project::library(SHOP);
     project.write(
