@@ -131,7 +131,8 @@ impl Literals<'_> {
             |it: &&TypeDefinition| if it.is_enum { Some(it.name.as_str()) == type_name } else { it.name == head };
         let Some(definition) = definitions().find(is_it) else {
             // A macro may have written the enum.
-            return fields.is_none().then_some(format!("{}::{head}", type_name?));
+            let is_variant = fields.is_none() && head.chars().all(char::is_alphabetic);
+            return is_variant.then_some(format!("{}::{head}", type_name?));
         };
         let path = if definition.is_enum { format!("{}::{head}", definition.name) } else { head.to_owned() };
         let Some((open, parts)) = fields else { return Some(path) };

@@ -12,9 +12,10 @@ const PURE_MODULES: &str = "array ascii char cmp convert f32 f64 fmt i8 i16 i32 
     u8 u16 u32 u64 u128 usize";
 const KEYWORDS: &str = "as break else fn for if in let match move mut return while yield";
 const UNSEEN: &str = "unsafe File fs env stdin Instant SystemTime metadata read_dir exists is_dir is_file canonicalize";
-const WRITES: &str = "print println eprint eprintln dbg log trace debug info warn error stdout stderr exit set_var \
+const WRITES: &str = "print println eprint eprintln dbg stdout stderr exit set_var \
     remove_var set_current_dir spawn sleep send try_send notify_one notify_all wake wake_by_ref lock store fetch_add \
     fetch_sub fetch_or fetch_and compare_exchange borrow_mut flush dealloc from_raw drop_in_place forget";
+const LOGS: &str = "log trace debug info warn error";
 /// What these do outlasts the process.
 const OUTSIDE: &str = "Command OpenOptions create create_dir create_dir_all remove_file remove_dir remove_dir_all rename \
     set_permissions TcpStream TcpListener UdpSocket UnixStream libc";
@@ -133,7 +134,8 @@ impl<'a> Judge<'a> {
                 || module.is_some_and(|it| is_among(PURE_MODULES, it) || it.starts_with(char::is_uppercase));
             // The text of a macro that the body defines is judged with the rest.
             let is_known_macro = is_among(PURE_MACROS, word) || code.contains(&format!("macro_rules! {word} "));
-            if is_used && (is_among(WRITES, word) || mentions_a_cell && is_among(CELL_WRITES, word))
+            let logs = is_among(LOGS, word) && (is_macro || !self.functions.contains(word));
+            if is_used && (is_among(WRITES, word) || logs || mentions_a_cell && is_among(CELL_WRITES, word))
                 || self.statics.contains(word)
                 || it.reaches_outside()
             {

@@ -87,12 +87,14 @@ fn watched(file: &SourceFile, function: &Function, frame: &str) -> Vec<Edit> {
         before += &format!("__w.note(\"<{name}\", {runtime}::hold(&{name}).text());");
         if passing == Passing::Exclusive {
             held += &format!("let __h{at} = {runtime}::hold(&*{name});");
+        } else if passing == Passing::Hidden {
+            held += &format!("let __h{at} = __w.is_on().then(|| {runtime}::hidden(&{name}));");
         }
         after += &match passing {
             Passing::Plain => continue,
             _ if is_display(function) && name != "self" => format!("__w.note(\">\", {runtime}::displayed(self));"),
             Passing::Exclusive => format!("__w.note(\">{name}\", __h{at}.text());"),
-            Passing::Hidden => format!("__w.note(\">{name}\", {runtime}::Unseen.text());"),
+            Passing::Hidden => format!("__w.note(\">{name}\", __h{at}.unwrap_or({runtime}::Unseen.text()));"),
         };
     }
     if !function.names_every_parameter {

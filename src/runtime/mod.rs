@@ -36,7 +36,7 @@ mod guest {
     pub use std::fmt::{Formatter, Result as Shown};
     pub use values::Values;
     pub use watch::{
-        Fields, Unseen, displayed, frame, hold, is_showing, is_trying, partial_text, show_fields, statement,
+        Fields, Unseen, displayed, frame, hidden, hold, is_showing, is_trying, partial_text, show_fields, statement,
     };
 }
 

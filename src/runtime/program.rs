@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::protocol::*;
-use super::watch::{Orders, orders, text};
+use super::watch::{Orders, long_text, orders};
 
 /// Set for the inner program.
 pub const INNER_VARIABLE: &str = "CARGO_DISCOVER_INNER";
@@ -35,9 +35,9 @@ pub fn program(slot: u32) {
     let is_all =
         before.zip(written(orders)).is_some_and(|(then, now)| now - then == 2 * (out.len() + err.len()) as i64);
     let mut notes = String::new();
-    text(format_args!("{:?}", String::from_utf8_lossy(&out))).add_to(&mut notes, ">standard output");
-    text(format_args!("{:?}", String::from_utf8_lossy(&err))).add_to(&mut notes, ">standard error");
-    text(format_args!("{}", code.unwrap_or(-1))).add_to(&mut notes, ">exit code");
+    long_text(format_args!("{:?}", String::from_utf8_lossy(&out))).add_to(&mut notes, ">standard output");
+    long_text(format_args!("{:?}", String::from_utf8_lossy(&err))).add_to(&mut notes, ">standard error");
+    long_text(format_args!("{}", code.unwrap_or(-1))).add_to(&mut notes, ">exit code");
     if !is_all {
         orders.write(slot, &format!("{OUTSIDE}0"), "");
     }

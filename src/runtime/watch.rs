@@ -135,6 +135,11 @@ pub fn frame(slot: u32, effects: u8) -> Frame {
 }
 
 impl Frame {
+    /// Whether the call may come to be watched.
+    pub fn is_on(&self) -> bool {
+        self.orders.is_some() && (self.is_subject || DEPTH.get() == 1)
+    }
+
     /// Whether the arguments are wanted.
     pub fn is_subject(&self) -> bool {
         self.is_subject && CALLS[0].load(Relaxed) <= MOST_CALLS
@@ -185,6 +190,15 @@ impl<T> Slot<T> {
 pub struct Text(char, String);
 
 impl Text {
+    fn shortened(mut self) -> Text {
+        let Some((end, _)) = self.1.char_indices().nth(LONGEST_KEPT) else { return self };
+        // Sorted, since a hash map's order differs from run to run.
+        let (mut hasher, mut rest) = (DefaultHasher::new(), self.1.split_off(end).into_bytes());
+        rest.sort_unstable();
+        rest.hash(&mut hasher);
+        Text(PARTIAL, format!("{}…{:x}", self.1, hasher.finish()))
+    }
+
     pub(super) fn add_to(self, notes: &mut String, name: &str) {
         let _ = write!(notes, "{FIELD}{name}={}{}", self.0, self.1);
     }
@@ -198,6 +212,10 @@ impl std::fmt::Write for Text {
 }
 
 pub fn text(arguments: Arguments) -> Text {
+    long_text(arguments).shortened()
+}
+
+pub(super) fn long_text(arguments: Arguments) -> Text {
     let (was_ours, mut text) = (IS_OURS.replace(true), Text(WHOLE, String::new()));
     IS_PARTIAL.set(false);
     let is_written = text.write_fmt(arguments).is_ok();
@@ -205,14 +223,16 @@ pub fn text(arguments: Arguments) -> Text {
     if !is_written || IS_PARTIAL.get() || text.1.contains(".. }") || text.1.contains("..)") {
         text.0 = PARTIAL;
     }
-    if let Some((end, _)) = text.1.char_indices().nth(LONGEST_KEPT) {
-        // Sorted, since a hash map's order differs from run to run.
-        let (mut hasher, mut rest) = (DefaultHasher::new(), text.1.split_off(end).into_bytes());
-        rest.sort_unstable();
-        rest.hash(&mut hasher);
-        text = Text(PARTIAL, format!("{}…{:x}", text.1, hasher.finish()));
-    }
     text
+}
+
+/// For a generic argument: its type can hold no `&mut` if it is made of these alone.
+pub fn hidden<T>(_: &T) -> Text {
+    const PLAIN: &str = "alloc core std string String option Option vec Vec borrow Cow path Path PathBuf ffi os_str OsStr \
+        OsString ops range Range str bool char f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize";
+    let mut words = std::any::type_name::<T>().split(|c: char| !c.is_alphanumeric() && c != '_');
+    let is_plain = words.all(|word| !word.starts_with(char::is_alphabetic) || PLAIN.split(' ').any(|it| it == word));
+    Text(if is_plain { WHOLE } else { UNSEEN }, String::new())
 }
 
 /// What `Display` makes of a value.

@@ -125,7 +125,11 @@ fn what_a_test_gets_from_a_program_is_its_output_unless_it_does_more() {
 #[test]
 fn a_struct_without_debug_is_watched_by_its_fields_and_a_size_hint_is_lost_in_collect() {
     let project = Project::library("pub struct Reader { at: usize }
-        impl Reader { pub fn skip_blanks(&mut self, text: &str) { while text[self.at..].starts_with(' ') { self.at += 1 } } }
+        impl Reader { pub fn skip_blanks(&mut self, text: impl AsRef<str>) { while text.as_ref()[self.at..].starts_with(' ') { self.at += 1 } } }
+        pub fn feed(mut sink: impl Extend<u8>) { sink.extend([1]) }
+        struct Sink<'a>(&'a mut Vec<u8>);
+        impl Extend<u8> for Sink<'_> { fn extend<I: IntoIterator<Item = u8>>(&mut self, it: I) { self.0.extend(it) } }
+        #[test] fn feeds() { feed(Sink(&mut Vec::new())) }
         impl Iterator for Reader {
             type Item = usize;
             fn next(&mut self) -> Option<usize> { self.at += 1; (self.at < 4).then_some(self.at) }
@@ -133,8 +137,11 @@ fn a_struct_without_debug_is_watched_by_its_fields_and_a_size_hint_is_lost_in_co
         }
         #[test] fn t() { let mut reader = Reader { at: 0 }; reader.skip_blanks(\"a\"); assert_eq!(Vec::from_iter(reader), [1, 2, 3]); }");
     let report = project.report("--lib --explain");
-    let names = ["Reader::skip_blanks", "<Reader as Iterator>::size_hint"];
-    assert_eq!(names.map(|name| &function(&report, name)["explanation"]["cause"]), ["no-effect", "effect-lost"]);
+    let names = ["Reader::skip_blanks", "<Reader as Iterator>::size_hint", "feed"];
+    assert_eq!(
+        names.map(|name| &function(&report, name)["explanation"]["cause"]),
+        ["no-effect", "effect-lost", "unknown"]
+    );
 }
 
 #[test]
