@@ -178,7 +178,7 @@ impl Session<'_> {
         let sites: HashMap<(usize, instrument::Subject), &Site> =
             plan.sites.iter().map(|site| ((site.file, site.subject), site)).collect();
         let never_run = compile_time::only_evaluated(inventory, plan);
-        let builds_itself = self.tests_start_cargo();
+        let builds_itself = self.tests_start_cargo(&analysis.tests);
         let (leaves, mut subjects) = (Leaves::new(inventory), Vec::new());
         analysis.unseen = inventory.files.iter().flat_map(|file| file.items.unseen.clone()).collect();
         for (index, file) in inventory.files.iter().enumerate() {

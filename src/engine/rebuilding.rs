@@ -22,12 +22,12 @@ impl Session<'_> {
             || record.skip.is_none() && record.evidence.reach.is_empty() && (builds_itself || runs_in_build())
     }
 
-    pub(super) fn tests_start_cargo(&self) -> bool {
-        self.project
-            .inventory
-            .files
-            .iter()
-            .any(|file| file.is_test && CARGO_WORDS.iter().any(|words| file.text.contains(words)))
+    pub(super) fn tests_start_cargo(&self, tests: &[TestRecord]) -> bool {
+        let mut files = self.project.inventory.files.iter().filter(|file| file.is_test);
+        files.any(|file| {
+            CARGO_WORDS.iter().any(|words| file.text.contains(words))
+                && tests.iter().any(|test| (&test.package, &test.target) == (&file.package, &file.target))
+        })
     }
 
     pub(super) fn rebuild(&self, analysis: &mut Analysis) -> Result<()> {
