@@ -81,3 +81,12 @@ fn cargo_run_means_our_build() {
         [Some("/o/examples/two data".to_owned()), None]
     );
 }
+
+#[test]
+fn what_outlasts_the_process_is_marked_at_its_own_statement() {
+    let text = "fn a(n: u8) { let b = || { c(\";\"); 1 }; if n > 1 { d(); fs::write(P, b); } }
+        fn e() { use std::process::Command; fs::read(P); }";
+    let inventory = inventory(text);
+    let starts = inventory.functions().map(|(file, it)| effects::first_outside(file, it));
+    assert_eq!(Vec::from_iter(starts), [text.find(" if n"), None]);
+}

@@ -77,3 +77,17 @@ fn scores(title: &str, depths: Vec<(&String, &Depth)>) -> String {
         table(&[header.to_vec()].into_iter().chain(depths.iter().map(row)).collect::<Vec<_>>(), "<>")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_second_score_is_given_only_if_some_survivor_made_no_difference() {
+        let text = |no_difference| {
+            without_equivalents(Some(&Depth { killed: 6, survived: 4, no_difference, ..Depth::default() }))
+        };
+        let second = "Without the 2 survivors that no generated input tells apart, the score for all is 75.0%.\n";
+        assert_eq!([text(0), text(2)], ["", second]);
+    }
+}

@@ -143,3 +143,33 @@ fn advice_names_the_test_that_is_best_placed() {
     );
     assert_eq!(advice("Cart::total"), None);
 }
+
+#[test]
+fn explanations_come_with_their_patch_and_the_command_that_applies_it() {
+    use crate::model::{Explanation, Patch, Why};
+    let mut report = sample();
+    let added = "    assert!(kept);\n".to_owned();
+    let patch = Some(Patch { file: "src/lib.rs".to_owned(), line: 2, byte: 2, added, diff: String::new() });
+    report.functions.iter_mut().find(|function| function.name == "Cart::record").unwrap().explanation =
+        Some(Explanation { cause: Why::NotAsserted, text: "It never looks.".to_owned(), patch, ..Default::default() });
+    let functions = explanation::explained(&report);
+    let text = anstream::adapter::strip_str(&explanation::render_all(&functions, "mend")).to_string();
+    assert_lines(
+        &text,
+        &["not-asserted  src/lib.rs:18  Cart::record", "  +    assert!(kept);", "next: mend | git apply"],
+    );
+    let diff = explanation::diff(&functions, |_| Some("{\n}\n".to_owned())).unwrap();
+    assert!(diff.ends_with(" {\n+    assert!(kept);\n }\n"), "{diff}");
+}
+
+#[test]
+fn a_list_that_is_cut_short_says_how_to_see_the_rest() {
+    let more = |hidden| anstream::adapter::strip_str(&terminal::Layout::default().more(hidden, "more")).to_string();
+    assert_eq!([more(0), more(3)], ["", "… and 3 more; `cargo discover report --all-findings` lists them\n"]);
+}
+
+#[test]
+fn the_markdown_summary_has_a_row_for_each_type() {
+    let text = render(&sample(), Format::Markdown, &terminal::Layout::default()).unwrap();
+    assert_lines(&text, &["| `unit` | 5/8 | 62.5% | 1 | 3 | 2 |", "| `all` | 7/9 | 77.8% | 1 | 2 | 1 |"]);
+}

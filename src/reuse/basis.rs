@@ -178,4 +178,9 @@ mod tests {
         assert_eq!(differences("= 2", "= 5", "HOME"), [true, false, false]);
         assert_eq!(differences("", "", "MODE"), [true, false, false]);
     }
+
+    #[test]
+    fn a_call_without_arguments_may_be_of_a_test_unless_it_is_a_method_or_a_definition() {
+        assert_eq!(called_without_arguments("fn a() { b(); x.c(); d(1) }"), HashSet::from(["b"]));
+    }
 }

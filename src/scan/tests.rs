@@ -191,3 +191,31 @@ fn a_long_chain_is_refused_and_a_long_table_is_not() {
     assert!(in_body("[", "1 << 3, ", "]", 9_000) && in_body("match x {", "1 => {} ", "}", 9_000));
     assert!(scans("/// Words.\n".repeat(9_000) + &"fn f() {}".repeat(9_000)));
 }
+
+#[test]
+fn kinds_that_seldom_deserve_a_test_are_labelled() {
+    use crate::model::Minor::*;
+    let found = functions(
+        "impl Hash for A { fn hash(&self, h: &mut H) { h.add(1) } }
+         impl Drop for A { fn drop(&mut self) { unsafe { dealloc(self.0) } } }
+         impl Drop for B { fn drop(&mut self) { self.save() } }
+         fn told(n: u8) { if n > 1 { log::warn!(\"many\") } }
+         fn told_and_done(n: u8) { debug!(\"go\"); go(n) }",
+    );
+    assert_eq!(Vec::from_iter(found.iter().map(|it| it.minor)), [Some(Hash), Some(Freeing), None, Some(Logging), None]);
+}
+
+#[test]
+fn a_closure_without_arguments_is_known_by_what_it_gives() {
+    let found =
+        functions("fn f<F, T>(a: F, b: impl Fn() -> u8, c: impl Fn(u8) -> T) -> T where F: FnOnce() -> T { a() }");
+    let closures = found[0].closures.iter().map(|(name, gives)| format!("{name}: {}", gives.code));
+    assert_eq!(Vec::from_iter(closures), ["a: T", "b: u8"]);
+}
+
+#[test]
+fn results_are_grouped_as_unit_primitive_or_other() {
+    use crate::model::ReturnKind::*;
+    let found = functions("fn a() { b(); } fn b() -> u8 { c().0 } fn c() -> Pair { d() }");
+    assert_eq!(Vec::from_iter(found.iter().map(|it| it.returns.return_kind())), [Unit, Primitive, Other]);
+}

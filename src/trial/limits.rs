@@ -128,3 +128,20 @@ pub enum Stakes {
     /// The function's other replacement was noticed.
     CheckedEitherWay,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn limits_widen_from_the_search_to_the_confirmation_unless_the_user_sets_the_clock() {
+        let baseline = Baseline { duration: ms(100), processor_time: ms(80), peak_memory: MIB, ..Baseline::default() };
+        let needs = Needs::of(&baseline, 2).and(Needs::of(&baseline, 3));
+        assert_eq!((needs.time, needs.memory, needs.hits), (ms(200), MIB, Some(5)));
+        assert_eq!(Needs::of(&baseline, MOST_COUNTED).hits, None);
+        let times = |user: &Facilities| [hasty, tight, wide].map(|limits| limits(needs, user).time);
+        assert_eq!(times(&Facilities::default()), [ms(900), ms(1_600), ms(7_000)]);
+        let user = Facilities { timeout: Some(ms(60_000)), ..Facilities::default() };
+        assert_eq!((times(&user), tight(needs, &user).hits), ([ms(900), ms(60_000), ms(60_000)], None));
+    }
+}

@@ -9,7 +9,7 @@ use super::*;
 use crate::baseline::{Baseline, Baselines};
 use crate::model::*;
 
-/// What a test does with these slots switched on: `P` passes, `F` fails, `T` times out, and `N` finds no value.
+/// What a test does with these slots switched on: `P` passes, `F` fails, `R` fails on a refused write, `T` times out, and `N` finds no value.
 type Script<'a> = &'a (dyn Fn(&str, &[u32], &Conditions) -> char + Sync);
 
 struct Scripted<'a> {
@@ -35,6 +35,7 @@ impl Runner for Scripted<'_> {
             names.iter().zip(&answers).filter(|(_, it)| **it != 'P').map(|(name, _)| format!("    {name}\n")).collect();
         let (code, word) = if failed.is_empty() { (0, "ok") } else { (101, "FAILED") };
         let counts = format!("{} passed; {} failed", names.len() - failed.len(), failed.len());
+        let refusal = if answers.contains(&'R') { "Read-only file system" } else { "" };
         let value = match slots.is_empty() {
             true => Value::NotAskedFor,
             false if answers.contains(&'N') => Value::Missing,
@@ -44,9 +45,9 @@ impl Runner for Scripted<'_> {
             ending: if answers.contains(&'T') { Ending::Limit(Cause::Timeout) } else { Ending::Exited(code) },
             duration: Duration::ZERO,
             usage: Usage::default(),
-            output: format!("\nfailures:\n{}\ntest result: {word}. {counts}", failed.concat()),
+            output: format!("{refusal}\nfailures:\n{}\ntest result: {word}. {counts}", failed.concat()),
             hits: slots.iter().map(|slot| (Slot(*slot), 1)).collect(),
-            entered: Vec::new(),
+            entered: slots.iter().map(|slot| Slot(slot + 100)).collect(),
             value,
             litter: Litter::None,
         })
@@ -57,6 +58,7 @@ struct Tried {
     outcomes: String,
     log: Vec<String>,
     events: Vec<Event>,
+    subjects: Vec<Subject>,
 }
 
 /// Tries `count` subjects that all the tests reach. The tests are `t0` and on, and take these milliseconds.
@@ -99,7 +101,7 @@ fn trials(count: u32, durations: &[u64], search: Search, script: Script) -> Trie
     let outcomes: Vec<String> = subjects.iter().flat_map(|it| it.outcomes.values().flatten()).map(summary).collect();
     let mut log = log.into_inner().unwrap();
     log.dedup();
-    Tried { outcomes: outcomes.join(" "), log, events: events.into_inner().unwrap() }
+    Tried { outcomes: outcomes.join(" "), log, events: events.into_inner().unwrap(), subjects }
 }
 
 /// Each too slow to share a process with the one before it.
@@ -202,4 +204,24 @@ fn a_very_slow_test_is_not_asked_once_the_function_is_checked_either_way() {
         |test: &str, on: &[u32], run: &Conditions| failing_if(test == "t0" && !on.is_empty() && choice(run) == 1);
     assert_eq!(trials(1, &[1, 5_000], Search::Pooled, &script).outcomes, "t1:unheard-tests t0:Panic");
     assert_eq!(trials(1, &[1, 5_000], Search::Exact, &script).outcomes, "2:passed t0:Panic");
+}
+
+#[test]
+fn an_outcome_names_the_code_that_the_replacement_steered_each_test_into() {
+    let tried = trials(1, &THREE, Search::Exact, &|_, _, _| 'P');
+    let detours = &tried.subjects[0].outcomes[&TestType::from(UNIT)][0].detours;
+    assert_eq!(*detours, [Detour { tests: (0..3).map(TestId).collect(), slots: vec![Slot(100)] }]);
+}
+
+#[test]
+fn progress_starts_with_the_number_of_jobs_and_ends_with_none_left() {
+    let events = trials(2, &THREE, Search::Exact, &|_, _, _| 'P').events;
+    assert_eq!(events.first(), Some(&Event::Started { verb: "Trying", what: String::new(), parts: 2 }));
+    assert_eq!(events.last(), Some(&Event::Estimated { done: 2, left: Duration::ZERO }));
+}
+
+#[test]
+fn a_write_that_the_sandbox_refuses_only_under_the_replacement_is_no_notice() {
+    let script = |_: &str, on: &[u32], _: &Conditions| if on.is_empty() { 'P' } else { 'R' };
+    assert_eq!(trials(1, &[1], Search::Exact, &script).outcomes, "t0:sandbox t0:sandbox");
 }
