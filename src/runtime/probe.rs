@@ -111,7 +111,7 @@ pub fn empty_body() {
 pub fn begin() -> Builder {
     let Some(board) = board() else { give_up() };
     THIS_THREAD.set(Building::Yes);
-    let is_first = board[STATE].compare_exchange(UNTOUCHED, BUILDING, Relaxed, Relaxed).is_ok();
+    let is_first = move_on(&board[STATE], UNTOUCHED, BUILDING);
     if is_first && board[ENDS_AT_PANICS].load(Relaxed) == 1 && !std::thread::panicking() {
         end_at_panics();
     }
@@ -139,7 +139,12 @@ pub fn finish(builder: &Builder, built: bool) {
         board[TEXT_LENGTH].store(length as u32, Relaxed);
         board[MAY_VARY].store(u32::from(builder.may_vary()), Relaxed);
     }
-    let _ = board[STATE].compare_exchange(BUILDING, REPLACED, Relaxed, Relaxed);
+    move_on(&board[STATE], BUILDING, REPLACED);
+}
+
+/// Looks first, since a hot function is replaced millions of times, and even an exchange that fails takes a lock.
+fn move_on(state: &AtomicU32, from: u32, to: u32) -> bool {
+    state.load(Relaxed) == from && state.compare_exchange(from, to, Relaxed, Relaxed).is_ok()
 }
 
 fn give_up() -> ! {

@@ -1,17 +1,22 @@
 //! The questions about one subject and one type of test: the first value, and then the second.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use super::question::Question;
 use super::search::{Searcher, VERY_SLOW};
-use super::{Goal, Subject};
+use super::{Goal, Subject, TestHistory};
 use crate::model::{Outcome, TestType, Value};
-use crate::parallel::{locked, unpoisoned};
+use crate::parallel::locked;
 
 pub struct Job {
-    pub first: Mutex<Question>,
-    pub second: Option<Mutex<Question>>,
+    pub first: Arc<Mutex<Question>>,
+    second: Option<Arc<Mutex<Question>>>,
+    /// How many tasks hold one of its questions.
+    pub tasks: usize,
+    /// When its questions could last be read.
+    time_left: Duration,
     /// What an earlier run had found for the second value.
     second_known: Outcome,
     has_one_value: bool,
@@ -33,7 +38,9 @@ impl Job {
                 first.close();
             }
             Job {
-                first: Mutex::new(first),
+                time_left: 2 * first.time_left(history, 1.0),
+                first: Arc::new(Mutex::new(first)),
+                tasks: 0,
                 second: None,
                 second_known: known(1),
                 has_one_value: subject.has_one_value || subject.lacks_second.contains(test_type),
@@ -46,8 +53,28 @@ impl Job {
         types.into_iter().filter(is_open).map(job).collect()
     }
 
-    pub fn questions(&self) -> impl Iterator<Item = &Mutex<Question>> {
+    pub fn questions(&self) -> impl Iterator<Item = &Arc<Mutex<Question>>> {
         [&self.first].into_iter().chain(&self.second)
+    }
+
+    pub fn is_free(&self) -> bool {
+        self.tasks == 0
+    }
+
+    /// `gain` is how many answers one run of a pool gives.
+    pub fn time_left(&mut self, history: &TestHistory, gain: f64) -> Duration {
+        let each = self.questions().map(|question| question.try_lock().ok().map(|it| it.time_left(history, gain)));
+        if let Some(sum) = each.sum::<Option<Duration>>() {
+            self.time_left = if self.second.is_some() || self.has_one_value { sum } else { 2 * sum };
+        }
+        self.time_left
+    }
+
+    /// Whether every test was heard, and passed with each value.
+    pub fn is_finding(&self) -> bool {
+        let is_missed =
+            |it: &Question| !it.is_noticed() && (it.outcome.unheard.is_empty() || it.choice == 1 && it.lacks_value());
+        !self.is_needless && self.questions().all(|question| is_missed(&locked(question)))
     }
 
     fn may_have_second(first: &Question) -> bool {
@@ -60,7 +87,7 @@ impl Job {
 
     /// Once the first value is settled, or hangs: the second may be noticed more cheaply. Sooner if either will do.
     pub fn open_second(&mut self, subjects: &[Subject], searcher: &Searcher) {
-        let first = unpoisoned(self.first.get_mut());
+        let first = &*locked(&self.first);
         let subject = &subjects[first.subject];
         let mut left = first.waiting.iter().chain(&first.for_pool);
         let is_only_slow_left = left.all(|(test, _)| searcher.history.baseline(*test).duration >= VERY_SLOW);
@@ -77,7 +104,7 @@ impl Job {
             if searcher.is_enough(&second) {
                 second.close();
             }
-            self.second = Some(Mutex::new(second));
+            self.second = Some(Arc::new(Mutex::new(second)));
         }
     }
 
@@ -99,21 +126,20 @@ impl Job {
 
     pub fn hand_in(self, subjects: &mut [Subject]) {
         let is_done = self.is_done();
-        let first = unpoisoned(self.first.into_inner());
-        let second = self.second.map(|it| unpoisoned(it.into_inner()));
+        let (first, second) = (locked(&self.first), self.second.as_deref().map(locked));
         let (subject, test_type) = (&mut subjects[first.subject], first.test_type.clone());
         if matches!(first.value, Value::Built { may_vary: false, .. })
-            || second.as_ref().is_some_and(Question::lacks_value)
+            || second.as_deref().is_some_and(Question::lacks_value)
         {
             subject.lacks_second.insert(test_type.clone());
         }
         let second = second.filter(|it| !it.lacks_value());
         let mut outcomes = Vec::new();
-        for question in [first].into_iter().chain(second) {
-            if let Value::Built { description, .. } = question.value {
-                subject.values[usize::from(question.choice)].get_or_insert(description);
+        for mut question in [first].into_iter().chain(second) {
+            if let Value::Built { description, .. } = &question.value {
+                subject.values[usize::from(question.choice)].get_or_insert_with(|| description.clone());
             }
-            outcomes.push(question.outcome);
+            outcomes.push(std::mem::take(&mut question.outcome));
         }
         subject.begun.remove(&test_type);
         if is_done { &mut subject.outcomes } else { &mut subject.begun }.insert(test_type, outcomes);

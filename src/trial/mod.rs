@@ -2,6 +2,7 @@
 
 mod attempt;
 mod confirm;
+mod crew;
 mod history;
 mod job;
 mod limits;
@@ -10,6 +11,7 @@ mod question;
 mod schedule;
 mod search;
 mod shrinking;
+mod task;
 
 #[cfg(test)]
 mod tests;

@@ -3,7 +3,6 @@
 //! A pool can only clear a replacement, never convict one: on a failure it is halved, until one fails the test alone.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -13,8 +12,9 @@ use super::TestHistory;
 use super::limits::{self, Needs};
 use super::question::{Question, Reaching};
 use super::search::Searcher;
+use super::task::Held;
 use crate::model::{Isolation, Runner, Switch, TestId, Value};
-use crate::parallel::{self, locked};
+use crate::parallel::locked;
 use crate::runtime::protocol::{MOST_COUNTED, MOST_SWITCHES};
 
 /// A replacement that another hides from one test is likely to show in some other, but only if there are many.
@@ -25,6 +25,36 @@ const COSTLY_LIST: Duration = Duration::from_millis(400);
 const SLOW_TEST: Duration = Duration::from_millis(200);
 /// How many runs pools get, before they must have saved more than they took.
 const RUNS_ON_TRUST: usize = 200;
+
+/// One test, and the questions to ask it together. They have one `choice`.
+pub struct Pool {
+    test: TestId,
+    pub members: Vec<Member>,
+}
+
+/// A question, and how often the test gets to its switch unchanged.
+type Member = (Held, u32);
+
+impl Pool {
+    /// For each test that was set aside, and that takes no longer than `horizon`.
+    pub fn all_of(questions: &[Held], horizon: Duration, history: &TestHistory) -> Vec<Pool> {
+        let duration = |test: &TestId| history.baseline(*test).duration;
+        let mut by_test: BTreeMap<TestId, Vec<Member>> = BTreeMap::new();
+        for held in questions {
+            for (test, hits) in locked(&held.question).for_pool.iter().filter(|(test, _)| duration(test) <= horizon) {
+                by_test.entry(*test).or_default().push((held.clone(), *hits));
+            }
+        }
+        let mut by_test: Vec<_> = by_test.into_iter().collect();
+        // Neighbours in the list tend to test the same thing, so a stride finds each noticing test sooner.
+        by_test.sort_by_key(|(test, _)| ((duration(test).as_millis() / 16).checked_ilog(4), test.0.reverse_bits()));
+        by_test.iter().flat_map(|(test, members)| Pool::parts(*test, members, MOST_SWITCHES)).collect()
+    }
+
+    fn parts(test: TestId, members: &[Member], size: usize) -> Vec<Pool> {
+        members.chunks(size).map(|part| Pool { test, members: part.to_vec() }).collect()
+    }
+}
 
 #[derive(Default)]
 pub struct Pools {
@@ -64,45 +94,22 @@ impl Pools {
         question.waiting.retain(|it| !is_taken(it));
     }
 
-    /// Asks each test that was set aside, and that takes no longer than `horizon`. The questions have one `choice`.
-    pub fn sweep<R: Runner>(
-        &self,
-        questions: &[&Mutex<Question>],
-        horizon: Duration,
-        searcher: &Searcher,
-        runners: &mut [R],
-        tick: &(dyn Fn() + Sync),
-    ) -> Result<()> {
-        let mut by_test: BTreeMap<TestId, Vec<Member>> = BTreeMap::new();
-        for question in questions {
-            for (test, hits) in &locked(question).for_pool {
-                by_test.entry(*test).or_default().push((question, *hits));
-            }
-        }
-        let duration = |test: &TestId| searcher.history.baseline(*test).duration;
-        let mut by_test: Vec<_> = by_test.into_iter().filter(|(test, _)| duration(test) <= horizon).collect();
-        // Neighbours in the list tend to test the same thing, so a stride finds each noticing test sooner.
-        by_test.sort_by_key(|(test, _)| ((duration(test).as_millis() / 16).checked_ilog(4), test.0.reverse_bits()));
-        let results = parallel::map(runners, &by_test, |runner, (test, members)| {
-            members
-                .chunks(MOST_SWITCHES)
-                .try_for_each(|pool| self.ask(*test, pool, searcher, runner))
-                .inspect(|()| tick())
-        });
-        results.into_iter().collect()
-    }
-
-    fn ask(&self, test: TestId, pool: &[Member], searcher: &Searcher, runner: &mut dyn Runner) -> Result<()> {
-        let is_open = |(question, _): &Member| {
-            let question = locked(question);
+    /// Gives the smaller pools that must be asked next.
+    pub fn ask(&self, pool: &Pool, searcher: &Searcher, runner: &mut dyn Runner) -> Result<Vec<Pool>> {
+        let test = pool.test;
+        let is_open = |(held, _): &&Member| {
+            let question = locked(&held.question);
             question.put_off.is_empty() && question.for_pool.iter().any(|(waiting, _)| *waiting == test)
         };
-        let pool: Vec<Member> = pool.iter().copied().filter(is_open).collect();
-        if pool.len() < 2 || !self.pay() {
-            return pool.iter().try_for_each(|member| self.ask_alone(test, *member, searcher, runner));
+        let pool: Vec<Member> = pool.members.iter().filter(is_open).cloned().collect();
+        if let [member] = &pool[..] {
+            return self.ask_alone(test, member, searcher, runner).map(|()| Vec::new());
+        }
+        if pool.is_empty() || !self.pay() {
+            return Ok(Pool::parts(test, &pool, 1));
         }
         let history = searcher.history;
-        let switches: Vec<Switch> = pool.iter().map(|(question, _)| locked(question).switch()).collect();
+        let switches: Vec<Switch> = pool.iter().map(|(held, _)| locked(&held.question).switch()).collect();
         let switch =
             Switch { slots: switches.iter().map(|switch| switch.slots[0]).collect(), choice: switches[0].choice };
         let needs = Needs::of(history.baseline(test), pool.iter().map(|(_, hits)| *hits).max().unwrap_or(0));
@@ -112,34 +119,34 @@ impl Pools {
         self.runs.fetch_add(1, Relaxed);
 
         let (detour, mut rest) = (history.detour(test, &run), Vec::new());
-        for (member @ (question, unchanged), slot) in pool.iter().zip(switch.slots) {
+        for (member @ (held, unchanged), slot) in pool.iter().zip(switch.slots) {
             // With other hits than it has unchanged, some replacement may have kept the test from a part of it.
             let hits = run.hits.iter().find(|(hit, _)| *hit == slot).map_or(0, |(_, hits)| *hits);
             if passed && hits.min(MOST_COUNTED) == (*unchanged).min(MOST_COUNTED) {
-                let question = &mut *locked(question);
+                let question = &mut *locked(&held.question);
                 question.for_pool.retain(|(waiting, _)| *waiting != test);
                 question.outcome.passed.push((test, isolation));
                 question.outcome.pooled.push(test);
                 question.outcome.add_detour(detour.clone());
                 self.answers.fetch_add(1, Relaxed);
             } else {
-                rest.push(*member);
+                rest.push(member.clone());
             }
         }
         let parts = if rest.len() == pool.len() { 2 } else { 1 };
-        rest.chunks(rest.len().div_ceil(parts).max(1)).try_for_each(|part| self.ask(test, part, searcher, runner))
+        Ok(Pool::parts(test, &rest, rest.len().div_ceil(parts).max(1)))
     }
 
     /// Works on a question of its own, so that other workers need not wait for the run.
     fn ask_alone(
         &self,
         test: TestId,
-        (shared, hits): Member,
+        (Held { question: shared, .. }, hits): &Member,
         searcher: &Searcher,
         runner: &mut dyn Runner,
     ) -> Result<()> {
         let mut own = locked(shared).blank();
-        searcher.ask_alone(&mut own, (test, hits), runner)?;
+        searcher.ask_alone(&mut own, (test, *hits), runner)?;
         if let Some(failure) = own.failure.take() {
             searcher.confirm(&mut own, failure, runner)?;
         }
@@ -157,6 +164,3 @@ impl Pools {
         Ok(())
     }
 }
-
-/// A question, and how often the test gets to its switch unchanged.
-type Member<'a> = (&'a Mutex<Question>, u32);

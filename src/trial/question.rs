@@ -4,9 +4,9 @@ use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
 use super::confirm::Seen;
-use super::limits::Stakes;
+use super::limits::{self, Needs, Stakes};
 use super::{Subject, TestHistory};
-use crate::model::{Isolation, Notice, Outcome, SkipReason, Slot, Switch, TestId, TestType, Value};
+use crate::model::{Cause, Isolation, Notice, Outcome, SkipReason, Slot, Switch, TestId, TestType, Value};
 
 /// A test, and how often it gets to the switch unchanged.
 pub type Reaching = (TestId, u32);
@@ -122,6 +122,20 @@ impl Question {
 
     pub fn is_answered(&self) -> bool {
         self.waiting.is_empty() && self.for_pool.is_empty() && self.failure.is_none() && self.put_off.is_empty()
+    }
+
+    /// If no further test notices. `gain` is how many answers one run of a pool gives.
+    pub fn time_left(&self, history: &TestHistory, gain: f64) -> Duration {
+        let duration = |(test, _): &Reaching| history.baseline(*test).duration;
+        let to_confirm = |failure: &Failure| {
+            let needs = Needs::of(history.baseline(failure.test.0), failure.test.1);
+            let is_hang = matches!(failure.seen, Seen::Failed(Cause::Timeout, _));
+            let limit = limits::wide(needs, &history.facilities).processor_time.filter(|_| is_hang);
+            needs.time + limit.unwrap_or(failure.duration)
+        };
+        self.waiting.iter().map(duration).sum::<Duration>()
+            + self.for_pool.iter().map(duration).sum::<Duration>().div_f64(gain)
+            + self.failure.iter().chain(self.put_off.first()).map(to_confirm).sum::<Duration>()
     }
 
     /// No other test needs to be asked.

@@ -3,20 +3,20 @@
 //! The work goes in rounds, each with a *horizon*: how much test time one question may have had by its end. So every
 //! function gets its likeliest test before any gets its hundredth, and a run that is cut short has the most to show.
 
-use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::crew::{self, Plan};
 use super::job::Job;
-use super::limits::Stakes;
-use super::pool::Pools;
+use super::pool::Pool;
 use super::question::Question;
 use super::search::Searcher;
+use super::task::{Bench, Held, Step, Task};
 use super::{Goal, Search, Subject, TestHistory};
 use crate::failure::Failure;
-use crate::model::{Events, Runner, TestType, Value};
+use crate::model::{Events, Runner, Value};
 use crate::parallel::{self, locked};
 
 const FIRST_HORIZON: Duration = Duration::from_millis(60);
@@ -25,15 +25,12 @@ const LATE_HORIZON: Duration = Duration::from_millis(240);
 const ESTIMATE_EVERY: Duration = Duration::from_millis(500);
 
 struct Schedule<'a> {
-    subjects: &'a [Subject],
+    bench: &'a Bench<'a>,
     jobs: Vec<Job>,
-    searcher: Searcher<'a>,
-    pools: Pools,
-    /// For each subject, the types of test that have noticed either value.
-    noticed: Vec<Mutex<BTreeSet<TestType>>>,
+    horizon: Duration,
     /// How many tests run at once.
     width: usize,
-    last_estimate: Mutex<Instant>,
+    last_estimate: Instant,
     events: Events<'a>,
 }
 
@@ -59,27 +56,24 @@ pub fn run<R: Runner>(
         let (verb, what) =
             heading.take().unwrap_or(("Repeating", "the trials that a doubtful test had a part in".to_owned()));
         events.start(verb, what, jobs.len());
-        let last_estimate = Mutex::new(Instant::now());
-        let noticed = subjects.iter().map(|it| Mutex::new(noticing_types(it))).collect();
+        let bench = Bench::new(subjects, searcher);
         let mut schedule =
-            Schedule { subjects, jobs, searcher, noticed, pools: Pools::default(), width, last_estimate, events };
-        let result = schedule.work(runners).and_then(|()| {
+            Schedule { bench: &bench, jobs, horizon: FIRST_HORIZON, width, last_estimate: Instant::now(), events };
+        let result = crew::work(&mut schedule, runners, width, |task, runner| bench.perform(task, runner));
+        let jobs = schedule.jobs;
+        let result = result.and_then(|()| {
+            events.estimate(jobs.len(), Duration::ZERO);
             let examined =
                 parallel::map(runners, &history.unexamined(), |runner, test| history.shares(runner, *test).map(drop));
             examined.into_iter().collect()
         });
-        schedule.jobs.into_iter().for_each(|job| job.hand_in(subjects));
+        jobs.into_iter().for_each(|job| job.hand_in(subjects));
         subjects.iter_mut().for_each(|subject| reopen_stale(subject, history));
         match result {
             Err(error) if Failure::is_interrupt(&error) => return Ok(()),
             other => other?,
         }
     }
-}
-
-fn noticing_types(subject: &Subject) -> BTreeSet<TestType> {
-    let known = subject.outcomes.iter().chain(&subject.begun);
-    known.filter(|(_, each)| each.iter().any(|it| !it.notices.is_empty())).map(|(name, _)| name.clone()).collect()
 }
 
 fn reopen_stale(subject: &mut Subject, history: &TestHistory) {
@@ -97,162 +91,110 @@ fn reopen_stale(subject: &mut Subject, history: &TestHistory) {
     }
 }
 
-impl Schedule<'_> {
-    fn work<R: Runner>(&mut self, runners: &mut [R]) -> Result<()> {
-        let mut horizon = FIRST_HORIZON;
+impl Plan for Schedule<'_> {
+    type Task = Task;
+
+    fn next_batch(&mut self) -> Vec<Task> {
         self.follow_up();
-        while !self.jobs.iter().all(Job::is_done) {
-            while self.step(horizon, runners)? {
-                self.follow_up();
+        while !self.jobs.iter().filter(|job| job.is_free()).all(Job::is_done) {
+            let batch = self.most_urgent();
+            if !batch.is_empty() {
+                self.hold(&batch);
+                return batch;
             }
-            self.follow_up();
-            horizon = horizon.saturating_mul(4);
+            self.horizon = self.horizon.saturating_mul(4);
         }
-        self.events.estimate(self.jobs.len(), Duration::ZERO);
-        Ok(())
+        Vec::new()
     }
 
-    /// Does the most urgent kind of work that there is, for every question that has it. Says whether there was any.
-    fn step<R: Runner>(&self, horizon: Duration, runners: &mut [R]) -> Result<bool> {
-        let (searcher, is_late) = (&self.searcher, horizon >= LATE_HORIZON);
+    fn finish(&mut self, task: Task, parts: &[Task]) {
+        self.hold(parts);
+        task.jobs().into_iter().for_each(|job| self.jobs[job].tasks -= 1);
+        if self.last_estimate.elapsed() >= ESTIMATE_EVERY {
+            self.estimate();
+        }
+    }
+}
+
+impl Schedule<'_> {
+    fn hold(&mut self, tasks: &[Task]) {
+        tasks.iter().flat_map(Task::jobs).for_each(|job| self.jobs[job].tasks += 1);
+    }
+
+    /// The most urgent kind of work that there is, for every free question that has it.
+    fn most_urgent(&self) -> Vec<Task> {
+        let (searcher, horizon) = (&self.bench.searcher, self.horizon);
+        let is_late = horizon >= LATE_HORIZON;
         if is_late && searcher.search == Search::Pooled {
-            for question in self.questions() {
-                self.pools.set_aside(&mut locked(question), searcher.history);
+            for held in self.free(|it| !it.waiting.is_empty()) {
+                self.bench.pools.set_aside(&mut locked(&held.question), searcher.history);
             }
         }
+        let alone = |step: Step, chosen: Vec<Held>| chosen.into_iter().map(|held| Task::Alone(held, step)).collect();
         // Confirming comes after a whole round of failures, so that one unchanged run of a test serves them all.
-        let confirm = |question: &mut Question, runner: &mut R| {
-            // It stays until it is settled, so that an interrupt leaves the question open.
-            question.failure.clone().map_or(Ok(()), |failure| searcher.confirm(question, failure, runner))?;
-            question.failure = None;
-            Ok(())
-        };
-        if self.for_each(|it| it.failure.is_some(), runners, confirm)?
-            || self.for_each(
-                |it| searcher.can_advance(it, horizon),
-                runners,
-                |it, runner| searcher.advance(it, self.reach(it, horizon), runner),
-            )?
-        {
-            return Ok(true);
-        }
-        if !is_late {
-            return Ok(false);
-        }
-        let wait_out = |question: &mut Question, runner: &mut R| {
-            let is_checked = locked(&self.noticed[question.subject]).contains(&question.test_type);
-            searcher.wait_out(question, if is_checked { Stakes::CheckedEitherWay } else { Stakes::TheRatio }, runner)
+        let confirm = || alone(Step::Confirm, self.free(|it| it.failure.is_some()));
+        let advance = || {
+            let task = |held: Held| {
+                let reach = self.reach(&locked(&held.question));
+                Task::Alone(held, Step::Advance(reach))
+            };
+            self.free(|it| searcher.can_advance(it, horizon)).into_iter().map(task).collect()
         };
         // One value at a time, since the second hang matters less once the first is confirmed.
-        for choice in 0..2 {
-            if self.for_each(|it| it.choice == choice && searcher.is_due(it), runners, wait_out)? {
-                return Ok(true);
-            }
-        }
-        for choice in 0..2 {
-            let is_ready = |question: &&Mutex<Question>| {
-                let it = locked(question);
-                it.choice == choice
-                    && it.put_off.is_empty()
-                    && it.for_pool.iter().any(|(test, _)| searcher.history.baseline(*test).duration <= horizon)
-            };
-            let ready: Vec<&Mutex<Question>> = self.questions().filter(is_ready).collect();
-            if !ready.is_empty() {
-                return self.pools.sweep(&ready, horizon, searcher, runners, &|| self.estimate()).map(|()| true);
-            }
-        }
-        Ok(false)
+        let wait_out = |choice| alone(Step::WaitOut, self.free(|it| it.choice == choice && searcher.is_due(it)));
+        let pool = |choice| {
+            let ready = self.free(|it| it.choice == choice && it.put_off.is_empty() && !it.for_pool.is_empty());
+            Pool::all_of(&ready, horizon, searcher.history).into_iter().map(Task::Pool).collect()
+        };
+        let kinds: [&dyn Fn() -> Vec<Task>; 6] =
+            [&confirm, &advance, &|| wait_out(0), &|| wait_out(1), &|| pool(0), &|| pool(1)];
+        let kinds = if is_late { &kinds[..] } else { &kinds[..2] };
+        kinds.iter().map(|kind| kind()).find(|batch| !batch.is_empty()).unwrap_or_default()
     }
 
     /// How far a question may go now. Until its value is known it cannot join a pool, so it stops after one test.
-    fn reach(&self, question: &Question, horizon: Duration) -> Duration {
+    fn reach(&self, question: &Question) -> Duration {
+        let searcher = &self.bench.searcher;
         let next =
-            question.waiting.front().map_or(Duration::ZERO, |(test, _)| self.searcher.history.baseline(*test).duration);
-        let could_pool = self.searcher.search == Search::Pooled && question.value == Value::NotAskedFor;
-        if could_pool { horizon.min(question.spent + next.max(FIRST_HORIZON)) } else { horizon }
+            question.waiting.front().map_or(Duration::ZERO, |(test, _)| searcher.history.baseline(*test).duration);
+        let could_pool = searcher.search == Search::Pooled && question.value == Value::NotAskedFor;
+        if could_pool { self.horizon.min(question.spent + next.max(FIRST_HORIZON)) } else { self.horizon }
     }
 
-    fn questions(&self) -> impl Iterator<Item = &Mutex<Question>> {
-        self.jobs.iter().flat_map(Job::questions)
-    }
-
-    /// Says whether any question was chosen.
-    fn for_each<R: Runner>(
-        &self,
-        is_chosen: impl Fn(&Question) -> bool,
-        runners: &mut [R],
-        work: impl Fn(&mut Question, &mut R) -> Result<()> + Sync,
-    ) -> Result<bool> {
-        let chosen: Vec<&Mutex<Question>> = self.questions().filter(|it| is_chosen(&locked(it))).collect();
-        let results = parallel::map(runners, &chosen, |runner, question| {
-            crate::process::interrupt::check()?;
-            if !self.close_if_needless(&mut locked(question)) {
-                work(&mut locked(question), runner)?;
-                self.close_if_needless(&mut locked(question));
-            }
-            self.estimate();
-            Ok(())
-        });
-        results.into_iter().collect::<Result<()>>().map(|()| !chosen.is_empty())
-    }
-
-    /// Notes a notice. Closes the question if the subject's goal needs no more of it, and says whether it does not.
-    fn close_if_needless(&self, question: &mut Question) -> bool {
-        let noticed = &mut *locked(&self.noticed[question.subject]);
-        noticed.extend(question.is_noticed().then(|| question.test_type.clone()));
-        let is_needless = match &self.subjects[question.subject].goal {
-            Goal::OneNotice(each) if each.contains(&question.test_type) => noticed.contains(&question.test_type),
-            Goal::OneNotice(_) => !noticed.is_empty(),
-            _ => false,
-        };
-        if is_needless {
-            question.close();
-        }
-        is_needless
+    /// The chosen questions among those of the jobs that no task holds.
+    fn free(&self, is_chosen: impl Fn(&Question) -> bool) -> Vec<Held> {
+        let jobs = self.jobs.iter().enumerate().filter(|(_, job)| job.is_free());
+        jobs.flat_map(|(at, job)| job.questions().map(move |question| (at, question)))
+            .filter(|(_, question)| is_chosen(&locked(question)))
+            .map(|(job, question)| Held { job, question: Arc::clone(question) })
+            .collect()
     }
 
     /// Opens the questions about second values, and tells of each finding.
     fn follow_up(&mut self) {
-        self.questions().for_each(|question| _ = self.close_if_needless(&mut locked(question)));
-        for at in 0..self.jobs.len() {
-            let closed = self.jobs[at].questions().filter(|it| self.close_if_needless(&mut locked(it))).count();
-            let job = &mut self.jobs[at];
-            job.is_needless = closed > 0;
-            job.open_second(self.subjects, &self.searcher);
-            job.spare_slow_tests(&self.searcher);
-            if job.is_done() && !std::mem::replace(&mut job.is_announced, true) {
-                let is_missed = |question: &Mutex<Question>| {
-                    let it = locked(question);
-                    !it.is_noticed() && (it.outcome.unheard.is_empty() || it.choice == 1 && it.lacks_value())
-                };
-                let is_finding = !job.is_needless && job.questions().all(is_missed);
+        let bench = self.bench;
+        let close = |job: &Job| job.questions().filter(|it| bench.close_if_needless(&mut locked(it))).count();
+        // Once for all first, since a notice in a later job can make an earlier one needless.
+        self.jobs.iter().filter(|job| job.is_free()).for_each(|job| _ = close(job));
+        for job in self.jobs.iter_mut().filter(|job| job.is_free()) {
+            job.is_needless = close(job) > 0;
+            job.open_second(bench.subjects, &bench.searcher);
+            job.spare_slow_tests(&bench.searcher);
+            if job.is_done() && !std::mem::replace(&mut job.is_announced, true) && job.is_finding() {
                 let first = locked(&job.first);
-                if is_finding && let Some(label) = &self.subjects[first.subject].label {
+                if let Some(label) = &bench.subjects[first.subject].label {
                     self.events.status("Unchecked", format!("{label}, by {} tests", first.test_type));
                 }
             }
         }
     }
 
-    /// The time left, if no further test notices anything. A question that a worker holds is left out.
-    fn estimate(&self) {
-        let Ok(mut last) = self.last_estimate.try_lock() else { return };
-        if last.elapsed() < ESTIMATE_EVERY {
-            return;
-        }
-        let history = self.searcher.history;
-        let (mut done, mut left) = (0, Duration::ZERO);
-        for job in &self.jobs {
-            let costs = job.questions().filter_map(|question| question.try_lock().ok()).map(|it| {
-                let duration = |(test, _): &(crate::model::TestId, u32)| history.baseline(*test).duration;
-                let pooled: Duration = it.for_pool.iter().map(duration).sum();
-                it.waiting.iter().map(duration).sum::<Duration>() + pooled.div_f64(self.pools.gain().max(1.0))
-            });
-            let cost: Duration = costs.sum();
-            done += usize::from(cost.is_zero());
-            left += if job.second.is_some() { cost } else { 2 * cost };
-        }
-        self.events.estimate(done.min(self.jobs.len() - 1), left / self.width as u32);
-        *last = Instant::now();
+    /// The time left, if no further test notices anything and each hang must be waited for.
+    fn estimate(&mut self) {
+        let (history, gain) = (self.bench.searcher.history, self.bench.pools.gain().max(1.0));
+        let each: Vec<Duration> = self.jobs.iter_mut().map(|job| job.time_left(history, gain)).collect();
+        let done = each.iter().filter(|left| left.is_zero()).count();
+        self.events.estimate(done.min(self.jobs.len() - 1), each.iter().sum::<Duration>() / self.width as u32);
+        self.last_estimate = Instant::now();
     }
 }
