@@ -57,8 +57,8 @@ pub fn with_last_flags(typed: &CargoFlags, saved: Option<&SavedRun>) -> CargoFla
     }
     let is_bare =
         typed.arguments() == CargoFlags { location: typed.location.clone(), ..CargoFlags::default() }.arguments();
-    let last = saved.filter(|_| is_bare).and_then(|SavedRun { report, .. }| {
-        let packages = report.scope.packages.iter().map(|name| format!("--package={name}"));
+    let last = saved.filter(|_| is_bare).and_then(|SavedRun { report, workspace, .. }| {
+        let packages = workspace.choosing(&report.scope.packages).arguments();
         <Flags as clap::Parser>::try_parse_from(
             [String::new()].into_iter().chain(packages).chain(report.scope.build_flags.clone()),
         )

@@ -52,7 +52,7 @@ impl<'a> PlainCargo<'a> {
         executor.make_copy(None)?;
         let cargo = workspace::cargo().get_program().to_string_lossy().into_owned();
         let words = [&cargo, "test", "--no-fail-fast", "--offline", "--color=never"].map(String::from);
-        let packages = scope.packages.iter().map(|name| format!("--package={name}"));
+        let packages = workspace.choosing(&scope.packages).arguments();
         let env = [
             ("CARGO_TARGET_DIR", folder.as_str()),
             ("CARGO_BUILD_BUILD_DIR", folder.as_str()),

@@ -145,6 +145,12 @@ impl Workspace {
         self.packages.iter().filter(|package| package.selected)
     }
 
+    /// The flags that choose these members. `--package` would be ambiguous where a dependency has a member's name.
+    pub fn choosing(&self, names: &[String]) -> Packages {
+        let others = self.packages.iter().map(|package| &package.name).filter(|name| !names.contains(name));
+        Packages { package: Vec::new(), workspace: true, exclude: others.cloned().collect() }
+    }
+
     /// The top of the git repository that holds it.
     pub fn repository(&self) -> Option<&Utf8Path> {
         self.root.ancestors().find(|folder| folder.join(".git").exists())

@@ -111,3 +111,15 @@ fn verify_exits_with_2_where_plain_cargo_contradicts_a_verdict() {
     project.discover("verify").exits(2).prints("we say that the unit tests pass with 0, but t (src/lib.rs:1) fails");
     assert_eq!(crate::support::files(&project.root), before);
 }
+
+#[test]
+fn verify_and_explain_work_where_a_dependency_has_the_name_of_a_member() {
+    let project = Project::library("pub fn f(n: u8) -> u8 { n + 2 } #[test] fn t() { f(old::ONE); }");
+    project.edit("Cargo.toml", "[workspace]", "[workspace]\nexclude = [\"old\"]");
+    project.append("Cargo.toml", "[dev-dependencies]\nold = { package = \"demo\", path = \"old\" }\n");
+    project.write("old/Cargo.toml", "[package]\nname = \"demo\"\nversion = \"0.0.1\"\nedition = \"2021\"\n");
+    project.write("old/src/lib.rs", "pub const ONE: u8 = 1;");
+    project.discover("--lib").exits(0);
+    project.discover("verify f").exits(0).prints("agrees");
+    project.discover("explain f").exits(0).prints("not-asserted");
+}
