@@ -95,6 +95,15 @@ fn a_new_function_joins_the_whole_only_once_every_test_has_had_its_say() {
 }
 
 #[test]
+fn a_later_run_of_another_package_widens_the_scope() {
+    let (mut whole, mut later) = (sample(), later("shipping", &[]));
+    whole.scope.packages = vec!["cart".to_owned()];
+    later.scope.packages = vec!["till".to_owned(), "cart".to_owned()];
+    whole.lay_over(&later);
+    assert_eq!(whole.scope.packages, ["cart", "till"]);
+}
+
+#[test]
 fn a_test_that_is_gone_is_dropped_once_nothing_rests_on_it() {
     let mut whole = sample();
     whole.tests.insert(0, TestRecord { name: "gone".to_owned(), ..TestRecord::default() });

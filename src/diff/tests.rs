@@ -64,6 +64,12 @@ fn a_change_to_the_product_affects_what_holds_or_uses_it() {
 }
 
 #[test]
+fn the_callers_stand_in_for_an_edited_function_that_has_no_probe() {
+    assert_eq!(after_edit("fn audit() { log() }", "fn audit() { note() }"), "audit");
+    assert_eq!(after_edit("fn audit() { log() }", "const fn audit() { note() }"), "audit scaled");
+}
+
+#[test]
 fn a_change_to_a_test_affects_all_that_it_reached() {
     assert_eq!(after_edit("        assert_eq!(inner().to_string(), \"x\");\n", ""), "<Shown as Display>::fmt inner");
     assert_eq!(after_edit("#[test] fn a()", "#[test] #[ignore] fn a()"), "apart");

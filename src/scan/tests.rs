@@ -148,6 +148,12 @@ fn a_file_that_cannot_be_parsed_is_refused_with_the_reason() {
 }
 
 #[test]
+fn a_call_in_the_arguments_of_a_macro_is_noted_in_a_constant() {
+    let calls = inventory("const A: () = assert!(fits(1));").files.remove(0).items.const_calls;
+    assert_eq!(Vec::from_iter(calls.iter().map(|call| &call.name)), ["fits"]);
+}
+
+#[test]
 fn calls_in_constants_are_noted_even_in_docs_and_macros() {
     let text = "/// const A: T = T::a();\nconst B: [u8; b()] = X.c(|| later()); static D: T = d(1);
                 fn f() { run([0; e()], const { g() }); m!(const H: u8 = h();); }";
