@@ -15,10 +15,12 @@ use projects::{CORPUS, Crate, HEAVY};
 use timing::{Timed, median, run};
 
 const PARTS: [&str; 5] = ["peers", "heavy", "ripgrep-peers", "empty", "scale"];
-/// The floor and our first run are medians of so many.
+/// On a small crate, the floor and our first run are medians of so many.
 const ROUNDS: usize = 3;
+/// Our first run is stopped after so many times the floor.
+const OUR_CAP: f64 = 15.0;
 /// On a heavy crate, a peer is stopped after so many times our own time.
-const PEER_CAP: f64 = 5.0;
+const PEER_CAP: f64 = 3.0;
 const US: &str = env!("CARGO_BIN_EXE_cargo-discover");
 const GAMMA: [&str; 8] = ["cargo", "gamma", "run", "--mutators", "fn_value", "--memory", "off", "--no-relaunch"];
 const MUTANTS: [&str; 6] = ["cargo", "mutants", "-E", r" in (<|\w)", "-C", "--tests"];
@@ -51,8 +53,8 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn us(folder: &Path) -> Result<Timed> {
-    run(folder, &[US, "--workspace", "--tests", "--quiet"])?.succeeded()
+fn us(folder: &Path, words: &[&str]) -> Result<Timed> {
+    run(folder, &[&[US], words, &["--workspace", "--tests", "--quiet"]].concat())?.succeeded()
 }
 
 fn report(folder: &Path) -> Result<Value> {
@@ -63,26 +65,28 @@ fn verdicts(folder: &Path) -> Result<Value> {
     Ok(report(folder)?["summary"]["all"]["covered"].clone())
 }
 
-/// Returns the seconds of our first run.
-fn against_the_floor(subject: &Crate, folder: &Path) -> Result<f64> {
+/// Returns the seconds of the floor, and of our first run.
+fn against_the_floor(subject: &Crate, folder: &Path, rounds: usize) -> Result<(f64, f64)> {
     run(folder, &["cargo", "test", "--no-run"])?.succeeded()?;
     let (mut floors, mut ours, mut peak) = (Vec::new(), Vec::new(), 0);
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds {
         subject.forget_builds(folder)?;
-        floors.push(run(folder, &["cargo", "test", "--tests"])?.succeeded()?.seconds);
+        let floor = run(folder, &["cargo", "test", "--tests"])?.succeeded()?.seconds;
         subject.forget_builds(folder)?;
-        let timed = us(folder)?;
+        let timed = us(folder, &[&format!("--time-budget={:.0}", floor * OUR_CAP)])?;
         peak = peak.max(timed.peak_megabytes);
+        floors.push(floor);
         ours.push(timed.seconds);
     }
     let (floor, ours) = (median(floors), median(ours));
     println!("\n{} {}\n  floor          {floor:7.2} s", subject.name, subject.version);
     println!(
-        "  us             {ours:7.2} s  {:5.1} x the floor  {peak} MB  {} verdicts",
+        "  us             {ours:7.2} s  {:5.1} x the floor  {peak} MB  {} verdicts{}",
         ours / floor,
-        verdicts(folder)?
+        verdicts(folder)?,
+        if report(folder)?["partial"] == true { ", unfinished" } else { "" }
     );
-    Ok(ours)
+    Ok((floor, ours))
 }
 
 fn show_peer(name: &str, peer: &Timed, ours: f64) {
@@ -95,33 +99,45 @@ fn show_peer(name: &str, peer: &Timed, ours: f64) {
     );
 }
 
-/// Returns the seconds of our repeat run.
-fn after_an_edit(subject: &Crate, folder: &Path) -> Result<f64> {
-    subject.edit(folder)?;
-    let ours = us(folder)?.seconds;
-    println!("  after an edit\n  us             {ours:7.2} s");
-    Ok(ours)
+fn show_ours(what: &str, ours: &Timed, floor: f64) {
+    println!("  {what:14} {:7.2} s  {:5.1} x the floor", ours.seconds, ours.seconds / floor);
 }
 
 fn against_peers(subject: &Crate, home: &Path) -> Result<()> {
     let folder = &subject.fetch(home)?;
-    let first = against_the_floor(subject, folder)?;
+    let (floor, first) = against_the_floor(subject, folder, ROUNDS)?;
     show_peer("cargo-gamma", &timing::run_peer(folder, &GAMMA, home)?, first);
     show_peer("cargo-mutants", &timing::run_peer(folder, &MUTANTS, home)?, first);
-    let repeat = after_an_edit(subject, folder)?;
-    show_peer("cargo-gamma", &timing::run_peer(folder, &GAMMA, home)?, repeat);
+    subject.edit(folder)?;
+    let repeat = us(folder, &[])?;
+    show_ours("after an edit", &repeat, floor);
+    show_peer("cargo-gamma", &timing::run_peer(folder, &GAMMA, home)?, repeat.seconds);
     Ok(())
 }
 
 fn without_peers(subject: &Crate, home: &Path) -> Result<()> {
     let folder = &subject.fetch(home)?;
-    against_the_floor(subject, folder)?;
+    let (floor, _) = against_the_floor(subject, folder, 1)?;
+    if report(folder)?["partial"] == true {
+        return Ok(());
+    }
+    subject.edit(folder)?;
+    show_ours("after an edit", &us(folder, &[])?, floor);
     let pooled = report(folder)?;
-    after_an_edit(subject, folder)?;
-    run(folder, &[US, "--workspace", "--tests", "--quiet", "--exact"])?.succeeded()?;
+    us(folder, &["--exact"])?;
     let (resting, overturned) = pools(&pooled, &report(folder)?);
     println!("  --exact overturns {overturned} of {resting} pooled verdicts");
+    run(folder, &[US, "accept"])?.succeeded()?;
+    subject.edit(folder)?;
+    show_ours("check, kept", &check(folder)?, floor);
+    subject.forget_builds(folder)?;
+    show_ours("check, fresh", &check(folder)?, floor);
     Ok(())
+}
+
+/// A random test can fail the gate, which takes no less time.
+fn check(folder: &Path) -> Result<Timed> {
+    run(folder, &[US, "check", "--workspace", "--tests", "--quiet"])?.ended_with(&[0, 2])
 }
 
 /// How many verdicts of the first report rest on a pool, and how many of those differ in the second.
@@ -142,7 +158,7 @@ fn against_capped_peers(subject: &Crate, home: &Path) -> Result<()> {
     let folder = &subject.fetch(home)?;
     run(folder, &["cargo", "test", "--no-run"])?.succeeded()?;
     subject.forget_builds(folder)?;
-    let ours = us(folder)?.seconds;
+    let ours = us(folder, &[])?.seconds;
     println!("\n{} {}\n  us             {ours:7.2} s  {} verdicts", subject.name, subject.version, verdicts(folder)?);
     let cap = format!("{:.0}", ours * PEER_CAP);
     for (name, peer) in [("cargo-gamma", &GAMMA[..]), ("cargo-mutants", &MUTANTS[..])] {
@@ -156,7 +172,7 @@ fn from_empty(subjects: &[&Crate], home: &Path) -> Result<()> {
     let (mut tests, mut ours) = (0.0, 0.0);
     for subject in subjects {
         tests += run(&subject.fetch(home)?, &["cargo", "test", "--tests"])?.succeeded()?.seconds;
-        ours += us(&subject.fetch(home)?)?.seconds;
+        ours += us(&subject.fetch(home)?, &[])?.seconds;
     }
     println!(
         "\nfrom an empty target folder\n  cargo test     {tests:7.2} s\n  us             {ours:7.2} s  {:5.2} x",
@@ -170,7 +186,7 @@ fn at_scale(home: &Path) -> Result<()> {
     let mut smallest = None;
     for functions in [2_000, 20_000] {
         let folder = projects::generate(home, functions)?;
-        let Timed { seconds, peak_megabytes, .. } = us(&folder)?;
+        let Timed { seconds, peak_megabytes, .. } = us(&folder, &[])?;
         let ratio = seconds / *smallest.get_or_insert(seconds);
         println!(
             "  {functions:5} functions {seconds:7.2} s  {ratio:5.1} x  {peak_megabytes} MB  {} verdicts",
@@ -179,7 +195,7 @@ fn at_scale(home: &Path) -> Result<()> {
     }
     let mut fewest = None;
     for tests in [500, 5_000] {
-        let seconds = us(&projects::generate_popular(home, tests)?)?.seconds;
+        let seconds = us(&projects::generate_popular(home, tests)?, &[])?.seconds;
         println!(
             "  {tests:5} tests of one function {seconds:7.2} s  {:5.1} x",
             seconds / *fewest.get_or_insert(seconds)

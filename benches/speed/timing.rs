@@ -12,13 +12,17 @@ pub struct Timed {
     pub seconds: f64,
     /// Without its children. 0 where there is no `/proc`.
     pub peak_megabytes: u64,
-    success: bool,
+    exit_code: Option<i32>,
     output: String,
 }
 
 impl Timed {
     pub fn succeeded(self) -> Result<Timed> {
-        if !self.success {
+        self.ended_with(&[0])
+    }
+
+    pub fn ended_with(self, codes: &[i32]) -> Result<Timed> {
+        if !self.exit_code.is_some_and(|code| codes.contains(&code)) {
             bail!("a command failed:\n{}", self.output);
         }
         Ok(self)
@@ -60,13 +64,13 @@ fn time(command: &mut Command, folder: &Path) -> Result<Timed> {
         }
         peak
     });
-    let success = child.wait()?.success();
+    let exit_code = child.wait()?.code();
     let seconds = started.elapsed().as_secs_f64();
     drop(running);
     let mut output = Vec::new();
     log.rewind().and_then(|()| log.read_to_end(&mut output))?;
     let peak_megabytes = watcher.join().unwrap_or(0) / 1000;
-    Ok(Timed { seconds, peak_megabytes, success, output: String::from_utf8_lossy(&output).into_owned() })
+    Ok(Timed { seconds, peak_megabytes, exit_code, output: String::from_utf8_lossy(&output).into_owned() })
 }
 
 pub fn median(mut values: Vec<f64>) -> f64 {
