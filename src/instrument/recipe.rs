@@ -92,6 +92,7 @@ impl<'a> Context<'a> {
                 (Some(name), _) if self.recipes.defined.contains(name) => None,
                 (Some("Result"), [value, ..]) => Some(inner(value, may_use_input).inside(runtime, "ok")),
                 (Some("Option"), [value]) => Some(inner(value, may_use_input).inside(runtime, "some")),
+                (Some("Poll"), [value]) => Some(inner(value, may_use_input).inside(runtime, "polled")),
                 (Some("Vec"), [element]) => if_configured(element, "collection"),
                 (Some("Box" | "Rc" | "Arc"), [value]) => if_configured(value, "pointer"),
                 _ => None,

@@ -5,7 +5,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use super::board::leak;
 use super::pick::Make;
+use super::probe::give_up;
 
 /// `Option`, under a name that the user's code cannot have taken.
 pub type Made<T> = Option<T>;
@@ -13,11 +15,14 @@ pub type Made<T> = Option<T>;
 pub type Maker<T> = fn(&mut Builder) -> Made<T>;
 
 const DEEPEST: usize = 12;
+/// With more, the test could run out of file handles, and fail through our fault.
+const MOST_LEAKED_HANDLES: u32 = 128;
 
 pub struct Builder {
     wants_second: bool,
     varied: bool,
     may_vary: bool,
+    pub(super) holds_handle: bool,
     /// Only the first value of a run is described.
     text: Option<&'static [AtomicU32]>,
     length: usize,
@@ -36,7 +41,7 @@ pub struct Mark {
 impl Builder {
     pub(super) fn new(wants_second: bool, text: Option<&'static [AtomicU32]>) -> Self {
         let open = [0; DEEPEST];
-        Builder { wants_second, varied: false, may_vary: false, text, length: 0, open, depth: 0 }
+        Builder { wants_second, varied: false, may_vary: false, holds_handle: false, text, length: 0, open, depth: 0 }
     }
 
     pub(super) fn gave_what_was_asked(&self) -> bool {
@@ -49,6 +54,16 @@ impl Builder {
 
     pub(super) fn described(&self) -> Option<usize> {
         self.text.map(|text| self.length.min(text.len() * 4))
+    }
+
+    /// Keeps a part for ever, for a reference to point to.
+    #[inline]
+    pub(super) fn keep<'a, T>(&self, part: T) -> &'a mut T {
+        static LEAKED_HANDLES: AtomicU32 = AtomicU32::new(0);
+        if self.holds_handle && LEAKED_HANDLES.fetch_add(1, Relaxed) >= MOST_LEAKED_HANDLES {
+            give_up();
+        }
+        leak(part)
     }
 
     /// Adds to the description.

@@ -5,8 +5,8 @@
 
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::task::Poll;
 
-use super::board::leak;
 use super::builder::{Builder, Made, Maker};
 use super::probe::take_reentry;
 use super::values::Values;
@@ -205,7 +205,7 @@ macro_rules! wraps {
 }
 wraps! {
     [E,] Result<T, E>; [] Option<T>; [] Vec<T>; [] &T; [] &mut T;
-    [] Box<T>; [] std::rc::Rc<T>; [] std::sync::Arc<T>;
+    [] Box<T>; [] std::rc::Rc<T>; [] std::sync::Arc<T>; [] Poll<T>;
 }
 
 struct Combined<F, T>(F, PhantomData<T>);
@@ -229,6 +229,11 @@ pub fn ok<M: Make, E>(inner: M) -> impl Make<Value = Result<M::Value, E>> {
 }
 
 #[inline]
+pub fn polled<M: Make>(inner: M) -> impl Make<Value = Poll<M::Value>> {
+    combined(|builder| Some(Poll::Ready(builder.part("«std::task::»Poll::Ready(", inner, ")")?)))
+}
+
+#[inline]
 pub fn some<M: Make>(inner: M) -> impl Make<Value = Option<M::Value>> {
     combined(|builder| Some(builder.element(["None", "Some(", ")"], inner)))
 }
@@ -245,12 +250,12 @@ pub fn collection<M: Make>(inner: M) -> impl Make<Value = Vec<M::Value>> {
 
 #[inline]
 pub fn shared<'a, M: Make<Value: 'a>>(inner: M) -> impl Make<Value = &'a M::Value> {
-    combined(|builder| Some(&*leak(builder.part("&«*Box::leak(Box::new(»", inner, "«))»")?)))
+    combined(|builder| builder.part("&«*Box::leak(Box::new(»", inner, "«))»").map(|part| &*builder.keep(part)))
 }
 
 #[inline]
 pub fn exclusive<'a, M: Make<Value: 'a>>(inner: M) -> impl Make<Value = &'a mut M::Value> {
-    combined(|builder| Some(leak(builder.part("&mut «*Box::leak(Box::new(»", inner, "«))»")?)))
+    combined(|builder| builder.part("&mut «*Box::leak(Box::new(»", inner, "«))»").map(|part| builder.keep(part)))
 }
 
 /// `Box`, `Rc`, `Arc` and whatever else is made with `From`.

@@ -147,7 +147,7 @@ fn move_on(state: &AtomicU32, from: u32, to: u32) -> bool {
     state.load(Relaxed) == from && state.compare_exchange(from, to, Relaxed, Relaxed).is_ok()
 }
 
-fn give_up() -> ! {
+pub(super) fn give_up() -> ! {
     if let Some(board) = board() {
         board[STATE].store(NO_VALUE, Relaxed);
     }

@@ -20,9 +20,8 @@ use std::sync::{Arc, atomic};
 use std::task::Poll;
 use std::time::{Duration, SystemTime};
 
-use super::board::leak;
 use super::builder::{Builder, Made, Maker};
-use super::pick::{Make, collection, exclusive, nothing, ok, pointer, shared, some};
+use super::pick::{Make, collection, exclusive, nothing, ok, pointer, polled, shared, some};
 
 /// A type with one or two fixed values.
 pub trait Values: Sized {
@@ -110,7 +109,8 @@ fn converted<T: Values, W: From<T>>(builder: &mut Builder) -> Made<W> {
 
 #[inline]
 fn slice<'a, T: Values>(builder: &mut Builder, words: [&str; 3]) -> Made<&'a mut [T]> {
-    Some(leak(builder.element(words, of::<T>())).as_mut_slice())
+    let element = builder.element(words, of::<T>());
+    Some(builder.keep(element).as_mut_slice())
 }
 
 #[inline]
@@ -154,7 +154,7 @@ values! { b;
     [T: Values] std::cmp::Reverse<T> => Some(Self(b.part("«std::cmp::»Reverse(", of(), ")")?));
     [T: Values] std::io::Cursor<T> => Some(Self::new(b.part("«std::io::»Cursor::new(", of(), ")")?));
     // Never `Pending`: with no waker registered, any test would hang.
-    [T: Values] Poll<T> => Some(Poll::Ready(b.part("«std::task::»Poll::Ready(", of(), ")")?));
+    [T: Values] Poll<T> => polled(of::<T>()).make(b);
     [B, C: Values] std::ops::ControlFlow<B, C>
         => Some(Self::Continue(b.part("«std::ops::»ControlFlow::Continue(", of(), ")")?));
     [T: Values] std::ops::Range<T> => Some(b.part("", of(), "..")?..T::value(b)?);
@@ -187,7 +187,7 @@ values! { b;
     [] std::str::Lines<'_> => Some(b.part("", of::<&str>(), ".lines()")?.lines());
     [I: Values + Iterator] std::iter::Peekable<I> => Some(b.part("(", of::<I>(), ").peekable()")?.peekable());
 
-    [] File => Builder::done(null_device()?, b, NULL_DEVICE_CODE[usize::from(cfg!(windows))]);
+    [] File => Builder::done(null_device(b)?, b, NULL_DEVICE_CODE[usize::from(cfg!(windows))]);
     [] std::fs::Metadata => b.part("", of::<File>(), ".metadata()«.unwrap()»")?.metadata().ok();
     [] std::fs::FileType => Some(b.part("", of::<std::fs::Metadata>(), ".file_type()")?.file_type());
     [] std::fs::Permissions => Some(b.part("", of::<std::fs::Metadata>(), ".permissions()")?.permissions());
@@ -223,7 +223,8 @@ const NULL_DEVICE_CODE: [&str; 2] = [
     r#"†«std::fs::»File::«options().read(true).write(true).»open("NUL")«.unwrap()»"#,
 ];
 
-fn null_device() -> Option<File> {
+fn null_device(builder: &mut Builder) -> Option<File> {
+    builder.holds_handle = true;
     File::options().read(true).write(true).open(if cfg!(windows) { "NUL" } else { "/dev/null" }).ok()
 }
 

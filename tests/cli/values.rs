@@ -3,7 +3,7 @@
 use crate::support::{Project, function, verdicts};
 
 /// A return type, a body, and the values that we must find for it.
-pub const TABLE: [(&str, &str, &str); 26] = [
+pub const TABLE: [(&str, &str, &str); 27] = [
     ("NonZero<u8>", "NonZero::new(3).unwrap()", "1 | 2"),
     ("&'static mut [u8]", "vec![7].leak()", "&mut [] | &mut [0]"),
     ("Result<Option<(u8, bool)>, ()>", "Ok(Some((id(7), true)))", "Ok(None) | Ok(Some((0, false)))"),
@@ -19,6 +19,7 @@ pub const TABLE: [(&str, &str, &str); 26] = [
     ("Wrapper<u8>", "id(Wrapper(3))", "Default::default()"),
     ("Defaulted", "id(Defaulted(4))", "Default::default()"),
     ("Option<std::thread::Thread>", "id(None)", "None"),
+    ("std::task::Poll<Option<std::thread::Thread>>", "id(std::task::Poll::Pending)", "Poll::Ready(None)"),
     ("Option<std::hash::RandomState>", "id(None)", "None | Some(Default::default())"),
     ("impl DoubleEndedIterator<Item = u8> + Clone + Send", "if id(true) { return 1..2; } 3..4", "empty() | once(0)"),
     ("impl IntoIterator<Item = char>", "id(vec!['x'])", "empty() | once(' ')"),
@@ -84,6 +85,21 @@ fn our_own_value_causes_no_verdict() {
     let expected =
         "<Bomb as Default>::default=not-covered bomb=no-value Size::new=trivial <Size as Default>::default=not-covered";
     assert_eq!(verdicts(&project.report(""), "all"), expected);
+}
+
+#[test]
+fn a_value_that_would_use_up_the_file_handles_gives_no_verdict() {
+    let project = Project::library(
+        "use std::fs::File;
+         pub fn often(files: &[File], at: usize) -> &File { &files[at % files.len()] }
+         pub fn seldom(files: &[File], at: usize) -> &File { &files[at % files.len()] }
+         #[test] fn t() {
+             let files = [File::open(\"Cargo.toml\").unwrap()];
+             for at in 0..200 { often(&files, at); }
+             seldom(&files, 1);
+         }",
+    );
+    assert_eq!(verdicts(&project.report("--lib"), "all"), "often=no-value seldom=unchecked");
 }
 
 #[test]
