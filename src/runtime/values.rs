@@ -70,8 +70,14 @@ plain! {
     Box<dyn std::error::Error>, Box<dyn std::error::Error + Send + Sync>
         => r#"""«.into()»"# "".into(), r#""A"«.into()»"# "A".into();
     &Path, &OsStr => r#"""«.as_ref()»"# "".as_ref(), r#""A"«.as_ref()»"# "A".as_ref();
+    Box<Path>, Rc<Path>, Arc<Path>
+        => r#"«std::path::Path::new(»""«).into()»"# Path::new("").into(),
+        r#"«std::path::Path::new(»"A"«).into()»"# Path::new("A").into();
+    Box<OsStr>, Rc<OsStr>, Arc<OsStr>
+        => r#"«std::ffi::OsStr::new(»""«).into()»"# OsStr::new("").into(),
+        r#"«std::ffi::OsStr::new(»"A"«).into()»"# OsStr::new("A").into();
     &CStr => r#"c"""# c"", r#"c"A""# c"A";
-    CString => r#"c""«.into()»"# c"".into(), r#"c"A"«.into()»"# c"A".into();
+    CString, Box<CStr>, Rc<CStr>, Arc<CStr> => r#"c""«.into()»"# c"".into(), r#"c"A"«.into()»"# c"A".into();
     std::cmp::Ordering
         => "«std::cmp::»Ordering::Less" Self::Less, "«std::cmp::»Ordering::Greater" Self::Greater;
     Duration => "«std::time::»Duration::ZERO" Self::ZERO,

@@ -3,7 +3,7 @@
 use crate::support::{Project, function, verdicts};
 
 /// A return type, a body, and the values that we must find for it.
-pub const TABLE: [(&str, &str, &str); 27] = [
+pub const TABLE: [(&str, &str, &str); 28] = [
     ("NonZero<u8>", "NonZero::new(3).unwrap()", "1 | 2"),
     ("&'static mut [u8]", "vec![7].leak()", "&mut [] | &mut [0]"),
     ("Result<Option<(u8, bool)>, ()>", "Ok(Some((id(7), true)))", "Ok(None) | Ok(Some((0, false)))"),
@@ -13,6 +13,7 @@ pub const TABLE: [(&str, &str, &str); 27] = [
     ("[u8; 2]", "id([3, 4])", "[0; _] | [1; _]"),
     ("std::time::Duration", "id(Default::default())", "Duration::ZERO | Duration::from_millis(1)"),
     ("std::path::PathBuf", "id(\"x\".into())", r#""" | "A""#),
+    ("Box<std::path::Path>", "id(std::path::Path::new(\"x\").into())", r#""" | "A""#),
     ("Tree", "id(Tree::Leaf(9))", "Tree::Leaf(0) | Tree::Leaf(1)"),
     ("sealed::Id", "sealed::Id::of(5)", r#"Id { n: 0, name: "" } | Id { n: 1, name: "A" }"#),
     ("Pair<u8>", "id(Pair { a: 3, b: 4 })", "Pair { a: 0, b: 0 } | Pair { a: 1, b: 1 }"),
