@@ -132,16 +132,30 @@ mod system {
 mod system {
     use std::cell::Cell;
     use std::ffi::c_void;
-    use std::os::windows::io::AsRawHandle;
+    use std::fs::File;
+    use std::os::windows::io::{AsRawHandle, FromRawHandle};
     use std::ptr::null;
 
     use super::super::protocol::BOARD_VARIABLE;
 
     const PAGE_READWRITE: u32 = 4;
     const FILE_MAP_WRITE: u32 = 2;
+    const READ_WRITE: u32 = 0xC000_0000;
+    const SHARE_ALL: u32 = 7;
+    const OPEN_EXISTING: u32 = 3;
 
     #[link(name = "kernel32")]
     unsafe extern "system" {
+        fn GetEnvironmentVariableW(name: *const u16, value: *mut u16, room: u32) -> u32;
+        fn CreateFileW(
+            path: *const u16,
+            access: u32,
+            share: u32,
+            security: *const c_void,
+            how: u32,
+            flags: u32,
+            template: *const c_void,
+        ) -> *mut c_void;
         fn CreateFileMappingW(
             file: *mut c_void,
             security: *const c_void,
@@ -176,9 +190,22 @@ mod system {
         fn CloseHandle(handle: *mut c_void) -> i32;
     }
 
+    /// Without `std`, which would allocate: a test may count allocations.
+    fn named() -> Option<File> {
+        let (mut name, mut path) = ([0u16; BOARD_VARIABLE.len() + 1], [0u16; 1024]);
+        name.iter_mut().zip(BOARD_VARIABLE.bytes()).for_each(|(unit, byte)| *unit = byte.into());
+        // SAFETY: `name` ends in a NUL, and so does `path` once the value has fitted. Nothing else owns the new handle.
+        unsafe {
+            let length = GetEnvironmentVariableW(name.as_ptr(), path.as_mut_ptr(), path.len() as u32) as usize;
+            let open = || CreateFileW(path.as_ptr(), READ_WRITE, SHARE_ALL, null(), OPEN_EXISTING, 0, null());
+            let handle = (1..path.len()).contains(&length).then(open)?;
+            (handle as isize != -1).then(|| File::from_raw_handle(handle))
+        }
+    }
+
     /// A child started with an empty environment is still its launcher's descendant, and each board is named after its
     /// launcher.
-    fn of_ancestor(folder: &str) -> Option<std::ffi::OsString> {
+    fn of_ancestor(folder: &str) -> Option<File> {
         let (snapshot, mut parents) =
             (CreateToolhelp32Snapshot(SNAPSHOT_OF_PROCESSES, 0), std::collections::HashMap::new());
         // SAFETY: the entry is plain integers, and says its own size. A handle that is not valid only makes each call fail.
@@ -194,19 +221,17 @@ mod system {
         let ancestors = std::iter::successors(Some(std::process::id()), |process| parents.remove(process));
         ancestors
             .map(|process| std::path::Path::new(folder).join(process.to_string()))
-            .find(|path| path.exists())
-            .map(Into::into)
+            .find_map(|path| File::options().read(true).write(true).open(path).ok())
     }
 
     thread_local!(static MAPPING: Cell<bool> = const { Cell::new(false) });
 
     pub fn map(folder: &str) -> Option<(*mut c_void, usize)> {
-        // Opening a file allocates here, and the allocator may hold a probe.
+        // The search among ancestors allocates, and the allocator may hold a probe.
         if MAPPING.replace(true) {
             return None;
         }
-        let path = std::env::var_os(BOARD_VARIABLE).or_else(|| of_ancestor(folder))?;
-        let file = std::fs::File::options().read(true).write(true).open(path).ok()?;
+        let file = named().or_else(|| of_ancestor(folder))?;
         let bytes = file.metadata().ok()?.len() as usize;
         // SAFETY: the handle is open, and a failed mapping only makes the view fail too.
         let start = unsafe {
