@@ -46,10 +46,10 @@ impl Crate {
             self.name, self.version
         );
         fs::write(fetcher.join("Cargo.toml"), manifest)?;
-        let packages = cargo_metadata::MetadataCommand::new().current_dir(&fetcher).exec()?.packages;
-        let package = packages.iter().find(|package| package.name == self.name).context("the crate was not fetched")?;
+        // Unlike `cargo metadata`, this also gives a crate that has no library.
+        run(&fetcher, &["cargo", "vendor", "--versioned-dirs", "--respect-source-config"])?.succeeded()?;
         let folder = fresh(home.join(self.name))?;
-        copy(package.manifest_path.parent().context("a manifest without a folder")?.as_ref(), &folder)?;
+        copy(&fetcher.join(format!("vendor/{}-{}", self.name, self.version)), &folder)?;
         let manifest = fs::read_to_string(folder.join("Cargo.toml"))?;
         fs::write(
             folder.join("Cargo.toml"),
