@@ -1,7 +1,7 @@
 //! Writes that are whole or absent, and removals that never follow a link.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, BufWriter, IntoInnerError, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -15,17 +15,23 @@ pub fn recall<T: DeserializeOwned>(path: &Utf8Path) -> Option<T> {
 }
 
 pub fn keep(path: &Utf8Path, value: &impl Serialize) -> Result<()> {
-    write(path, serde_json::to_vec(value)?)
+    replace(path, |file| Ok(serde_json::to_writer(file, value)?))
+}
+
+pub fn write(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, |file| file.write_all(content.as_ref()))
 }
 
 /// Replaces a file in one step, so that a failure leaves the old one.
-pub fn write(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
+fn replace(path: &Utf8Path, fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
     let attempt = || -> Result<()> {
         let folder = path.parent().filter(|folder| !folder.as_str().is_empty()).unwrap_or(Utf8Path::new("."));
         fs_err::create_dir_all(folder)?;
         // `make` leaves the permissions to the umask, as for any other file.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        file.write_all(content.as_ref())?;
+        let file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        let mut writer = BufWriter::new(file.as_file());
+        fill(&mut writer)?;
+        writer.into_inner().map_err(IntoInnerError::into_error)?;
         file.persist(path).map_err(|error| error.error)?;
         Ok(())
     };

@@ -110,7 +110,7 @@ pub struct FunctionRecord {
     /// Whether no switch can reach it, and `--rebuild` has not tried it.
     #[serde(default)]
     pub needs_rebuild: bool,
-    pub explanation: Option<Explanation>,
+    pub explanation: Option<Box<Explanation>>,
     /// A hash of each file that the explanation rests on.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub explained_from: BTreeMap<String, u64>,

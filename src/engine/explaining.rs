@@ -86,7 +86,7 @@ impl Session<'_> {
                 .into_iter()
                 .filter_map(|name| Some((name.clone(), stable_hash(&inventory.file(&name)?.text))))
                 .collect();
-            record.explanation = Some(explanation);
+            record.explanation = Some(Box::new(explanation));
         }
         Ok(())
     }

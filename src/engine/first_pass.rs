@@ -64,7 +64,6 @@ impl Session<'_> {
         let mut trials = Trials { plan: &plan, history: &history, workers: &mut built.workers, positions, subjects };
         self.try_functions(analysis, &mut trials)?;
         memo.learn(&trials.subjects, &history);
-        self.add_sources(analysis);
         Ok((plan, memo))
     }
 
@@ -94,9 +93,12 @@ impl Session<'_> {
             self.run_trials(analysis, trials, self.search(), what)?;
         }
 
+        if analysis.is_partial || !self.gates.judge_functions() {
+            return Ok(());
+        }
         // One replacement can hide another, so no gate fails on the word of a pool. And `check` reports these in full.
         let failing = self.gates.failing_functions(verdict::report(analysis));
-        if !failing.is_empty() && !analysis.is_partial {
+        if !failing.is_empty() {
             for (at, subject) in trials.positions.iter().zip(&mut trials.subjects) {
                 if failing.contains(&*analysis.functions[*at].key) {
                     if std::mem::take(&mut subject.goal) != Goal::Verdicts {
@@ -241,7 +243,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn add_sources(&self, analysis: &mut Analysis) {
+    pub(super) fn add_sources(&self, analysis: &mut Analysis) {
         let replacements = analysis.functions.iter().flat_map(|function| &function.replacements);
         let helpers = replacements.flat_map(|replacement| &replacement.helpers).map(|helper| &helper.file);
         let needed: HashSet<&String> =

@@ -146,6 +146,11 @@ impl<'a> Gates<'a> {
         !gate::low_ratios(report, &self.ratios(report)).is_empty() || gate::has_no_evidence(report)
     }
 
+    /// Whether there is any gate that a function's verdict could fail.
+    pub fn judge_functions(&self) -> bool {
+        !self.typed.fail_under.is_empty() || self.configured.is_some() || self.typed.deny_new.is_some()
+    }
+
     /// The ids of the functions that make a gate fail.
     pub fn failing_functions(&self, mut report: Report) -> HashSet<String> {
         let mut low = self.ratios(&report);

@@ -51,6 +51,9 @@ impl Session<'_> {
             if analysis.inputs.is_some() {
                 self.keep(&memo)?;
             }
+            // The next step builds a report, which is as large as all that the trials held.
+            drop(memo);
+            self.add_sources(analysis);
             if self.request.options.rebuilds && !analysis.is_partial {
                 self.rebuild(analysis)?;
             }

@@ -163,7 +163,7 @@ pub struct Function {
     pub minor: Option<Minor>,
     /// After `explain`: why it is a finding.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub explanation: Option<Explanation>,
+    pub explanation: Option<Box<Explanation>>,
     /// After `--damage`: the gravest effect of a replacement that the tests pass with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub damage: Option<Damage>,

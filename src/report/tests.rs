@@ -151,7 +151,12 @@ fn explanations_come_with_their_patch_and_the_command_that_applies_it() {
     let added = "    assert!(kept);\n".to_owned();
     let patch = Some(Patch { file: "src/lib.rs".to_owned(), line: 2, byte: 2, added, diff: String::new() });
     report.functions.iter_mut().find(|function| function.name == "Cart::record").unwrap().explanation =
-        Some(Explanation { cause: Why::NotAsserted, text: "It never looks.".to_owned(), patch, ..Default::default() });
+        Some(Box::new(Explanation {
+            cause: Why::NotAsserted,
+            text: "It never looks.".to_owned(),
+            patch,
+            ..Default::default()
+        }));
     let functions = explanation::explained(&report);
     let text = anstream::adapter::strip_str(&explanation::render_all(&functions, "mend")).to_string();
     assert_lines(

@@ -153,8 +153,9 @@ fn trials(analysis: &Analysis, evidence: &Evidence, choice: usize) -> BTreeMap<S
             continue;
         }
         let trusted = outcome.notices.iter().filter(|notice| status(analysis, notice.test) == TestStatus::Sound);
-        let noticed_by: Vec<json::Evidence> =
-            trusted.map(|it| json::Evidence { test: it.test.0, how: it.cause, place: it.place.clone() }).collect();
+        // Most have one notice, and `collect` would make room for four.
+        let mut noticed_by = Vec::with_capacity(outcome.notices.len());
+        noticed_by.extend(trusted.map(|it| json::Evidence { test: it.test.0, how: it.cause, place: it.place.clone() }));
         let mut trial = Trial { result: TrialResult::Noticed, noticed_by, unheard: Vec::new() };
         if trial.noticed_by.is_empty() {
             trial.unheard =
