@@ -27,8 +27,12 @@ impl Failure {
 impl std::fmt::Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Failure::Gate(text) | Failure::Broken(text) | Failure::NothingMeasured(text) => f.write_str(text),
-            Failure::Interrupted => f.write_str("interrupted; run again with `--resume` to go on from here"),
+            Failure::Gate(text) | Failure::Broken(text) | Failure::NothingMeasured(text) => {
+                f.write_str(text)
+            }
+            Failure::Interrupted => {
+                f.write_str("interrupted; run again with `--resume` to go on from here")
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, IntoInnerError, Write};
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -23,9 +24,15 @@ pub fn write(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
 }
 
 /// Replaces a file in one step, so that a failure leaves the old one.
-fn replace(path: &Utf8Path, fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
+fn replace(
+    path: &Utf8Path,
+    fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> Result<()> {
     let attempt = || -> Result<()> {
-        let folder = path.parent().filter(|folder| !folder.as_str().is_empty()).unwrap_or(Utf8Path::new("."));
+        let folder = path
+            .parent()
+            .filter(|folder| !folder.as_str().is_empty())
+            .unwrap_or(Utf8Path::new("."));
         fs_err::create_dir_all(folder)?;
         // `make` leaves the permissions to the umask, as for any other file.
         let file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
@@ -76,7 +83,9 @@ pub fn renew_folder(path: &Utf8Path) -> Result<()> {
 /// Removes a file, folder or link, if there is one. Never follows a link.
 pub fn remove(path: &(impl AsRef<Path> + ?Sized)) -> Result<()> {
     let path = path.as_ref();
-    let Ok(found) = path.symlink_metadata() else { return Ok(()) };
+    let Ok(found) = path.symlink_metadata() else {
+        return Ok(());
+    };
     let removed = match found.is_dir() || cfg!(windows) && path.is_dir() {
         true => std::fs::remove_dir_all(path).or_else(|_| {
             unlock_folders(path);
@@ -113,7 +122,10 @@ fn unlock_folders(path: &Path) {
     // The walk reads a folder before it yields it, so a locked one needs another round.
     let walk = || walkdir::WalkDir::new(path).into_iter();
     for _ in 0..64 {
-        walk().flatten().filter(|entry| entry.file_type().is_dir()).for_each(|entry| unlock_folder(entry.path()));
+        walk()
+            .flatten()
+            .filter(|entry| entry.file_type().is_dir())
+            .for_each(|entry| unlock_folder(entry.path()));
         if walk().all(|entry| entry.is_ok()) {
             return;
         }
@@ -124,4 +136,12 @@ fn unlock_folders(path: &Path) {
 pub fn real_path(path: &Utf8Path) -> Result<Utf8PathBuf> {
     let real = dunce::canonicalize(path).with_context(|| format!("cannot find `{path}`"))?;
     Ok(Utf8PathBuf::try_from(real)?)
+}
+
+/// When a file last changed, if it is there.
+pub fn modified(path: &(impl AsRef<Path> + ?Sized)) -> Option<SystemTime> {
+    path.as_ref()
+        .metadata()
+        .and_then(|found| found.modified())
+        .ok()
 }

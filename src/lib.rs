@@ -3,44 +3,34 @@
 //! This library is the program behind `cargo discover`. Its interface is the command line and the
 //! JSON report; `docs/architecture.md` describes the stages.
 
-// What the stages share.
+// Plumbing that knows nothing of the product.
+mod events;
 mod failure;
 mod files;
-mod model;
+mod hash;
 mod parallel;
-mod process;
-mod store;
+mod words;
 
-// The stages.
-mod analysis;
-mod baseline;
-mod compare;
-mod compile;
-mod config;
-mod deep;
-mod diff;
-mod executor;
-mod explain;
-mod gate;
-mod instrument;
-mod mirror;
-mod rebuild;
-mod report;
-mod reuse;
-mod scan;
-mod select;
-mod suite;
-mod trial;
-mod verdict;
-mod workspace;
-
-// What runs inside cargo's tools and the user's tests.
+// Each folder may use only those above it.
 mod runtime;
-mod shim;
 
-// What calls the stages.
+mod source;
+
+mod exec;
+
+mod build;
+
+mod results;
+
+mod measure;
+
+mod explain;
+
+mod report;
+
+mod pipeline;
+
 mod cli;
-mod engine;
 
 /// Runs `cargo discover` with the arguments of this process, and returns its exit code.
 ///

@@ -15,13 +15,22 @@ pub fn cores() -> usize {
 
 /// Applies `work` to each item, on one thread for each worker. Items start in order, and the
 /// results keep that order.
-pub fn map<W: Send, T: Sync, R: Send>(workers: &mut [W], items: &[T], work: impl Fn(&mut W, &T) -> R + Sync) -> Vec<R> {
+pub fn map<W: Send, T: Sync, R: Send>(
+    workers: &mut [W],
+    items: &[T],
+    work: impl Fn(&mut W, &T) -> R + Sync,
+) -> Vec<R> {
     map_with_stack(STACK_BYTES, workers, items, work)
 }
 
 /// The same, for work that parses Rust.
 pub fn map_parsing<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    map_with_stack(PARSER_STACK_BYTES, &mut vec![(); cores().min(MOST_PARSERS)], items, |(), item| work(item))
+    map_with_stack(
+        PARSER_STACK_BYTES,
+        &mut vec![(); cores().min(MOST_PARSERS)],
+        items,
+        |(), item| work(item),
+    )
 }
 
 fn map_with_stack<W: Send, T: Sync, R: Send>(
@@ -35,13 +44,20 @@ fn map_with_stack<W: Send, T: Sync, R: Send>(
         let mut done = Vec::new();
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(item) = items.get(index) else { return done };
+            let Some(item) = items.get(index) else {
+                return done;
+            };
             done.push((index, work(worker, item)));
         }
     };
     let mut done: Vec<(usize, R)> = thread::scope(|scope| {
         let threads: Vec<_> = (workers.iter_mut().take(items.len()))
-            .filter_map(|worker| thread::Builder::new().stack_size(stack).spawn_scoped(scope, || drain(worker)).ok())
+            .filter_map(|worker| {
+                thread::Builder::new()
+                    .stack_size(stack)
+                    .spawn_scoped(scope, || drain(worker))
+                    .ok()
+            })
             .collect();
         threads.into_iter().flat_map(join).collect()
     });
@@ -61,7 +77,9 @@ pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() 
 }
 
 fn join<T>(thread: thread::ScopedJoinHandle<'_, T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    thread
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// The guard of a lock. A panic elsewhere ends the run anyway, so poison adds nothing.

@@ -22,23 +22,44 @@ const OUR_CAP: f64 = 15.0;
 /// On a heavy crate, a peer is stopped after so many times our own time.
 const PEER_CAP: f64 = 3.0;
 const US: &str = env!("CARGO_BIN_EXE_cargo-discover");
-const GAMMA: [&str; 8] = ["cargo", "gamma", "run", "--mutators", "fn_value", "--memory", "off", "--no-relaunch"];
+const GAMMA: [&str; 8] = [
+    "cargo",
+    "gamma",
+    "run",
+    "--mutators",
+    "fn_value",
+    "--memory",
+    "off",
+    "--no-relaunch",
+];
 const MUTANTS: [&str; 6] = ["cargo", "mutants", "-E", r" in (<|\w)", "-C", "--tests"];
 
 fn main() -> Result<()> {
-    let words: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let (parts, names): (Vec<&String>, Vec<&String>) = words.iter().partition(|word| PARTS.contains(&word.as_str()));
+    let words: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
+    let (parts, names): (Vec<&String>, Vec<&String>) = words
+        .iter()
+        .partition(|word| PARTS.contains(&word.as_str()));
     let wants = |part: &str| parts.is_empty() || parts.iter().any(|wanted| *wanted == part);
     let chosen = |crates: &'static [Crate]| -> Vec<&Crate> {
-        crates.iter().filter(|each| names.is_empty() || names.iter().any(|name| *name == each.name)).collect()
+        crates
+            .iter()
+            .filter(|each| names.is_empty() || names.iter().any(|name| *name == each.name))
+            .collect()
     };
     let home = std::env::temp_dir().join("cargo-discover-bench");
     if wants("peers") {
         projects::install_peers(&home)?;
-        chosen(&CORPUS).into_iter().try_for_each(|each| against_peers(each, &home))?;
+        chosen(&CORPUS)
+            .into_iter()
+            .try_for_each(|each| against_peers(each, &home))?;
     }
     if wants("heavy") {
-        chosen(&HEAVY).into_iter().try_for_each(|each| without_peers(each, &home))?;
+        chosen(&HEAVY)
+            .into_iter()
+            .try_for_each(|each| without_peers(each, &home))?;
     }
     if wants("ripgrep-peers") {
         projects::install_peers(&home)?;
@@ -54,11 +75,17 @@ fn main() -> Result<()> {
 }
 
 fn us(folder: &Path, words: &[&str]) -> Result<Timed> {
-    run(folder, &[&[US], words, &["--workspace", "--tests", "--quiet"]].concat())?.succeeded()
+    run(
+        folder,
+        &[&[US], words, &["--workspace", "--tests", "--quiet"]].concat(),
+    )?
+    .succeeded()
 }
 
 fn report(folder: &Path) -> Result<Value> {
-    Ok(serde_json::from_slice(&std::fs::read(folder.join("target/discover/report.json"))?)?)
+    Ok(serde_json::from_slice(&std::fs::read(
+        folder.join("target/discover/report.json"),
+    )?)?)
 }
 
 fn verdicts(folder: &Path) -> Result<Value> {
@@ -71,7 +98,9 @@ fn against_the_floor(subject: &Crate, folder: &Path, rounds: usize) -> Result<(f
     let (mut floors, mut ours, mut peak) = (Vec::new(), Vec::new(), 0);
     for _ in 0..rounds {
         subject.forget_builds(folder)?;
-        let floor = run(folder, &["cargo", "test", "--tests"])?.succeeded()?.seconds;
+        let floor = run(folder, &["cargo", "test", "--tests"])?
+            .succeeded()?
+            .seconds;
         subject.forget_builds(folder)?;
         let timed = us(folder, &[&format!("--time-budget={:.0}", floor * OUR_CAP)])?;
         peak = peak.max(timed.peak_megabytes);
@@ -79,12 +108,19 @@ fn against_the_floor(subject: &Crate, folder: &Path, rounds: usize) -> Result<(f
         ours.push(timed.seconds);
     }
     let (floor, ours) = (median(floors), median(ours));
-    println!("\n{} {}\n  floor          {floor:7.2} s", subject.name, subject.version);
+    println!(
+        "\n{} {}\n  floor          {floor:7.2} s",
+        subject.name, subject.version
+    );
     println!(
         "  us             {ours:7.2} s  {:5.1} x the floor  {peak} MB  {} verdicts{}",
         ours / floor,
         verdicts(folder)?,
-        if report(folder)?["partial"] == true { ", unfinished" } else { "" }
+        if report(folder)?["partial"] == true {
+            ", unfinished"
+        } else {
+            ""
+        }
     );
     Ok((floor, ours))
 }
@@ -100,18 +136,34 @@ fn show_peer(name: &str, peer: &Timed, ours: f64) {
 }
 
 fn show_ours(what: &str, ours: &Timed, floor: f64) {
-    println!("  {what:14} {:7.2} s  {:5.1} x the floor", ours.seconds, ours.seconds / floor);
+    println!(
+        "  {what:14} {:7.2} s  {:5.1} x the floor",
+        ours.seconds,
+        ours.seconds / floor
+    );
 }
 
 fn against_peers(subject: &Crate, home: &Path) -> Result<()> {
     let folder = &subject.fetch(home)?;
     let (floor, first) = against_the_floor(subject, folder, ROUNDS)?;
-    show_peer("cargo-gamma", &timing::run_peer(folder, &GAMMA, home)?, first);
-    show_peer("cargo-mutants", &timing::run_peer(folder, &MUTANTS, home)?, first);
+    show_peer(
+        "cargo-gamma",
+        &timing::run_peer(folder, &GAMMA, home)?,
+        first,
+    );
+    show_peer(
+        "cargo-mutants",
+        &timing::run_peer(folder, &MUTANTS, home)?,
+        first,
+    );
     subject.edit(folder)?;
     let repeat = us(folder, &[])?;
     show_ours("after an edit", &repeat, floor);
-    show_peer("cargo-gamma", &timing::run_peer(folder, &GAMMA, home)?, repeat.seconds);
+    show_peer(
+        "cargo-gamma",
+        &timing::run_peer(folder, &GAMMA, home)?,
+        repeat.seconds,
+    );
     Ok(())
 }
 
@@ -144,8 +196,15 @@ fn check(folder: &Path) -> Result<Timed> {
 fn pools(pooled: &Value, exact: &Value) -> (usize, usize) {
     let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
     let (mut resting, mut overturned) = (0, 0);
-    for (then, now) in list(&pooled["functions"]).iter().zip(list(&exact["functions"])) {
-        for name in list(&then["pooled"]).iter().filter_map(Value::as_str).filter(|name| *name != "all") {
+    for (then, now) in list(&pooled["functions"])
+        .iter()
+        .zip(list(&exact["functions"]))
+    {
+        for name in list(&then["pooled"])
+            .iter()
+            .filter_map(Value::as_str)
+            .filter(|name| *name != "all")
+        {
             resting += 1;
             overturned += usize::from(then["verdicts"][name] != now["verdicts"][name]);
         }
@@ -159,7 +218,12 @@ fn against_capped_peers(subject: &Crate, home: &Path) -> Result<()> {
     run(folder, &["cargo", "test", "--no-run"])?.succeeded()?;
     subject.forget_builds(folder)?;
     let ours = us(folder, &[])?.seconds;
-    println!("\n{} {}\n  us             {ours:7.2} s  {} verdicts", subject.name, subject.version, verdicts(folder)?);
+    println!(
+        "\n{} {}\n  us             {ours:7.2} s  {} verdicts",
+        subject.name,
+        subject.version,
+        verdicts(folder)?
+    );
     let cap = format!("{:.0}", ours * PEER_CAP);
     for (name, peer) in [("cargo-gamma", &GAMMA[..]), ("cargo-mutants", &MUTANTS[..])] {
         let capped = [&["timeout", "--signal=INT", "--kill-after=20", &cap], peer].concat();
@@ -171,7 +235,9 @@ fn against_capped_peers(subject: &Crate, home: &Path) -> Result<()> {
 fn from_empty(subjects: &[&Crate], home: &Path) -> Result<()> {
     let (mut tests, mut ours) = (0.0, 0.0);
     for subject in subjects {
-        tests += run(&subject.fetch(home)?, &["cargo", "test", "--tests"])?.succeeded()?.seconds;
+        tests += run(&subject.fetch(home)?, &["cargo", "test", "--tests"])?
+            .succeeded()?
+            .seconds;
         ours += us(&subject.fetch(home)?, &[])?.seconds;
     }
     println!(
@@ -186,7 +252,11 @@ fn at_scale(home: &Path) -> Result<()> {
     let mut smallest = None;
     for functions in [2_000, 20_000] {
         let folder = projects::generate(home, functions)?;
-        let Timed { seconds, peak_megabytes, .. } = us(&folder, &[])?;
+        let Timed {
+            seconds,
+            peak_megabytes,
+            ..
+        } = us(&folder, &[])?;
         let ratio = seconds / *smallest.get_or_insert(seconds);
         println!(
             "  {functions:5} functions {seconds:7.2} s  {ratio:5.1} x  {peak_megabytes} MB  {} verdicts",

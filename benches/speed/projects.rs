@@ -18,23 +18,64 @@ pub struct Crate {
 }
 
 pub const CORPUS: [Crate; 4] = [
-    Crate { name: "semver", version: "1.0.28", edited: ("src/eval.rs", "fn matches_exact") },
-    Crate { name: "hexyl", version: "0.17.0", edited: ("src/lib.rs", "fn panel_sz") },
-    Crate { name: "rust-ini", version: "0.21.3", edited: ("src/lib.rs", "fn escape_str") },
-    Crate { name: "textwrap", version: "0.16.4", edited: ("src/indentation.rs", "pub fn dedent") },
+    Crate {
+        name: "semver",
+        version: "1.0.28",
+        edited: ("src/eval.rs", "fn matches_exact"),
+    },
+    Crate {
+        name: "hexyl",
+        version: "0.17.0",
+        edited: ("src/lib.rs", "fn panel_sz"),
+    },
+    Crate {
+        name: "rust-ini",
+        version: "0.21.3",
+        edited: ("src/lib.rs", "fn escape_str"),
+    },
+    Crate {
+        name: "textwrap",
+        version: "0.16.4",
+        edited: ("src/indentation.rs", "pub fn dedent"),
+    },
 ];
 pub const HEAVY: [Crate; 5] = [
-    Crate { name: "ripgrep", version: "15.2.0", edited: ("crates/core/flags/defs.rs", "fn update") },
-    Crate { name: "regex-syntax", version: "0.8.12", edited: ("src/lib.rs", "pub fn escape_into") },
-    Crate { name: "indexmap", version: "2.15.0", edited: ("src/set.rs", "pub fn is_disjoint") },
-    Crate { name: "hashbrown", version: "0.17.2", edited: ("src/set.rs", "pub fn is_disjoint") },
-    Crate { name: "memchr", version: "2.8.4", edited: ("src/memmem/mod.rs", "pub fn rfind(") },
+    Crate {
+        name: "ripgrep",
+        version: "15.2.0",
+        edited: ("crates/core/flags/defs.rs", "fn update"),
+    },
+    Crate {
+        name: "regex-syntax",
+        version: "0.8.12",
+        edited: ("src/lib.rs", "pub fn escape_into"),
+    },
+    Crate {
+        name: "indexmap",
+        version: "2.15.0",
+        edited: ("src/set.rs", "pub fn is_disjoint"),
+    },
+    Crate {
+        name: "hashbrown",
+        version: "0.17.2",
+        edited: ("src/set.rs", "pub fn is_disjoint"),
+    },
+    Crate {
+        name: "memchr",
+        version: "2.8.4",
+        edited: ("src/memmem/mod.rs", "pub fn rfind("),
+    },
 ];
 
 /// Into a folder of the benchmark's own.
 pub fn install_peers(home: &Path) -> Result<()> {
     fs::create_dir_all(home)?;
-    run(home, &[&["cargo", "install", "--locked", "--root", "."], &PEERS[..]].concat())?.succeeded().map(drop)
+    run(
+        home,
+        &[&["cargo", "install", "--locked", "--root", "."], &PEERS[..]].concat(),
+    )?
+    .succeeded()
+    .map(drop)
 }
 
 impl Crate {
@@ -47,13 +88,29 @@ impl Crate {
         );
         fs::write(fetcher.join("Cargo.toml"), manifest)?;
         // Unlike `cargo metadata`, this also gives a crate that has no library.
-        run(&fetcher, &["cargo", "vendor", "--versioned-dirs", "--respect-source-config"])?.succeeded()?;
+        run(
+            &fetcher,
+            &[
+                "cargo",
+                "vendor",
+                "--versioned-dirs",
+                "--respect-source-config",
+            ],
+        )?
+        .succeeded()?;
         let folder = fresh(home.join(self.name))?;
-        copy(&fetcher.join(format!("vendor/{}-{}", self.name, self.version)), &folder)?;
+        copy(
+            &fetcher.join(format!("vendor/{}-{}", self.name, self.version)),
+            &folder,
+        )?;
         let manifest = fs::read_to_string(folder.join("Cargo.toml"))?;
         fs::write(
             folder.join("Cargo.toml"),
-            if manifest.contains("\n[workspace") { manifest } else { manifest + "\n[workspace]\n" },
+            if manifest.contains("\n[workspace") {
+                manifest
+            } else {
+                manifest + "\n[workspace]\n"
+            },
         )?;
         run(&folder, &["cargo", "fetch"])?.succeeded()?;
         Ok(folder)
@@ -82,7 +139,10 @@ impl Crate {
 pub fn generate(home: &Path, functions: usize) -> Result<PathBuf> {
     ensure!(functions.is_multiple_of(FUNCTIONS_IN_A_PACKAGE));
     let root = fresh(home.join("generated"))?;
-    fs::write(root.join("Cargo.toml"), "[workspace]\nresolver = \"2\"\nmembers = [\"p*\"]\n")?;
+    fs::write(
+        root.join("Cargo.toml"),
+        "[workspace]\nresolver = \"2\"\nmembers = [\"p*\"]\n",
+    )?;
     for package in 0..functions / FUNCTIONS_IN_A_PACKAGE {
         let pair = |n: usize| {
             let check = if n.is_multiple_of(5) {
@@ -98,8 +158,16 @@ pub fn generate(home: &Path, functions: usize) -> Result<PathBuf> {
         };
         let folder = root.join(format!("p{package}"));
         fs::create_dir_all(folder.join("src"))?;
-        fs::write(folder.join("Cargo.toml"), format!("[package]\nname = \"p{package}\"\nedition = \"2021\"\n"))?;
-        fs::write(folder.join("src/lib.rs"), (0..FUNCTIONS_IN_A_PACKAGE / 2).map(pair).collect::<String>())?;
+        fs::write(
+            folder.join("Cargo.toml"),
+            format!("[package]\nname = \"p{package}\"\nedition = \"2021\"\n"),
+        )?;
+        fs::write(
+            folder.join("src/lib.rs"),
+            (0..FUNCTIONS_IN_A_PACKAGE / 2)
+                .map(pair)
+                .collect::<String>(),
+        )?;
     }
     Ok(root)
 }
@@ -107,8 +175,13 @@ pub fn generate(home: &Path, functions: usize) -> Result<PathBuf> {
 /// One function, which so many tests run and none checks.
 pub fn generate_popular(home: &Path, tests: usize) -> Result<PathBuf> {
     let root = fresh(home.join("popular"))?;
-    fs::write(root.join("Cargo.toml"), "[workspace]\n[package]\nname = \"popular\"\nedition = \"2021\"\n")?;
-    let tests: String = (0..tests).map(|n| format!("#[test]\nfn test{n}() {{\n    size({n});\n}}\n")).collect();
+    fs::write(
+        root.join("Cargo.toml"),
+        "[workspace]\n[package]\nname = \"popular\"\nedition = \"2021\"\n",
+    )?;
+    let tests: String = (0..tests)
+        .map(|n| format!("#[test]\nfn test{n}() {{\n    size({n});\n}}\n"))
+        .collect();
     fs::write(
         fresh(root.join("src"))?.join("lib.rs"),
         "pub fn size(x: u32) -> u32 {\n    x * 3\n}\n".to_owned() + &tests,

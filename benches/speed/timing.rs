@@ -31,7 +31,11 @@ impl Timed {
     /// A peer's own count of its mutants.
     pub fn summary(&self) -> &str {
         let is_count = |line: &&str| line.contains(" mutants tested") || line.contains("Summary");
-        self.output.lines().rfind(is_count).unwrap_or("stopped before its end").trim()
+        self.output
+            .lines()
+            .rfind(is_count)
+            .unwrap_or("stopped before its end")
+            .trim()
     }
 }
 
@@ -42,24 +46,46 @@ pub fn run(folder: &Path, words: &[&str]) -> Result<Timed> {
 /// Under a cap on memory, since a peer's runaway mutant can take all of it.
 pub fn run_peer(folder: &Path, words: &[&str], home: &Path) -> Result<Timed> {
     let inherited = std::env::var_os("PATH").unwrap_or_default();
-    let path = std::env::join_paths([home.join("bin")].into_iter().chain(std::env::split_paths(&inherited)))?;
-    time(Command::new("sh").args(["-c", "ulimit -d 2000000; exec \"$@\"", "sh"]).args(words).env("PATH", path), folder)
+    let path = std::env::join_paths(
+        [home.join("bin")]
+            .into_iter()
+            .chain(std::env::split_paths(&inherited)),
+    )?;
+    time(
+        Command::new("sh")
+            .args(["-c", "ulimit -d 2000000; exec \"$@\"", "sh"])
+            .args(words)
+            .env("PATH", path),
+        folder,
+    )
 }
 
 fn time(command: &mut Command, folder: &Path) -> Result<Timed> {
     let mut log = tempfile::tempfile()?;
-    command.current_dir(folder).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
+    command
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .stdout(log.try_clone()?)
+        .stderr(log.try_clone()?);
     // A backtrace would slow every failing test of a peer, and a shared target folder would mix the builds.
-    command.env("RUST_BACKTRACE", "0").env_remove("CARGO_TARGET_DIR").env_remove("CARGO_BUILD_BUILD_DIR");
+    command
+        .env("RUST_BACKTRACE", "0")
+        .env_remove("CARGO_TARGET_DIR")
+        .env_remove("CARGO_BUILD_BUILD_DIR");
     let started = Instant::now();
     let mut child = command.spawn()?;
-    let (status_file, (running, ended)) = (format!("/proc/{}/status", child.id()), mpsc::channel::<()>());
+    let (status_file, (running, ended)) = (
+        format!("/proc/{}/status", child.id()),
+        mpsc::channel::<()>(),
+    );
     let watcher = std::thread::spawn(move || {
         let mut peak = 0;
-        while ended.recv_timeout(Duration::from_millis(20)) == Err(mpsc::RecvTimeoutError::Timeout) {
+        while ended.recv_timeout(Duration::from_millis(20)) == Err(mpsc::RecvTimeoutError::Timeout)
+        {
             let status = std::fs::read_to_string(&status_file).unwrap_or_default();
-            let kilobytes =
-                status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
+            let kilobytes = status
+                .split_once("VmHWM:")
+                .and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
             peak = kilobytes.unwrap_or(peak);
         }
         peak
@@ -70,7 +96,12 @@ fn time(command: &mut Command, folder: &Path) -> Result<Timed> {
     let mut output = Vec::new();
     log.rewind().and_then(|()| log.read_to_end(&mut output))?;
     let peak_megabytes = watcher.join().unwrap_or(0) / 1000;
-    Ok(Timed { seconds, peak_megabytes, exit_code, output: String::from_utf8_lossy(&output).into_owned() })
+    Ok(Timed {
+        seconds,
+        peak_megabytes,
+        exit_code,
+        output: String::from_utf8_lossy(&output).into_owned(),
+    })
 }
 
 pub fn median(mut values: Vec<f64>) -> f64 {

@@ -7,12 +7,11 @@ use camino::Utf8PathBuf;
 use clap::{Args, ColorChoice, Parser, Subcommand};
 use regex::Regex;
 
-use super::output::Output;
-use crate::config::{Thresholds, parse_bytes, parse_seconds, parse_thresholds};
-use crate::model::Shard;
+use super::output::Reporting;
 use crate::report::diagnostics::MessageFormat;
-use crate::report::terminal::Layout;
-use crate::workspace::{CargoFlags, Location, Packages};
+use crate::source::Shard;
+use crate::source::config::{Thresholds, parse_bytes, parse_seconds, parse_thresholds};
+use crate::source::workspace::{CargoFlags, Location, Packages};
 
 const EXIT_CODES: &str = "\
 Exit codes: 0 measured, and any gates hold; 1 a usage, configuration or tool error; 2 a gate failed; \
@@ -134,7 +133,12 @@ pub struct Verify {
     #[arg(value_name = "FUNCTION|FILE:LINE")]
     pub function: Option<String>,
     /// How many functions to take, checked and unchecked in turn
-    #[arg(long, value_name = "N", default_value = "10", conflicts_with = "function")]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value = "10",
+        conflicts_with = "function"
+    )]
     pub sample: NonZero<usize>,
     /// Let the build and the tests write anywhere, even with replaced code
     #[arg(long)]
@@ -250,24 +254,6 @@ pub struct Running {
     pub stage_times: bool,
 }
 
-#[derive(Debug, Clone, Args)]
-#[command(next_help_heading = "Reports")]
-pub struct Reporting {
-    #[arg(long, value_name = "FORMAT[=FILE]", value_delimiter = ',', help = Output::help())]
-    pub format: Vec<Output>,
-    /// Print the findings as cargo prints warnings, for an editor
-    #[arg(long, value_name = "FMT")]
-    pub message_format: Option<MessageFormat>,
-    /// Also write target/discover/report.html
-    #[arg(long)]
-    pub html: bool,
-    /// Write that page, and open it in a browser
-    #[arg(long)]
-    pub open: bool,
-    #[command(flatten)]
-    pub layout: Layout,
-}
-
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Function selection")]
 pub struct Narrowing {
@@ -373,6 +359,9 @@ impl Line {
             Some(Command::Merge(typed)) => &typed.reporting,
             Some(_) => return false,
         };
-        matches!(reporting.message_format, Some(MessageFormat::Json | MessageFormat::JsonDiagnosticRenderedAnsi))
+        matches!(
+            reporting.message_format,
+            Some(MessageFormat::Json | MessageFormat::JsonDiagnosticRenderedAnsi)
+        )
     }
 }

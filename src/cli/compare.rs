@@ -6,13 +6,14 @@ use anyhow::{Context, Result, anyhow, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::output::{print, print_styled};
-use crate::compare::{self, Checkout, Comparison, Matched, corrected, terminal};
-use crate::config::check_type_names;
-use crate::engine::SavedRun;
+use crate::events::Events;
 use crate::files;
-use crate::model::some_of;
-use crate::model::{ALL, Events};
-use crate::workspace::Location;
+use crate::report::compare::{self, Checkout, Comparison, Matched, corrected, terminal};
+use crate::results::saved::SavedRun;
+use crate::source::config::check_type_names;
+use crate::source::workspace::Location;
+use crate::source::{ALL, TestType};
+use crate::words::some_of;
 
 const LARGEST_EXPORT: u64 = 1 << 30;
 
@@ -42,57 +43,110 @@ enum Format {
 
 pub fn run(typed: &Compare, events: Events) -> Result<()> {
     let last = SavedRun::last(&typed.location, events)?;
-    let (report, root) = (&last.report, &last.workspace.root);
-    check_type_names([&typed.test_type], &report.test_types.iter().map(String::as_str).collect::<Vec<_>>())?;
-    if report.functions.is_empty() {
-        bail!("the last run has no functions to compare\nhelp: run `cargo discover` without filters");
+    let (verdicts, root) = (&last.verdicts, &last.workspace.root);
+    check_type_names(
+        [&typed.test_type],
+        &verdicts
+            .test_types
+            .iter()
+            .map(TestType::as_str)
+            .collect::<Vec<_>>(),
+    )?;
+    if verdicts.functions.is_empty() {
+        bail!(
+            "the last run has no functions to compare\nhelp: run `cargo discover` without filters"
+        );
     }
-    if typed.lcov_out.as_ref().is_some_and(|out| same_file::is_same_file(out, &typed.file).unwrap_or(false)) {
-        bail!("`--lcov-out` would overwrite the export `{}`\nhelp: give it another name", typed.file);
+    if typed
+        .lcov_out
+        .as_ref()
+        .is_some_and(|out| same_file::is_same_file(out, &typed.file).unwrap_or(false))
+    {
+        bail!(
+            "`--lcov-out` would overwrite the export `{}`\nhelp: give it another name",
+            typed.file
+        );
     }
     warn_about(&last, events);
     let matched = load(&typed.file, &last)?;
-    let comparison = Comparison::of(report, &matched, &typed.test_type);
+    let comparison = Comparison::of(verdicts, &matched, &typed.test_type);
     if let Some(path) = &typed.lcov_out {
-        files::deliver(path, corrected::render(report, &matched, &typed.test_type, root))?;
+        files::deliver(
+            path,
+            corrected::render(verdicts, &matched, &typed.test_type, root),
+        )?;
         events.status("Wrote", path.as_str());
     }
     last.keep_line_coverage(comparison.line_coverage())?;
     match typed.format {
-        Format::Terminal => print_styled(&terminal::render(report, &comparison)),
+        Format::Terminal => print_styled(&terminal::render(verdicts, &comparison)),
         Format::Json => print(&(serde_json::to_string(&comparison)? + "\n")),
     }
 }
 
-fn warn_about(SavedRun { changed_files, report, .. }: &SavedRun, events: Events) {
-    if let Some(part) = report.part() {
-        events.warn(format!("the last run was only a part ({part}); covered lines that it left out count as checked"));
+fn warn_about(
+    SavedRun {
+        changed_files,
+        verdicts,
+        ..
+    }: &SavedRun,
+    events: Events,
+) {
+    if let Some(part) = verdicts.part() {
+        events.warn(format!(
+            "the last run was only a part ({part}); covered lines that it left out count as checked"
+        ));
     }
-    if let Some(files) = some_of(changed_files.iter().filter(|file| report.sources.contains_key(*file)).cloned()) {
-        events.warn(format!("changed since the last run, and compared as it was: {files}"));
+    if let Some(files) = some_of(
+        changed_files
+            .iter()
+            .filter(|file| verdicts.sources.contains_key(*file))
+            .cloned(),
+    ) {
+        events.warn(format!(
+            "changed since the last run, and compared as it was: {files}"
+        ));
     }
 }
 
-fn load(path: &Utf8Path, SavedRun { workspace, report, .. }: &SavedRun) -> Result<Matched> {
+fn load(
+    path: &Utf8Path,
+    SavedRun {
+        workspace,
+        verdicts,
+        ..
+    }: &SavedRun,
+) -> Result<Matched> {
     let export = read_text(path).and_then(|text| compare::read(&text));
-    let checkout = Checkout { root: workspace.root.as_str(), has_file: &|file| workspace.root.join(file).is_file() };
+    let checkout = Checkout {
+        root: workspace.root.as_str(),
+        has_file: &|file| workspace.root.join(file).is_file(),
+    };
     export
-        .and_then(|export| compare::match_files(&export, report, &checkout))
+        .and_then(|export| compare::match_files(&export, verdicts, &checkout))
         .with_context(|| format!("cannot use `{path}`"))
 }
 
 fn read_text(path: &Utf8Path) -> Result<String> {
     let unreadable = |error: std::io::Error| {
-        anyhow!("{error}\nhelp: give a UTF-8 file such as `cargo llvm-cov --lcov --output-path lcov.info` writes")
+        anyhow!(
+            "{error}\nhelp: give a UTF-8 file such as `cargo llvm-cov --lcov --output-path lcov.info` writes"
+        )
     };
     let file = std::fs::File::open(path).map_err(unreadable)?;
     let size = file.metadata().map_err(unreadable)?.len();
     let mut text = String::new();
     // A pipe has no size, so the reading is bounded too.
     if size > LARGEST_EXPORT
-        || file.take(LARGEST_EXPORT + 1).read_to_string(&mut text).map_err(unreadable)? as u64 > LARGEST_EXPORT
+        || file
+            .take(LARGEST_EXPORT + 1)
+            .read_to_string(&mut text)
+            .map_err(unreadable)? as u64
+            > LARGEST_EXPORT
     {
-        bail!("it is over 1 GiB, which is more than an export may be\nhelp: export lcov, which is the smallest format");
+        bail!(
+            "it is over 1 GiB, which is more than an export may be\nhelp: export lcov, which is the smallest format"
+        );
     }
     Ok(text)
 }

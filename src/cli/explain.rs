@@ -7,69 +7,115 @@ use super::measure::plain_request;
 use super::output::{print, print_styled};
 use super::progress::Progress;
 use super::show::{find, with_last_flags};
-use crate::engine::{self, Narrowing, SavedRun};
-use crate::model::{ALL, Events};
+use crate::events::Events;
+use crate::pipeline;
 use crate::report::explanation::{self, CAVEAT};
-use crate::report::findings::{command, findings};
-use crate::report::model::{Function, Report};
+use crate::report::phrases::command;
+use crate::results::findings::{Finding, explained, findings};
+use crate::results::saved::SavedRun;
+use crate::results::verdicts::{JudgedFunction, Verdicts};
+use crate::source::ALL;
+use crate::source::narrowing::Narrowing;
 
 pub fn run(typed: &Explain, progress: &Progress, events: Events) -> Result<()> {
-    let saved = SavedRun::whole(&typed.cargo.location, Events(&|_| {})).ok().filter(|_| !typed.running.fresh);
-    let known = typed.function.as_ref().map(|name| find(name, saved.as_ref(), &typed.cargo, events)).transpose()?;
-    let report = match &saved {
-        Some(saved) if is_explained(saved, known.as_ref()) => saved.report.clone(),
+    let saved = SavedRun::whole(&typed.cargo.location, Events(&|_| {}))
+        .ok()
+        .filter(|_| !typed.running.fresh);
+    let known = typed
+        .function
+        .as_ref()
+        .map(|name| find(name, saved.as_ref(), &typed.cargo, events))
+        .transpose()?;
+    let verdicts = match &saved {
+        Some(saved) if is_explained(saved, known.as_ref()) => saved.verdicts.clone(),
         _ => {
             let flags = with_last_flags(&typed.cargo, saved.as_ref());
             let mut request = plain_request(&flags, &typed.tests, &typed.running)?;
-            (request.narrowing, request.options.explains) =
-                (known.as_ref().map(|it| Narrowing::Function(it.id.clone())), true);
+            (request.narrowing, request.options.explains) = (
+                known.as_ref().map(|it| Narrowing::Function(it.key.clone())),
+                true,
+            );
             request.gates.is_off = true;
-            let measured = engine::measure(&request, events);
+            let measured = pipeline::measure(&request, events);
             progress.clear();
-            let engine::Measured { report, ending, .. } = measured?;
+            let pipeline::Measured {
+                verdicts, ending, ..
+            } = measured?;
             if typed.running.stage_times {
                 progress.show_stage_times();
             }
-            ending.map(|()| report)?
+            ending.map(|()| verdicts)?
         }
     };
-    deliver(typed, &report, known.as_ref(), events)
+    deliver(typed, &verdicts, known.as_ref(), events)
 }
 
 /// Whether the saved run has the answer, for the source as it is now.
-fn is_explained(SavedRun { report, changed_files, .. }: &SavedRun, function: Option<&Function>) -> bool {
+fn is_explained(
+    SavedRun {
+        verdicts,
+        changed_files,
+        ..
+    }: &SavedRun,
+    function: Option<&JudgedFunction>,
+) -> bool {
     let is_open =
-        |it: &crate::report::findings::Finding| it.is_worth_explaining(report) && it.function.explanation.is_none();
+        |it: &Finding| it.is_worth_explaining(verdicts) && it.function.explanation.is_none();
     changed_files.is_empty()
         && match function {
             Some(function) => function.explanation.is_some(),
-            None => !explanation::explained(report).is_empty() && !findings(report).iter().any(is_open),
+            None => !explained(verdicts).is_empty() && !findings(verdicts).iter().any(is_open),
         }
 }
 
-fn deliver(typed: &Explain, report: &Report, asked: Option<&Function>, events: Events) -> Result<()> {
-    let mut functions = explanation::explained(report);
-    functions.retain(|function| asked.is_none_or(|asked| asked.id == function.id));
+fn deliver(
+    typed: &Explain,
+    verdicts: &Verdicts,
+    asked: Option<&JudgedFunction>,
+    events: Events,
+) -> Result<()> {
+    let mut functions = explained(verdicts);
+    functions.retain(|function| asked.is_none_or(|asked| asked.key == function.key));
     let location = &typed.cargo.location;
     if functions.is_empty() {
-        let text = match asked.and_then(|asked| report.functions.iter().find(|function| function.id == asked.id)) {
+        let text = match asked.and_then(|asked| {
+            verdicts
+                .functions
+                .iter()
+                .find(|function| function.key == asked.key)
+        }) {
             Some(function) => {
-                format!("`{}` is {}, so there is nothing to explain", function.name, function.verdict(ALL).name())
+                format!(
+                    "`{}` is {}, so there is nothing to explain",
+                    function.name,
+                    function.verdict(ALL).name()
+                )
             }
             None => "there is no finding to explain".to_owned(),
         };
-        return if typed.diff { bail!("{text}") } else { print(&(text + "\n")) };
+        return if typed.diff {
+            bail!("{text}")
+        } else {
+            print(&(text + "\n"))
+        };
     }
     if !typed.diff {
-        let line = asked.map_or("cargo discover explain".to_owned(), |function| command("explain", report, function));
+        let line = asked.map_or("cargo discover explain".to_owned(), |function| {
+            command("explain", verdicts, function)
+        });
         return print_styled(&explanation::render_all(
             &functions,
             &format!("{line} --diff{}", location.locating_flags()),
         ));
     }
-    let root = crate::workspace::Workspace::load(location, &Default::default())?.root;
-    let Some(diff) = explanation::diff(&functions, |file| std::fs::read_to_string(root.join(file)).ok()) else {
-        let advice = functions[0].explanation.as_ref().map_or("", |explanation| &explanation.advice);
+    let root = crate::source::workspace::Workspace::load(location, &Default::default())?.root;
+    let Some(diff) = explanation::diff(&functions, |file| {
+        std::fs::read_to_string(root.join(file)).ok()
+    }) else {
+        let advice = functions[0]
+            .explanation
+            .as_ref()
+            .map_or("", |explanation| &explanation.advice);
         bail!("no patch could be proved\nhelp: {advice}");
     };
     events.status("Proved", CAVEAT);

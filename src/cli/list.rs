@@ -5,17 +5,23 @@ use anyhow::Result;
 use super::args::List;
 use super::measure::function_choice;
 use super::output::{print, print_styled};
-use crate::engine;
-use crate::model::Events;
-use crate::report::model::{Function, SCHEMA_VERSION};
+use crate::events::Events;
+use crate::pipeline;
 use crate::report::text::{BOLD, DIM, PLAIN, cell, table};
+use crate::results::json::SCHEMA_VERSION;
+use crate::results::verdicts::JudgedFunction;
 
 pub fn run(list: &List, events: Events) -> Result<()> {
-    let functions = engine::list(&list.location, &list.packages, &function_choice(&list.functions), events)?;
+    let functions = pipeline::list(
+        &list.location,
+        &list.packages,
+        &function_choice(&list.functions),
+        events,
+    )?;
     if list.format == "json" {
-        let entry = |f: &Function| {
+        let entry = |f: &JudgedFunction| {
             serde_json::json!({
-                "id": f.id, "name": f.name, "package": f.package, "file": f.file, "line": f.line, "end_line": f.end_line,
+                "id": f.key, "name": f.name, "package": f.package, "file": f.file, "line": f.line, "end_line": f.end_line,
                 "returns": f.returns, "skip_reason": f.skip_reason, "skip_note": f.skip_note,
             })
         };
@@ -25,10 +31,20 @@ pub fn run(list: &List, events: Events) -> Result<()> {
             serde_json::json!({ "schema_version": SCHEMA_VERSION, "functions": functions })
         ));
     }
-    let row = |function: &Function| {
-        let note = function.skip_note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
-        let skipped = function.skip_reason.map(|reason| format!("skipped: {}{note}", reason.name()));
-        vec![cell(PLAIN, function.place()), cell(BOLD, &function.name), cell(DIM, skipped.unwrap_or_default())]
+    let row = |function: &JudgedFunction| {
+        let note = function
+            .skip_note
+            .as_ref()
+            .map(|note| format!(" ({note})"))
+            .unwrap_or_default();
+        let skipped = function
+            .skip_reason
+            .map(|reason| format!("skipped: {}{note}", reason.name()));
+        vec![
+            cell(PLAIN, function.place()),
+            cell(BOLD, &function.name),
+            cell(DIM, skipped.unwrap_or_default()),
+        ]
     };
     print_styled(&table(&functions.iter().map(row).collect::<Vec<_>>(), "<"))
 }

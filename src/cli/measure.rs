@@ -2,17 +2,26 @@
 
 use anyhow::Result;
 
-use super::args::{Check, Common, Functions, Gating, Measure, Merge, Reporting, Running, Tests};
-use super::output;
+use super::args::{Check, Common, Functions, Gating, Measure, Merge, Running, Tests};
+use super::output::{self, Reporting};
 use super::progress::Progress;
-use crate::engine::{self, FunctionChoice, GateOptions, Measured, Narrowing, Overall, Request, RunOptions};
-use crate::model::Events;
-use crate::report::terminal::Layout;
-use crate::suite::{TestArguments, TestChoice};
-use crate::workspace::{CargoFlags, Location};
+use crate::build::suite::{TestArguments, TestChoice};
+use crate::events::Events;
+use crate::exec::executor::RunChoice;
+use crate::pipeline::{self, Measured, Overall, Request, RunOptions};
+use crate::report::layout::Layout;
+use crate::results::gate::GateOptions;
+use crate::source::FunctionChoice;
+use crate::source::narrowing::Narrowing;
+use crate::source::workspace::{CargoFlags, Location};
 
 pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
-    let Measure { narrowing, depth, gating, common } = typed;
+    let Measure {
+        narrowing,
+        depth,
+        gating,
+        common,
+    } = typed;
     let is_deep = depth.deep || !depth.operators.is_empty() || !gating.deep_fail_under.is_empty();
     let mut request = Request {
         narrowing: (narrowing.since.clone().map(Narrowing::Since))
@@ -33,14 +42,19 @@ pub fn check(typed: &Check, progress: &Progress, events: Events) -> Result<()> {
         fail_under: typed.fail_under.clone(),
         deny_new: Some(typed.deny_new.clone()),
         allows_uncovered: typed.allow_uncovered,
-        is_all_that_matters: true,
+        is_check: true,
         ..GateOptions::default()
     };
-    measure(&request(&typed.common, gates)?, &typed.common, progress, events)
+    measure(
+        &request(&typed.common, gates)?,
+        &typed.common,
+        progress,
+        events,
+    )
 }
 
 fn measure(request: &Request, typed: &Common, progress: &Progress, events: Events) -> Result<()> {
-    let measured = engine::measure(request, events);
+    let measured = pipeline::measure(request, events);
     progress.clear();
     let ending = deliver(measured?, &typed.reporting, &typed.cargo.location, events);
     if typed.running.stage_times {
@@ -50,36 +64,78 @@ fn measure(request: &Request, typed: &Common, progress: &Progress, events: Event
 }
 
 pub fn merge(typed: &Merge, events: Events) -> Result<()> {
-    let merged = engine::merge(&typed.files, &typed.location, &gate_options(&typed.gating), events)?;
+    let merged = pipeline::merge(
+        &typed.files,
+        &typed.location,
+        &gate_options(&typed.gating),
+        events,
+    )?;
     deliver(merged, &typed.reporting, &typed.location, events)
 }
 
-fn deliver(measured: Measured, reporting: &Reporting, location: &Location, events: Events) -> Result<()> {
-    let reporting = &Reporting { layout: Layout { is_of_run: true, ..reporting.layout.clone() }, ..reporting.clone() };
-    output::deliver(&measured.report, reporting, location, &measured.store, events)?;
+fn deliver(
+    measured: Measured,
+    reporting: &Reporting,
+    location: &Location,
+    events: Events,
+) -> Result<()> {
+    let reporting = &Reporting {
+        layout: Layout {
+            is_of_run: true,
+            ..reporting.layout.clone()
+        },
+        ..reporting.clone()
+    };
+    output::deliver(
+        &measured.verdicts,
+        reporting,
+        location,
+        &measured.store,
+        events,
+    )?;
     match measured.held {
         Some(line)
-            if reporting.message_format.is_none() && reporting.format.iter().all(|output| output.file.is_some()) =>
+            if reporting.message_format.is_none()
+                && reporting.format.iter().all(|output| output.file.is_some()) =>
         {
             output::print(&line)?
         }
         Some(line) => events.status("Finished", line.trim_end()),
         None => {}
     }
-    if let Some(Overall { mended, new, left }) = measured.overall.filter(|_| !measured.report.is_of_check()) {
-        let new = if new > 0 { format!(" ({new} new)") } else { String::new() };
+    if let Some(Overall { mended, new, left }) = measured
+        .overall
+        .filter(|_| !measured.verdicts.is_of_check())
+    {
+        let new = if new > 0 {
+            format!(" ({new} new)")
+        } else {
+            String::new()
+        };
         let command = format!("cargo discover report --whole{}", location.locating_flags());
-        events
-            .status("Overall", format!("{mended} mended, {left} left{new}; `{command}` gives the ratios of the whole"));
+        events.status(
+            "Overall",
+            format!("{mended} mended, {left} left{new}; `{command}` gives the ratios of the whole"),
+        );
     }
     measured.ending
 }
 
 fn request(typed: &Common, gates: GateOptions) -> Result<Request> {
     let mut request = plain_request(&typed.cargo, &typed.tests, &typed.running)?;
-    request.tests.arguments = TestArguments::parse(&[typed.test_name.as_slice(), &typed.test_arguments].concat())?;
-    request.options.outputs = typed.reporting.format.iter().filter_map(|output| output.file.clone()).collect();
-    Ok(Request { functions: function_choice(&typed.functions), gates, ..request })
+    request.tests.arguments =
+        TestArguments::parse(&[typed.test_name.as_slice(), &typed.test_arguments].concat())?;
+    request.options.outputs = typed
+        .reporting
+        .format
+        .iter()
+        .filter_map(|output| output.file.clone())
+        .collect();
+    Ok(Request {
+        functions: function_choice(&typed.functions),
+        gates,
+        ..request
+    })
 }
 
 /// For every function, with no gate.
@@ -92,21 +148,27 @@ pub fn plain_request(cargo: &CargoFlags, tests: &Tests, running: &Running) -> Re
         tests: TestChoice {
             arguments: TestArguments::default(),
             types: tests.types.clone(),
-            uses_nextest: tests.nextest || tests.nextest_profile.is_some() || !tests.filterset.is_empty(),
+            uses_nextest: tests.nextest
+                || tests.nextest_profile.is_some()
+                || !tests.filterset.is_empty(),
             nextest_profile: tests.nextest_profile.clone(),
             filtersets: tests.filterset.clone(),
         },
-        options: RunOptions {
+        running: RunChoice {
             jobs: running.jobs.map(|jobs| jobs.get().into()),
             timeout: running.timeout,
             memory_limit: running.memory_limit,
             wants_sandbox: !running.no_sandbox,
+        },
+        options: RunOptions {
             allows_failing_tests: tests.allow_failing_tests,
             resumes: running.resume,
 
             is_fresh: running.fresh,
             is_exact: running.exact,
-            deadline: running.time_budget.map(|budget| std::time::Instant::now() + budget),
+            deadline: running
+                .time_budget
+                .map(|budget| std::time::Instant::now() + budget),
             ..RunOptions::default()
         },
         gates: GateOptions::default(),
@@ -115,7 +177,11 @@ pub fn plain_request(cargo: &CargoFlags, tests: &Tests, running: &Running) -> Re
 }
 
 pub fn function_choice(typed: &Functions) -> FunctionChoice {
-    FunctionChoice { files: typed.file.clone(), names: typed.function.clone(), includes_trivial: typed.include_trivial }
+    FunctionChoice {
+        files: typed.file.clone(),
+        names: typed.function.clone(),
+        includes_trivial: typed.include_trivial,
+    }
 }
 
 fn gate_options(typed: &Gating) -> GateOptions {

@@ -18,24 +18,35 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
+use crate::build::shim;
+use crate::events::Events;
+use crate::exec::process;
 use crate::failure::Failure;
-use crate::model::Events;
 use crate::report::diagnostics;
 use crate::report::text::{BAD, paint};
-use crate::{engine, process, shim};
+use crate::results::gate::accept;
 use args::{Command, Line};
 use progress::Progress;
 
 pub fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
-    let role = words.first().and_then(|program| shim::Role::of(program.as_ref()));
+    let role = words
+        .first()
+        .and_then(|program| shim::Role::of(program.as_ref()));
     let result = match (role, words.get(1)) {
         (Some(role), _) => shim::run(role, words[0].as_ref(), &words[1..]),
-        (None, Some(first)) if first == process::LAUNCHER_ROLE => process::serve().map(|()| ExitCode::SUCCESS),
+        (None, Some(first)) if first == process::LAUNCHER_ROLE => {
+            process::serve().map(|()| ExitCode::SUCCESS)
+        }
         _ => run_command(words),
     };
     result.unwrap_or_else(|error| {
-        let _ = writeln!(anstream::stderr(), "{} {}", paint(BAD, "error:"), progress::printable(&format!("{error:#}")));
+        let _ = writeln!(
+            anstream::stderr(),
+            "{} {}",
+            paint(BAD, "error:"),
+            progress::printable(&format!("{error:#}"))
+        );
         ExitCode::from(error.downcast_ref().map_or(1, Failure::exit_code))
     })
 }
@@ -70,9 +81,11 @@ fn run_command(mut words: Vec<OsString>) -> Result<ExitCode> {
         Some(Command::Show(typed)) => show::run(typed, events),
         Some(Command::Report(typed)) => report::run(typed, events),
         Some(Command::Compare(typed)) => compare::run(typed, events),
-        Some(Command::Accept(typed)) => {
-            output::print(&engine::accept(&typed.location, typed.reason.as_deref().unwrap_or_default(), events)?)
-        }
+        Some(Command::Accept(typed)) => output::print(&accept(
+            &typed.location,
+            typed.reason.as_deref().unwrap_or_default(),
+            events,
+        )?),
         Some(Command::Merge(typed)) => measure::merge(typed, events),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

@@ -5,16 +5,16 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow};
 use camino::Utf8PathBuf;
-use clap::ValueEnum;
+use clap::{Args, ValueEnum};
 
-use super::args::Reporting;
+use crate::events::Events;
 use crate::files;
-use crate::model::Events;
 use crate::report::diagnostics::{self, MessageFormat};
-use crate::report::terminal::Layout;
-use crate::report::{self, Format, Report};
-use crate::store::Store;
-use crate::workspace::{Location, Package, Packages, Workspace};
+use crate::report::layout::Layout;
+use crate::report::{self, Format};
+use crate::results::store::Store;
+use crate::results::verdicts::Verdicts;
+use crate::source::workspace::{Location, Package, Packages, Workspace};
 
 /// `FORMAT`, or `FORMAT=FILE`.
 #[derive(Debug, Clone)]
@@ -25,8 +25,13 @@ pub struct Output {
 
 impl Output {
     fn names() -> String {
-        let names = Format::value_variants().iter().filter_map(ValueEnum::to_possible_value);
-        names.map(|name| name.get_name().to_owned()).collect::<Vec<_>>().join(", ")
+        let names = Format::value_variants()
+            .iter()
+            .filter_map(ValueEnum::to_possible_value);
+        names
+            .map(|name| name.get_name().to_owned())
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     pub fn help() -> String {
@@ -42,69 +47,106 @@ impl FromStr for Output {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Output> {
-        let (name, file) = text.split_once('=').map_or((text, None), |(name, file)| (name, Some(file.into())));
-        let format =
-            <Format as ValueEnum>::from_str(name, true).map_err(|_| anyhow!("the formats are {}", Output::names()))?;
+        let (name, file) = text
+            .split_once('=')
+            .map_or((text, None), |(name, file)| (name, Some(file.into())));
+        let format = <Format as ValueEnum>::from_str(name, true)
+            .map_err(|_| anyhow!("the formats are {}", Output::names()))?;
         Ok(Output { format, file })
     }
 }
 
 pub fn deliver(
-    report: &Report,
+    verdicts: &Verdicts,
     reporting: &Reporting,
     location: &Location,
     store: &Store,
     events: Events,
 ) -> Result<()> {
-    let messages = reporting.message_format.filter(|format| *format != MessageFormat::Human);
+    let messages = reporting
+        .message_format
+        .filter(|format| *format != MessageFormat::Human);
     let has_links = supports_hyperlinks::on(supports_hyperlinks::Stream::Stdout);
-    let workspace =
-        (messages.is_some() || has_links).then(|| Workspace::load(location, &Packages::default()).ok()).flatten();
-    let links_from = workspace.as_ref().filter(|_| has_links).map(|workspace| workspace.root.clone());
-    let layout = Layout { locating_flags: location.locating_flags(), links_from, ..reporting.layout.clone() };
+    let workspace = (messages.is_some() || has_links)
+        .then(|| Workspace::load(location, &Packages::default()).ok())
+        .flatten();
+    let links_from = workspace
+        .as_ref()
+        .filter(|_| has_links)
+        .map(|workspace| workspace.root.clone());
+    let layout = Layout {
+        locating_flags: location.locating_flags(),
+        links_from,
+        ..reporting.layout.clone()
+    };
     let page = store.path(Format::Html.file_name());
-    let wants_page = (reporting.html || reporting.open).then_some(Output { format: Format::Html, file: None });
+    let wants_page = (reporting.html || reporting.open).then_some(Output {
+        format: Format::Html,
+        file: None,
+    });
     let mut printed = None;
     for Output { format, file } in reporting.format.iter().chain(&wants_page) {
         if file.is_none() && printed.is_none() && messages.is_none() && *format != Format::Html {
             printed = Some(*format);
             continue;
         }
-        let mut path = file.clone().unwrap_or_else(|| store.path(format.file_name()));
+        let mut path = file
+            .clone()
+            .unwrap_or_else(|| store.path(format.file_name()));
         // That file is the last run's own.
         if path == store.report() && !layout.report_flags.is_empty() {
             path.set_file_name("whole.json");
         }
-        let text = report::render(report, *format, &layout)?;
+        let text = report::render(verdicts, *format, &layout)?;
         files::deliver(
             &path,
-            if *format == Format::Terminal { anstream::adapter::strip_str(&text).to_string() } else { text },
+            if *format == Format::Terminal {
+                anstream::adapter::strip_str(&text).to_string()
+            } else {
+                text
+            },
         )?;
         events.status("Wrote", path);
     }
     if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty())
-        && reporting.format.iter().any(|output| output.format == Format::Github)
+        && reporting
+            .format
+            .iter()
+            .any(|output| output.format == Format::Github)
     {
-        let mut summary = fs_err::File::options().create(true).append(true).open(path)?;
-        writeln!(summary, "{}", report::render(report, Format::Markdown, &layout)?)?;
+        let mut summary = fs_err::File::options()
+            .create(true)
+            .append(true)
+            .open(path)?;
+        writeln!(
+            summary,
+            "{}",
+            report::render(verdicts, Format::Markdown, &layout)?
+        )?;
     }
     if reporting.open
         && let Err(error) = open::that_detached(&page)
     {
-        events.warn(format!("cannot start a browser ({error}); open `{page}` yourself"));
+        events.warn(format!(
+            "cannot start a browser ({error}); open `{page}` yourself"
+        ));
     }
     if let Some(format) = messages {
         return print(&diagnostics::render(
-            report,
+            verdicts,
             format,
-            &workspace.iter().flat_map(|it| &it.packages).filter_map(origin).collect(),
+            &workspace
+                .iter()
+                .flat_map(|it| &it.packages)
+                .filter_map(origin)
+                .collect(),
         ));
     }
     match printed.unwrap_or(Format::Terminal) {
         // The gate's own message lists what fails.
-        Format::Terminal if report.is_of_check() && layout.is_of_run => Ok(()),
-        Format::Terminal => print_styled(&report::render(report, Format::Terminal, &layout)?),
-        other => print(&report::render(report, other, &layout)?),
+        Format::Terminal if verdicts.is_of_check() && layout.is_of_run => Ok(()),
+        Format::Terminal => print_styled(&report::render(verdicts, Format::Terminal, &layout)?),
+        other => print(&report::render(verdicts, other, &layout)?),
     }
 }
 
@@ -132,9 +174,30 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 fn send(mut stream: impl Write, text: &str) -> Result<()> {
-    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+    match stream
+        .write_all(text.as_bytes())
+        .and_then(|()| stream.flush())
+    {
         // A reader such as `head` has seen enough.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),
     }
+}
+
+#[derive(Debug, Clone, Args)]
+#[command(next_help_heading = "Reports")]
+pub struct Reporting {
+    #[arg(long, value_name = "FORMAT[=FILE]", value_delimiter = ',', help = Output::help())]
+    pub format: Vec<Output>,
+    /// Print the findings as cargo prints warnings, for an editor
+    #[arg(long, value_name = "FMT")]
+    pub message_format: Option<MessageFormat>,
+    /// Also write target/discover/report.html
+    #[arg(long)]
+    pub html: bool,
+    /// Write that page, and open it in a browser
+    #[arg(long)]
+    pub open: bool,
+    #[command(flatten)]
+    pub layout: Layout,
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use super::args::Display;
-use crate::model::Event;
+use crate::events::Event;
 use crate::parallel::unpoisoned;
 use crate::report::text::{DOUBTFUL, GOOD, PLAIN, paint, table};
 
@@ -38,13 +38,21 @@ impl Progress {
             said: HashSet::new(),
             stages: vec![("ask cargo", Instant::now())],
         };
-        Progress { is_quiet: display.quiet, is_verbose: display.verbose, state: Mutex::new(state) }
+        Progress {
+            is_quiet: display.quiet,
+            is_verbose: display.verbose,
+            state: Mutex::new(state),
+        }
     }
 
     pub fn show(&self, event: Event) {
         let state = &mut *unpoisoned(self.state.lock());
         match event {
-            Event::Warning(text) => state.say_once(format!("{} {}", paint(DOUBTFUL, "warning:"), printable(&text))),
+            Event::Warning(text) => state.say_once(format!(
+                "{} {}",
+                paint(DOUBTFUL, "warning:"),
+                printable(&text)
+            )),
             Event::Entered(stage) => state.stages.push((stage, Instant::now())),
             _ if self.is_quiet => {}
             Event::Detail(text) if self.is_verbose => state.say(&status("Note", &text)),
@@ -53,8 +61,14 @@ impl Progress {
             Event::Started { verb, what, parts } => {
                 state.bar.finish_and_clear();
                 state.say(&status(verb, &what));
-                state.bar = if std::io::stderr().is_terminal() { ProgressBar::new(0) } else { ProgressBar::hidden() };
-                if let Ok(style) = ProgressStyle::with_template("             [{bar:30}] {pos}/{len}, {elapsed}{msg}") {
+                state.bar = if std::io::stderr().is_terminal() {
+                    ProgressBar::new(0)
+                } else {
+                    ProgressBar::hidden()
+                };
+                if let Ok(style) = ProgressStyle::with_template(
+                    "             [{bar:30}] {pos}/{len}, {elapsed}{msg}",
+                ) {
                     state.bar.set_style(style.progress_chars("=> "));
                 }
                 state.bar.set_length(parts as u64);
@@ -69,7 +83,12 @@ impl Progress {
     /// Where the time has gone so far.
     pub fn show_stage_times(&self) {
         let state = &mut *unpoisoned(self.state.lock());
-        let ends = state.stages.iter().skip(1).map(|(_, began)| *began).chain([Instant::now()]);
+        let ends = state
+            .stages
+            .iter()
+            .skip(1)
+            .map(|(_, began)| *began)
+            .chain([Instant::now()]);
         let mut totals: Vec<(&str, f64, usize)> = Vec::new();
         for ((stage, began), ended) in state.stages.iter().zip(ends) {
             let seconds = (ended - *began).as_secs_f64();
@@ -80,12 +99,25 @@ impl Progress {
         }
         let whole: f64 = totals.iter().map(|(_, seconds, _)| seconds).sum();
         let row = |(stage, seconds, times): (&str, f64, usize)| {
-            let times = if times > 1 { format!("{times} times") } else { String::new() };
-            [stage.to_owned(), format!("{seconds:.2} s"), format!("{:.0}%", 100.0 * seconds / whole), times]
-                .map(|text| (PLAIN, text))
-                .into()
+            let times = if times > 1 {
+                format!("{times} times")
+            } else {
+                String::new()
+            };
+            [
+                stage.to_owned(),
+                format!("{seconds:.2} s"),
+                format!("{:.0}%", 100.0 * seconds / whole),
+                times,
+            ]
+            .map(|text| (PLAIN, text))
+            .into()
         };
-        let rows: Vec<_> = totals.into_iter().chain([("total", whole, 1)]).map(row).collect();
+        let rows: Vec<_> = totals
+            .into_iter()
+            .chain([("total", whole, 1)])
+            .map(row)
+            .collect();
         state.say(format!("\n{}", table(&rows, "<>")).trim_end());
     }
 
@@ -109,7 +141,8 @@ impl State {
 
     fn say(&mut self, line: &str) {
         self.last_line = Instant::now();
-        self.bar.suspend(|| drop(writeln!(anstream::stderr(), "{line}")));
+        self.bar
+            .suspend(|| drop(writeln!(anstream::stderr(), "{line}")));
     }
 
     fn say_once(&mut self, line: String) {
@@ -121,10 +154,19 @@ impl State {
 }
 
 fn status(verb: &str, what: &str) -> String {
-    format!("{} {}", paint(GOOD, format!("{verb:>12}")), paint(PLAIN, what))
+    format!(
+        "{} {}",
+        paint(GOOD, format!("{verb:>12}")),
+        paint(PLAIN, what)
+    )
 }
 
 /// Lines that may hold a test's own output, without its escape codes.
 pub fn printable(text: &str) -> String {
-    anstream::adapter::strip_str(text).to_string().lines().map(|line| paint(PLAIN, line)).collect::<Vec<_>>().join("\n")
+    anstream::adapter::strip_str(text)
+        .to_string()
+        .lines()
+        .map(|line| paint(PLAIN, line))
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -6,33 +6,48 @@ use super::args::Verify;
 use super::output::print_styled;
 use super::progress::Progress;
 use super::show::find_saved;
-use crate::engine::SavedRun;
-use crate::engine::verifying::{self, Audit, Finding};
+use crate::events::Events;
+use crate::exec::executor::RunChoice;
 use crate::failure::Failure;
-use crate::model::{ALL, Events, counted};
+use crate::measure::rebuild::{self, Agreement, Audit};
 use crate::report::text::{BAD, BOLD, DIM, GOOD, PLAIN, cell, table};
+use crate::results::saved::SavedRun;
+use crate::source::ALL;
+use crate::words::counted;
 
 pub fn run(typed: &Verify, progress: &Progress, events: Events) -> Result<()> {
     let saved = SavedRun::whole(&typed.location, events)?;
     let mut functions = match &typed.function {
         Some(name) => vec![find_saved(name, &saved)?],
-        None => verifying::sample(&saved.report.functions, typed.sample.get()),
+        None => rebuild::sample(&saved.verdicts.functions, typed.sample.get()),
     };
     functions.retain(|function| !function.replacements.is_empty());
     if functions.is_empty() {
         return Err(Failure::NothingMeasured(
-            "there is no verdict to verify\nhelp: name a function that is checked or unchecked".to_owned(),
+            "there is no verdict to verify\nhelp: name a function that is checked or unchecked"
+                .to_owned(),
         )
         .into());
     }
-    let audits = verifying::verify(&saved, &functions, !typed.no_sandbox, events);
+    let audits = rebuild::verify(
+        &saved,
+        &functions,
+        &RunChoice {
+            wants_sandbox: !typed.no_sandbox,
+            ..RunChoice::default()
+        },
+        events,
+    );
     progress.clear();
     let audits = audits?;
-    let row = |Audit { function, finding }: &Audit| {
-        let (word, why) = match finding {
-            Finding::Agrees => (cell(GOOD, "agrees"), ""),
-            Finding::Contradicts(why) => (cell(BAD, "contradicts"), why.as_str()),
-            Finding::NoEvidence(why) => (cell(DIM, "no evidence"), *why),
+    let row = |Audit {
+                   function,
+                   agreement,
+               }: &Audit| {
+        let (word, why) = match agreement {
+            Agreement::Agrees => (cell(GOOD, "agrees"), ""),
+            Agreement::Contradicts(why) => (cell(BAD, "contradicts"), why.as_str()),
+            Agreement::NoEvidence(why) => (cell(DIM, "no evidence"), *why),
         };
         vec![
             word,
@@ -43,12 +58,25 @@ pub fn run(typed: &Verify, progress: &Progress, events: Events) -> Result<()> {
         ]
     };
     print_styled(&table(&audits.iter().map(row).collect::<Vec<_>>(), "<"))?;
-    match audits.iter().filter(|audit| matches!(audit.finding, Finding::Contradicts(_))).count() {
-        0 if audits.iter().any(|audit| matches!(audit.finding, Finding::Agrees)) => Ok(()),
+    match audits
+        .iter()
+        .filter(|audit| matches!(audit.agreement, Agreement::Contradicts(_)))
+        .count()
+    {
+        0 if audits
+            .iter()
+            .any(|audit| matches!(audit.agreement, Agreement::Agrees)) =>
+        {
+            Ok(())
+        }
         0 => Err(Failure::NothingMeasured("nothing could be verified".to_owned()).into()),
         count => {
             let help = "help: run `cargo discover --fresh --exact`, and verify again; if it stays, please report it";
-            Err(Failure::Gate(format!("plain `cargo test` contradicts {}\n{help}", counted(count, "verdict"))).into())
+            Err(Failure::Gate(format!(
+                "plain `cargo test` contradicts {}\n{help}",
+                counted(count, "verdict")
+            ))
+            .into())
         }
     }
 }

@@ -1,38 +1,70 @@
 //! Generated inputs: the code that calls a function on them, and what two runs of it show.
 
 use super::calls::{Call, Difference, Note};
-use crate::instrument::runtime_path;
-use crate::model::{Battery, BatteryResult, Form, Slot, Type, words_of};
+use crate::build::instrument::runtime_path;
+use crate::exec::Slot;
+use crate::results::{Battery, BatteryResult};
 use crate::runtime::protocol::{BATTERY_SIZE, UNSEEN, WHOLE};
-use crate::scan::{self, Function, Inventory, Receiver, SourceFile};
+use crate::source::scan::{Function, Inventory, Receiver, SourceFile};
+use crate::source::{Shape, Type, words_of};
 
-const GENERATED: &str = "bool char str String Vec Option f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize";
-const MOST_LITERALS: usize = 40;
+const GENERATED: &str =
+    "bool char str String Vec Option f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize";
 
 /// `None` unless it is safe, and we can build each argument. A `&self` is the one that a test gives it.
-pub fn code(inventory: &Inventory, file: &SourceFile, function: &Function, slot: Slot) -> Option<String> {
-    let is_callable = !function.is_unsafe && function.trait_name.is_none() && function.names_every_parameter;
-    if !is_callable || function.parameters.is_empty() || function.receiver.is_some_and(|it| it != Receiver::Shared) {
+pub fn code(
+    inventory: &Inventory,
+    file: &SourceFile,
+    function: &Function,
+    slot: Slot,
+) -> Option<String> {
+    let is_callable =
+        !function.is_unsafe && function.trait_name.is_none() && function.names_every_parameter;
+    if !is_callable
+        || function.parameters.is_empty()
+        || function.receiver.is_some_and(|it| it != Receiver::Shared)
+    {
         return None;
     }
     let runtime = runtime_path(file);
     let (mut made, mut after) = (String::new(), String::new());
     let mut passed = Vec::from_iter(function.receiver.map(|_| "self".to_owned()));
-    made.extend(function.receiver.map(|_| format!("__g.note(\"<self\", {runtime}::hold(self).text());")));
+    made.extend(
+        function
+            .receiver
+            .map(|_| format!("__g.note(\"<self\", {runtime}::hold(self).text());")),
+    );
     for (at, (name, written)) in function.parameters.iter().enumerate() {
-        let (owned, borrow) = match &written.form {
-            Form::Reference { exclusive: true, to } => {
+        let (owned, borrow) = match &written.shape {
+            Shape::Reference {
+                exclusive: true,
+                to,
+            } => {
                 after += &format!("__g.note(\">{name}\", {runtime}::hold(&__a{at}).text());");
-                let element = to.code.strip_prefix('[').and_then(|code| code.strip_suffix(']'));
-                (can_generate(to).then(|| element.map_or(to.code.clone(), |it| format!("Vec<{it}>")))?, "&mut ")
+                let element = to
+                    .code
+                    .strip_prefix('[')
+                    .and_then(|code| code.strip_suffix(']'));
+                (
+                    can_generate(to)
+                        .then(|| element.map_or(to.code.clone(), |it| format!("Vec<{it}>")))?,
+                    "&mut ",
+                )
             }
             _ => (can_generate(written).then(|| written.code.clone())?, ""),
         };
-        made += &format!("let mut __a{at}: {} = __g.make(\"<{name}\");", without_lifetimes(&owned));
+        made += &format!(
+            "let mut __a{at}: {} = __g.make(\"<{name}\");",
+            without_lifetimes(&owned)
+        );
         passed.push(format!("{borrow}__a{at}"));
     }
-    let (numbers, words) = literals(inventory, file.code(&function.body));
-    let path = if function.owner.is_some() { "Self::" } else { "" };
+    let (numbers, words) = inventory.literals(file.code(&function.body));
+    let path = if function.owner.is_some() {
+        "Self::"
+    } else {
+        ""
+    };
     Some(format!(
         "{runtime}::battery({}, &{numbers:?}, &{words:?}, &|__g| {{ {made} let __r = {path}r#{}({}); \
          __g.note(\">\", {runtime}::hold(&__r).text()); {after} }});",
@@ -45,34 +77,15 @@ pub fn code(inventory: &Inventory, file: &SourceFile, function: &Function, slot:
 fn without_lifetimes(code: &str) -> String {
     let mut parts = code.split('\'');
     let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |kept, part| kept + part.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_'))
+    parts.fold(first, |kept, part| {
+        kept + part.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_')
+    })
 }
 
 fn can_generate(written: &Type) -> bool {
     let code = without_lifetimes(&written.code);
-    !code.contains([';', '*']) && words_of(&code).all(|word| GENERATED.split(' ').any(|known| known == word))
-}
-
-/// The numbers and the texts in a body, and in the constants that it names.
-fn literals(inventory: &Inventory, body: &str) -> (Vec<i128>, Vec<String>) {
-    let names = words_of(body)
-        .filter(|word| word.len() > 1 && !word.contains(char::is_lowercase) && word.starts_with(char::is_uppercase));
-    let constant = |name: &str| {
-        let head = format!("const {name}:");
-        inventory.files.iter().find_map(|file| file.text.split_once(&head)?.1.split_once('=')?.1.split(';').next())
-    };
-    let (mut numbers, mut words) = (Vec::new(), Vec::new());
-    for literal in [body].into_iter().chain(names.filter_map(constant)).flat_map(scan::literals).take(MOST_LITERALS) {
-        match scan::literal_value(literal) {
-            Some(Ok(number)) => numbers.push(number),
-            Some(Err(text)) => {
-                numbers.extend(text.chars().next().filter(|_| literal.starts_with("b'")).map(|byte| byte as i128));
-                words.push(text);
-            }
-            None => {}
-        }
-    }
-    (numbers, words)
+    !code.contains([';', '*'])
+        && words_of(&code).all(|word| GENERATED.split(' ').any(|known| known == word))
 }
 
 /// The first input on which the runs differ; if there is one, one on which the real code returns.
@@ -82,11 +95,20 @@ pub fn distinguish(real: &[Call], again: &[Call], changed: &[Call]) -> Option<Di
         Some(_) => "a panic",
         None => "no end",
     };
-    let steady = real.iter().zip(again).enumerate().take(changed.len() + 1).filter(|(_, (a, b))| a == b);
+    let steady = real
+        .iter()
+        .zip(again)
+        .enumerate()
+        .take(changed.len() + 1)
+        .filter(|(_, (a, b))| a == b);
     let differences = steady.filter_map(|(at, (call, _))| {
         let other = changed.get(at);
         let result = call.outputs.first().filter(|it| it.kind != UNSEEN).cloned();
-        let result = result.unwrap_or(Note { name: String::new(), kind: UNSEEN, text: ending(Some(call)).to_owned() });
+        let result = result.unwrap_or(Note {
+            name: String::new(),
+            kind: UNSEEN,
+            text: ending(Some(call)).to_owned(),
+        });
         let (real, replaced) = match other.filter(|other| other.is_complete == call.is_complete) {
             Some(other) => call
                 .outputs
@@ -94,34 +116,61 @@ pub fn distinguish(real: &[Call], again: &[Call], changed: &[Call]) -> Option<Di
                 .zip(&other.outputs)
                 .find(|(a, b)| a.text != b.text)
                 .map(|(a, b)| (a.clone(), b.text.clone()))?,
-            None => (result, other.and_then(|it| it.outputs.first()).map_or(ending(other), |it| &it.text).to_owned()),
+            None => (
+                result,
+                other
+                    .and_then(|it| it.outputs.first())
+                    .map_or(ending(other), |it| &it.text)
+                    .to_owned(),
+            ),
         };
-        Some(Difference { call: call.clone(), real, replaced })
+        Some(Difference {
+            call: call.clone(),
+            real,
+            replaced,
+        })
     });
     // The shortest is the easiest to judge.
     differences.min_by_key(|it| {
         (
             !it.call.is_complete,
             it.replaced == ending(None),
-            it.call.inputs.iter().map(|note| note.text.len()).sum::<usize>(),
+            it.call
+                .inputs
+                .iter()
+                .map(|note| note.text.len())
+                .sum::<usize>(),
         )
     })
 }
 
 pub fn result(name: &str, real: &[Call], again: &[Call], changed: &[Call]) -> Battery {
-    let is_seen =
-        |call: &Call| call.outputs.iter().all(|it| it.kind == WHOLE) && call.inputs.iter().all(|it| it.name != "self");
+    let is_seen = |call: &Call| {
+        call.outputs.iter().all(|it| it.kind == WHOLE)
+            && call.inputs.iter().all(|it| it.name != "self")
+    };
     let (result, text) = match distinguish(real, again, changed) {
-        Some(found) => {
-            (BatteryResult::Distinguished, format!("{} {}", found.call.shown(name), found.phrase("the change")))
+        Some(found) => (
+            BatteryResult::Distinguished,
+            format!("{} {}", found.call.shown(name), found.phrase("the change")),
+        ),
+        None if real.len() < BATTERY_SIZE => (
+            BatteryResult::NotTried,
+            "it has effects that we cannot watch, or does not end".to_owned(),
+        ),
+        None if real != again
+            || !real.iter().all(is_seen)
+            || !real.iter().any(|call| call.is_complete) =>
+        {
+            (
+                BatteryResult::NotTried,
+                "we cannot build all that it takes, or see all that it gives".to_owned(),
+            )
         }
-        None if real.len() < BATTERY_SIZE => {
-            (BatteryResult::NotTried, "it has effects that we cannot watch, or does not end".to_owned())
-        }
-        None if real != again || !real.iter().all(is_seen) || !real.iter().any(|call| call.is_complete) => {
-            (BatteryResult::NotTried, "we cannot build all that it takes, or see all that it gives".to_owned())
-        }
-        None => (BatteryResult::NoDifference, format!("none of {BATTERY_SIZE} inputs tells it from the real code")),
+        None => (
+            BatteryResult::NoDifference,
+            format!("none of {BATTERY_SIZE} inputs tells it from the real code"),
+        ),
     };
     Battery { result, text }
 }

@@ -1,9 +1,10 @@
 //! Reads the log of a watched run, and compares the values in two of them.
 
 use super::debug_text::narrowed;
-use super::effects::Effects;
-use crate::model::{Slot, elided};
+use crate::exec::Slot;
 use crate::runtime::protocol::*;
+use crate::source::effects::Effects;
+use crate::words::elided;
 
 const LONGEST_VALUE: usize = 60;
 
@@ -42,9 +43,14 @@ pub struct Difference {
 
 impl Call {
     pub fn read_all(log: &str) -> Vec<Call> {
-        let lines = log.split_inclusive('\n').filter_map(|line| Call::read(line.strip_suffix('\n')?));
+        let lines = log
+            .split_inclusive('\n')
+            .filter_map(|line| Call::read(line.strip_suffix('\n')?));
         let (signs, mut calls): (Vec<Call>, Vec<Call>) = lines.partition(|call| call.is_outside);
-        for call in calls.iter_mut().filter(|call| call.is_program && !signs.is_empty()) {
+        for call in calls
+            .iter_mut()
+            .filter(|call| call.is_program && !signs.is_empty())
+        {
             call.effects = Effects::Writes;
         }
         calls
@@ -67,8 +73,17 @@ impl Call {
         };
         for field in fields {
             let (name, value) = field.get(1..)?.split_once('=')?;
-            let note = Note { name: name.to_owned(), kind: value.chars().next()?, text: value.get(1..)?.to_owned() };
-            if field.starts_with('<') { &mut call.inputs } else { &mut call.outputs }.push(note);
+            let note = Note {
+                name: name.to_owned(),
+                kind: value.chars().next()?,
+                text: value.get(1..)?.to_owned(),
+            };
+            if field.starts_with('<') {
+                &mut call.inputs
+            } else {
+                &mut call.outputs
+            }
+            .push(note);
         }
         Some(call)
     }
@@ -76,8 +91,13 @@ impl Call {
     /// "`name(1, "a")`", without `self`.
     pub fn shown(&self, name: &str) -> String {
         let inputs = self.inputs.iter().filter(|input| input.name != "self");
-        let shown =
-            inputs.map(|it| if it.kind == UNSEEN { it.name.clone() } else { elided(&it.text, LONGEST_VALUE / 2) });
+        let shown = inputs.map(|it| {
+            if it.kind == UNSEEN {
+                it.name.clone()
+            } else {
+                elided(&it.text, LONGEST_VALUE / 2)
+            }
+        });
         format!("`{name}({})`", shown.collect::<Vec<_>>().join(", "))
     }
 }
@@ -89,11 +109,16 @@ impl Difference {
         let [real, replaced] = around_the_difference(real, replaced);
         match (self.real.name.as_str(), path.as_str()) {
             ("", "") => format!("gives `{real}`, but `{replaced}` with {change}"),
-            ("", path) => format!("gives a value whose `{}` is `{real}`, but `{replaced}` with {change}", &path[1..]),
+            ("", path) => format!(
+                "gives a value whose `{}` is `{real}`, but `{replaced}` with {change}",
+                &path[1..]
+            ),
             (name, _) if self.call.is_program => {
                 format!("gives `{real}` as its {name}, but `{replaced}` with {change}")
             }
-            (name, path) => format!("leaves `{name}{path}` as `{real}`, but as `{replaced}` with {change}"),
+            (name, path) => {
+                format!("leaves `{name}{path}` as `{real}`, but as `{replaced}` with {change}")
+            }
         }
     }
 }
@@ -101,8 +126,18 @@ impl Difference {
 /// Both texts, without a long start that they share.
 fn around_the_difference(a: &str, b: &str) -> [String; 2] {
     let shared = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count();
-    let skipped = if shared > LONGEST_VALUE / 2 { shared - LONGEST_VALUE / 4 } else { 0 };
-    let rest =
-        |text: &str| String::from_iter((skipped > 0).then_some('…').into_iter().chain(text.chars().skip(skipped)));
+    let skipped = if shared > LONGEST_VALUE / 2 {
+        shared - LONGEST_VALUE / 4
+    } else {
+        0
+    };
+    let rest = |text: &str| {
+        String::from_iter(
+            (skipped > 0)
+                .then_some('…')
+                .into_iter()
+                .chain(text.chars().skip(skipped)),
+        )
+    };
     [a, b].map(|text| elided(&rest(text), LONGEST_VALUE))
 }

@@ -1,10 +1,12 @@
 //! Tells the causes apart, from the values of a test's runs. Sameness counts only where everything was watched.
 
+use serde::{Deserialize, Serialize};
+
 use super::calls::{Call, Difference, Note};
 use super::debug_text::masked;
-use super::effects::Effects;
-use crate::model::{Slot, Why};
+use crate::exec::Slot;
 use crate::runtime::protocol::{PARTIAL, UNSEEN};
+use crate::source::effects::Effects;
 
 /// One test: twice unchanged, which shows what varies anyway, and once with a replacement.
 pub struct Runs<'a> {
@@ -17,8 +19,8 @@ pub struct Runs<'a> {
 
 /// What one test shows about one replacement.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Sighting {
-    pub cause: Why,
+pub struct Observation {
+    pub cause: Cause,
     /// In the function's own call.
     pub own: Option<Difference>,
     /// In what the test gets.
@@ -31,25 +33,31 @@ pub struct Sighting {
 }
 
 impl Runs<'_> {
-    pub fn judge(&self) -> Sighting {
+    pub fn judge(&self) -> Observation {
         let own = self.compare(|call| call.is_subject, Effects::None, &|_| true);
         let held = self.compare(|call| call.is_outermost, Effects::Unseen, self.is_by_test);
         let cause = match (&own, &held) {
-            (Ok(None), _) => Why::NoEffect,
-            (_, Ok(Some(_))) => Why::NotAsserted,
-            (Ok(Some(_)), Ok(None)) => Why::EffectLost,
-            _ => Why::Unknown,
+            (Ok(None), _) => Cause::NoEffect,
+            (_, Ok(Some(_))) => Cause::NotAsserted,
+            (Ok(Some(_)), Ok(None)) => Cause::EffectLost,
+            _ => Cause::Unknown,
         };
         let blind_spot = own.clone().err().or(held.clone().err());
         let (own, held) = (own.unwrap_or_default(), held.unwrap_or_default());
-        let from = own.as_ref().and_then(|own| self.real[0].iter().position(|call| *call == own.call)).unwrap_or(0);
+        let from = own
+            .as_ref()
+            .and_then(|own| self.real[0].iter().position(|call| *call == own.call))
+            .unwrap_or(0);
         let first = self.real[0].iter().find(|call| call.is_subject).cloned();
-        Sighting {
+        Observation {
             cause,
             own,
             held,
             first,
-            caller: self.real[0][from..].iter().find(|call| call.is_outermost).cloned(),
+            caller: self.real[0][from..]
+                .iter()
+                .find(|call| call.is_outermost)
+                .cloned(),
             blind_spot,
         }
     }
@@ -67,7 +75,9 @@ impl Runs<'_> {
         for ((call, again), replaced) in real.iter().zip(&again).zip(&replaced) {
             let name = (self.name)(call.slot);
             if call.slot != again.slot || call.slot != replaced.slot {
-                return Err(doubt.unwrap_or("the test makes other calls from run to run".to_owned()));
+                return Err(
+                    doubt.unwrap_or("the test makes other calls from run to run".to_owned())
+                );
             }
             let mut fault = match () {
                 () if !call.is_complete || !replaced.is_complete => {
@@ -79,9 +89,9 @@ impl Runs<'_> {
                 () if call.effects.max(replaced.effects) == Effects::Writes => {
                     Some(format!("`{name}` can print, write or change shared state"))
                 }
-                () if call.effects > most => {
-                    Some(format!("`{name}` uses `unsafe`, the system, or code that we have not read"))
-                }
+                () if call.effects > most => Some(format!(
+                    "`{name}` uses `unsafe`, the system, or code that we have not read"
+                )),
                 () => None,
             };
             if !counts(call) {
@@ -90,7 +100,12 @@ impl Runs<'_> {
                 ));
                 continue;
             }
-            for ((note, again), other) in call.outputs.iter().zip(&again.outputs).zip(&replaced.outputs) {
+            for ((note, again), other) in call
+                .outputs
+                .iter()
+                .zip(&again.outputs)
+                .zip(&replaced.outputs)
+            {
                 let what = if note.name.is_empty() {
                     format!("the result of `{name}`")
                 } else if call.is_program {
@@ -98,12 +113,20 @@ impl Runs<'_> {
                 } else {
                     format!("`{}` in `{name}`", note.name)
                 };
-                let [ours, theirs] = [note, other].map(|it| masked(&it.text, &note.text, &again.text));
+                let [ours, theirs] =
+                    [note, other].map(|it| masked(&it.text, &note.text, &again.text));
                 let seen = match note.kind {
                     UNSEEN => Some(format!("{what} has no `Debug` there, or may hide a `&mut`")),
                     _ if ours != theirs && !may_be_reordered(&ours, &theirs) => {
-                        let real = Note { text: ours, ..note.clone() };
-                        return Ok(Some(Difference { call: (*call).clone(), real, replaced: theirs }));
+                        let real = Note {
+                            text: ours,
+                            ..note.clone()
+                        };
+                        return Ok(Some(Difference {
+                            call: (*call).clone(),
+                            real,
+                            replaced: theirs,
+                        }));
                     }
                     _ if note.text != again.text || note.text != other.text => {
                         Some(format!("{what} varies from run to run"))
@@ -115,8 +138,11 @@ impl Runs<'_> {
             }
             doubt = doubt.or(fault);
         }
-        let are_aligned = !real.is_empty() && real.len() == again.len() && real.len() == replaced.len();
-        doubt.or((!are_aligned).then(|| "its calls could not be followed".to_owned())).map_or(Ok(None), Err)
+        let are_aligned =
+            !real.is_empty() && real.len() == again.len() && real.len() == replaced.len();
+        doubt
+            .or((!are_aligned).then(|| "its calls could not be followed".to_owned()))
+            .map_or(Ok(None), Err)
     }
 }
 
@@ -131,31 +157,44 @@ fn may_be_reordered(a: &str, b: &str) -> bool {
 }
 
 /// The one to tell, of what all the tests and replacements showed. `saw_all` is whether every test was watched.
-pub fn most_telling<T>(sightings: Vec<(Sighting, T)>, saw_all: bool) -> Option<(Sighting, T)> {
+pub fn most_telling<T>(
+    observations: Vec<(Observation, T)>,
+    saw_all: bool,
+) -> Option<(Observation, T)> {
     // A claim of sameness must hold for all of them, so doubt comes before it.
-    let rank = |it: &Sighting| match it.cause {
-        Why::NotAsserted => 0,
-        Why::Unknown if it.own.is_some() => 1,
-        Why::Unknown => 2,
-        Why::EffectLost => 3,
-        Why::NoEffect => 4,
+    let rank = |it: &Observation| match it.cause {
+        Cause::NotAsserted => 0,
+        Cause::Unknown if it.own.is_some() => 1,
+        Cause::Unknown => 2,
+        Cause::EffectLost => 3,
+        Cause::NoEffect => 4,
     };
-    let (mut best, more) = sightings.into_iter().min_by_key(|(sighting, _)| rank(sighting))?;
-    if best.cause == Why::NoEffect && !saw_all {
-        (best.cause, best.blind_spot) =
-            (Why::Unknown, Some("not every test that reaches it could be watched".to_owned()));
+    let (mut best, more) = observations
+        .into_iter()
+        .min_by_key(|(observation, _)| rank(observation))?;
+    if best.cause == Cause::NoEffect && !saw_all {
+        (best.cause, best.blind_spot) = (
+            Cause::Unknown,
+            Some("not every test that reaches it could be watched".to_owned()),
+        );
     }
     Some((best, more))
 }
 
-impl Sighting {
+impl Observation {
     /// This, if other runs have shown the very same.
-    pub fn if_repeated(self, again: &Sighting) -> Sighting {
+    pub fn if_repeated(self, again: &Observation) -> Observation {
         if (self.cause, &self.own, &self.held) == (again.cause, &again.own, &again.held) {
             return self;
         }
         let blind_spot = Some("its values vary from run to run".to_owned());
-        Sighting { cause: Why::Unknown, own: None, held: None, blind_spot, ..self }
+        Observation {
+            cause: Cause::Unknown,
+            own: None,
+            held: None,
+            blind_spot,
+            ..self
+        }
     }
 
     /// The cause in words, and what to do by hand. `input` is a generated one that makes a difference.
@@ -166,13 +205,24 @@ impl Sighting {
         input: Option<&Difference>,
         name: &dyn Fn(Slot) -> String,
     ) -> (String, String) {
-        let told = |it: &Difference| format!("{} {}", it.call.shown(function), it.phrase("the replacement"));
-        let who =
-            |call: &Call| if call.is_program { "the program".to_owned() } else { format!("`{}`", name(call.slot)) };
+        let told = |it: &Difference| {
+            format!(
+                "{} {}",
+                it.call.shown(function),
+                it.phrase("the replacement")
+            )
+        };
+        let who = |call: &Call| {
+            if call.is_program {
+                "the program".to_owned()
+            } else {
+                format!("`{}`", name(call.slot))
+            }
+        };
         let caller = self.caller.as_ref().map(who).unwrap_or_default();
         let directly = format!("call `{function}` in a test of its own, and assert on that");
         match (self.cause, &self.held, &self.own) {
-            (Why::NotAsserted, Some(held), _) => (
+            (Cause::NotAsserted, Some(held), _) => (
                 format!(
                     "In {test}, {} {}. The test never looks at that.",
                     who(&held.call),
@@ -180,17 +230,22 @@ impl Sighting {
                 ),
                 format!("in {test}, assert on that value"),
             ),
-            (Why::EffectLost, _, Some(own)) => (
-                format!("In {test}, {}. But what the test gets from {caller} is the same either way.", told(own)),
+            (Cause::EffectLost, _, Some(own)) => (
+                format!(
+                    "In {test}, {}. But what the test gets from {caller} is the same either way.",
+                    told(own)
+                ),
                 format!("{directly}; or give {caller} an input for which it matters"),
             ),
-            (Why::NoEffect, ..) => {
+            (Cause::NoEffect, ..) => {
                 let example = self
                     .first
                     .as_ref()
                     .map(|call| format!(", as for {} in {test}", call.shown(function)))
                     .unwrap_or_default();
-                let found = input.map(|input| format!(" But {}.", told(input))).unwrap_or_default();
+                let found = input
+                    .map(|input| format!(" But {}.", told(input)))
+                    .unwrap_or_default();
                 let advice = if input.is_some() {
                     "test it with that input"
                 } else {
@@ -204,10 +259,40 @@ impl Sighting {
                 )
             }
             (_, _, own) => {
-                let own = own.as_ref().map(|own| format!("In {test}, {}. ", told(own))).unwrap_or_default();
-                let blind_spot = self.blind_spot.as_deref().unwrap_or("its calls could not be followed");
-                (format!("{own}We cannot tell why no test notices: {blind_spot}."), directly)
+                let own = own
+                    .as_ref()
+                    .map(|own| format!("In {test}, {}. ", told(own)))
+                    .unwrap_or_default();
+                let blind_spot = self
+                    .blind_spot
+                    .as_deref()
+                    .unwrap_or("its calls could not be followed");
+                (
+                    format!("{own}We cannot tell why no test notices: {blind_spot}."),
+                    directly,
+                )
             }
         }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Why"))]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    /// The test holds a different value, and never looks.
+    NotAsserted,
+    /// The replacement makes a difference, which is gone before the test gets control.
+    EffectLost,
+    /// On the tests' inputs, the real body does just what the replacement does.
+    NoEffect,
+    /// Something could not be watched.
+    #[default]
+    Unknown,
+}
+
+impl Cause {
+    pub fn name(self) -> &'static str {
+        ["not-asserted", "effect-lost", "no-effect", "unknown"][self as usize]
     }
 }

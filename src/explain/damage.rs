@@ -4,17 +4,20 @@ use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 
 /// The flags of `cargo run` that take a value.
-const WITH_VALUE: &str =
-    "--bin --example -p --package --features -F --profile --target --target-dir --manifest-path -j --jobs --config";
+const WITH_VALUE: &str = "--bin --example -p --package --features -F --profile --target --target-dir --manifest-path -j --jobs --config";
 
 /// The shell line, with our build of the program in place of each `cargo run`. `programs` are all that were built.
 pub fn with_our_build(line: &str, programs: &[Utf8PathBuf]) -> Result<String> {
-    let Some((before, mut rest)) = line.split_once("cargo run") else { return Ok(line.to_owned()) };
+    let Some((before, mut rest)) = line.split_once("cargo run") else {
+        return Ok(line.to_owned());
+    };
     let (mut name, mut is_example) = (None, false);
     let next = |text: &'_ str| {
         text.trim_start()
             .split_once(' ')
-            .map_or((text.trim().len(), text.len()), |(word, after)| (word.len(), text.len() - after.len() - 1))
+            .map_or((text.trim().len(), text.len()), |(word, after)| {
+                (word.len(), text.len() - after.len() - 1)
+            })
     };
     while rest.trim_start().starts_with('-') {
         let (length, end) = next(rest);
@@ -27,20 +30,38 @@ pub fn with_our_build(line: &str, programs: &[Utf8PathBuf]) -> Result<String> {
             let (length, end) = next(rest);
             (value, rest) = (&rest.trim_start()[..length], &rest[end..]);
         }
-        if ["--bin", "--example"].contains(&flag) || name.is_none() && ["-p", "--package"].contains(&flag) {
-            (name, is_example) = (Some((value, flag.starts_with("-p") || flag == "--package")), flag == "--example");
+        if ["--bin", "--example"].contains(&flag)
+            || name.is_none() && ["-p", "--package"].contains(&flag)
+        {
+            (name, is_example) = (
+                Some((value, flag.starts_with("-p") || flag == "--package")),
+                flag == "--example",
+            );
         }
     }
-    let of_kind: Vec<&Utf8PathBuf> =
-        programs.iter().filter(|it| it.parent().is_some_and(|it| it.ends_with("examples")) == is_example).collect();
-    let named = of_kind.iter().find(|path| path.file_stem() == name.map(|it| it.0));
-    let only = of_kind.first().filter(|_| of_kind.len() == 1 && name.is_none_or(|(_, is_package)| is_package));
+    let of_kind: Vec<&Utf8PathBuf> = programs
+        .iter()
+        .filter(|it| it.parent().is_some_and(|it| it.ends_with("examples")) == is_example)
+        .collect();
+    let named = of_kind
+        .iter()
+        .find(|path| path.file_stem() == name.map(|it| it.0));
+    let only = of_kind
+        .first()
+        .filter(|_| of_kind.len() == 1 && name.is_none_or(|(_, is_package)| is_package));
     let program = named.or(only).with_context(|| {
         let names: Vec<&str> = of_kind.iter().filter_map(|path| path.file_stem()).collect();
         format!("`--damage` cannot tell which program `cargo run` means; this build has {names:?}\nhelp: name one with `--bin`")
     })?;
-    let quoted = if cfg!(windows) { format!("\"{program}\"").into() } else { shlex::try_quote(program.as_str())? };
-    Ok(format!("{before}{quoted}{}", with_our_build(rest, programs)?))
+    let quoted = if cfg!(windows) {
+        format!("\"{program}\"").into()
+    } else {
+        shlex::try_quote(program.as_str())?
+    };
+    Ok(format!(
+        "{before}{quoted}{}",
+        with_our_build(rest, programs)?
+    ))
 }
 
 /// The outputs of the command on unchanged code.
@@ -55,9 +76,11 @@ impl Outputs {
 
     /// The lines of the first that every other has too, in order.
     fn steady(&self) -> Vec<&str> {
-        self.0.iter().fold(self.0[0].lines().collect(), |kept: Vec<&str>, other| {
-            common(&kept, &other.lines().collect::<Vec<_>>())
-        })
+        self.0
+            .iter()
+            .fold(self.0[0].lines().collect(), |kept: Vec<&str>, other| {
+                common(&kept, &other.lines().collect::<Vec<_>>())
+            })
     }
 
     /// The share of lines that differ, leaving out as many as vary anyway.
@@ -65,15 +88,28 @@ impl Outputs {
         let (steady, lines): (_, Vec<&str>) = (self.steady(), output.lines().collect());
         let counts = || self.0.iter().map(|output| output.lines().count());
         let lost = steady.len() - common(&steady, &lines).len();
-        let gained =
-            if counts().min() == counts().max() { lines.len().saturating_sub(counts().max().unwrap_or(0)) } else { 0 };
+        let gained = if counts().min() == counts().max() {
+            lines.len().saturating_sub(counts().max().unwrap_or(0))
+        } else {
+            0
+        };
         (lost + gained) as f64 / (steady.len() + gained).max(1) as f64
     }
 }
 
 fn common<'a>(ours: &[&'a str], theirs: &[&str]) -> Vec<&'a str> {
     let deadline = std::time::Instant::now() + std::time::Duration::from_secs(2);
-    let operations = similar::capture_diff_slices_deadline(similar::Algorithm::Myers, ours, theirs, Some(deadline));
-    let equal = operations.iter().filter(|it| it.tag() == similar::DiffTag::Equal);
-    equal.flat_map(|operation| &ours[operation.old_range()]).copied().collect()
+    let operations = similar::capture_diff_slices_deadline(
+        similar::Algorithm::Myers,
+        ours,
+        theirs,
+        Some(deadline),
+    );
+    let equal = operations
+        .iter()
+        .filter(|it| it.tag() == similar::DiffTag::Equal);
+    equal
+        .flat_map(|operation| &ours[operation.old_range()])
+        .copied()
+        .collect()
 }

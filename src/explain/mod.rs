@@ -1,16 +1,25 @@
-//! Findings -> why each is one, a patch that mends it, and what it does to real work. Pure.
+//! Says why each finding is one, looks for a patch that mends its test, and measures what it does to real work.
 //!
-//! It makes a plan that watches values, and reads what the runs of that plan wrote down. `engine` does the running.
+//! `run` makes one more build, in which `sites` watch values. `watched_build` runs a finding's tests there, with and
+//! without the replacement, and `cause` names the [`Cause`] from the `calls` that they logged. `battery` tries generated
+//! inputs. `mend` writes assertions, and `prove` keeps those that hold. `damage_run` does the same for the user's own
+//! command, and `damage` compares what it prints.
 
-pub mod battery;
+mod battery;
 mod calls;
-pub mod cause;
-pub mod damage;
+mod cause;
+mod damage;
+mod damage_run;
 mod debug_text;
-mod effects;
-pub mod mend;
-pub mod sites;
+mod mend;
+mod prove;
+mod run;
+mod sites;
 #[cfg(test)]
 mod tests;
+mod watched_build;
+mod watcher;
 
-pub use calls::Call;
+#[cfg(test)]
+pub use cause::Cause;
+pub use run::{Wanted, explain};

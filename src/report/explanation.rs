@@ -1,28 +1,41 @@
 //! A finding's cause and its patch, for a person at a terminal.
 
-use super::model::{Function, Report};
 use super::text::{BAD, BOLD, DIM, GOOD, HINT, PLAIN, paint};
-use crate::model::Patch;
+use crate::results::Patch;
+use crate::results::verdicts::JudgedFunction;
 
-pub const CAVEAT: &str =
-    "It passes now and fails with the replacement. It records today's behaviour: judge whether that is right.";
+pub const CAVEAT: &str = "It passes now and fails with the replacement. It records today's behaviour: judge whether that is right.";
 
 /// Empty for a function that was not explained.
-pub fn render(function: &Function) -> String {
-    let Some(explanation) = &function.explanation else { return String::new() };
-    let (cause, name) = (paint(BAD, explanation.cause.name()), paint(BOLD, &function.name));
-    let mut text =
-        format!("{cause}  {}  {name}\n  {}\n", paint(PLAIN, function.place()), paint(PLAIN, &explanation.text));
-    text.extend(
-        explanation
-            .place
-            .as_ref()
-            .map(|place| format!("  {} {}\n", paint(DIM, "the test's call:"), paint(PLAIN, place))),
+pub fn render(function: &JudgedFunction) -> String {
+    let Some(explanation) = &function.explanation else {
+        return String::new();
+    };
+    let (cause, name) = (paint(BAD, &explanation.cause), paint(BOLD, &function.name));
+    let mut text = format!(
+        "{cause}  {}  {name}\n  {}\n",
+        paint(PLAIN, function.place()),
+        paint(PLAIN, &explanation.text)
     );
-    text.extend(function.damage.map(|damage| format!("  {} {}\n", paint(DIM, "damage:"), damage.phrase())));
+    text.extend(explanation.place.as_ref().map(|place| {
+        format!(
+            "  {} {}\n",
+            paint(DIM, "the test's call:"),
+            paint(PLAIN, place)
+        )
+    }));
+    text.extend(
+        function
+            .damage
+            .map(|damage| format!("  {} {}\n", paint(DIM, "damage:"), damage.phrase())),
+    );
     text + &match &explanation.patch {
         Some(patch) => shown(patch),
-        None => format!("  {} {}\n", paint(HINT, "by hand:"), paint(PLAIN, &explanation.advice)),
+        None => format!(
+            "  {} {}\n",
+            paint(HINT, "by hand:"),
+            paint(PLAIN, &explanation.advice)
+        ),
     }
 }
 
@@ -32,11 +45,16 @@ fn shown(patch: &Patch) -> String {
         .trim_start_matches(['\r', '\n'])
         .lines()
         .map(|line| format!("  {}\n", paint(GOOD, format!("+{line}"))));
-    format!("  {} {}:{}\n", paint(HINT, "patch:"), paint(PLAIN, &patch.file), patch.line) + &lines.collect::<String>()
+    format!(
+        "  {} {}:{}\n",
+        paint(HINT, "patch:"),
+        paint(PLAIN, &patch.file),
+        patch.line
+    ) + &lines.collect::<String>()
 }
 
 /// Each explained function, and a closing word on the patches.
-pub fn render_all(functions: &[&Function], diff_command: &str) -> String {
+pub fn render_all(functions: &[&JudgedFunction], diff_command: &str) -> String {
     let mut blocks: Vec<String> = functions.iter().map(|function| render(function)).collect();
     if let count @ 1.. = patches(functions).count() {
         let each = if count == 1 {
@@ -44,17 +62,26 @@ pub fn render_all(functions: &[&Function], diff_command: &str) -> String {
         } else {
             format!("Each of the {count} patches is proved.")
         };
-        blocks.push(format!("{each} {CAVEAT}\n{} {} | git apply\n", paint(HINT, "next:"), paint(PLAIN, diff_command)));
+        blocks.push(format!(
+            "{each} {CAVEAT}\n{} {} | git apply\n",
+            paint(HINT, "next:"),
+            paint(PLAIN, diff_command)
+        ));
     }
     super::text::paragraphs(blocks)
 }
 
-fn patches<'a>(functions: &'a [&Function]) -> impl Iterator<Item = &'a Patch> {
-    functions.iter().filter_map(|function| function.explanation.as_ref()?.patch.as_ref())
+fn patches<'a>(functions: &'a [&JudgedFunction]) -> impl Iterator<Item = &'a Patch> {
+    functions
+        .iter()
+        .filter_map(|function| function.explanation.as_ref()?.patch.as_ref())
 }
 
 /// All their patches as one diff. `read` gives today's text of a file.
-pub fn diff(functions: &[&Function], read: impl Fn(&str) -> Option<String>) -> Option<String> {
+pub fn diff(
+    functions: &[&JudgedFunction],
+    read: impl Fn(&str) -> Option<String>,
+) -> Option<String> {
     let mut patches: Vec<&Patch> = patches(functions).collect();
     patches.sort_by_key(|patch| (&patch.file, std::cmp::Reverse(patch.byte), &patch.added));
     patches.dedup();
@@ -62,16 +89,14 @@ pub fn diff(functions: &[&Function], read: impl Fn(&str) -> Option<String>) -> O
         let old = read(&patches[0].file)?;
         let mut new = old.clone();
         for patch in patches {
-            new.is_char_boundary(patch.byte).then(|| new.insert_str(patch.byte, &patch.added))?;
+            new.is_char_boundary(patch.byte)
+                .then(|| new.insert_str(patch.byte, &patch.added))?;
         }
-        Some(crate::model::unified_diff(&patches[0].file, &old, &new))
+        Some(crate::words::unified_diff(&patches[0].file, &old, &new))
     };
-    patches.chunk_by(|a, b| a.file == b.file).map(of_file).collect::<Option<String>>().filter(|diff| !diff.is_empty())
-}
-
-/// The functions that have an explanation, the most useful first.
-pub fn explained(report: &Report) -> Vec<&Function> {
-    let mut seen = std::collections::HashSet::new();
-    let functions = super::findings::findings(report).into_iter().map(|finding| finding.function);
-    functions.filter(|function| function.explanation.is_some() && seen.insert(&function.id)).collect()
+    patches
+        .chunk_by(|a, b| a.file == b.file)
+        .map(of_file)
+        .collect::<Option<String>>()
+        .filter(|diff| !diff.is_empty())
 }

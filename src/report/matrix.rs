@@ -2,56 +2,105 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::model::{Function, Report, Test, TestStatus};
 use super::text::{BOLD, PLAIN, cell, paint, paragraphs, table};
-use crate::model::ALL;
-use crate::model::some_of;
+use crate::exec::{TestId, TestStatus};
+use crate::results::analysis::TestRecord;
+use crate::results::verdicts::{JudgedFunction, Verdicts};
+use crate::source::{ALL, TestType};
+use crate::words::some_of;
 
 /// Empty for a run without `--matrix`, which stops at the first test that notices.
-pub fn render(report: &Report) -> String {
-    if !report.scope.matrix {
+pub fn render(verdicts: &Verdicts) -> String {
+    if !verdicts.scope.matrix {
         return String::new();
     }
     let mut noticing = BTreeSet::new();
-    let mut sole: BTreeMap<u32, Vec<&Function>> = BTreeMap::new();
-    for function in &report.functions {
-        let trials = function.replacements.iter().flat_map(|replacement| replacement.trials.values());
-        let tests: BTreeSet<u32> = trials.flat_map(|trial| &trial.noticed_by).map(|evidence| evidence.test).collect();
+    let mut sole: BTreeMap<TestId, Vec<&JudgedFunction>> = BTreeMap::new();
+    for function in &verdicts.functions {
+        let trials = function
+            .replacements
+            .iter()
+            .flat_map(|replacement| replacement.trials.values());
+        let tests: BTreeSet<TestId> = trials
+            .flat_map(|trial| &trial.noticed_by)
+            .map(|evidence| evidence.test)
+            .collect();
         if let (Some(only), 1) = (tests.first(), tests.len()) {
             sole.entry(*only).or_default().push(function);
         }
         noticing.extend(tests);
     }
-    let tried = report.functions.iter().filter(|function| !function.replacements.is_empty());
-    let asked: BTreeSet<u32> = tried.flat_map(|function| function.reached_by.values().flatten().copied()).collect();
+    let tried = verdicts
+        .functions
+        .iter()
+        .filter(|function| !function.replacements.is_empty());
+    let asked: BTreeSet<TestId> = tried
+        .flat_map(|function| function.reached_by.values().flatten().copied())
+        .collect();
     let idle = asked
         .difference(&noticing)
-        .filter_map(|test| report.test(*test))
+        .filter_map(|test| verdicts.test(*test))
         .filter(|test| test.status == TestStatus::Sound);
-    let idle = idle.map(|test| vec![cell(PLAIN, ""), cell(PLAIN, test.label()), cell(PLAIN, &test.test_type)]);
+    let idle = idle.map(|test| {
+        vec![
+            cell(PLAIN, ""),
+            cell(PLAIN, test.label()),
+            cell(PLAIN, &test.test_type),
+        ]
+    });
     let sole = sole.iter().filter_map(|(test, functions)| {
         let names = some_of(functions.iter().map(|function| function.name.clone()))?;
-        Some(vec![cell(PLAIN, ""), cell(PLAIN, report.test(*test)?.label()), cell(PLAIN, names)])
+        Some(vec![
+            cell(PLAIN, ""),
+            cell(PLAIN, verdicts.test(*test)?.label()),
+            cell(PLAIN, names),
+        ])
     });
     let titled = |title: &str, rows: Vec<_>| {
-        format!("{}\n{}", paint(BOLD, title), if rows.is_empty() { "  none\n".to_owned() } else { table(&rows, "<") })
+        format!(
+            "{}\n{}",
+            paint(BOLD, title),
+            if rows.is_empty() {
+                "  none\n".to_owned()
+            } else {
+                table(&rows, "<")
+            }
+        )
     };
     paragraphs([
         titled("tests that notice nothing", idle.collect()),
         titled("tests that alone check a function", sole.collect()),
-        yields(report),
+        yields(verdicts),
     ])
 }
 
-fn yields(report: &Report) -> String {
-    let header =
-        ["tests", "count", "seconds", "lines", "checked", "per second", "per 100 lines"].map(|title| cell(BOLD, title));
-    let row = |name: &String| {
-        let tests: Vec<&Test> = report.tests.iter().filter(|test| name == ALL || test.test_type == *name).collect();
+fn yields(verdicts: &Verdicts) -> String {
+    let header = [
+        "tests",
+        "count",
+        "seconds",
+        "lines",
+        "checked",
+        "per second",
+        "per 100 lines",
+    ]
+    .map(|title| cell(BOLD, title));
+    let row = |name: &TestType| {
+        let tests: Vec<&TestRecord> = verdicts
+            .tests
+            .iter()
+            .filter(|test| name == ALL || test.test_type == *name)
+            .collect();
         let seconds = tests.iter().fold(0.0, |sum, test| sum + test.seconds);
         let lines: usize = tests.iter().map(|test| test.lines).sum();
-        let checked = report.summary_of(name).checked;
-        let per = |amount: f64| if amount > 0.0 { format!("{:.1}", checked as f64 / amount) } else { "n/a".to_owned() };
+        let checked = verdicts.summary_of(name).checked;
+        let per = |amount: f64| {
+            if amount > 0.0 {
+                format!("{:.1}", checked as f64 / amount)
+            } else {
+                "n/a".to_owned()
+            }
+        };
         let figures = [
             tests.len().to_string(),
             format!("{seconds:.2}"),
@@ -60,7 +109,17 @@ fn yields(report: &Report) -> String {
             per(seconds),
             per(lines as f64 / 100.0),
         ];
-        [name.clone()].into_iter().chain(figures).map(|text| (PLAIN, text)).collect()
+        [name.to_string()]
+            .into_iter()
+            .chain(figures)
+            .map(|text| (PLAIN, text))
+            .collect()
     };
-    table(&[header.to_vec()].into_iter().chain(report.test_types.iter().map(row)).collect::<Vec<_>>(), "<>")
+    table(
+        &[header.to_vec()]
+            .into_iter()
+            .chain(verdicts.test_types.iter().map(row))
+            .collect::<Vec<_>>(),
+        "<>",
+    )
 }

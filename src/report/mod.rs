@@ -1,13 +1,19 @@
-//! Report -> text, in each format. Nothing here runs a test, reads a file or prints.
+//! Puts verdicts into each format, and holds them against a coverage export. Nothing here runs a test or prints.
+//!
+//! [`render`] picks the file or folder that writes a [`Format`]. `show` and `patch` are about one function. `text` has the
+//! terminal's columns and colours, and `phrases` the words that several formats share. `compare` reads coverage exports.
 
 mod ci;
-mod depth;
+pub mod compare;
+
 pub mod explanation;
-pub mod findings;
+
 mod html;
+pub mod layout;
 mod matrix;
-pub mod model;
+mod notes;
 mod patch;
+pub mod phrases;
 pub mod show;
 mod stryker;
 mod survivors;
@@ -17,10 +23,13 @@ pub mod text;
 #[cfg(test)]
 pub mod tests;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
+
+use crate::results::json;
+use crate::results::verdicts::Verdicts;
 
 pub use ci::diagnostics;
-pub use model::Report;
+
 pub use patch::patch;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -56,36 +65,17 @@ impl Format {
     }
 }
 
-pub fn render(report: &Report, format: Format, layout: &terminal::Layout) -> Result<String> {
+pub fn render(verdicts: &Verdicts, format: Format, layout: &layout::Layout) -> Result<String> {
     Ok(match format {
-        Format::Terminal => terminal::render(report, layout),
-        Format::Json => json(report)?,
-        Format::Html => html::render(report),
-        Format::Stryker => stryker::render(report)?,
-        Format::Github => ci::github::render(report),
-        Format::Markdown => ci::markdown::render(report),
-        Format::Sarif => ci::sarif::render(report),
-        Format::Gitlab => ci::gitlab::render(report),
-        Format::Junit => ci::junit::render(report)?,
-        Format::Badge => ci::badge::render(report),
+        Format::Terminal => terminal::render(verdicts, layout),
+        Format::Json => json::write(verdicts)?,
+        Format::Html => html::render(verdicts),
+        Format::Stryker => stryker::render(verdicts)?,
+        Format::Github => ci::github::render(verdicts),
+        Format::Markdown => ci::markdown::render(verdicts),
+        Format::Sarif => ci::sarif::render(verdicts),
+        Format::Gitlab => ci::gitlab::render(verdicts),
+        Format::Junit => ci::junit::render(verdicts)?,
+        Format::Badge => ci::badge::render(verdicts),
     })
-}
-
-pub fn json(report: &Report) -> Result<String> {
-    Ok(serde_json::to_string(report)? + "\n")
-}
-
-/// Opens a report of this release or any earlier one.
-pub fn parse(text: &str) -> Result<Report> {
-    #[derive(serde::Deserialize)]
-    struct Versioned {
-        schema_version: u32,
-    }
-    let text = text.trim_start_matches('\u{feff}');
-    let Versioned { schema_version } =
-        serde_json::from_str(text).context("it is not a JSON report of cargo-discover")?;
-    if schema_version > model::SCHEMA_VERSION {
-        bail!("it has schema version {schema_version}, which needs a later release of cargo-discover");
-    }
-    serde_json::from_str(text).context("it is damaged")
 }

@@ -7,8 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::model::{Bytes, Change, ChangeStatus, Evidence, Function, Replacement, Report, Trial, TrialResult, Verdict};
-use crate::model::ALL;
+use crate::exec::TestId;
+use crate::results::Notice;
+use crate::results::verdicts::{
+    ChangeStatus, JudgedChange, JudgedFunction, Trial, TrialResult, TriedValue, Verdict, Verdicts,
+};
+use crate::source::{ALL, Bytes, TestType};
 
 const WHOLE_BODY: &str = "FunctionBody";
 
@@ -46,48 +50,71 @@ struct Document<'a> {
     test_files: BTreeMap<String, Value>,
 }
 
-pub fn render(report: &Report) -> anyhow::Result<String> {
-    let mut by_file: BTreeMap<&str, Vec<&Function>> = BTreeMap::new();
-    report.functions.iter().for_each(|function| by_file.entry(&function.file).or_default().push(function));
+pub fn render(verdicts: &Verdicts) -> anyhow::Result<String> {
+    let mut by_file: BTreeMap<&str, Vec<&JudgedFunction>> = BTreeMap::new();
+    verdicts
+        .functions
+        .iter()
+        .for_each(|function| by_file.entry(&function.file).or_default().push(function));
     let mut files: BTreeMap<&str, File> = BTreeMap::new();
     for (path, functions) in by_file {
-        let source = Source::new(report.sources.get(path).map_or("", String::as_str));
-        let mutants = functions.into_iter().flat_map(|function| mutants(report, &source, function)).collect();
-        files.insert(path, File { language: "rust", source: without_bom(source.text), mutants });
+        let source = Source::new(verdicts.sources.get(path).map_or("", String::as_str));
+        let mutants = functions
+            .into_iter()
+            .flat_map(|function| mutants(verdicts, &source, function))
+            .collect();
+        files.insert(
+            path,
+            File {
+                language: "rust",
+                source: without_bom(source.text),
+                mutants,
+            },
+        );
     }
-    for (id, mutant) in files.values_mut().flat_map(|file| &mut file.mutants).enumerate() {
+    for (id, mutant) in files
+        .values_mut()
+        .flat_map(|file| &mut file.mutants)
+        .enumerate()
+    {
         mutant.id = id.to_string();
     }
     let document = Document {
         schema_version: "2",
         // The format demands them, for the viewer's colours. These are Stryker's defaults.
         thresholds: json!({ "high": 80, "low": 60 }),
-        framework: json!({ "name": "cargo-discover", "version": report.tool_version }),
-        config: report.part().map_or(json!({}), |part| json!({ "partial": part })),
+        framework: json!({ "name": "cargo-discover", "version": verdicts.tool_version }),
+        config: verdicts
+            .part()
+            .map_or(json!({}), |part| json!({ "partial": part })),
         files,
-        test_files: test_files(report),
+        test_files: test_files(verdicts),
     };
     Ok(serde_json::to_string(&document)? + "\n")
 }
 
-fn mutants<'a>(report: &Report, source: &Source, function: &'a Function) -> Vec<Mutant<'a>> {
+fn mutants<'a>(
+    verdicts: &Verdicts,
+    source: &Source,
+    function: &'a JudgedFunction,
+) -> Vec<Mutant<'a>> {
     let body = |status, status_reason| Mutant {
         mutator_name: WHOLE_BODY,
         description: format!("replace the body of {}", function.name),
         location: source.location(function.body),
         status,
         status_reason,
-        covered_by: ids(report, function.reached_by.values().flatten().copied()),
+        covered_by: ids(verdicts, function.reached_by.values().flatten().copied()),
         ..Mutant::default()
     };
-    let replaced = |replacement: &'a Replacement| {
+    let replaced = |replacement: &'a TriedValue| {
         let mutant = Mutant {
             description: format!("replace {} with {}", function.name, replacement.phrase()),
             replacement: Some(&replacement.code),
             ..body("Survived", None)
         };
         match replacement.result(ALL) {
-            Some(TrialResult::Noticed) => killed(report, &replacement.trials, mutant),
+            Some(TrialResult::Noticed) => killed(verdicts, &replacement.trials, mutant),
             Some(TrialResult::Passed) => mutant,
             Some(TrialResult::NoEvidence) | None => Mutant {
                 status: "RuntimeError",
@@ -99,28 +126,39 @@ fn mutants<'a>(report: &Report, source: &Source, function: &'a Function) -> Vec<
     let mut mutants = match function.verdict(ALL) {
         Verdict::NotCovered => vec![body("NoCoverage", None)],
         Verdict::Skipped => {
-            let reason = function.skip_reason.map_or("skipped", |reason| reason.name());
-            let note = function.skip_note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+            let reason = function
+                .skip_reason
+                .map_or("skipped", |reason| reason.name());
+            let note = function
+                .skip_note
+                .as_ref()
+                .map(|note| format!(": {note}"))
+                .unwrap_or_default();
             vec![body("Ignored", Some(format!("{reason}{note}")))]
         }
         _ => function.replacements.iter().map(replaced).collect(),
     };
-    mutants.extend(function.changes.iter().map(|change| changed(report, source, change)));
+    mutants.extend(
+        function
+            .changes
+            .iter()
+            .map(|change| changed(verdicts, source, change)),
+    );
     mutants
 }
 
-fn changed<'a>(report: &Report, source: &Source, change: &'a Change) -> Mutant<'a> {
+fn changed<'a>(verdicts: &Verdicts, source: &Source, change: &'a JudgedChange) -> Mutant<'a> {
     let mutant = |status| Mutant {
         mutator_name: &change.family,
         description: change.description.clone(),
         location: source.location(change.bytes),
         status,
         replacement: Some(&change.replacement),
-        covered_by: ids(report, change.reached_by.values().flatten().copied()),
+        covered_by: ids(verdicts, change.reached_by.values().flatten().copied()),
         ..Mutant::default()
     };
     match change.status(ALL) {
-        ChangeStatus::Killed => killed(report, &change.trials, mutant("Killed")),
+        ChangeStatus::Killed => killed(verdicts, &change.trials, mutant("Killed")),
         ChangeStatus::Survived => mutant("Survived"),
         ChangeStatus::NotCovered => mutant("NoCoverage"),
         ChangeStatus::Error if change.trials.is_empty() => mutant("CompileError"),
@@ -129,42 +167,64 @@ fn changed<'a>(report: &Report, source: &Source, change: &'a Change) -> Mutant<'
 }
 
 /// Adds the tests that noticed it. Where only limits did, that is what the format calls a timeout.
-fn killed<'a>(report: &Report, trials: &BTreeMap<String, Trial>, mutant: Mutant<'a>) -> Mutant<'a> {
-    let evidence: Vec<&Evidence> = trials.values().flat_map(|trial| &trial.noticed_by).collect();
-    let telling = evidence.iter().min_by_key(|each| (each.how.is_limit(), each.how.is_crash_or_limit()));
-    let reason = |each: &&Evidence| {
-        let place = each.place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default();
-        format!("noticed through {}{place}", each.how.phrase())
+fn killed<'a>(
+    verdicts: &Verdicts,
+    trials: &BTreeMap<TestType, Trial>,
+    mutant: Mutant<'a>,
+) -> Mutant<'a> {
+    let evidence: Vec<&Notice> = trials
+        .values()
+        .flat_map(|trial| &trial.noticed_by)
+        .collect();
+    let telling = evidence
+        .iter()
+        .min_by_key(|each| (each.cause.is_limit(), each.cause.is_crash_or_limit()));
+    let reason = |each: &&Notice| {
+        let place = each
+            .place
+            .as_ref()
+            .map(|place| format!(" at {place}"))
+            .unwrap_or_default();
+        format!("noticed through {}{place}", each.cause.phrase())
     };
     Mutant {
-        status: if telling.is_some_and(|each| each.how.is_limit()) { "Timeout" } else { "Killed" },
+        status: if telling.is_some_and(|each| each.cause.is_limit()) {
+            "Timeout"
+        } else {
+            "Killed"
+        },
         status_reason: telling.map(reason),
-        killed_by: ids(report, evidence.iter().map(|each| each.test)),
+        killed_by: ids(verdicts, evidence.iter().map(|each| each.test)),
         ..mutant
     }
 }
 
 /// A test's id is its position. Those that name no test, in a damaged report, are dropped.
-fn ids(report: &Report, tests: impl Iterator<Item = u32>) -> Vec<String> {
-    let known: BTreeSet<u32> = tests.filter(|test| report.test(*test).is_some()).collect();
-    known.iter().map(u32::to_string).collect()
+fn ids(verdicts: &Verdicts, tests: impl Iterator<Item = TestId>) -> Vec<String> {
+    let known: BTreeSet<TestId> = tests
+        .filter(|test| verdicts.test(*test).is_some())
+        .collect();
+    known.iter().map(|test| test.0.to_string()).collect()
 }
 
-fn test_files(report: &Report) -> BTreeMap<String, Value> {
+fn test_files(verdicts: &Verdicts) -> BTreeMap<String, Value> {
     let mut files: BTreeMap<String, Vec<Value>> = BTreeMap::new();
-    for (id, test) in report.tests.iter().enumerate() {
+    for (id, test) in verdicts.tests.iter().enumerate() {
         let mut entry = json!({ "id": id.to_string(), "name": test.name });
         let place = test.place.as_ref();
         // The viewer draws a test with a location only on its source, and so not at all without one.
-        if let Some(place) = place.filter(|place| report.sources.contains_key(&place.file)) {
+        if let Some(place) = place.filter(|place| verdicts.sources.contains_key(&place.file)) {
             entry["location"] = json!({ "start": { "line": place.line.max(1), "column": 1 } });
         }
-        let path = place.map_or_else(|| format!("{} {}", test.package, test.target), |place| place.file.clone());
+        let path = place.map_or_else(
+            || format!("{} {}", test.package, test.target),
+            |place| place.file.clone(),
+        );
         files.entry(path).or_default().push(entry);
     }
     let file = |(path, tests): (String, Vec<Value>)| {
         let mut file = json!({ "tests": tests });
-        if let Some(source) = report.sources.get(&path) {
+        if let Some(source) = verdicts.sources.get(&path) {
             file["source"] = without_bom(source).into();
         }
         (path, file)
@@ -187,7 +247,10 @@ impl<'a> Source<'a> {
     fn new(text: &'a str) -> Source<'a> {
         let first = text.len() - without_bom(text).len();
         let later = text.match_indices('\n').map(|(at, _)| at + 1);
-        Source { text, line_starts: std::iter::once(first).chain(later).collect() }
+        Source {
+            text,
+            line_starts: std::iter::once(first).chain(later).collect(),
+        }
     }
 
     fn location(&self, bytes: Bytes) -> Value {
@@ -195,9 +258,15 @@ impl<'a> Source<'a> {
     }
 
     fn position(&self, byte: usize) -> Value {
-        let line = self.line_starts.partition_point(|start| *start <= byte).max(1);
+        let line = self
+            .line_starts
+            .partition_point(|start| *start <= byte)
+            .max(1);
         let start = self.line_starts[line - 1];
-        let before = self.text[start..].char_indices().take_while(|(at, _)| start + at < byte).count();
+        let before = self.text[start..]
+            .char_indices()
+            .take_while(|(at, _)| start + at < byte)
+            .count();
         json!({ "line": line, "column": before + 1 })
     }
 }
@@ -209,8 +278,19 @@ mod tests {
     #[test]
     fn columns_count_characters_from_one_and_stay_within_the_text() {
         let source = Source::new("\u{feff}é=\r\n→x");
-        for (byte, line, column) in [(0, 1, 1), (3, 1, 1), (5, 1, 2), (8, 2, 1), (11, 2, 2), (usize::MAX, 2, 3)] {
-            assert_eq!(source.position(byte), json!({ "line": line, "column": column }), "byte {byte}");
+        for (byte, line, column) in [
+            (0, 1, 1),
+            (3, 1, 1),
+            (5, 1, 2),
+            (8, 2, 1),
+            (11, 2, 2),
+            (usize::MAX, 2, 3),
+        ] {
+            assert_eq!(
+                source.position(byte),
+                json!({ "line": line, "column": column }),
+                "byte {byte}"
+            );
         }
     }
 }

@@ -2,18 +2,27 @@
 
 use std::collections::BTreeMap;
 
-use super::findings::percentage;
-use super::model::{ChangeStatus, Depth, Report};
-use super::terminal::{Grouping, Layout, MOST_FINDINGS};
+use super::layout::{Grouping, Layout, MOST_FINDINGS};
 use super::text::{BOLD, DOUBTFUL, PLAIN, cell, paragraphs, table};
-use crate::model::{ALL, BatteryResult, counted};
+use crate::results::BatteryResult;
+use crate::results::verdicts::{ChangeStatus, Depth, Verdicts};
+use crate::source::{ALL, TestType};
+use crate::words::{counted, percentage};
 
 /// Empty for a run without `--deep`.
-pub fn render(report: &Report, layout: &Layout) -> String {
-    let Some(by_type) = &report.deep else { return String::new() };
-    let changes =
-        report.functions.iter().flat_map(|function| function.changes.iter().map(move |change| (function, change)));
-    let mut survivors: Vec<_> = changes.filter(|(_, change)| change.status(ALL) == ChangeStatus::Survived).collect();
+pub fn render(verdicts: &Verdicts, layout: &Layout) -> String {
+    let Some(by_type) = &verdicts.deep else {
+        return String::new();
+    };
+    let changes = verdicts.functions.iter().flat_map(|function| {
+        function
+            .changes
+            .iter()
+            .map(move |change| (function, change))
+    });
+    let mut survivors: Vec<_> = changes
+        .filter(|(_, change)| change.status(ALL) == ChangeStatus::Survived)
+        .collect();
     survivors.sort_by_key(|(_, change)| {
         let battery = change.battery.as_ref().map(|it| it.result);
         (
@@ -34,20 +43,45 @@ pub fn render(report: &Report, layout: &Layout) -> String {
             ]
         })
         .collect();
-    let hidden = rows.split_off(if layout.all_findings { rows.len() } else { rows.len().min(MOST_FINDINGS) }).len();
+    let hidden = rows
+        .split_off(if layout.all_findings {
+            rows.len()
+        } else {
+            rows.len().min(MOST_FINDINGS)
+        })
+        .len();
     let more = layout.more(hidden, "more");
-    let shows_files = report.deep_by_file.len() <= MOST_FINDINGS || layout.by.contains(&Grouping::File);
+    let shows_files =
+        verdicts.deep_by_file.len() <= MOST_FINDINGS || layout.by.contains(&Grouping::File);
     paragraphs([
         table(&rows, "<") + &more,
-        scores("family", of_all(&report.deep_by_family)),
-        if shows_files { scores("file", of_all(&report.deep_by_file)) } else { String::new() },
-        scores("small changes", report.test_types.iter().filter_map(|name| Some((name, by_type.get(name)?))).collect())
-            + &without_equivalents(by_type.get(ALL)),
+        scores("family", of_all(&verdicts.deep_by_family)),
+        if shows_files {
+            scores("file", of_all(&verdicts.deep_by_file))
+        } else {
+            String::new()
+        },
+        scores(
+            "small changes",
+            verdicts
+                .test_types
+                .iter()
+                .filter_map(|name| Some((name.as_str(), by_type.get(name)?)))
+                .collect(),
+        ) + &without_equivalents(by_type.get(ALL)),
     ])
 }
 
 fn without_equivalents(depth: Option<&Depth>) -> String {
-    let Some(Depth { killed, survived, no_difference: count @ 1.., .. }) = depth.copied() else { return String::new() };
+    let Some(Depth {
+        killed,
+        survived,
+        no_difference: count @ 1..,
+        ..
+    }) = depth.copied()
+    else {
+        return String::new();
+    };
     let score = percentage(killed, (killed + survived).saturating_sub(count));
     format!(
         "Without the {} that no generated input tells apart, the score for all is {score}.\n",
@@ -55,26 +89,52 @@ fn without_equivalents(depth: Option<&Depth>) -> String {
     )
 }
 
-fn of_all(groups: &BTreeMap<String, BTreeMap<String, Depth>>) -> Vec<(&String, &Depth)> {
-    groups.iter().filter_map(|(name, by_type)| Some((name, by_type.get(ALL)?))).collect()
+fn of_all(groups: &BTreeMap<String, BTreeMap<TestType, Depth>>) -> Vec<(&str, &Depth)> {
+    groups
+        .iter()
+        .filter_map(|(name, by_type)| Some((name.as_str(), by_type.get(ALL)?)))
+        .collect()
 }
 
-fn scores(title: &str, depths: Vec<(&String, &Depth)>) -> String {
-    let header =
-        [title, "killed", "survived", "not covered", "errors", "total", "score"].map(|title| cell(BOLD, title));
-    let row = |(name, depth): &(&String, &Depth)| {
-        let counts = [depth.killed, depth.survived, depth.not_covered, depth.errors, depth.total]
-            .map(|count| cell(PLAIN, count));
+fn scores(title: &str, depths: Vec<(&str, &Depth)>) -> String {
+    let header = [
+        title,
+        "killed",
+        "survived",
+        "not covered",
+        "errors",
+        "total",
+        "score",
+    ]
+    .map(|title| cell(BOLD, title));
+    let row = |(name, depth): &(&str, &Depth)| {
+        let counts = [
+            depth.killed,
+            depth.survived,
+            depth.not_covered,
+            depth.errors,
+            depth.total,
+        ]
+        .map(|count| cell(PLAIN, count));
         [cell(PLAIN, name)]
             .into_iter()
             .chain(counts)
-            .chain([cell(PLAIN, percentage(depth.killed, depth.killed + depth.survived))])
+            .chain([cell(
+                PLAIN,
+                percentage(depth.killed, depth.killed + depth.survived),
+            )])
             .collect()
     };
     if depths.is_empty() {
         String::new()
     } else {
-        table(&[header.to_vec()].into_iter().chain(depths.iter().map(row)).collect::<Vec<_>>(), "<>")
+        table(
+            &[header.to_vec()]
+                .into_iter()
+                .chain(depths.iter().map(row))
+                .collect::<Vec<_>>(),
+            "<>",
+        )
     }
 }
 
@@ -85,7 +145,12 @@ mod tests {
     #[test]
     fn the_second_score_is_given_only_if_some_survivor_made_no_difference() {
         let text = |no_difference| {
-            without_equivalents(Some(&Depth { killed: 6, survived: 4, no_difference, ..Depth::default() }))
+            without_equivalents(Some(&Depth {
+                killed: 6,
+                survived: 4,
+                no_difference,
+                ..Depth::default()
+            }))
         };
         let second = "Without the 2 survivors that no generated input tells apart, the score for all is 75.0%.\n";
         assert_eq!([text(0), text(2)], ["", second]);

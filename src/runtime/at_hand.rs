@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use super::builder::Builder;
-use super::pick::{Make, combined};
+use super::builder::{Builder, Make};
+use super::makers::combined;
 
 /// The first element or the last. `name` is the code that gives the elements, and `end` the code after each.
 #[inline]
@@ -15,9 +15,12 @@ pub fn element<I: Iterator, T>(
     convert: fn(I::Item) -> Option<T>,
 ) -> impl Make<Value = T> {
     combined(move |builder| {
-        ["†", name].into_iter().for_each(|words| builder.say(words));
-        let element =
-            if builder.choose(".next()«.unwrap()»", ".last()«.unwrap()»") { all.last() } else { all.next() };
+        builder.say(name);
+        let element = if builder.choose(".next()«.unwrap()»", ".last()«.unwrap()»") {
+            all.last()
+        } else {
+            all.next()
+        };
         Builder::done(convert(element?)?, builder, end)
     })
 }
@@ -26,7 +29,9 @@ pub fn element<I: Iterator, T>(
 #[inline]
 pub fn called<T>(name: &'static str, closure: impl FnOnce() -> T) -> impl Make<Value = T> {
     combined(move |builder| {
-        ["†", name, "()"].into_iter().for_each(|words| builder.say(words));
+        [name, "()"]
+            .into_iter()
+            .for_each(|words| builder.say(words));
         // It is the test's code, so what it does is no fault of our value.
         super::probe::finish(builder, true);
         Some(closure())

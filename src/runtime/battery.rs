@@ -2,16 +2,10 @@
 
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::protocol::*;
-use super::watch::{Text, orders, text};
-
-static IS_RUNNING: AtomicBool = AtomicBool::new(false);
-
-pub(super) fn is_running() -> bool {
-    IS_RUNNING.load(Relaxed)
-}
+use super::watch::{IS_BATTERY_RUNNING, Text, orders, text};
 
 /// The source of one call's arguments.
 pub struct Inputs {
@@ -27,18 +21,38 @@ pub struct Inputs {
 }
 
 /// If this run is for the slot's battery: makes the calls, and ends the process.
-pub fn battery(slot: u32, numbers: &'static [i128], words: &'static [&'static str], call: &dyn Fn(&mut Inputs)) {
-    let Some(orders) = orders().filter(|it| it.subject == slot && [WILD, TAME].contains(&&*it.task)) else { return };
-    if IS_RUNNING.swap(true, Relaxed) {
+pub fn battery(
+    slot: u32,
+    numbers: &'static [i128],
+    words: &'static [&'static str],
+    call: &dyn Fn(&mut Inputs),
+) {
+    let Some(orders) =
+        orders().filter(|it| it.subject == slot && [WILD, TAME].contains(&&*it.task))
+    else {
+        return;
+    };
+    if IS_BATTERY_RUNNING.swap(true, Relaxed) {
         return;
     }
     std::panic::set_hook(Box::new(|_| {}));
     for round in 0..BATTERY_SIZE as u64 {
         let is_wild = orders.task == WILD && round > 100;
-        let mut inputs =
-            Inputs { state: round << 32, round, is_wild, numbers, words, last_number: 0, notes: String::new() };
+        let mut inputs = Inputs {
+            state: round << 32,
+            round,
+            is_wild,
+            numbers,
+            words,
+            last_number: 0,
+            notes: String::new(),
+        };
         let has_returned = catch_unwind(AssertUnwindSafe(|| call(&mut inputs))).is_ok();
-        orders.write(slot, &format!("{SUBJECT}{}0", if has_returned { COMPLETE } else { ' ' }), &inputs.notes);
+        orders.write(
+            slot,
+            &format!("{SUBJECT}{}0", if has_returned { COMPLETE } else { ' ' }),
+            &inputs.notes,
+        );
     }
     std::process::exit(0);
 }
@@ -67,7 +81,10 @@ impl Inputs {
     }
 
     fn near_a_literal(&mut self) -> Option<i128> {
-        Some(self.one_of(self.numbers)?.saturating_add(self.one_of(&[0, 0, 1, -1])?))
+        Some(
+            self.one_of(self.numbers)?
+                .saturating_add(self.one_of(&[0, 0, 1, -1])?),
+        )
     }
 
     fn number(&mut self, least: i128, most: i128) -> i128 {
@@ -78,14 +95,22 @@ impl Inputs {
             6 | 7 => self.one_of(&[0, 1, 2, -1, -2]),
             _ => None,
         };
-        let any = self.below(10 + 3 * self.round as usize) as i128 * self.one_of(&[1, 1, -1]).unwrap_or(1);
-        self.last_number = chosen.unwrap_or(if least < 0 { any } else { any.abs() }).clamp(least, most);
+        let any = self.below(10 + 3 * self.round as usize) as i128
+            * self.one_of(&[1, 1, -1]).unwrap_or(1);
+        self.last_number = chosen
+            .unwrap_or(if least < 0 { any } else { any.abs() })
+            .clamp(least, most);
         self.last_number
     }
 
     fn length(&mut self) -> usize {
-        let near = self.near_a_literal().filter(|length| (0..=64).contains(length) && self.below(2) == 0);
-        near.map_or_else(|| self.below(3 + self.round as usize / 40), |length| length as usize)
+        let near = self
+            .near_a_literal()
+            .filter(|length| (0..=64).contains(length) && self.below(2) == 0);
+        near.map_or_else(
+            || self.below(3 + self.round as usize / 40),
+            |length| length as usize,
+        )
     }
 }
 
@@ -110,7 +135,9 @@ macro_rules! integers {
     )*};
 }
 
-integers!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
+integers!(
+    u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize
+);
 
 generate! { i;
     [] bool => i.below(2) == 1;

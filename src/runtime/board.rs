@@ -3,6 +3,8 @@
 
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Ordering};
 
+use super::protocol::{NO_VALUE, STATE};
+
 pub type Board = &'static [AtomicU32];
 
 static SOUGHT: AtomicBool = AtomicBool::new(false);
@@ -24,7 +26,8 @@ pub fn find_board(folder: &str) -> Option<Board> {
 pub fn board() -> Option<Board> {
     let start = START.load(Ordering::Acquire);
     // SAFETY: `attach` stores the start of a mapping that is never unmapped, after its length.
-    (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start, WORDS.load(Ordering::Relaxed)) })
+    (!start.is_null())
+        .then(|| unsafe { std::slice::from_raw_parts(start, WORDS.load(Ordering::Relaxed)) })
 }
 
 #[cold]
@@ -55,19 +58,42 @@ mod system {
         safe fn getppid() -> c_int;
         fn getenv(name: *const c_char) -> *const c_char;
         fn open(path: *const c_char, flags: c_int, ...) -> c_int;
-        fn mmap(at: *mut c_void, n: usize, how: c_int, flags: c_int, fd: c_int, from: isize) -> *mut c_void;
+        fn mmap(
+            at: *mut c_void,
+            n: usize,
+            how: c_int,
+            flags: c_int,
+            fd: c_int,
+            from: isize,
+        ) -> *mut c_void;
     }
 
     pub fn map(folder: &str) -> Option<(*mut c_void, usize)> {
-        let sessions = || [0, getppid()].into_iter().find_map(|process| of_launcher(folder, getsid(process)));
+        let sessions = || {
+            [0, getppid()]
+                .into_iter()
+                .find_map(|process| of_launcher(folder, getsid(process)))
+        };
         // A parent that ends meanwhile breaks the chain of ancestors, so that gets a second try.
-        let fd = named().or_else(sessions).or_else(|| of_ancestor(folder)).or_else(|| of_ancestor(folder))?;
+        let fd = named()
+            .or_else(sessions)
+            .or_else(|| of_ancestor(folder))
+            .or_else(|| of_ancestor(folder))?;
         end_with_launcher(folder);
         // SAFETY: the descriptor was just opened, and nothing else owns it.
         let file = unsafe { File::from_raw_fd(fd) };
         let bytes = file.metadata().ok()?.len() as usize;
         // SAFETY: a new mapping at an address of the kernel's choice aliases nothing.
-        let start = unsafe { mmap(std::ptr::null_mut(), bytes, PROT_READ_WRITE, MAP_SHARED, fd, 0) };
+        let start = unsafe {
+            mmap(
+                std::ptr::null_mut(),
+                bytes,
+                PROT_READ_WRITE,
+                MAP_SHARED,
+                fd,
+                0,
+            )
+        };
         (start as isize != -1).then_some((start, bytes))
     }
 
@@ -77,7 +103,11 @@ mod system {
         // SAFETY: `name` ends in a NUL, and so does what `getenv` returns unless it is null.
         let fd = unsafe {
             let path = getenv(name.as_ptr().cast());
-            if path.is_null() { -1 } else { open(path, READ_WRITE) }
+            if path.is_null() {
+                -1
+            } else {
+                open(path, READ_WRITE)
+            }
         };
         (fd >= 0).then_some(fd)
     }
@@ -89,17 +119,25 @@ mod system {
     }
 
     fn of_ancestor(folder: &str) -> Option<c_int> {
-        std::iter::successors(Some(getppid()), |process| parent_of(*process)).find_map(|it| of_launcher(folder, it))
+        std::iter::successors(Some(getppid()), |process| parent_of(*process))
+            .find_map(|it| of_launcher(folder, it))
     }
 
     fn parent_of(process: c_int) -> Option<c_int> {
         // SAFETY: the descriptor was just opened, and nothing else owns it.
-        let mut file = unsafe { File::from_raw_fd(open_path(format_args!("/proc/{process}/stat"), READ_ONLY)?) };
+        let mut file = unsafe {
+            File::from_raw_fd(open_path(format_args!("/proc/{process}/stat"), READ_ONLY)?)
+        };
         let mut line = [0u8; 128];
         let length = file.read(&mut line).ok()?;
         // "ID (NAME) STATE PARENT …", where the name can hold anything.
         let after_name = line[..length].rsplit(|byte| *byte == b')').next()?;
-        std::str::from_utf8(after_name).ok()?.split(' ').nth(2)?.parse().ok()
+        std::str::from_utf8(after_name)
+            .ok()?
+            .split(' ')
+            .nth(2)?
+            .parse()
+            .ok()
     }
 
     fn open_path(text: std::fmt::Arguments, flags: c_int) -> Option<c_int> {
@@ -164,7 +202,13 @@ mod system {
             low: u32,
             name: *const u16,
         ) -> *mut c_void;
-        fn MapViewOfFile(mapping: *mut c_void, access: u32, high: u32, low: u32, n: usize) -> *mut c_void;
+        fn MapViewOfFile(
+            mapping: *mut c_void,
+            access: u32,
+            high: u32,
+            low: u32,
+            n: usize,
+        ) -> *mut c_void;
     }
 
     const SNAPSHOT_OF_PROCESSES: u32 = 2;
@@ -193,11 +237,25 @@ mod system {
     /// Without `std`, which would allocate: a test may count allocations.
     fn named() -> Option<File> {
         let (mut name, mut path) = ([0u16; BOARD_VARIABLE.len() + 1], [0u16; 1024]);
-        name.iter_mut().zip(BOARD_VARIABLE.bytes()).for_each(|(unit, byte)| *unit = byte.into());
+        name.iter_mut()
+            .zip(BOARD_VARIABLE.bytes())
+            .for_each(|(unit, byte)| *unit = byte.into());
         // SAFETY: `name` ends in a NUL, and so does `path` once the value has fitted. Nothing else owns the new handle.
         unsafe {
-            let length = GetEnvironmentVariableW(name.as_ptr(), path.as_mut_ptr(), path.len() as u32) as usize;
-            let open = || CreateFileW(path.as_ptr(), READ_WRITE, SHARE_ALL, null(), OPEN_EXISTING, 0, null());
+            let length =
+                GetEnvironmentVariableW(name.as_ptr(), path.as_mut_ptr(), path.len() as u32)
+                    as usize;
+            let open = || {
+                CreateFileW(
+                    path.as_ptr(),
+                    READ_WRITE,
+                    SHARE_ALL,
+                    null(),
+                    OPEN_EXISTING,
+                    0,
+                    null(),
+                )
+            };
             let handle = (1..path.len()).contains(&length).then(open)?;
             (handle as isize != -1).then(|| File::from_raw_handle(handle))
         }
@@ -206,11 +264,16 @@ mod system {
     /// A child started with an empty environment is still its launcher's descendant, and each board is named after its
     /// launcher.
     fn of_ancestor(folder: &str) -> Option<File> {
-        let (snapshot, mut parents) =
-            (CreateToolhelp32Snapshot(SNAPSHOT_OF_PROCESSES, 0), std::collections::HashMap::new());
+        let (snapshot, mut parents) = (
+            CreateToolhelp32Snapshot(SNAPSHOT_OF_PROCESSES, 0),
+            std::collections::HashMap::new(),
+        );
         // SAFETY: the entry is plain integers, and says its own size. A handle that is not valid only makes each call fail.
         unsafe {
-            let mut entry = Process { size: size_of::<Process>() as u32, ..std::mem::zeroed() };
+            let mut entry = Process {
+                size: size_of::<Process>() as u32,
+                ..std::mem::zeroed()
+            };
             let mut has_entry = Process32FirstW(snapshot, &mut entry);
             while has_entry != 0 {
                 parents.insert(entry.id, entry.parent);
@@ -218,7 +281,8 @@ mod system {
             }
             CloseHandle(snapshot);
         }
-        let ancestors = std::iter::successors(Some(std::process::id()), |process| parents.remove(process));
+        let ancestors =
+            std::iter::successors(Some(std::process::id()), |process| parents.remove(process));
         ancestors
             .map(|process| std::path::Path::new(folder).join(process.to_string()))
             .find_map(|path| File::options().read(true).write(true).open(path).ok())
@@ -235,7 +299,8 @@ mod system {
         let bytes = file.metadata().ok()?.len() as usize;
         // SAFETY: the handle is open, and a failed mapping only makes the view fail too.
         let start = unsafe {
-            let mapping = CreateFileMappingW(file.as_raw_handle(), null(), PAGE_READWRITE, 0, 0, null());
+            let mapping =
+                CreateFileMappingW(file.as_raw_handle(), null(), PAGE_READWRITE, 0, 0, null());
             MapViewOfFile(mapping, FILE_MAP_WRITE, 0, 0, 0)
         };
         (!start.is_null()).then_some((start, bytes))
@@ -267,8 +332,20 @@ fn reserve(size: usize, align: usize) -> Option<*mut u8> {
     const CAPACITY: usize = 1 << 20;
     static mut ARENA: [u8; CAPACITY] = [0; CAPACITY];
     static USED: AtomicUsize = AtomicUsize::new(0);
-    let take = |used: usize| used.checked_add(size + align).filter(|end| *end <= CAPACITY);
-    let used = USED.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).ok()?;
+    let take = |used: usize| {
+        used.checked_add(size + align)
+            .filter(|end| *end <= CAPACITY)
+    };
+    let used = USED
+        .fetch_update(Ordering::Relaxed, Ordering::Relaxed, take)
+        .ok()?;
     let space = (&raw mut ARENA).cast::<u8>().wrapping_add(used);
     Some(space.wrapping_add(space.align_offset(align)))
+}
+
+pub(super) fn give_up() -> ! {
+    if let Some(board) = board() {
+        board[STATE].store(NO_VALUE, Ordering::Relaxed);
+    }
+    std::process::exit(1)
 }

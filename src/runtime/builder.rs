@@ -5,9 +5,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::board::leak;
-use super::pick::Make;
-use super::probe::give_up;
+use super::board::{give_up, leak};
 
 /// `Option`, under a name that the user's code cannot have taken.
 pub type Made<T> = Option<T>;
@@ -41,7 +39,16 @@ pub struct Mark {
 impl Builder {
     pub(super) fn new(wants_second: bool, text: Option<&'static [AtomicU32]>) -> Self {
         let open = [0; DEEPEST];
-        Builder { wants_second, varied: false, may_vary: false, holds_handle: false, text, length: 0, open, depth: 0 }
+        Builder {
+            wants_second,
+            varied: false,
+            may_vary: false,
+            holds_handle: false,
+            text,
+            length: 0,
+            open,
+            depth: 0,
+        }
     }
 
     pub(super) fn gave_what_was_asked(&self) -> bool {
@@ -88,7 +95,10 @@ impl Builder {
     }
 
     pub(super) fn mark(&self) -> Mark {
-        Mark { length: self.length, varied: self.varied }
+        Mark {
+            length: self.length,
+            varied: self.varied,
+        }
     }
 
     pub(super) fn rewind(&mut self, mark: Mark) {
@@ -109,7 +119,11 @@ impl Builder {
     #[inline]
     pub(super) fn element<M: Make>(&mut self, words: [&str; 3], maker: M) -> Option<M::Value> {
         let mark = self.mark();
-        let element = if self.open_element(words[1]) { Some(maker.make(self)) } else { None };
+        let element = if self.open_element(words[1]) {
+            Some(maker.make(self))
+        } else {
+            None
+        };
         self.close_element(words, mark, element.as_ref().map(Option::is_some));
         element.flatten()
     }
@@ -203,5 +217,19 @@ impl std::fmt::Write for Builder {
     fn write_str(&mut self, words: &str) -> std::fmt::Result {
         self.say(words);
         Ok(())
+    }
+}
+
+/// A way to build one value.
+pub trait Make {
+    type Value;
+    fn make(self, builder: &mut Builder) -> Made<Self::Value>;
+}
+
+impl<T> Make for Maker<T> {
+    type Value = T;
+    #[inline]
+    fn make(self, builder: &mut Builder) -> Made<T> {
+        self(builder)
     }
 }

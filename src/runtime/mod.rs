@@ -17,6 +17,7 @@ mod guest {
     mod battery;
     mod board;
     mod builder;
+    mod makers;
     mod opaque;
     mod pick;
     mod probe;
@@ -28,7 +29,8 @@ mod guest {
 
     pub use at_hand::{called, element};
     pub use battery::battery;
-    pub use builder::{Builder, Made, Maker};
+    pub use builder::{Builder, Made, Make, Maker};
+    pub use makers::*;
     pub use opaque::*;
     pub use pick::*;
     pub use probe::{Flag, empty_body, enter, replace};
@@ -36,7 +38,8 @@ mod guest {
     pub use std::fmt::{Formatter, Result as Shown};
     pub use values::Values;
     pub use watch::{
-        Fields, Unseen, displayed, frame, hidden, hold, is_showing, is_trying, partial_text, show_fields, statement,
+        Fields, Unseen, displayed, frame, hidden, hold, is_showing, is_trying, partial_text,
+        show_fields, statement,
     };
 }
 

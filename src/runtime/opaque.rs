@@ -60,7 +60,10 @@ pub fn fixed_ok<I: Iterator, E>(item: Maker<I::Item>) -> Result<Iter<I>, E> {
 #[inline]
 pub fn fixed_some<I: Iterator>(_: Maker<I::Item>) -> Option<Iter<I>> {
     let mut builder = begin();
-    let is_some = builder.choose("None«::<std::iter::Empty<_>>»", "Some(«std::iter::»empty())");
+    let is_some = builder.choose(
+        "None«::<std::iter::Empty<_>>»",
+        "Some(«std::iter::»empty())",
+    );
     finish(&builder, true);
     is_some.then_some(Iter::Fixed(None))
 }

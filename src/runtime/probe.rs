@@ -3,9 +3,8 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-use super::board::{board, find_board};
-use super::builder::{Builder, Maker};
-use super::pick::Make;
+use super::board::{board, find_board, give_up};
+use super::builder::{Builder, Make, Maker};
 use super::protocol::*;
 use super::values::Values;
 
@@ -45,12 +44,19 @@ pub fn enter(slot: u32, is_quiet: &Flag, boards: &str) -> bool {
     let board = find_board(boards).unwrap_or_default();
     let active = board.get(ACTIVE).map_or(0, |count| count.load(Relaxed));
     if active == COUNT_ALL {
-        if board.get(COUNTERS + slot as usize).is_none_or(|counter| count(counter) >= MOST_COUNTED) {
+        if board
+            .get(COUNTERS + slot as usize)
+            .is_none_or(|counter| count(counter) >= MOST_COUNTED)
+        {
             is_quiet.set();
         }
         return false;
     }
-    let mut switches = board.get(SWITCHES..COUNTERS).unwrap_or_default().chunks_exact(2).take(active as usize);
+    let mut switches = board
+        .get(SWITCHES..COUNTERS)
+        .unwrap_or_default()
+        .chunks_exact(2)
+        .take(active as usize);
     let Some([_, hits]) = switches.find(|switch| switch[0].load(Relaxed) == slot) else {
         if let Some(entered) = board.get(COUNTERS + slot as usize / 32) {
             entered.fetch_or(1 << (slot % 32), Relaxed);
@@ -115,7 +121,10 @@ pub fn begin() -> Builder {
     if is_first && board[ENDS_AT_PANICS].load(Relaxed) == 1 && !std::thread::panicking() {
         end_at_panics();
     }
-    Builder::new(board[CHOICE].load(Relaxed) == 1, is_first.then(|| &board[TEXT..SWITCHES]))
+    Builder::new(
+        board[CHOICE].load(Relaxed) == 1,
+        is_first.then(|| &board[TEXT..SWITCHES]),
+    )
 }
 
 /// A thread that panics again and again is a property test shrinking its failure.
@@ -125,7 +134,10 @@ fn end_at_panics() {
     std::panic::set_hook(Box::new(move |panic| {
         if PANICS.replace(PANICS.get() + 1) == 2 {
             // Past the harness's capture, which would be lost.
-            let _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("\nthe property {panic}\n"));
+            let _ = std::io::Write::write_fmt(
+                &mut std::io::stderr(),
+                format_args!("\nthe property {panic}\n"),
+            );
             std::process::exit(101);
         }
         usual(panic);
@@ -134,7 +146,10 @@ fn end_at_panics() {
 
 pub fn finish(builder: &Builder, built: bool) {
     let reentered = THIS_THREAD.replace(Building::No) == Building::Reentered;
-    let Some(board) = board().filter(|_| built && !reentered && builder.gave_what_was_asked()) else { give_up() };
+    let Some(board) = board().filter(|_| built && !reentered && builder.gave_what_was_asked())
+    else {
+        give_up()
+    };
     if let Some(length) = builder.described() {
         board[TEXT_LENGTH].store(length as u32, Relaxed);
         board[MAY_VARY].store(u32::from(builder.may_vary()), Relaxed);
@@ -145,11 +160,4 @@ pub fn finish(builder: &Builder, built: bool) {
 /// Looks first, since a hot function is replaced millions of times, and even an exchange that fails takes a lock.
 fn move_on(state: &AtomicU32, from: u32, to: u32) -> bool {
     state.load(Relaxed) == from && state.compare_exchange(from, to, Relaxed, Relaxed).is_ok()
-}
-
-pub(super) fn give_up() -> ! {
-    if let Some(board) = board() {
-        board[STATE].store(NO_VALUE, Relaxed);
-    }
-    std::process::exit(1)
 }

@@ -23,7 +23,7 @@ pub const MOST_HITS: usize = 6;
 /// 1 if the process is to end once a thread has panicked a few times.
 pub const ENDS_AT_PANICS: usize = 7;
 /// The description, as UTF-8. `«…»` holds what only the compiler needs to see, `⟨…⟩` what only a
-/// reader does, and `‹ID:…›` a value of the workspace type with that id. `†` marks what the first release could not build.
+/// reader does, and `‹ID:…›` a value of the workspace type with that id.
 pub const TEXT: usize = 8;
 /// For each slot that is switched on: its number, and how often it was reached.
 pub const SWITCHES: usize = COUNTERS - 2 * MOST_SWITCHES;

@@ -20,8 +20,8 @@ use std::sync::{Arc, atomic};
 use std::task::Poll;
 use std::time::{Duration, SystemTime};
 
-use super::builder::{Builder, Made, Maker};
-use super::pick::{Make, collection, exclusive, nothing, ok, pointer, polled, shared, some};
+use super::builder::{Builder, Made, Make, Maker};
+use super::makers::{collection, exclusive, nothing, ok, pointer, polled, shared, some};
 
 /// A type with one or two fixed values.
 pub trait Values: Sized {
@@ -99,9 +99,16 @@ plain! {
         => "«std::io::»SeekFrom::Start(0)" Self::Start(0), "«std::io::»SeekFrom::Start(1)" Self::Start(1);
 }
 
-const COLLECTED: [&str; 3] =
-    ["«std::iter::FromIterator::from_iter(»[]«)»", "«std::iter::FromIterator::from_iter(»[", "]«)»"];
-const BOXED_ITERATOR: [&str; 3] = ["«Box::new(std::iter::»empty()«)»", "«Box::new(std::iter::»once(", ")«)»"];
+const COLLECTED: [&str; 3] = [
+    "«std::iter::FromIterator::from_iter(»[]«)»",
+    "«std::iter::FromIterator::from_iter(»[",
+    "]«)»",
+];
+const BOXED_ITERATOR: [&str; 3] = [
+    "«Box::new(std::iter::»empty()«)»",
+    "«Box::new(std::iter::»once(",
+    ")«)»",
+];
 
 #[inline]
 fn collected<T: Values, C: FromIterator<T>>(builder: &mut Builder) -> Made<C> {
@@ -131,7 +138,10 @@ fn array<T: Values, const N: usize>(builder: &mut Builder) -> Made<[T; N]> {
         builder.say("«unreachable!()»");
     }
     builder.say("⟨; _]⟩«)»");
-    elements.iter().all(Option::is_some).then(|| elements.map(Option::unwrap))
+    elements
+        .iter()
+        .all(Option::is_some)
+        .then(|| elements.map(Option::unwrap))
 }
 
 values! { b;
@@ -197,18 +207,18 @@ values! { b;
     [] std::fs::Metadata => b.part("", of::<File>(), ".metadata()«.unwrap()»")?.metadata().ok();
     [] std::fs::FileType => Some(b.part("", of::<std::fs::Metadata>(), ".file_type()")?.file_type());
     [] std::fs::Permissions => Some(b.part("", of::<std::fs::Metadata>(), ".permissions()")?.permissions());
-    [] std::process::Stdio => Builder::done(Self::null(), b, "†«std::process::»Stdio::null()");
-    [] std::process::Command => Builder::done(Self::new(""), b, "†«std::process::»Command::new(\"\")");
-    [] std::io::Stdout => Builder::done(std::io::stdout(), b, "†«std::»io::stdout()");
-    [] std::io::Stderr => Builder::done(std::io::stderr(), b, "†«std::»io::stderr()");
-    [] std::time::Instant => Builder::done(Self::now(), b, "†«std::time::»Instant::now()");
-    [] std::num::ParseIntError => Builder::done("".parse::<u8>().err()?, b, "†\"\".parse::<u8>().unwrap_err()");
-    [] std::num::FpCategory => Some(if b.choose("†«std::num::»FpCategory::Zero", "«std::num::»FpCategory::Nan") { Self::Nan } else { Self::Zero });
-    [] std::fmt::Arguments<'_> => Builder::done(format_args!(""), b, "†format_args!(\"\")");
-    [T: Values + Read] std::io::BufReader<T> => Some(Self::new(b.part("†«std::io::»BufReader::new(", of(), ")")?));
-    [T: Values + Write] std::io::BufWriter<T> => Some(Self::new(b.part("†«std::io::»BufWriter::new(", of(), ")")?));
-    [T] std::sync::mpsc::Sender<T> => Builder::done(std::sync::mpsc::channel().0, b, "†«std::sync::mpsc::»channel().0");
-    [T] std::sync::mpsc::Receiver<T> => Builder::done(std::sync::mpsc::channel().1, b, "†«std::sync::mpsc::»channel().1");
+    [] std::process::Stdio => Builder::done(Self::null(), b, "«std::process::»Stdio::null()");
+    [] std::process::Command => Builder::done(Self::new(""), b, "«std::process::»Command::new(\"\")");
+    [] std::io::Stdout => Builder::done(std::io::stdout(), b, "«std::»io::stdout()");
+    [] std::io::Stderr => Builder::done(std::io::stderr(), b, "«std::»io::stderr()");
+    [] std::time::Instant => Builder::done(Self::now(), b, "«std::time::»Instant::now()");
+    [] std::num::ParseIntError => Builder::done("".parse::<u8>().err()?, b, "\"\".parse::<u8>().unwrap_err()");
+    [] std::num::FpCategory => Some(if b.choose("«std::num::»FpCategory::Zero", "«std::num::»FpCategory::Nan") { Self::Nan } else { Self::Zero });
+    [] std::fmt::Arguments<'_> => Builder::done(format_args!(""), b, "format_args!(\"\")");
+    [T: Values + Read] std::io::BufReader<T> => Some(Self::new(b.part("«std::io::»BufReader::new(", of(), ")")?));
+    [T: Values + Write] std::io::BufWriter<T> => Some(Self::new(b.part("«std::io::»BufWriter::new(", of(), ")")?));
+    [T] std::sync::mpsc::Sender<T> => Builder::done(std::sync::mpsc::channel().0, b, "«std::sync::mpsc::»channel().0");
+    [T] std::sync::mpsc::Receiver<T> => Builder::done(std::sync::mpsc::channel().1, b, "«std::sync::mpsc::»channel().1");
     [] Box<dyn Read + '_> => Some(Box::new(reader(b)));
     [] Box<dyn Read + Send + '_> => Some(Box::new(reader(b)));
     [] Box<dyn BufRead + '_> => Some(Box::new(reader(b)));
@@ -225,23 +235,35 @@ values!(b; [] std::os::fd::OwnedFd => Some(b.part("", of::<File>(), "«.into()»
 values!(b; [] std::os::windows::io::OwnedHandle => Some(b.part("", of::<File>(), "«.into()»")?.into()););
 
 const NULL_DEVICE_CODE: [&str; 2] = [
-    r#"†«std::fs::»File::«options().read(true).write(true).»open("/dev/null")«.unwrap()»"#,
-    r#"†«std::fs::»File::«options().read(true).write(true).»open("NUL")«.unwrap()»"#,
+    r#"«std::fs::»File::«options().read(true).write(true).»open("/dev/null")«.unwrap()»"#,
+    r#"«std::fs::»File::«options().read(true).write(true).»open("NUL")«.unwrap()»"#,
 ];
 
 fn null_device(builder: &mut Builder) -> Option<File> {
     builder.holds_handle = true;
-    File::options().read(true).write(true).open(if cfg!(windows) { "NUL" } else { "/dev/null" }).ok()
+    File::options()
+        .read(true)
+        .write(true)
+        .open(if cfg!(windows) { "NUL" } else { "/dev/null" })
+        .ok()
 }
 
 #[inline]
 fn reader(builder: &mut Builder) -> &'static [u8] {
-    if builder.choose(r#"«Box::new(&»b""«[..])»"#, r#"«Box::new(&»b"A"«[..])»"#) { b"A" } else { b"" }
+    if builder.choose(r#"«Box::new(&»b""«[..])»"#, r#"«Box::new(&»b"A"«[..])»"#) {
+        b"A"
+    } else {
+        b""
+    }
 }
 
 #[inline]
 fn ready<T: Values>(builder: &mut Builder) -> Made<std::future::Ready<T>> {
-    Some(std::future::ready(builder.part("«Box::pin(std::future::»ready(", of(), ")«)»")?))
+    Some(std::future::ready(builder.part(
+        "«Box::pin(std::future::»ready(",
+        of(),
+        ")«)»",
+    )?))
 }
 
 /// Boxed iterators: of no item or one, and of none where the item has no value.
@@ -252,7 +274,7 @@ macro_rules! boxed_iterators {
                 => Some(Box::new(b.element(BOXED_ITERATOR, of::<T>()).into_iter()));
         }
 
-        impl<'a, T: 'a> super::pick::WrapsDefault for Box<dyn $kind<Item = T> $(+ $marker)* + 'a> {
+        impl<'a, T: 'a> super::makers::WrapsDefault for Box<dyn $kind<Item = T> $(+ $marker)* + 'a> {
             #[inline]
             fn value(builder: &mut Builder) -> Made<Self> {
                 Builder::done(Box::new(std::iter::empty()), builder, BOXED_ITERATOR[0])

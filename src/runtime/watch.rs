@@ -7,10 +7,9 @@ use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write as _;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use super::pick::Slot;
-use super::program::INNER_VARIABLE;
 use super::protocol::*;
 
 /// Of each kind: the subject's own, and those that a test makes.
@@ -48,8 +47,17 @@ pub(super) fn orders() -> Option<&'static Orders> {
         let orders = std::env::var(WATCH_VARIABLE).ok()?;
         let mut words = orders.splitn(3, ' ');
         let (subject, task) = (words.next()?.parse().ok()?, words.next()?.to_owned());
-        let log = File::options().create(true).append(true).open(words.next()?).ok()?;
-        Some(Orders { subject, task, log, is_in_program: std::env::var_os(INNER_VARIABLE).is_some() })
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(words.next()?)
+            .ok()?;
+        Some(Orders {
+            subject,
+            task,
+            log,
+            is_in_program: std::env::var_os(INNER_VARIABLE).is_some(),
+        })
     };
     // The allocator can hold a frame too.
     if IS_OURS.replace(true) {
@@ -65,8 +73,9 @@ impl Orders {
         let was_ours = IS_OURS.replace(true);
         let thread = std::thread::current();
         let (name, statement) = (thread.name().unwrap_or_default(), STATEMENT.get());
-        let _ =
-            (&self.log).write_all(format!("{slot}{FIELD}{marks}{FIELD}{statement}{FIELD}{name}{notes}\n").as_bytes());
+        let _ = (&self.log).write_all(
+            format!("{slot}{FIELD}{marks}{FIELD}{statement}{FIELD}{name}{notes}\n").as_bytes(),
+        );
         IS_OURS.set(was_ours);
     }
 }
@@ -99,12 +108,20 @@ pub fn show_fields(
 ) -> std::fmt::Result {
     let (was_partial, depth) = (IS_PARTIAL.get(), NESTING.replace(NESTING.get() + 1));
     // A hand-written `Debug` may be there to break a cycle.
-    let fields = if depth < DEEPEST { fields() } else { Vec::new() };
+    let fields = if depth < DEEPEST {
+        fields()
+    } else {
+        Vec::new()
+    };
     NESTING.set(depth);
-    IS_PARTIAL.set(was_partial || depth >= DEEPEST || fields.iter().any(|(_, text)| text.0 != WHOLE));
+    IS_PARTIAL
+        .set(was_partial || depth >= DEEPEST || fields.iter().any(|(_, text)| text.0 != WHOLE));
     let mut shown = formatter.debug_struct(name);
     for (name, text) in &fields {
-        shown.field(name, &format_args!("{}", if text.0 == UNSEEN { "_" } else { &text.1 }));
+        shown.field(
+            name,
+            &format_args!("{}", if text.0 == UNSEEN { "_" } else { &text.1 }),
+        );
     }
     shown.finish()
 }
@@ -121,17 +138,29 @@ pub struct Frame {
 
 pub fn frame(slot: u32, effects: u8) -> Frame {
     let orders = orders();
-    if effects > 0 && super::battery::is_running() {
+    if effects > 0 && is_battery_running() {
         std::process::exit(1);
     }
     let orders = orders.filter(|orders| orders.task == WATCH);
-    let is_subject = orders.is_some_and(|orders| orders.subject == slot && !IS_IN_SUBJECT.replace(true));
+    let is_subject =
+        orders.is_some_and(|orders| orders.subject == slot && !IS_IN_SUBJECT.replace(true));
     if is_subject {
         CALLS[0].fetch_add(1, Relaxed);
     }
     DEPTH.set(DEPTH.get() + 1);
-    let outer_effects = if orders.is_some() { EFFECTS.replace(effects) } else { 0 };
-    Frame { orders, slot, is_subject, outer_effects, notes: RefCell::default(), is_complete: Cell::new(false) }
+    let outer_effects = if orders.is_some() {
+        EFFECTS.replace(effects)
+    } else {
+        0
+    };
+    Frame {
+        orders,
+        slot,
+        is_subject,
+        outer_effects,
+        notes: RefCell::default(),
+        is_complete: Cell::new(false),
+    }
 }
 
 impl Frame {
@@ -146,12 +175,15 @@ impl Frame {
     }
 
     fn is_outermost(&self) -> bool {
-        self.orders.is_some_and(|orders| !orders.is_in_program) && DEPTH.get() == 1 && CALLS[0].load(Relaxed) > 0
+        self.orders.is_some_and(|orders| !orders.is_in_program)
+            && DEPTH.get() == 1
+            && CALLS[0].load(Relaxed) > 0
     }
 
     /// Whether what the call gives back is wanted. The caller then notes all of it.
     pub fn is_watched(&self) -> bool {
-        self.is_complete.set(self.is_subject() || self.is_outermost() && CALLS[1].load(Relaxed) < MOST_CALLS);
+        self.is_complete
+            .set(self.is_subject() || self.is_outermost() && CALLS[1].load(Relaxed) < MOST_CALLS);
         self.is_complete.get()
     }
 
@@ -167,9 +199,17 @@ impl Drop for Frame {
             // The first call past each limit is written too, and is not complete.
             let is_subject = self.is_subject && CALLS[0].load(Relaxed) <= MOST_CALLS + 1;
             if is_subject || is_outermost {
-                let marks = [(is_subject, SUBJECT), (is_outermost, OUTERMOST), (self.is_complete.get(), COMPLETE)];
+                let marks = [
+                    (is_subject, SUBJECT),
+                    (is_outermost, OUTERMOST),
+                    (self.is_complete.get(), COMPLETE),
+                ];
                 let marks: String = marks.iter().filter(|it| it.0).map(|it| it.1).collect();
-                orders.write(self.slot, &format!("{marks}{}", EFFECTS.get()), &self.notes.borrow());
+                orders.write(
+                    self.slot,
+                    &format!("{marks}{}", EFFECTS.get()),
+                    &self.notes.borrow(),
+                );
             }
             EFFECTS.set(EFFECTS.get().max(self.outer_effects));
             IS_IN_SUBJECT.set(IS_IN_SUBJECT.get() && !self.is_subject);
@@ -191,7 +231,9 @@ pub struct Text(char, String);
 
 impl Text {
     fn shortened(mut self) -> Text {
-        let Some((end, _)) = self.1.char_indices().nth(LONGEST_KEPT) else { return self };
+        let Some((end, _)) = self.1.char_indices().nth(LONGEST_KEPT) else {
+            return self;
+        };
         // Sorted, since a hash map's order differs from run to run.
         let (mut hasher, mut rest) = (DefaultHasher::new(), self.1.split_off(end).into_bytes());
         rest.sort_unstable();
@@ -206,8 +248,13 @@ impl Text {
 
 impl std::fmt::Write for Text {
     fn write_str(&mut self, words: &str) -> std::fmt::Result {
-        self.1.extend(words.chars().map(|c| if c.is_control() { ' ' } else { c }));
-        if self.1.len() > LONGEST_SHOWN { Err(std::fmt::Error) } else { Ok(()) }
+        self.1
+            .extend(words.chars().map(|c| if c.is_control() { ' ' } else { c }));
+        if self.1.len() > LONGEST_SHOWN {
+            Err(std::fmt::Error)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -231,7 +278,9 @@ pub fn hidden<T>(_: &T) -> Text {
     const PLAIN: &str = "alloc core std string String option Option vec Vec borrow Cow path Path PathBuf ffi os_str OsStr \
         OsString ops range Range str bool char f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize";
     let mut words = std::any::type_name::<T>().split(|c: char| !c.is_alphanumeric() && c != '_');
-    let is_plain = words.all(|word| !word.starts_with(char::is_alphabetic) || PLAIN.split(' ').any(|it| it == word));
+    let is_plain = words.all(|word| {
+        !word.starts_with(char::is_alphabetic) || PLAIN.split(' ').any(|it| it == word)
+    });
     Text(if is_plain { WHOLE } else { UNSEEN }, String::new())
 }
 
@@ -317,3 +366,12 @@ impl Unseen {
         Text(UNSEEN, String::new())
     }
 }
+
+pub(super) static IS_BATTERY_RUNNING: AtomicBool = AtomicBool::new(false);
+
+fn is_battery_running() -> bool {
+    IS_BATTERY_RUNNING.load(Relaxed)
+}
+
+/// Set for the inner program.
+pub const INNER_VARIABLE: &str = "CARGO_DISCOVER_INNER";

@@ -9,25 +9,48 @@ pub fn check(name: &str) {
 }
 
 fn check_in(project: &Project, env: &[(&str, &str)]) {
-    let case: toml::Table =
-        std::fs::read_to_string(project.root.join("case.toml")).unwrap_or_default().parse().unwrap();
-    let folder = project.root.join(case.get("dir").map_or(".", |dir| dir.as_str().unwrap()));
-    let arguments =
-        case.get("args").into_iter().flat_map(|args| args.as_array().unwrap()).map(|arg| arg.as_str().unwrap());
+    let case: toml::Table = std::fs::read_to_string(project.root.join("case.toml"))
+        .unwrap_or_default()
+        .parse()
+        .unwrap();
+    let folder = project
+        .root
+        .join(case.get("dir").map_or(".", |dir| dir.as_str().unwrap()));
+    let arguments = case
+        .get("args")
+        .into_iter()
+        .flat_map(|args| args.as_array().unwrap())
+        .map(|arg| arg.as_str().unwrap());
     let before = files(&project.root);
     let report = crate::support::Run::of(
-        project.tool("--format json").args(arguments).envs(env.iter().copied()).current_dir(&folder),
+        project
+            .tool("--format json")
+            .args(arguments)
+            .envs(env.iter().copied())
+            .current_dir(&folder),
     )
     .exits(0)
     .json();
-    assert!(before == files(&project.root), "the run changed the project");
+    assert!(
+        before == files(&project.root),
+        "the run changed the project"
+    );
 
     let mut marks = 0;
-    for (path, content) in files(&folder).iter().filter(|(path, _)| path.extension().is_some_and(|end| end == "rs")) {
+    for (path, content) in files(&folder)
+        .iter()
+        .filter(|(path, _)| path.extension().is_some_and(|end| end == "rs"))
+    {
         for (line, text) in (1..).zip(String::from_utf8_lossy(content).lines()) {
-            let is_here = |f: &&Value| f["file"] == path.to_str().unwrap().replace('\\', "/") && f["line"] == line;
+            let is_here = |f: &&Value| {
+                f["file"] == path.to_str().unwrap().replace('\\', "/") && f["line"] == line
+            };
             let function = report["functions"].as_array().unwrap().iter().find(is_here);
-            for mark in text.split_once("//~").map_or("", |(_, marks)| marks).split_whitespace() {
+            for mark in text
+                .split_once("//~")
+                .map_or("", |(_, marks)| marks)
+                .split_whitespace()
+            {
                 let (test_type, allowed) = mark.split_once('=').unwrap();
                 assert!(
                     satisfies(function, test_type, allowed),
@@ -43,10 +66,17 @@ fn check_in(project: &Project, env: &[(&str, &str)]) {
 
 fn satisfies(function: Option<&Value>, test_type: &str, allowed: &str) -> bool {
     // Code that was not compiled is left out.
-    let Some(function) = function else { return allowed == "absent" };
-    let verdict = function["verdicts"][test_type].as_str().unwrap_or("not-covered");
-    let is_skipped = verdict == "skipped" || verdict == "not-covered" && !function["skip_reason"].is_null();
-    allowed.split('|').any(|each| each == verdict || each == "skipped" && is_skipped)
+    let Some(function) = function else {
+        return allowed == "absent";
+    };
+    let verdict = function["verdicts"][test_type]
+        .as_str()
+        .unwrap_or("not-covered");
+    let is_skipped =
+        verdict == "skipped" || verdict == "not-covered" && !function["skip_reason"].is_null();
+    allowed
+        .split('|')
+        .any(|each| each == verdict || each == "skipped" && is_skipped)
 }
 
 macro_rules! cases {
@@ -73,10 +103,18 @@ cases! { c_links_staticlib own_workspace_wrapper }
 #[ignore = "needs sccache"]
 fn sccache_wrapper() {
     let project = Project::sample("sccache-wrapper");
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let port = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
+        .to_string();
     let cache = project.scratch.path().join("cache");
-    let env =
-        [("SCCACHE_DIR", cache.to_str().unwrap()), ("SCCACHE_SERVER_PORT", &port), ("SCCACHE_IDLE_TIMEOUT", "60")];
+    let env = [
+        ("SCCACHE_DIR", cache.to_str().unwrap()),
+        ("SCCACHE_SERVER_PORT", &port),
+        ("SCCACHE_IDLE_TIMEOUT", "60"),
+    ];
     // The second time, the cache has an answer for everything.
     for _ in 0..2 {
         check_in(&project, &env);

@@ -59,7 +59,12 @@ mod tests {
 "#;
 
 fn change<'a>(report: &'a Value, name: &str, replacement: &str) -> &'a Value {
-    function(report, name)["changes"].as_array().unwrap().iter().find(|it| it["replacement"] == replacement).unwrap()
+    function(report, name)["changes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["replacement"] == replacement)
+        .unwrap()
 }
 
 #[test]
@@ -71,22 +76,45 @@ fn each_cause_is_told_apart_and_the_patches_mend_what_they_are_for() {
         .prints("leaves `self.sales` as `6`, but as `0`")
         .prints("assert_eq!(till.sales, 6);");
     let report = project.report("--lib --explain");
-    let causes =
-        ["Till::ring", "surcharge", "squeeze", "report"].map(|name| &function(&report, name)["explanation"]["cause"]);
-    assert_eq!(causes, ["not-asserted", "effect-lost", "no-effect", "unknown"]);
+    let causes = ["Till::ring", "surcharge", "squeeze", "report"]
+        .map(|name| &function(&report, name)["explanation"]["cause"]);
+    assert_eq!(
+        causes,
+        ["not-asserted", "effect-lost", "no-effect", "unknown"]
+    );
     project
         .discover("show surcharge")
         .exits(0)
         .prints("what the test gets from `postage` is the same")
         .prints("src/lib.rs:49");
-    project.discover("explain report --diff").exits(1).says("no patch could be proved");
-    project.discover("explain least").exits(0).prints("is checked, so there is nothing to explain");
+    project
+        .discover("explain report --diff")
+        .exits(1)
+        .says("no patch could be proved");
+    project
+        .discover("explain least")
+        .exits(0)
+        .prints("is checked, so there is nothing to explain");
 
-    let diff = project.discover("explain --diff").exits(0).says("records today's behaviour").out;
-    assert!(diff.lines().all(|line| !line.starts_with('-') || line.starts_with("---")), "{diff}");
+    let diff = project
+        .discover("explain --diff")
+        .exits(0)
+        .says("records today's behaviour")
+        .out;
+    assert!(
+        diff.lines()
+            .all(|line| !line.starts_with('-') || line.starts_with("---")),
+        "{diff}"
+    );
     project.write("../mend.patch", diff);
     Run::of(project.command("git").args(["apply", "../mend.patch"])).exits(0);
-    assert!(!project.discover("show surcharge").exits(0).out.contains("effect-lost"));
+    assert!(
+        !project
+            .discover("show surcharge")
+            .exits(0)
+            .out
+            .contains("effect-lost")
+    );
     let mended = verdicts(&project.report("--lib"), "all");
     assert_eq!(mended.matches("=unchecked").count(), 1, "{mended}");
 }
@@ -116,10 +144,21 @@ fn what_a_test_gets_from_a_program_is_its_output_unless_it_does_more() {
         #[test] fn prints() { run("print") } #[test] fn saves() { run("save") }
         #[test] fn removes() { run("remove") } #[test] fn logs() { run("log") }"#);
     let report = project.report("--tests --explain");
-    let causes =
-        ["greeting", "width", "saved", "doomed", "logged"].map(|name| &function(&report, name)["explanation"]["cause"]);
-    assert_eq!(causes, ["not-asserted", "effect-lost", "unknown", "unknown", "unknown"]);
-    project.discover("show greeting").prints(r#"the program gives `"hi hi \n"` as its standard error"#);
+    let causes = ["greeting", "width", "saved", "doomed", "logged"]
+        .map(|name| &function(&report, name)["explanation"]["cause"]);
+    assert_eq!(
+        causes,
+        [
+            "not-asserted",
+            "effect-lost",
+            "unknown",
+            "unknown",
+            "unknown"
+        ]
+    );
+    project
+        .discover("show greeting")
+        .prints(r#"the program gives `"hi hi \n"` as its standard error"#);
 }
 
 #[test]
@@ -137,7 +176,11 @@ fn a_struct_without_debug_is_watched_by_its_fields_and_a_size_hint_is_lost_in_co
         }
         #[test] fn t() { let mut reader = Reader { at: 0 }; reader.skip_blanks(\"a\"); assert_eq!(Vec::from_iter(reader), [1, 2, 3]); }");
     let report = project.report("--lib --explain");
-    let names = ["Reader::skip_blanks", "<Reader as Iterator>::size_hint", "feed"];
+    let names = [
+        "Reader::skip_blanks",
+        "<Reader as Iterator>::size_hint",
+        "feed",
+    ];
     assert_eq!(
         names.map(|name| &function(&report, name)["explanation"]["cause"]),
         ["no-effect", "effect-lost", "unknown"]
@@ -152,13 +195,40 @@ fn survivors_get_an_input_and_the_users_command_shows_their_damage() {
         r#"fn main() { println!("{:?}", std::time::Instant::now()); (69..72).for_each(|n| println!("{}", demo::is_heavy(n))); }"#,
     );
     let line = "--lib --operators comparisons --explain --format json --damage";
-    let report = project.discover(&format!("{line} 'cargo run -q'")).exits(0).says("25% of the lines").json();
-    let (equivalent, real) = (change(&report, "least", ">="), change(&report, "is_heavy", ">="));
-    assert_eq!([&equivalent["battery"]["result"], &equivalent["damage"]["effect"]], ["no-difference", "none"]);
-    assert_eq!([&real["battery"]["result"], &real["damage"]["effect"]], ["distinguished", "differs"]);
-    assert!(real["battery"]["text"].as_str().unwrap().starts_with("`is_heavy(70)` gives `false`"));
-    assert!(report["deep"]["all"]["score_without_no_difference"].as_f64() > report["deep"]["all"]["score"].as_f64());
-    project.discover("--lib --damage 'echo fine'").exits(1).says("runs none of our build's code");
+    let report = project
+        .discover(&format!("{line} 'cargo run -q'"))
+        .exits(0)
+        .says("25% of the lines")
+        .json();
+    let (equivalent, real) = (
+        change(&report, "least", ">="),
+        change(&report, "is_heavy", ">="),
+    );
+    assert_eq!(
+        [
+            &equivalent["battery"]["result"],
+            &equivalent["damage"]["effect"]
+        ],
+        ["no-difference", "none"]
+    );
+    assert_eq!(
+        [&real["battery"]["result"], &real["damage"]["effect"]],
+        ["distinguished", "differs"]
+    );
+    assert!(
+        real["battery"]["text"]
+            .as_str()
+            .unwrap()
+            .starts_with("`is_heavy(70)` gives `false`")
+    );
+    assert!(
+        report["deep"]["all"]["score_without_no_difference"].as_f64()
+            > report["deep"]["all"]["score"].as_f64()
+    );
+    project
+        .discover("--lib --damage 'echo fine'")
+        .exits(1)
+        .says("runs none of our build's code");
 }
 
 #[test]
@@ -194,11 +264,22 @@ pub fn unused(n: u8) -> u8 { n + 5 }
         .out
         .lines()
         .take(4)
-        .map(|line| line.split("  ").filter(|it| !it.is_empty()).nth(2).unwrap().trim())
+        .map(|line| {
+            line.split("  ")
+                .filter(|it| !it.is_empty())
+                .nth(2)
+                .unwrap()
+                .trim()
+        })
         .collect();
     assert_eq!(names, ["open", "inner", "is_small", "<Key as Hash>::hash"]);
-    run.prints("only ever asserted to be true").prints("(a hash)");
+    run.prints("only ever asserted to be true")
+        .prints("(a hash)");
     project.discover("report --not-covered").prints("unused");
-    project.discover("show outer").prints("through an assertion at src/lib.rs:6");
-    project.discover("show open").prints("tests::hashes (src/lib.rs:15)");
+    project
+        .discover("show outer")
+        .prints("through an assertion at src/lib.rs:6");
+    project
+        .discover("show open")
+        .prints("tests::hashes (src/lib.rs:15)");
 }

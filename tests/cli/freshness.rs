@@ -7,21 +7,53 @@ use crate::support::{Project, Run, verdicts};
 
 /// Each edit switches a file between two texts.
 const EDITS: [(&str, &str, &str); 16] = [
-    ("ledger/src/lib.rs", "#[test] fn powers", "// Words.\n\n#[test]  fn powers"),
+    (
+        "ledger/src/lib.rs",
+        "#[test] fn powers",
+        "// Words.\n\n#[test]  fn powers",
+    ),
     ("app/src/lib.rs", "fallback(n) }", "fallback(n); 7 }"),
     ("app/src/lib.rs", "n - n + 7", "n - n + 8"),
-    ("Cargo.toml", "# no exclusion", "metadata.discover.exclude-files = \"audit.rs\""),
-    ("Cargo.toml", "# no pattern", "metadata.discover.exclude-functions = \"cents\""),
+    (
+        "Cargo.toml",
+        "# no exclusion",
+        "metadata.discover.exclude-files = \"audit.rs\"",
+    ),
+    (
+        "Cargo.toml",
+        "# no pattern",
+        "metadata.discover.exclude-functions = \"cents\"",
+    ),
     ("ledger/Cargo.toml", "default = [\"table\"]", "default = []"),
-    ("ledger/src/lib.rs", "euros * RATE", "RATE * euros + euros - euros"),
+    (
+        "ledger/src/lib.rs",
+        "euros * RATE",
+        "RATE * euros + euros - euros",
+    ),
     ("ledger/src/lib.rs", "RATE: u32 = 100", "RATE: u32 = 0"),
-    ("ledger/src/lib.rs", "pub fn cents", "// discover: skip\npub  fn cents"),
+    (
+        "ledger/src/lib.rs",
+        "pub fn cents",
+        "// discover: skip\npub  fn cents",
+    ),
     ("ledger/src/lib.rs", "$crate::square($n)", "$n + 0"),
     ("ledger/src/buffer.rs", "sized!(4)", "16"),
-    ("ledger/src/audit.rs", "pub fn record", "pub fn spare(n: u8) -> u8 { n + 1 }\npub  fn record"),
-    ("app/src/lib.rs", "ledger::cents(euros) + 5", "{ ledger::cents(euros); euros * ledger::RATE + 5 }"),
+    (
+        "ledger/src/audit.rs",
+        "pub fn record",
+        "pub fn spare(n: u8) -> u8 { n + 1 }\npub  fn record",
+    ),
+    (
+        "app/src/lib.rs",
+        "ledger::cents(euros) + 5",
+        "{ ledger::cents(euros); euros * ledger::RATE + 5 }",
+    ),
     ("app/tests/it.rs", "assert_eq!(log, [1]);", "let _ = log;"),
-    ("app/tests/it.rs", "// no call", "assert_eq!(ledger::square(3), 9);"),
+    (
+        "app/tests/it.rs",
+        "// no call",
+        "assert_eq!(ledger::square(3), 9);",
+    ),
     ("app/tests/mode", "strict", "gentle"),
 ];
 
@@ -47,7 +79,10 @@ fn workspace() -> Project {
         "Cargo.toml",
         "[workspace]\nmembers = [\"app\", \"ledger\"]\nresolver = \"2\"\n# no exclusion\n# no pattern\n",
     );
-    project.write("ledger/Cargo.toml", package("ledger") + "[features]\ndefault = [\"table\"]\ntable = []\n");
+    project.write(
+        "ledger/Cargo.toml",
+        package("ledger") + "[features]\ndefault = [\"table\"]\ntable = []\n",
+    );
     project.write(
         "app/Cargo.toml",
         package("app")
@@ -66,7 +101,10 @@ pub const fn cube(n: u32) -> u32 { n * n * n }
 #[test] fn powers() { square(2); assert_eq!(cube(2), 8); }",
     );
     project.write("ledger/src/buffer.rs", "pub const SIZE: u32 = sized!(4);");
-    project.write("ledger/src/audit.rs", "pub fn record(log: &mut Vec<u32>, amount: u32) { log.push(amount / 2); }");
+    project.write(
+        "ledger/src/audit.rs",
+        "pub fn record(log: &mut Vec<u32>, amount: u32) { log.push(amount / 2); }",
+    );
     project.write(
         "app/src/lib.rs",
         "pub fn charge(euros: u32) -> u32 { ledger::cents(euros) + 5 }
@@ -107,7 +145,13 @@ fn outcome(run: Run) -> (Option<i32>, Value) {
 }
 
 fn new_gaps(report: &Value) -> Value {
-    report["functions"].as_array().into_iter().flatten().filter(|it| it["is_new_gap"] == true).cloned().collect()
+    report["functions"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|it| it["is_new_gap"] == true)
+        .cloned()
+        .collect()
 }
 
 /// `FRESHNESS_STEPS` asks for a longer walk.
@@ -120,27 +164,39 @@ fn after_any_edits_and_runs_the_report_is_that_of_a_clean_target_folder() {
         // A gate on a change presumes that the gate held before it.
         let flags = random.choice(FLAGS).unwrap();
         if flags.starts_with("--since") || random.u8(..4) == 0 {
-            project.write(".gitignore", "target").discover("--tests").exits(0);
+            project
+                .write(".gitignore", "target")
+                .discover("--tests")
+                .exits(0);
             project.discover("accept").exits(0);
             commit(&project);
             story.push("accepted and committed".to_owned());
         }
         for _ in 0..random.usize(..4) {
             let (file, one, other) = random.choice(EDITS).unwrap();
-            let (from, to) = if project.read(file).contains(one) { (one, other) } else { (other, one) };
+            let (from, to) = if project.read(file).contains(one) {
+                (one, other)
+            } else {
+                (other, one)
+            };
             project.edit(file, from, to);
             story.push(format!("{file}: {to}"));
         }
         if random.u8(..6) == 0 {
             let text = project.read("app/src/lib.rs");
-            project.append("app/src/lib.rs", "fn broken() { nonsense }").discover("--tests").exits(3);
+            project
+                .append("app/src/lib.rs", "fn broken() { nonsense }")
+                .discover("--tests")
+                .exits(3);
             project.write("app/src/lib.rs", text);
             story.push("a failed build".to_owned());
         }
         let line = format!("{flags} --tests --format json");
         story.push(line.clone());
         let mut used = outcome(project.discover(&line));
-        let whole = line.replace("check", "--deny-new").replace("--since HEAD", "");
+        let whole = line
+            .replace("check", "--deny-new")
+            .replace("--since HEAD", "");
         let mut clean = outcome(project.discover(&format!("{whole} --target-dir ../clean")));
         if whole != line {
             (used.1, clean.1) = (new_gaps(&used.1), new_gaps(&clean.1));
@@ -164,7 +220,11 @@ fn a_file_that_was_left_out_is_measured_once_it_is_not() {
 #[test]
 fn a_repair_saves_a_round_until_anything_changes() {
     let project = workspace();
-    let run = || project.discover("--lib -p ledger -v --format json").exits(0);
+    let run = || {
+        project
+            .discover("--lib -p ledger -v --format json")
+            .exits(0)
+    };
     run().says("the compiler rejected");
     assert!(!run().err.contains("Compiling"));
     project.edit(EDITS[5].0, EDITS[5].1, EDITS[5].2);
@@ -174,22 +234,39 @@ fn a_repair_saves_a_round_until_anything_changes() {
 #[test]
 fn a_file_saved_during_the_build_is_scanned_again_and_one_saved_later_is_named() {
     let project = Project::library("pub fn f(n: u8) -> u8 { n + 1 } #[test] fn t() { f(1); }");
-    project.write("saved", "pub fn f(n: u8) -> u8 { n + 1 } #[test] fn t() { assert_eq!(f(1), 2); }");
-    project.write("build.rs", r#"fn main() { let _ = std::fs::rename("saved", "src/lib.rs"); }"#);
-    let run = project.discover("--lib --format json").exits(0).says("again, since src/lib.rs changed");
+    project.write(
+        "saved",
+        "pub fn f(n: u8) -> u8 { n + 1 } #[test] fn t() { assert_eq!(f(1), 2); }",
+    );
+    project.write(
+        "build.rs",
+        r#"fn main() { let _ = std::fs::rename("saved", "src/lib.rs"); }"#,
+    );
+    let run = project
+        .discover("--lib --format json")
+        .exits(0)
+        .says("again, since src/lib.rs changed");
     assert_eq!(verdicts(&run.json(), "all"), "f=checked");
 
     let notes = project.root.join("notes");
+    project.write("notes", "").append(
+        "src/lib.rs",
+        &format!("#[test] fn saves() {{ std::fs::write({notes:?}, \"new\").unwrap() }}"),
+    );
     project
-        .write("notes", "")
-        .append("src/lib.rs", &format!("#[test] fn saves() {{ std::fs::write({notes:?}, \"new\").unwrap() }}"));
-    project.discover("--lib --no-sandbox").exits(0).says("notes changed during the run");
+        .discover("--lib --no-sandbox")
+        .exits(0)
+        .says("notes changed during the run");
 }
 
 #[test]
 fn an_outcome_is_reused_until_one_of_its_inputs_changes() {
     let project = workspace();
-    let run = |flags: &str| project.discover(&format!("--tests --format json {flags}")).exits(0);
+    let run = |flags: &str| {
+        project
+            .discover(&format!("--tests --format json {flags}"))
+            .exits(0)
+    };
     project.write(".gitignore", "secret").write("secret", "1");
     assert!(!run("").err.contains("Reusing"));
     project.edit(EDITS[0].0, EDITS[0].1, EDITS[0].2);
@@ -201,6 +278,11 @@ fn an_outcome_is_reused_until_one_of_its_inputs_changes() {
     assert!(verdicts(&run("").says("Reusing").json(), "all").contains("is_known=partly-checked"));
     project.write("secret", "22");
     assert!(!run("").err.contains("Reusing"));
-    let with = |name| Run::of(project.tool("--tests").env(name, "1")).exits(0).err.contains("Reusing");
+    let with = |name| {
+        Run::of(project.tool("--tests").env(name, "1"))
+            .exits(0)
+            .err
+            .contains("Reusing")
+    };
     assert_eq!([with("GITHUB_RUN_ID"), with("LEDGER_MODE")], [true, false]);
 }

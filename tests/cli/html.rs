@@ -38,9 +38,11 @@ pub fn nothing() {}
 pub fn awkward() -> (Project, Value) {
     let source = format!("\u{feff}{}", LIBRARY.replace('\n', "\r\n"));
     let project = Project::library(&source);
-    let outside =
-        ["runs", "runs_2", "runs_3", "runs_4"].map(|name| format!("#[test] fn {name}() {{ demo::double(1); }}"));
-    project.write("src/more.rs", MORE).write("tests/outside.rs", outside.join("\n"));
+    let outside = ["runs", "runs_2", "runs_3", "runs_4"]
+        .map(|name| format!("#[test] fn {name}() {{ demo::double(1); }}"));
+    project
+        .write("src/more.rs", MORE)
+        .write("tests/outside.rs", outside.join("\n"));
     let mut report = project.report("");
     let reached_by = function(&report, "double")["reached_by"].clone();
     report["tests"][reached_by["unit"][0].as_u64().unwrap() as usize]["name"] = AWKWARD_NAME.into();
@@ -50,10 +52,11 @@ pub fn awkward() -> (Project, Value) {
         "replacement": "n + 2", "description": "`n * 2` to `n + 2`",
         "statuses": { "all": "survived", "unit": "survived" }, "reached_by": reached_by, "trials": {},
     }]);
-    report["deep"] = json!({ "all": { "killed": 3, "survived": 1, "not_covered": 0, "errors": 0, "total": 4 } });
-    report["line_coverage"] = json!({ "test_type": "all", "lines": 20, "covered": 16, "checked": 13 });
-    let patch =
-        json!({ "file": "<i>.rs", "line": 1, "byte": 0, "added": AWKWARD_NAME, "diff": format!("+{AWKWARD_NAME}") });
+    report["deep"] =
+        json!({ "all": { "killed": 3, "survived": 1, "not_covered": 0, "errors": 0, "total": 4 } });
+    report["line_coverage"] =
+        json!({ "test_type": "all", "lines": 20, "covered": 16, "checked": 13 });
+    let patch = json!({ "file": "<i>.rs", "line": 1, "byte": 0, "added": AWKWARD_NAME, "diff": format!("+{AWKWARD_NAME}") });
     report["functions"][1]["explanation"] = json!({ "cause": "not-asserted", "test_type": "all", "text": AWKWARD_NAME, "advice": AWKWARD_NAME, "patch": patch });
     report["functions"][1]["accepted_reason"] = AWKWARD_NAME.into();
     report["functions"][2]["name"] = "more::<Number as Parity>::is_even".into();
@@ -70,7 +73,13 @@ pub fn damage(project: &Project, mut report: Value) {
     report["tests"] = json!([]);
     report["sources"] = json!({ "src/lib.rs": "é\"" });
     report["summary"]["all"]["covered"] = usize::MAX.into();
-    for (function, line) in report["functions"].as_array_mut().unwrap().iter_mut().zip([usize::MAX, 0, 7]) {
+    for (function, line) in
+        report["functions"]
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .zip([usize::MAX, 0, 7])
+    {
         function["line"] = line.into();
         function["body"] = json!({ "start": line, "end": 1 });
     }
@@ -83,11 +92,19 @@ pub fn browser_tests() -> PathBuf {
 
 pub fn in_browser(project: &Project, script: &str, files: &[&str]) {
     let files = files.iter().map(|file| project.root.join(file));
-    Run::of(project.command("node").arg(browser_tests().join(script)).args(files)).exits(0);
+    Run::of(
+        project
+            .command("node")
+            .arg(browser_tests().join(script))
+            .args(files),
+    )
+    .exits(0);
 }
 
 fn page(project: &Project, name: &str) -> String {
-    project.discover(&format!("report {name}.json --format html={name}.html")).exits(0);
+    project
+        .discover(&format!("report {name}.json --format html={name}.html"))
+        .exits(0);
     project.read(&format!("{name}.html"))
 }
 
@@ -96,7 +113,10 @@ fn the_page_holds_the_figures_and_keeps_text_as_text() {
     let (project, mut report) = awkward();
     let whole = page(&project, "saved");
     assert!(whole.contains("<strong>66.7%</strong><small>2/3</small>"));
-    assert!(whole.contains("line coverage (all)") && whole.contains("<strong>65.0%</strong><small>13/20</small>"));
+    assert!(
+        whole.contains("line coverage (all)")
+            && whole.contains("<strong>65.0%</strong><small>13/20</small>")
+    );
     assert!(whole.contains(r#"<th scope="row">all</th><td class="number">75.0%</td>"#));
     assert!(whole.contains("&lt;/script&gt;&lt;!-- &lt;script&gt; &amp;amp;"));
     // One for each file, the index and the program.
@@ -110,7 +130,12 @@ fn the_page_holds_the_figures_and_keeps_text_as_text() {
     assert!(page(&project, "part").contains("Partial run</strong> (interrupted)"));
 
     damage(&project, report);
-    assert_eq!(page(&project, "damaged").matches("<details class=\"card\"").count(), 5);
+    assert_eq!(
+        page(&project, "damaged")
+            .matches("<details class=\"card\"")
+            .count(),
+        5
+    );
 }
 
 #[test]

@@ -5,17 +5,22 @@ use crate::support::{Project, function, verdicts};
 fn two_members() -> Project {
     let project = Project::empty();
     let package = |name: &str| format!("[package]\nname = \"{name}\"\nedition = \"2021\"\n");
-    project.write("Cargo.toml", "[workspace]\nmembers = [\"app\", \"unit-macros\"]\nresolver = \"2\"");
-    project.write("unit-macros/Cargo.toml", package("unit-macros")).write(
-        "unit-macros/src/lib.rs",
-        "pub const BASE: u32 = 10;
+    project.write(
+        "Cargo.toml",
+        "[workspace]\nmembers = [\"app\", \"unit-macros\"]\nresolver = \"2\"",
+    );
+    project
+        .write("unit-macros/Cargo.toml", package("unit-macros"))
+        .write(
+            "unit-macros/src/lib.rs",
+            "pub const BASE: u32 = 10;
         #[macro_export] macro_rules! unit {
             ($($name:ident = $factor:expr;)*) => { $(
                 pub struct $name(pub u32);
                 impl $name { pub fn base(&self) -> u32 { self.0 * $factor * $crate::BASE } }
             )* };
         }",
-    );
+        );
     project.write("app/Cargo.toml", package("app") + "[dependencies]\nunit-macros.path = \"../unit-macros\"").write(
         "app/src/lib.rs",
         "unit_macros::unit! {
@@ -34,18 +39,38 @@ fn two_members() -> Project {
 #[test]
 fn each_function_that_a_macro_writes_has_its_own_verdict() {
     let project = two_members();
-    project.discover("--lib -p app").exits(0).prints("not counted: any functions from shadowing!");
+    project
+        .discover("--lib -p app")
+        .exits(0)
+        .prints("not counted: any functions from shadowing!");
     let report = project.discover("report --format json").json();
-    assert_eq!(verdicts(&report, "all"), "Metres::base=checked Grams::base=unchecked Metres::long=unchecked");
+    assert_eq!(
+        verdicts(&report, "all"),
+        "Metres::base=checked Grams::base=unchecked Metres::long=unchecked"
+    );
     assert_eq!(function(&report, "Metres::long")["line"], 6);
-    project.discover("verify Grams::base").exits(0).prints("agrees");
-    project.discover("explain Grams::base").exits(0).prints("gives `30`");
+    project
+        .discover("verify Grams::base")
+        .exits(0)
+        .prints("agrees");
+    project
+        .discover("explain Grams::base")
+        .exits(0)
+        .prints("gives `30`");
 
     project.write("discover-accepted.toml", "version = 1 # ours\n");
-    project.discover("check --lib").exits(0).says("could not measure Grams::base, Metres::long");
+    project
+        .discover("check --lib")
+        .exits(2)
+        .says("Metres::long is unchecked")
+        .says("has version 1");
     project.discover("--lib").exits(0);
     project.discover("accept").exits(0);
-    assert!(project.read("discover-accepted.toml").starts_with("version = 2 # ours"));
+    assert!(
+        project
+            .read("discover-accepted.toml")
+            .starts_with("version = 2 # ours")
+    );
     project
         .edit("app/src/lib.rs", "Grams = 3;", "Grams = 3; Litres = 4;")
         .discover("check --lib")
@@ -70,7 +95,10 @@ fn files_elements_and_closures_give_values_and_the_hint_names_what_still_lacks_o
             least(&mut [2, 1]); index::<u8, ()>(); job(); any(|n| n);
         }",
     );
-    let run = project.discover("--lib").exits(0).prints("no value for: `std::thread::Thread` (1); give one as");
+    let run = project
+        .discover("--lib")
+        .exits(0)
+        .prints("no value for: `std::thread::Thread` (1); give one as");
     assert!(!run.out.contains("`T`"), "{}", run.out);
     assert_eq!(
         verdicts(&project.discover("report --format json").json(), "all"),
@@ -88,7 +116,10 @@ fn rebuild_reaches_what_the_compiler_runs() {
         pub const AREA: u32 = square(7); pub const ROOM: usize = room(8); pub const ONES: [u8; length(1)] = [1, 1, 1];
         #[test] fn t() { Vec::<u8>::with_capacity(ROOM); assert_eq!(AREA, 49); }",
     );
-    project.discover("--lib").exits(0).prints("3 functions, which `--rebuild` would try");
+    project
+        .discover("--lib")
+        .exits(0)
+        .prints("3 functions, which `--rebuild` would try");
     assert_eq!(
         verdicts(&project.report("--lib --rebuild"), "all"),
         "square=checked room=unchecked length=does-not-compile"
@@ -103,23 +134,43 @@ fn verify_exits_with_2_where_plain_cargo_contradicts_a_verdict() {
         "src/lib.rs",
         format!("pub fn f(n: u8) -> u8 {{ n + 2 }} #[test] fn t() {{ assert!(f(1) == 3 || !std::path::Path::new({mode:?}).exists()); }}"),
     );
-    project.discover("verify").exits(1).says("run `cargo discover` first");
+    project
+        .discover("verify")
+        .exits(1)
+        .says("run `cargo discover` first");
     project.discover("--lib").exits(0);
     let before = crate::support::files(&project.root);
     project.discover("verify f").exits(0).prints("agrees");
     std::fs::write(mode, "").unwrap();
-    project.discover("verify").exits(2).prints("we say that the unit tests pass with 0, but t (src/lib.rs:1) fails");
+    project
+        .discover("verify")
+        .exits(2)
+        .prints("we say that the unit tests pass with 0, but t (src/lib.rs:1) fails");
     assert_eq!(crate::support::files(&project.root), before);
 }
 
 #[test]
 fn verify_and_explain_work_where_a_dependency_has_the_name_of_a_member() {
-    let project = Project::library("pub fn f(n: u8) -> u8 { n + 2 } #[test] fn t() { f(old::ONE); }");
-    project.edit("Cargo.toml", "[workspace]", "[workspace]\nexclude = [\"old\"]");
-    project.append("Cargo.toml", "[dev-dependencies]\nold = { package = \"demo\", path = \"old\" }\n");
-    project.write("old/Cargo.toml", "[package]\nname = \"demo\"\nversion = \"0.0.1\"\nedition = \"2021\"\n");
+    let project =
+        Project::library("pub fn f(n: u8) -> u8 { n + 2 } #[test] fn t() { f(old::ONE); }");
+    project.edit(
+        "Cargo.toml",
+        "[workspace]",
+        "[workspace]\nexclude = [\"old\"]",
+    );
+    project.append(
+        "Cargo.toml",
+        "[dev-dependencies]\nold = { package = \"demo\", path = \"old\" }\n",
+    );
+    project.write(
+        "old/Cargo.toml",
+        "[package]\nname = \"demo\"\nversion = \"0.0.1\"\nedition = \"2021\"\n",
+    );
     project.write("old/src/lib.rs", "pub const ONE: u8 = 1;");
     project.discover("--lib").exits(0);
     project.discover("verify f").exits(0).prints("agrees");
-    project.discover("explain f").exits(0).prints("not-asserted");
+    project
+        .discover("explain f")
+        .exits(0)
+        .prints("not-asserted");
 }

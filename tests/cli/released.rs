@@ -1,10 +1,10 @@
-//! What worked with the first release, and what it stored, still works.
+//! What worked with an earlier release, and what it stored, still works. `tests/stored` has a folder for each release.
 
 use serde_json::Value;
 
 use crate::support::{Project, ratio};
 
-const REPORT: &str = include_str!("../stored/report-v1.json");
+const REPORT: &str = include_str!("../stored/first/report.json");
 
 fn json(text: &str) -> Value {
     serde_json::from_str(text).unwrap()
@@ -13,23 +13,109 @@ fn json(text: &str) -> Value {
 #[test]
 fn a_stored_report_shards_and_accepted_file_open_whole() {
     let project = Project::sample("coverage-sample");
-    project.write("saved.json", REPORT).write("target/discover/report.json", REPORT);
+    project
+        .write("saved.json", REPORT)
+        .write("target/discover/report.json", REPORT);
     for line in ["report saved.json", "report", "report --whole"] {
-        assert_eq!(project.discover(&format!("{line} --format json")).exits(0).json(), json(REPORT), "{line}");
+        assert_eq!(
+            project
+                .discover(&format!("{line} --format json"))
+                .exits(0)
+                .json(),
+            json(REPORT),
+            "{line}"
+        );
     }
-    project.discover("show shipping").exits(0).prints("noticed by tests::shipping_threshold");
-    let accepted = include_str!("../stored/accepted-v1.toml");
-    project.write("discover-accepted.toml", accepted).discover("accept").exits(0);
-    assert_eq!(project.read("discover-accepted.toml"), accepted.replace("version = 1", "version = 2"));
+    project
+        .discover("show shipping")
+        .exits(0)
+        .prints("noticed by tests::shipping_threshold");
+    let accepted = include_str!("../stored/first/accepted.toml");
+    project
+        .write("discover-accepted.toml", accepted)
+        .discover("accept")
+        .exits(0);
+    assert_eq!(
+        project.read("discover-accepted.toml"),
+        accepted.replace("version = 1", "version = 2")
+    );
 
-    let shards = [include_str!("../stored/shard-1-v1.json"), include_str!("../stored/shard-2-v1.json")];
-    project.write("1.json", shards[0]).write("2.json", shards[1]);
-    project.discover("merge 1.json 2.json --deny-new").exits(0).prints("4 accepted");
+    let shards = [
+        include_str!("../stored/first/shard-1.json"),
+        include_str!("../stored/first/shard-2.json"),
+    ];
+    project
+        .write("1.json", shards[0])
+        .write("2.json", shards[1]);
+    project
+        .discover("merge 1.json 2.json --deny-new")
+        .exits(0)
+        .prints("4 accepted");
     std::fs::remove_file(project.root.join("discover-accepted.toml")).unwrap();
-    let merged = project.discover("merge 1.json 2.json --format json").exits(0).json();
+    let merged = project
+        .discover("merge 1.json 2.json --format json")
+        .exits(0)
+        .json();
     assert_eq!(merged["summary"], json(REPORT)["summary"]);
-    for function in shards.map(json).iter().flat_map(|shard| shard["functions"].as_array().unwrap()) {
-        assert!(merged["functions"].as_array().unwrap().contains(function), "{function}");
+    for function in shards
+        .map(json)
+        .iter()
+        .flat_map(|shard| shard["functions"].as_array().unwrap())
+    {
+        assert!(
+            merged["functions"].as_array().unwrap().contains(function),
+            "{function}"
+        );
+    }
+}
+
+/// The second release wrote `is_recent` for its own gate. Nothing reads it now.
+fn without_is_recent(text: &str) -> Value {
+    json(&text.replace("\"is_recent\":true,", ""))
+}
+
+#[test]
+fn what_the_second_release_stored_opens_whole() {
+    let report = include_str!("../stored/second/report.json");
+    let accepted = include_str!("../stored/second/accepted.toml");
+    assert!(report.contains("is_recent") && accepted.contains("version = 2"));
+    let project = Project::sample("coverage-sample");
+    project
+        .write("saved.json", report)
+        .write("target/discover/report.json", report)
+        .write("discover-accepted.toml", accepted);
+    for line in ["report saved.json", "report"] {
+        let opened = project
+            .discover(&format!("{line} --format json"))
+            .exits(0)
+            .json();
+        assert_eq!(opened, without_is_recent(report), "{line}");
+    }
+    project
+        .discover("accept")
+        .exits(0)
+        .prints("0 added, 0 dropped");
+    assert_eq!(project.read("discover-accepted.toml"), accepted);
+
+    let shards = [
+        include_str!("../stored/second/shard-1.json"),
+        include_str!("../stored/second/shard-2.json"),
+    ];
+    project
+        .write("1.json", shards[0])
+        .write("2.json", shards[1]);
+    let merged = project
+        .discover("merge 1.json 2.json --deny-new --format json")
+        .exits(0)
+        .json();
+    assert_eq!(merged["summary"], json(report)["summary"]);
+    for shard in shards.map(without_is_recent) {
+        for function in shard["functions"].as_array().unwrap() {
+            assert!(
+                merged["functions"].as_array().unwrap().contains(function),
+                "{function}"
+            );
+        }
     }
 }
 
@@ -37,32 +123,47 @@ fn a_stored_report_shards_and_accepted_file_open_whole() {
 fn holds(now: &Value, then: &Value) -> bool {
     match (now, then) {
         (Value::Object(now), Value::Object(then)) => then.iter().all(|(key, then)| {
-            key == "description" && then.is_string() || now.get(key).is_some_and(|now| holds(now, then))
+            key == "description" && then.is_string()
+                || now.get(key).is_some_and(|now| holds(now, then))
         }),
-        (Value::Array(now), Value::Array(then)) => then.iter().all(|then| now.iter().any(|now| holds(now, then))),
+        (Value::Array(now), Value::Array(then)) => then
+            .iter()
+            .all(|then| now.iter().any(|now| holds(now, then))),
         _ => now == then,
     }
 }
 
 #[test]
 fn the_schema_keeps_every_released_field_and_value() {
-    let (now, then) =
-        (json(include_str!("../../docs/report.schema.json")), json(include_str!("../stored/report-v1.schema.json")));
-    assert!(holds(&now, &then));
-    assert!(!holds(&json(&now.to_string().replace("needs-company", "renamed")), &then));
+    let now = json(include_str!("../../docs/report.schema.json"));
+    let then = json(include_str!("../stored/first/report.schema.json"));
+    let mut second = json(include_str!("../stored/second/report.schema.json"));
+    second["$defs"]["Replacement"]["properties"]
+        .as_object_mut()
+        .unwrap()
+        .remove("is_recent")
+        .unwrap();
+    assert!(holds(&now, &then) && holds(&now, &second));
+    assert!(!holds(
+        &json(&now.to_string().replace("needs-company", "renamed")),
+        &then
+    ));
     let report = Project::sample("coverage-sample").report("--deep");
     jsonschema::validate(&then, &report).unwrap();
+    jsonschema::validate(&second, &report).unwrap();
     assert_eq!(report["summary"], json(REPORT)["summary"]);
 }
 
 /// With `--help` last, a line only has to parse.
 #[test]
 fn every_released_flag_is_still_taken() {
-    const PLACE: &str = "--manifest-path m --target-dir d --locked --offline --frozen --color never";
+    const PLACE: &str =
+        "--manifest-path m --target-dir d --locked --offline --frozen --color never";
     const REPORTS: &str = "--format terminal,human,text,json,html,stryker,github,markdown,sarif,gitlab,junit,badge=f \
                            --html --open --by package,file,return-type,return,kind --all-findings";
     const GATES: &str = "--fail-under unit=9 --deny-new=unit --allow-uncovered --deep-fail-under 9";
-    const FUNCTIONS: &str = "--file f --function f --include-trivial -p p --package p --workspace --exclude p";
+    const FUNCTIONS: &str =
+        "--file f --function f --include-trivial -p p --package p --workspace --exclude p";
     let lines = [
         format!("{PLACE} {REPORTS} {GATES} {FUNCTIONS} -q --only-unchecked --shard 1/2"),
         "--since r --type t --nextest --nextest-profile p -E f --filterset f --allow-failing-tests -j 1 -v".to_owned(),
@@ -80,6 +181,13 @@ fn every_released_flag_is_still_taken() {
         format!("accept {PLACE} --reason r"),
         format!("merge f {PLACE} {REPORTS} {GATES}"),
         "completions zsh".to_owned(),
+        "--exact --time-budget 1 --fresh --explain --damage c --rebuild --no-fail-fast --not-covered".to_owned(),
+        "name --message-format json --config k=v --ignore-rust-version".to_owned(),
+        format!("check {PLACE} {REPORTS} {FUNCTIONS} --fail-under 9 --deny-new=unit --allow-uncovered --fresh"),
+        format!("explain f {PLACE} --diff --type t --fresh --exact -j 1 --lib"),
+        format!("verify {PLACE} --sample 3 --no-sandbox"),
+        "verify f".to_owned(),
+        "report --whole --message-format short --not-covered".to_owned(),
     ];
     let project = Project::empty();
     for line in lines {
@@ -107,7 +215,13 @@ fn every_released_key_is_still_read() {
         deep = { operators = "custom", operator-swaps = { ">" = "==" }, call-swaps = { max = "min" }, fail-under = 1 }"#,
     );
     let report = project.report("--deep");
-    assert_eq!([ratio(&report, "all"), ratio(&report, "own")], ["5/5", "1/1"]);
-    assert_eq!(crate::support::function(&report, "shipping")["replacements"][0]["value"], "7");
+    assert_eq!(
+        [ratio(&report, "all"), ratio(&report, "own")],
+        ["5/5", "1/1"]
+    );
+    assert_eq!(
+        crate::support::function(&report, "shipping")["replacements"][0]["value"],
+        "7"
+    );
     assert!(report["deep_by_family"]["custom"].is_object());
 }

@@ -13,7 +13,12 @@ fn has_view(run: &Run) -> bool {
 
 #[test]
 fn tests_that_know_their_path_find_it() {
-    for name in ["compile-time-root", "excluded-fixture-crate", "walks-sibling-folder", "socket-in-workspace"] {
+    for name in [
+        "compile-time-root",
+        "excluded-fixture-crate",
+        "walks-sibling-folder",
+        "socket-in-workspace",
+    ] {
         crate::cases::check(name);
     }
 }
@@ -29,7 +34,15 @@ fn tests_that_use_the_target_folder_get_our_binaries_and_harm_nothing() {
 fn the_run_says_which_way_it_uses() {
     let project = Project::library(&format!("{SHOP} #[test] fn t() {{ total(1, 1); }}"));
     let words = std::env::var("EXPECTED_SANDBOX").unwrap_or_default();
-    assert_eq!(project.discover("--lib").exits(0).err.matches(&format!("Sandbox {words}")).count(), 1);
+    assert_eq!(
+        project
+            .discover("--lib")
+            .exits(0)
+            .err
+            .matches(&format!("Sandbox {words}"))
+            .count(),
+        1
+    );
     project.discover("--lib --no-sandbox").says("Sandbox none");
 }
 
@@ -67,8 +80,14 @@ fn no_trial_finds_what_another_wrote_and_the_workspace_stays_as_it_is() {
     project.cargo("generate-lockfile").exits(0);
     let before = files(&project.root);
     for line in ["--lib", "--lib", "--lib --no-sandbox"] {
-        let expected: Vec<String> = (0..3).map(|at| format!("render{at}=unchecked sort{at}=checked")).collect();
-        assert_eq!(verdicts(&project.report(line), "all"), expected.join(" "), "{line}");
+        let expected: Vec<String> = (0..3)
+            .map(|at| format!("render{at}=unchecked sort{at}=checked"))
+            .collect();
+        assert_eq!(
+            verdicts(&project.report(line), "all"),
+            expected.join(" "),
+            "{line}"
+        );
     }
     assert!(before == files(&project.root));
 }
@@ -83,11 +102,26 @@ fn what_git_ignores_is_not_copied_and_no_copy_is_left() {
         }}"#
     ));
     (0..1_100).for_each(|n| _ = project.write(format!("data/{n}"), ""));
-    project.write(".gitignore", "/data\n/target").write("../temp/.keep", "");
+    project
+        .write(".gitignore", "/data\n/target")
+        .write("../temp/.keep", "");
     Run::of(project.command("git").arg("init")).exits(0);
-    let env = [("ROOT", project.root.clone()), ("TMPDIR", project.root.with_file_name("temp"))];
-    Run::of(project.tool("--lib").envs(env)).exits(0).prints("1/1");
-    assert_eq!(project.root.with_file_name("temp").read_dir().unwrap().count(), 1);
+    let env = [
+        ("ROOT", project.root.clone()),
+        ("TMPDIR", project.root.with_file_name("temp")),
+    ];
+    Run::of(project.tool("--lib").envs(env))
+        .exits(0)
+        .prints("1/1");
+    assert_eq!(
+        project
+            .root
+            .with_file_name("temp")
+            .read_dir()
+            .unwrap()
+            .count(),
+        1
+    );
     Run::of(project.command("git").args(["clean", "-fdx"])).exits(0);
     assert!(!project.root.join("target").exists());
 }
@@ -113,7 +147,9 @@ fn the_shared_temporary_folder_is_private_or_else_opened_with_a_warning() {
         run("--lib");
         assert_eq!(files(&temp).len(), 1);
     } else {
-        let first = first.says("is open to tidy").says("untidy (src/lib.rs:5) leaves files");
+        let first = first
+            .says("is open to tidy")
+            .says("untidy (src/lib.rs:5) leaves files");
         assert_eq!(verdicts(&first.json(), "all"), "clock=sandbox");
     }
 }
@@ -122,20 +158,26 @@ fn the_shared_temporary_folder_is_private_or_else_opened_with_a_warning() {
 fn a_test_that_was_left_out_is_never_started() {
     let project = Project::library("");
     let mark = format!("std::fs::write({:?}, \"\").unwrap()", project.open("ran"));
+    project.open_scratch().append(
+        "Cargo.toml",
+        "types.quick.tests = \"^quick_\"\n[[test]]\nname = \"reset\"\nharness = false",
+    );
     project
-        .open_scratch()
-        .append("Cargo.toml", "types.quick.tests = \"^quick_\"\n[[test]]\nname = \"reset\"\nharness = false");
-    project.write("tests/reset.rs", format!("fn main() {{ {mark} }}")).write(
-        "src/lib.rs",
-        format!(
+        .write("tests/reset.rs", format!("fn main() {{ {mark} }}"))
+        .write(
+            "src/lib.rs",
+            format!(
             "{SHOP} #[cfg(test)] static READY: std::sync::OnceLock<()> = std::sync::OnceLock::new();
              #[test] fn quick_a() {{ READY.get_or_init(|| ()); assert_eq!(total(3, 4), 12); }}
              #[test] fn quick_b() {{ READY.get().unwrap(); }}
              #[test] fn quick_c() {{ panic!() }}
              #[test] fn destroys() {{ {mark} }}"
         ),
+        );
+    assert_eq!(
+        verdicts(&project.report("--type quick --allow-failing-tests"), "all"),
+        "total=checked"
     );
-    assert_eq!(verdicts(&project.report("--type quick --allow-failing-tests"), "all"), "total=checked");
     assert!(!project.open("ran").exists());
     project.discover("--type integration").exits(0);
     assert!(project.open("ran").exists());
@@ -152,7 +194,10 @@ fn a_detached_child_with_no_environment_is_followed() {
             assert_eq!(service.output().unwrap().stdout, b"hello\n");
         }"#,
     );
-    assert_eq!(verdicts(&project.report("--tests"), "all"), "greeting=checked main=checked");
+    assert_eq!(
+        verdicts(&project.report("--tests"), "all"),
+        "greeting=checked main=checked"
+    );
 }
 
 /// Four tests that log when they begin and end.
@@ -165,9 +210,9 @@ fn logging_project() -> Project {
         }}"#,
         project.open("log")
     );
-    source.extend(
-        (0..4).map(|n| format!("pub fn f{n}(n: u8) -> u8 {{ n + 9 }} #[test] fn t{n}() {{ f{n}(1); visit() }}\n")),
-    );
+    source.extend((0..4).map(|n| {
+        format!("pub fn f{n}(n: u8) -> u8 {{ n + 9 }} #[test] fn t{n}() {{ f{n}(1); visit() }}\n")
+    }));
     project.open_scratch().write("src/lib.rs", source);
     project
 }
@@ -191,7 +236,11 @@ fn nextest_test_threads_holds() {
     let project = logging_project();
     assert_took_turns(
         &project,
-        Run::of(project.tool("--lib -j8 --nextest --format json").env("NEXTEST_TEST_THREADS", "1")),
+        Run::of(
+            project
+                .tool("--lib -j8 --nextest --format json")
+                .env("NEXTEST_TEST_THREADS", "1"),
+        ),
     );
 }
 
@@ -216,7 +265,11 @@ fn nextests_setup_and_wrapper_scripts_apply_even_when_cargo_is_quiet() {
          scripts.wrapper.count.command = 'env COUNT=4'
          profile.default.scripts = [{ filter = 'all()', setup = 'seed', run-wrapper = 'count' }]",
     );
-    let run = Run::of(project.tool("--lib --nextest --function total --format json").env("CARGO_TERM_QUIET", "true"));
+    let run = Run::of(
+        project
+            .tool("--lib --nextest --function total --format json")
+            .env("CARGO_TERM_QUIET", "true"),
+    );
     assert_eq!(verdicts(&run.exits(0).json(), "all"), "total=checked");
     assert!(!project.root.join("receipt").exists());
 }

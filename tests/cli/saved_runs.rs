@@ -9,7 +9,10 @@ pub fn fee(cents: u32) -> u32 { cents / 20 }
 ";
 
 fn whole(project: &Project) -> serde_json::Value {
-    project.discover("report --whole --format json").exits(0).json()
+    project
+        .discover("report --whole --format json")
+        .exits(0)
+        .json()
 }
 
 #[test]
@@ -17,19 +20,36 @@ fn a_narrowed_run_is_laid_over_the_whole_one() {
     let project = Project::library(TILL);
     project.discover("").exits(0);
     project.edit("src/lib.rs", " tip(100);", " assert_eq!(tip(100), 10);");
-    let narrowed = project.discover("--only-unchecked --format json").exits(0).says("1 mended, 1 left").json();
+    let narrowed = project
+        .discover("--only-unchecked --format json")
+        .exits(0)
+        .says("1 mended, 1 left")
+        .json();
     assert_eq!(verdicts(&narrowed, "all"), "tip=checked fee=unchecked");
     assert_eq!(project.discover("report --format json").json(), narrowed);
     project.discover("show tax").exits(0);
-    project.discover("report --whole --format terminal,json").exits(0).prints("2/3");
+    project
+        .discover("report --whole --format terminal,json")
+        .exits(0)
+        .prints("2/3");
     assert_eq!(
-        serde_json::from_str::<serde_json::Value>(&project.read("target/discover/report.json")).unwrap(),
+        serde_json::from_str::<serde_json::Value>(&project.read("target/discover/report.json"))
+            .unwrap(),
         narrowed
     );
 
-    project.discover("--function tax").exits(0).says("0 mended, 1 left");
-    assert_eq!(verdicts(&project.report("--only-unchecked"), "all"), "fee=unchecked");
-    assert_eq!(verdicts(&whole(&project), "all"), "tax=checked tip=checked fee=unchecked");
+    project
+        .discover("--function tax")
+        .exits(0)
+        .says("0 mended, 1 left");
+    assert_eq!(
+        verdicts(&project.report("--only-unchecked"), "all"),
+        "fee=unchecked"
+    );
+    assert_eq!(
+        verdicts(&whole(&project), "all"),
+        "tax=checked tip=checked fee=unchecked"
+    );
 }
 
 #[test]
@@ -37,14 +57,27 @@ fn the_whole_follows_the_source() {
     let project = Project::library(TILL);
     project.discover("").exits(0);
     let (tax, rest) = TILL.split_once('\n').unwrap();
-    let rest = rest.replace("/ 10", "/ 9").replace("pub fn fee(cents: u32) -> u32 { cents / 20 }", "mod rates;");
-    project.write("src/lib.rs", format!("\n\n{rest}")).write("src/rates.rs", tax);
+    let rest = rest
+        .replace("/ 10", "/ 9")
+        .replace("pub fn fee(cents: u32) -> u32 { cents / 20 }", "mod rates;");
+    project
+        .write("src/lib.rs", format!("\n\n{rest}"))
+        .write("src/rates.rs", tax);
     let report = whole(&project);
     assert_eq!(verdicts(&report, "all"), "tip=unchecked rates::tax=checked");
     let tip = function(&report, "tip");
-    assert_eq!((&tip["line"], &tip["out_of_date"]), (&3.into(), &true.into()));
-    project.discover("report --whole").prints("tip (out of date)");
-    project.discover("show tip").exits(0).says("out of date").prints("cents / 9");
+    assert_eq!(
+        (&tip["line"], &tip["out_of_date"]),
+        (&3.into(), &true.into())
+    );
+    project
+        .discover("report --whole")
+        .prints("tip (out of date)");
+    project
+        .discover("show tip")
+        .exits(0)
+        .says("out of date")
+        .prints("cents / 9");
     project.discover("show fee").exits(1);
     project.edit("src/lib.rs", "/ 9", "/ 10");
     assert!(function(&whole(&project), "tip")["out_of_date"].is_null());
@@ -62,12 +95,25 @@ fn a_run_of_one_package_or_type_keeps_the_others() {
 
 #[test]
 fn a_shared_target_folder_keeps_each_workspace_apart() {
-    let (first, second) = (Project::library(TILL), Project::library(&TILL.replace("tip", "toll")));
+    let (first, second) = (
+        Project::library(TILL),
+        Project::library(&TILL.replace("tip", "toll")),
+    );
     let shared = first.scratch.path().join("shared");
-    let run = |project: &Project, line: &str| Run::of(project.tool(line).env("CARGO_TARGET_DIR", &shared));
+    let run = |project: &Project, line: &str| {
+        Run::of(project.tool(line).env("CARGO_TARGET_DIR", &shared))
+    };
     run(&first, "").exits(0);
-    for line in ["show tax", "report", "accept", "compare lcov.info", "--only-unchecked"] {
-        run(&second, line).exits(1).says("no saved run of this workspace");
+    for line in [
+        "show tax",
+        "report",
+        "accept",
+        "compare lcov.info",
+        "--only-unchecked",
+    ] {
+        run(&second, line)
+            .exits(1)
+            .says("no saved run of this workspace");
     }
     run(&second, "").exits(0);
     run(&first, "accept").exits(0);
@@ -82,12 +128,33 @@ fn a_shared_target_folder_keeps_each_workspace_apart() {
 #[test]
 fn an_analysis_that_cannot_be_read_is_set_aside_and_the_report_stays() {
     let project = Project::library(TILL);
-    for (content, fault) in [("{", "is damaged"), (r#"{"version": 99}"#, "from a later release")] {
+    for (content, fault) in [
+        ("{", "is damaged"),
+        (r#"{"version": 99}"#, "from a later release"),
+    ] {
         project.discover("").exits(0);
         let runs = project.root.join("target/discover/runs");
-        let stored = runs.join(files(&runs).into_keys().find(|path| path.ends_with("analysis.json")).unwrap());
+        let stored = runs.join(
+            files(&runs)
+                .into_keys()
+                .find(|path| path.ends_with("analysis.json"))
+                .unwrap(),
+        );
         std::fs::write(&stored, content).unwrap();
-        assert_eq!(ratio(&project.discover("report --format json").exits(0).says(fault).json(), "all"), "1/3");
-        assert_eq!(std::fs::read_to_string(stored.with_file_name("analysis.set-aside.json")).unwrap(), content);
+        assert_eq!(
+            ratio(
+                &project
+                    .discover("report --format json")
+                    .exits(0)
+                    .says(fault)
+                    .json(),
+                "all"
+            ),
+            "1/3"
+        );
+        assert_eq!(
+            std::fs::read_to_string(stored.with_file_name("analysis.set-aside.json")).unwrap(),
+            content
+        );
     }
 }

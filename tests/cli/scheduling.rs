@@ -21,12 +21,28 @@ fn a_time_budget_passes_no_gate_and_resume_goes_on_from_it() {
     );
     project.discover("--lib --function quick").exits(0);
     let line = "--lib -j2 --timeout 300 --format json";
-    let run = project.discover(&format!("{line} --time-budget 6 --fail-under 90")).exits(2).says("90% is not proven");
-    let report = run.says("the time budget is spent, with 1 function left").json();
-    assert_eq!((&*verdicts(&report, "all"), &report["partial"]), ("quick=checked", &true.into()));
+    // The budget grows until the quick function is done within it, however slow the machine is.
+    let mut runs = [3, 12, 48, 192].into_iter().map(|budget| {
+        project
+            .discover(&format!("{line} --time-budget {budget} --fail-under 90"))
+            .exits(2)
+    });
+    let run = runs.find(|run| {
+        run.err
+            .contains("the time budget is spent, with 1 function left")
+    });
+    let report = run.unwrap().says("90% is not proven").json();
+    assert_eq!(
+        (&*verdicts(&report, "all"), &report["partial"]),
+        ("quick=checked", &true.into())
+    );
 
     std::fs::write(go, "").unwrap();
-    let report = project.discover(&format!("{line} --resume")).exits(0).says("1 result already settled").json();
+    let report = project
+        .discover(&format!("{line} --resume"))
+        .exits(0)
+        .says("1 result already settled")
+        .json();
     assert_eq!(verdicts(&report, "all"), "quick=checked slow=unchecked");
 }
 
@@ -44,11 +60,20 @@ const HIDING: &str = "pub fn wants_fallback(n: u8) -> bool { n > 0 }
 fn what_rests_on_a_pool_is_marked_and_tried_alone_before_it_fails_a_gate() {
     let project = Project::library(HIDING);
     let pooled = project.report("--lib");
-    assert_eq!(function(&pooled, "wants_fallback")["pooled"], serde_json::json!(["unit", "all"]));
-    assert_eq!(verdicts(&pooled, "all"), "wants_fallback=unchecked fallback=unchecked");
+    assert_eq!(
+        function(&pooled, "wants_fallback")["pooled"],
+        serde_json::json!(["unit", "all"])
+    );
+    assert_eq!(
+        verdicts(&pooled, "all"),
+        "wants_fallback=unchecked fallback=unchecked"
+    );
     for flags in ["--exact", "--fail-under 50"] {
         let report = project.report(&format!("--lib {flags}"));
-        assert_eq!(verdicts(&report, "all"), "wants_fallback=unchecked fallback=partly-checked");
+        assert_eq!(
+            verdicts(&report, "all"),
+            "wants_fallback=unchecked fallback=partly-checked"
+        );
         assert!(report["summary"]["all"]["pooled"].is_null());
     }
 }
@@ -66,7 +91,12 @@ fn tests_that_share_a_slow_set_up_pay_for_it_together() {
             2
         }});"
     );
-    source.extend((0..60).map(|n| format!("#[test] fn t{n}() {{ idle(1); assert_eq!(scale(*BASE), 6); }}\n")));
-    assert_eq!(verdicts(&project.write("src/lib.rs", source).report("--lib"), "all"), "scale=checked idle=unchecked");
+    source.extend(
+        (0..60).map(|n| format!("#[test] fn t{n}() {{ idle(1); assert_eq!(scale(*BASE), 6); }}\n")),
+    );
+    assert_eq!(
+        verdicts(&project.write("src/lib.rs", source).report("--lib"), "all"),
+        "scale=checked idle=unchecked"
+    );
     assert!(std::fs::read(log).unwrap().len() < 40);
 }

@@ -41,7 +41,12 @@ impl Project {
             project.write(&path, content);
             fs::set_permissions(
                 project.root.join(&path),
-                samples().join(name).join(path).metadata().unwrap().permissions(),
+                samples()
+                    .join(name)
+                    .join(path)
+                    .metadata()
+                    .unwrap()
+                    .permissions(),
             )
             .unwrap();
         }
@@ -51,8 +56,10 @@ impl Project {
     /// A package called `demo`.
     pub fn library(source: &str) -> Project {
         let project = Project::empty();
-        project
-            .write("Cargo.toml", "[workspace]\n[package]\nname = \"demo\"\nversion = \"0.1.0\"\nedition = \"2021\"\n");
+        project.write(
+            "Cargo.toml",
+            "[workspace]\n[package]\nname = \"demo\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+        );
         project.write("src/lib.rs", source);
         project
     }
@@ -67,7 +74,11 @@ impl Project {
     #[cfg(unix)]
     pub fn script(&self, path: &str, text: &str) -> &Self {
         self.write(path, format!("#!/bin/sh\n{text}\n"));
-        fs::set_permissions(self.root.join(path), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        fs::set_permissions(
+            self.root.join(path),
+            std::os::unix::fs::PermissionsExt::from_mode(0o755),
+        )
+        .unwrap();
         self
     }
 
@@ -81,7 +92,10 @@ impl Project {
 
     /// Lets tests really write to a folder beside the project, to tell us what they do.
     pub fn open_scratch(&self) -> &Self {
-        self.write("../open/.keep", "").append("Cargo.toml", "[package.metadata.discover]\nwritable = \"../open\"")
+        self.write("../open/.keep", "").append(
+            "Cargo.toml",
+            "[package.metadata.discover]\nwritable = \"../open\"",
+        )
     }
 
     /// A path in that folder.
@@ -90,7 +104,10 @@ impl Project {
     }
 
     pub fn edit(&self, path: &str, from: &str, to: &str) -> &Self {
-        assert!(self.read(path).contains(from), "{path} does not hold {from}");
+        assert!(
+            self.read(path).contains(from),
+            "{path} does not hold {from}"
+        );
         self.write(path, self.read(path).replacen(from, to, 1))
     }
 
@@ -99,9 +116,16 @@ impl Project {
         let mut command = Command::new(program);
         command.current_dir(&self.root);
         let is_foreign = |name: &str| {
-            ["CARGO_TARGET_", "CARGO_BUILD_", "CARGO_TERM_", "NEXTEST", "GITHUB_", "GIT_"]
-                .iter()
-                .any(|start| name.starts_with(start))
+            [
+                "CARGO_TARGET_",
+                "CARGO_BUILD_",
+                "CARGO_TERM_",
+                "NEXTEST",
+                "GITHUB_",
+                "GIT_",
+            ]
+            .iter()
+            .any(|start| name.starts_with(start))
         };
         for (name, _) in std::env::vars().filter(|(name, _)| is_foreign(name)) {
             command.env_remove(name);
@@ -111,10 +135,13 @@ impl Project {
 
     /// `DISCOVER_UNDER_TEST` can name another command, such as the Windows program under Wine.
     pub fn tool(&self, line: &str) -> Command {
-        let words =
-            std::env::var("DISCOVER_UNDER_TEST").map_or(vec![BINARY.to_owned()], |line| shlex::split(&line).unwrap());
+        let words = std::env::var("DISCOVER_UNDER_TEST")
+            .map_or(vec![BINARY.to_owned()], |line| shlex::split(&line).unwrap());
         let mut command = self.command(&words[0]);
-        command.args(&words[1..]).arg("discover").args(shlex::split(line).unwrap());
+        command
+            .args(&words[1..])
+            .arg("discover")
+            .args(shlex::split(line).unwrap());
         command
     }
 
@@ -124,7 +151,9 @@ impl Project {
 
     /// The JSON report of a run that must succeed.
     pub fn report(&self, line: &str) -> Value {
-        self.discover(&format!("--format json {line}")).exits(0).json()
+        self.discover(&format!("--format json {line}"))
+            .exits(0)
+            .json()
     }
 
     pub fn cargo(&self, line: &str) -> Run {
@@ -137,8 +166,18 @@ impl Run {
         Run::from(command.output().unwrap())
     }
 
-    pub fn from(Output { status, stdout, stderr }: Output) -> Run {
-        Run { code: status.code(), out: String::from_utf8(stdout).unwrap(), err: String::from_utf8(stderr).unwrap() }
+    pub fn from(
+        Output {
+            status,
+            stdout,
+            stderr,
+        }: Output,
+    ) -> Run {
+        Run {
+            code: status.code(),
+            out: String::from_utf8(stdout).unwrap(),
+            err: String::from_utf8(stderr).unwrap(),
+        }
     }
 
     #[track_caller]
@@ -170,9 +209,15 @@ pub fn files(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let mut found = BTreeMap::new();
     let mut folders = vec![root.to_owned()];
     while let Some(folder) = folders.pop() {
-        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        for path in fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+        {
             if path.is_file() {
-                found.insert(path.strip_prefix(root).unwrap().to_owned(), fs::read(&path).unwrap());
+                found.insert(
+                    path.strip_prefix(root).unwrap().to_owned(),
+                    fs::read(&path).unwrap(),
+                );
             } else if path.is_dir() && !path.ends_with("target") {
                 folders.push(path);
             }
@@ -183,7 +228,11 @@ pub fn files(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 
 #[track_caller]
 pub fn function<'a>(report: &'a Value, name: &str) -> &'a Value {
-    let found = report["functions"].as_array().unwrap().iter().find(|function| function["name"] == name);
+    let found = report["functions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|function| function["name"] == name);
     found.unwrap_or_else(|| panic!("no function `{name}` among {}", verdicts(report, "all")))
 }
 
@@ -191,15 +240,32 @@ pub fn function<'a>(report: &'a Value, name: &str) -> &'a Value {
 pub fn verdicts(report: &Value, test_type: &str) -> String {
     let entry = |function: &Value| {
         let verdict = &function["verdicts"][test_type];
-        let word = if verdict == "skipped" { &function["skip_reason"] } else { verdict };
-        format!("{}={}", function["name"].as_str().unwrap(), word.as_str().unwrap_or("none"))
+        let word = if verdict == "skipped" {
+            &function["skip_reason"]
+        } else {
+            verdict
+        };
+        format!(
+            "{}={}",
+            function["name"].as_str().unwrap(),
+            word.as_str().unwrap_or("none")
+        )
     };
-    report["functions"].as_array().unwrap().iter().map(entry).collect::<Vec<_>>().join(" ")
+    report["functions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(entry)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// "checked/covered".
 pub fn ratio(report: &Value, test_type: &str) -> String {
-    format!("{}/{}", report["summary"][test_type]["checked"], report["summary"][test_type]["covered"])
+    format!(
+        "{}/{}",
+        report["summary"][test_type]["checked"], report["summary"][test_type]["covered"]
+    )
 }
 
 /// The limit only keeps a broken test from hanging.
@@ -207,7 +273,10 @@ pub fn ratio(report: &Value, test_type: &str) -> String {
 pub fn wait_until(holds: impl Fn() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(120), "waited in vain");
+        assert!(
+            started.elapsed() < Duration::from_secs(120),
+            "waited in vain"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }

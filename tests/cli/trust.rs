@@ -5,8 +5,14 @@ use serde_json::Value;
 use crate::support::{Project, function, verdicts};
 
 fn tests_with_status(report: &Value, status: &str) -> Vec<String> {
-    let tests = report["tests"].as_array().unwrap().iter().filter(|test| test["status"] == status);
-    tests.map(|test| test["name"].as_str().unwrap().to_owned()).collect()
+    let tests = report["tests"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|test| test["status"] == status);
+    tests
+        .map(|test| test["name"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
@@ -21,24 +27,40 @@ fn tests_that_fail_one_time_in_five_check_almost_nothing() {
             assert!((mixed >> 32) % 5 != 0);
         }"#,
     );
-    source
-        .extend((0..100).map(|n| {
-            format!("pub fn f{n}(n: u32) -> u32 {{ n + 9 }} #[test] fn t{n}() {{ f{n}(1); gamble({n}); }}\n")
-        }));
+    source.extend((0..100).map(|n| {
+        format!(
+            "pub fn f{n}(n: u32) -> u32 {{ n + 9 }} #[test] fn t{n}() {{ f{n}(1); gamble({n}); }}\n"
+        )
+    }));
     let project = Project::library(&source);
-    let mut command = project.open_scratch().tool("-j1 --allow-failing-tests --format json");
-    let report = crate::support::Run::of(command.env("COUNTS", project.open(""))).exits(0).json();
-    assert!(report["summary"]["all"]["checked"].as_u64().unwrap() <= 1, "{}", verdicts(&report, "all"));
+    let mut command = project
+        .open_scratch()
+        .tool("-j1 --allow-failing-tests --format json");
+    let report = crate::support::Run::of(command.env("COUNTS", project.open("")))
+        .exits(0)
+        .json();
+    assert!(
+        report["summary"]["all"]["checked"].as_u64().unwrap() <= 1,
+        "{}",
+        verdicts(&report, "all")
+    );
     let flaky = tests_with_status(&report, "flaky");
     assert!(flaky.len() > 20, "{flaky:?}");
     for test in flaky {
-        assert_eq!(function(&report, &test.replace('t', "f"))["skip_reason"], "flaky-tests");
+        assert_eq!(
+            function(&report, &test.replace('t', "f"))["skip_reason"],
+            "flaky-tests"
+        );
     }
 }
 
 #[test]
 fn tests_that_share_a_port_do_not_check_for_each_other() {
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port();
     let mut source = format!(
         "pub fn answer(n: u8) -> u8 {{ n + 2 }}
          #[cfg(test)] fn serve(work: fn(u8) -> u8) {{
@@ -50,16 +72,29 @@ fn tests_that_share_a_port_do_not_check_for_each_other() {
              assert_eq!(answer(1), 3);
          }}"
     );
-    source
-        .extend((0..4).map(|n| format!("pub fn f{n}(n: u8) -> u8 {{ n + 9 }} #[test] fn t{n}() {{ serve(f{n}) }}\n")));
+    source.extend((0..4).map(|n| {
+        format!("pub fn f{n}(n: u8) -> u8 {{ n + 9 }} #[test] fn t{n}() {{ serve(f{n}) }}\n")
+    }));
     let report = Project::library(&source).report("-j8");
-    assert_eq!(verdicts(&report, "all"), "answer=checked f0=unchecked f1=unchecked f2=unchecked f3=unchecked");
+    assert_eq!(
+        verdicts(&report, "all"),
+        "answer=checked f0=unchecked f1=unchecked f2=unchecked f3=unchecked"
+    );
 }
 
 #[test]
 fn litter_neither_hides_a_failure_nor_causes_one() {
     let project = Project::library("");
-    let fixed = format!("/tmp/discover-test-{}", project.scratch.path().file_name().unwrap().to_str().unwrap());
+    let fixed = format!(
+        "/tmp/discover-test-{}",
+        project
+            .scratch
+            .path()
+            .file_name()
+            .unwrap()
+            .to_str()
+            .unwrap()
+    );
     project.write(
         "src/lib.rs",
         format!(
@@ -70,7 +105,10 @@ fn litter_neither_hides_a_failure_nor_causes_one() {
                #[test] fn locks() {{ idle(1); std::fs::File::create_new("{fixed}").unwrap(); unlock(); }}"#
         ),
     );
-    assert_eq!(verdicts(&project.report("-j4"), "all"), "save=checked unlock=unchecked idle=unchecked");
+    assert_eq!(
+        verdicts(&project.report("-j4"), "all"),
+        "save=checked unlock=unchecked idle=unchecked"
+    );
     assert!(!project.root.join("out.txt").exists() && !std::path::Path::new(&fixed).exists());
 }
 
@@ -87,15 +125,28 @@ fn what_a_test_that_needs_an_earlier_one_reaches_is_not_called_unchecked() {
         .discover("-j1 --format json")
         .exits(0)
         .says("b_needs_memory (src/lib.rs:4) passes only after another test");
-    assert_eq!(tests_with_status(&run.json(), "needs-company"), ["b_needs_memory", "c_needs_a_file"]);
+    assert_eq!(
+        tests_with_status(&run.json(), "needs-company"),
+        ["b_needs_memory", "c_needs_a_file"]
+    );
     assert_eq!(verdicts(&run.json(), "all"), "f=unheard-tests g=unchecked");
 }
 
 #[test]
 fn the_report_says_how_each_replacement_was_noticed() {
-    let names = ["assertion", "panic", "error", "crash", "hit_limit", "timeout", "memory_limit"];
-    let mut source: String =
-        names.iter().map(|name| format!("pub fn {name}(done: &mut bool) {{ *done = !*done }}\n")).collect();
+    let names = [
+        "assertion",
+        "panic",
+        "error",
+        "crash",
+        "hit_limit",
+        "timeout",
+        "memory_limit",
+    ];
+    let mut source: String = names
+        .iter()
+        .map(|name| format!("pub fn {name}(done: &mut bool) {{ *done = !*done }}\n"))
+        .collect();
     source += r#"#[cfg(test)] fn did(f: fn(&mut bool)) -> bool { let mut done = false; f(&mut done); done }
         #[test] fn a() { assert!(did(assertion), "own words") }
         #[test] fn b() { did(panic).then_some(()).unwrap() }
@@ -111,10 +162,14 @@ fn the_report_says_how_each_replacement_was_noticed() {
         let found = function(&report, name);
         let evidence = &found["replacements"][0]["trials"]["unit"]["noticed_by"][0];
         assert_eq!(evidence["how"], name.replace('_', "-"));
-        assert_eq!(found["crash_only"].as_array().unwrap().is_empty(), ["assertion", "panic", "error"].contains(&name));
+        assert_eq!(
+            found["crash_only"].as_array().unwrap().is_empty(),
+            ["assertion", "panic", "error"].contains(&name)
+        );
     }
     assert_eq!(
-        function(&report, "assertion")["replacements"][0]["trials"]["unit"]["noticed_by"][0]["place"]["line"],
+        function(&report, "assertion")["replacements"][0]["trials"]["unit"]["noticed_by"][0]["place"]
+            ["line"],
         9
     );
     assert_eq!(function(&report, "chunk")["verdicts"]["all"], "unchecked");
@@ -132,7 +187,10 @@ fn with_a_timeout_many_calls_alone_check_nothing() {
          }
          #[test] fn t() { assert!(fib(&mut [0; 64], 34) > 0); }",
     );
-    assert_eq!(verdicts(&project.report("--lib --timeout 100"), "all"), "remember=unchecked");
+    assert_eq!(
+        verdicts(&project.report("--lib --timeout 100"), "all"),
+        "remember=unchecked"
+    );
 }
 
 #[test]
@@ -142,9 +200,16 @@ fn a_failure_that_reads_like_a_refusal_is_no_pass() {
            #[test] fn strict() { assert_eq!(refusal("guest"), "guest: Permission denied"); }
            #[test] fn loose() { refusal(""); }"#,
     );
-    let report = project.discover("--lib --deny-new --format json").exits(2).says("not shown to be checked").json();
+    let report = project
+        .discover("--lib --deny-new --format json")
+        .exits(2)
+        .says("not shown to be checked")
+        .json();
     assert_eq!(verdicts(&report, "all"), "refusal=sandbox");
-    assert_eq!(function(&report, "refusal")["skip_note"], "strict (src/lib.rs:2)");
+    assert_eq!(
+        function(&report, "refusal")["skip_note"],
+        "strict (src/lib.rs:2)"
+    );
 }
 
 #[test]
@@ -154,5 +219,11 @@ fn snapshot_and_property_libraries_are_told_to_behave() {
            #[test] fn t() { f(1); let var = |name| std::env::var(name).unwrap_or("-".into());
                assert_eq!(["UPDATE_EXPECT", "INSTA_UPDATE", "PROPTEST_MAX_SHRINK_ITERS", "RUSTC_WORKSPACE_WRAPPER"].map(var), ["-", "no", "0", "-"]); }"#,
     );
-    crate::support::Run::of(project.tool("").env("UPDATE_EXPECT", "1").env("INSTA_UPDATE", "always")).exits(0);
+    crate::support::Run::of(
+        project
+            .tool("")
+            .env("UPDATE_EXPECT", "1")
+            .env("INSTA_UPDATE", "always"),
+    )
+    .exits(0);
 }

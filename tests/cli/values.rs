@@ -6,36 +6,100 @@ use crate::support::{Project, function, verdicts};
 pub const TABLE: [(&str, &str, &str); 28] = [
     ("NonZero<u8>", "NonZero::new(3).unwrap()", "1 | 2"),
     ("&'static mut [u8]", "vec![7].leak()", "&mut [] | &mut [0]"),
-    ("Result<Option<(u8, bool)>, ()>", "Ok(Some((id(7), true)))", "Ok(None) | Ok(Some((0, false)))"),
+    (
+        "Result<Option<(u8, bool)>, ()>",
+        "Ok(Some((id(7), true)))",
+        "Ok(None) | Ok(Some((0, false)))",
+    ),
     ("Result<(), String>", "id(Ok(()))", "Ok(())"),
-    ("HashMap<String, Vec<u8>>", "id(HashMap::new())", r#"[] | [("", vec![])]"#),
+    (
+        "HashMap<String, Vec<u8>>",
+        "id(HashMap::new())",
+        r#"[] | [("", vec![])]"#,
+    ),
     ("Arc<str>", "id(\"x\".into())", r#""" | "A""#),
     ("[u8; 2]", "id([3, 4])", "[0; _] | [1; _]"),
-    ("std::time::Duration", "id(Default::default())", "Duration::ZERO | Duration::from_millis(1)"),
+    (
+        "std::time::Duration",
+        "id(Default::default())",
+        "Duration::ZERO | Duration::from_millis(1)",
+    ),
     ("std::path::PathBuf", "id(\"x\".into())", r#""" | "A""#),
-    ("Box<std::path::Path>", "id(std::path::Path::new(\"x\").into())", r#""" | "A""#),
+    (
+        "Box<std::path::Path>",
+        "id(std::path::Path::new(\"x\").into())",
+        r#""" | "A""#,
+    ),
     ("Tree", "id(Tree::Leaf(9))", "Tree::Leaf(0) | Tree::Leaf(1)"),
-    ("sealed::Id", "sealed::Id::of(5)", r#"Id { n: 0, name: "" } | Id { n: 1, name: "A" }"#),
-    ("Pair<u8>", "id(Pair { a: 3, b: 4 })", "Pair { a: 0, b: 0 } | Pair { a: 1, b: 1 }"),
+    (
+        "sealed::Id",
+        "sealed::Id::of(5)",
+        r#"Id { n: 0, name: "" } | Id { n: 1, name: "A" }"#,
+    ),
+    (
+        "Pair<u8>",
+        "id(Pair { a: 3, b: 4 })",
+        "Pair { a: 0, b: 0 } | Pair { a: 1, b: 1 }",
+    ),
     ("Wrapper<u8>", "id(Wrapper(3))", "Default::default()"),
     ("Defaulted", "id(Defaulted(4))", "Default::default()"),
     ("Option<std::thread::Thread>", "id(None)", "None"),
-    ("std::task::Poll<Option<std::thread::Thread>>", "id(std::task::Poll::Pending)", "Poll::Ready(None)"),
-    ("Option<std::hash::RandomState>", "id(None)", "None | Some(Default::default())"),
-    ("impl DoubleEndedIterator<Item = u8> + Clone + Send", "if id(true) { return 1..2; } 3..4", "empty() | once(0)"),
-    ("impl IntoIterator<Item = char>", "id(vec!['x'])", "empty() | once(' ')"),
+    (
+        "std::task::Poll<Option<std::thread::Thread>>",
+        "id(std::task::Poll::Pending)",
+        "Poll::Ready(None)",
+    ),
+    (
+        "Option<std::hash::RandomState>",
+        "id(None)",
+        "None | Some(Default::default())",
+    ),
+    (
+        "impl DoubleEndedIterator<Item = u8> + Clone + Send",
+        "if id(true) { return 1..2; } 3..4",
+        "empty() | once(0)",
+    ),
+    (
+        "impl IntoIterator<Item = char>",
+        "id(vec!['x'])",
+        "empty() | once(' ')",
+    ),
     (
         "Result<impl Iterator<Item = u8>, std::num::ParseIntError>",
         "Ok(0..\"3\".parse::<u8>()?)",
         "Ok(empty()) | Ok(once(0))",
     ),
-    ("Option<impl Iterator<Item = u8>>", "Some(0..id(3))", "None | Some(empty())"),
-    ("Box<dyn Iterator<Item = bool> + Send>", "Box::new(id([true].into_iter()))", "empty() | once(false)"),
-    ("impl std::fmt::Display", "id(String::from(\"x\"))", r#""" | "A""#),
-    ("impl std::future::Future<Output = u8>", "async { 4 }", "ready(0) | ready(1)"),
-    ("Box<dyn std::io::Read>", "Box::new(id(std::io::empty()))", r#"b"" | b"A""#),
+    (
+        "Option<impl Iterator<Item = u8>>",
+        "Some(0..id(3))",
+        "None | Some(empty())",
+    ),
+    (
+        "Box<dyn Iterator<Item = bool> + Send>",
+        "Box::new(id([true].into_iter()))",
+        "empty() | once(false)",
+    ),
+    (
+        "impl std::fmt::Display",
+        "id(String::from(\"x\"))",
+        r#""" | "A""#,
+    ),
+    (
+        "impl std::future::Future<Output = u8>",
+        "async { 4 }",
+        "ready(0) | ready(1)",
+    ),
+    (
+        "Box<dyn std::io::Read>",
+        "Box::new(id(std::io::empty()))",
+        r#"b"" | b"A""#,
+    ),
     ("*const u8", "std::ptr::null()", ""),
-    ("&'static Unsized", "unsafe { &*(id(\"x\") as *const str as *const Unsized) }", ""),
+    (
+        "&'static Unsized",
+        "unsafe { &*(id(\"x\") as *const str as *const Unsized) }",
+        "",
+    ),
 ];
 
 /// One function for each row of the table, which a test calls and does not check.
@@ -45,7 +109,9 @@ pub fn table_project() -> Project {
         .enumerate()
         .map(|(at, (returns, body, _))| format!("pub fn f{at}() -> {returns} {{ {body} }}\n"))
         .collect();
-    let calls: String = (0..TABLE.len()).map(|at| format!("let _ = f{at}();")).collect();
+    let calls: String = (0..TABLE.len())
+        .map(|at| format!("let _ = f{at}();"))
+        .collect();
     Project::library(&format!(
         "use std::{{collections::HashMap, num::NonZero, sync::Arc}};
          fn id<T>(value: T) -> T {{ value }}
@@ -60,17 +126,30 @@ pub fn table_project() -> Project {
 #[test]
 fn each_type_gets_the_values_of_the_table() {
     let project = table_project();
-    let run =
-        project.discover("--format json --verbose").exits(0).says("the compiler rejected src/lib.rs:type Unsized");
+    let run = project
+        .discover("--format json --verbose")
+        .exits(0)
+        .says("the compiler rejected src/lib.rs:type Unsized");
     for (at, (returns, _, expected)) in TABLE.iter().enumerate() {
         let report = run.json();
         let function = function(&report, &format!("f{at}"));
-        let values: Vec<_> =
-            function["replacements"].as_array().unwrap().iter().map(|each| each["value"].as_str().unwrap()).collect();
+        let values: Vec<_> = function["replacements"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|each| each["value"].as_str().unwrap())
+            .collect();
         assert_eq!(values.join(" | "), *expected, "{returns}: {function}");
-        assert_eq!(function["skip_reason"] == "no-value", expected.is_empty(), "{returns}: {function}");
+        assert_eq!(
+            function["skip_reason"] == "no-value",
+            expected.is_empty(),
+            "{returns}: {function}"
+        );
     }
-    assert!(!project.discover("--verbose").err.contains("rejected"), "the repair was not remembered");
+    assert!(
+        !project.discover("--verbose").err.contains("rejected"),
+        "the repair was not remembered"
+    );
 }
 
 #[test]
@@ -83,8 +162,7 @@ fn our_own_value_causes_no_verdict() {
          impl Default for Size { fn default() -> Size { Size(size_of::<u32>()) } }
          #[test] fn t() { bomb(); assert_eq!(Size::new().0, 4); }",
     );
-    let expected =
-        "<Bomb as Default>::default=not-covered bomb=no-value Size::new=trivial <Size as Default>::default=not-covered";
+    let expected = "<Bomb as Default>::default=not-covered bomb=no-value Size::new=trivial <Size as Default>::default=not-covered";
     assert_eq!(verdicts(&project.report(""), "all"), expected);
 }
 
@@ -100,7 +178,10 @@ fn a_value_that_would_use_up_the_file_handles_gives_no_verdict() {
              seldom(&files, 1);
          }",
     );
-    assert_eq!(verdicts(&project.report("--lib"), "all"), "often=no-value seldom=unchecked");
+    assert_eq!(
+        verdicts(&project.report("--lib"), "all"),
+        "often=no-value seldom=unchecked"
+    );
 }
 
 #[test]
@@ -113,5 +194,8 @@ fn const_comes_back_where_only_the_compiler_knows_that_it_is_needed() {
          use renamed as other; pub const N: usize = other(1);
          #[test] fn t() { assert_eq!(free(N) + in_docs(1) + renamed(1), 11); }",
     );
-    assert_eq!(verdicts(&project.report(""), "all"), "in_docs=const-fn renamed=const-fn free=checked");
+    assert_eq!(
+        verdicts(&project.report(""), "all"),
+        "in_docs=const-fn renamed=const-fn free=checked"
+    );
 }

@@ -1,18 +1,22 @@
 //! An SVG badge with the ratio for all tests.
 
-use crate::model::ALL;
-use crate::report::Report;
-use crate::report::findings::percentage;
+use crate::results::verdicts::Verdicts;
+use crate::source::ALL;
+use crate::words::percentage;
 
-pub fn render(report: &Report) -> String {
-    let summary = report.summary_of(ALL);
+pub fn render(verdicts: &Verdicts) -> String {
+    let summary = verdicts.summary_of(ALL);
     let colour = match summary.ratio {
         Some(0.9..) => "#2b7d34",
         Some(0.7..) => "#946800",
         Some(_) => "#c0392b",
         None => "#6e7681",
     };
-    let label = if report.part().is_some() { "discovery (part)" } else { "discovery" };
+    let label = if verdicts.part().is_some() {
+        "discovery (part)"
+    } else {
+        "discovery"
+    };
     let value = percentage(summary.checked, summary.covered);
     let (left, right) = (label.len() * 6 + 14, value.len() * 7 + 14);
     let (width, label_middle, value_middle) = (left + right, left / 2, left + right / 2);

@@ -7,9 +7,9 @@ use annotate_snippets::{AnnotationKind, Renderer, Snippet};
 use serde_json::{Value, json};
 
 use super::{Alert, Level, alerts};
-use crate::report::Report;
 use crate::report::explanation::CAVEAT;
-use crate::report::show::advice;
+use crate::results::advice::advice;
+use crate::results::verdicts::Verdicts;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum MessageFormat {
@@ -24,12 +24,22 @@ pub enum MessageFormat {
 /// By package: the fields `package_id`, `manifest_path` and `target`.
 pub type Origins = BTreeMap<String, Value>;
 
-pub fn render(report: &Report, format: MessageFormat, origins: &Origins) -> String {
+pub fn render(verdicts: &Verdicts, format: MessageFormat, origins: &Origins) -> String {
     let line = |alert: &Alert| {
         let function = alert.function;
-        let text = report.sources.get(&function.file).map_or("", String::as_str);
-        let (name, title) = (name_of(alert, text), format!("`{}` is {}", function.name, alert.reason));
-        let level = if alert.level() == Level::Error { "error" } else { "warning" };
+        let text = verdicts
+            .sources
+            .get(&function.file)
+            .map_or("", String::as_str);
+        let (name, title) = (
+            name_of(alert, text),
+            format!("`{}` is {}", function.name, alert.reason),
+        );
+        let level = if alert.level() == Level::Error {
+            "error"
+        } else {
+            "warning"
+        };
         if format == MessageFormat::Short {
             return format!(
                 "{}:{}: {level}: {}\n",
@@ -38,19 +48,48 @@ pub fn render(report: &Report, format: MessageFormat, origins: &Origins) -> Stri
                 title.replace(char::is_control, " ")
             );
         }
-        let cause = function.explanation.as_ref().map(|it| format!("{}: {}", it.cause.name(), it.text));
-        let notes =
-            [("note", cause), ("note", function.damage.map(|it| it.phrase())), ("help", advice(report, function))];
-        let notes: Vec<(&str, String)> = notes.into_iter().filter_map(|(level, text)| Some((level, text?))).collect();
-        let mut children: Vec<Value> = notes.iter().map(|(level, text)| child(level, text, Vec::new())).collect();
-        if let Some(patch) = function.explanation.as_ref().and_then(|it| it.patch.as_ref()) {
-            let mut at = span(&patch.file, patch.line, patch.byte..patch.byte, [1, 1], None);
+        let cause = function
+            .explanation
+            .as_ref()
+            .map(|it| format!("{}: {}", it.cause, it.text));
+        let notes = [
+            ("note", cause),
+            ("note", function.damage.map(|it| it.phrase())),
+            ("help", advice(verdicts, function)),
+        ];
+        let notes: Vec<(&str, String)> = notes
+            .into_iter()
+            .filter_map(|(level, text)| Some((level, text?)))
+            .collect();
+        let mut children: Vec<Value> = notes
+            .iter()
+            .map(|(level, text)| child(level, text, Vec::new()))
+            .collect();
+        if let Some(patch) = function
+            .explanation
+            .as_ref()
+            .and_then(|it| it.patch.as_ref())
+        {
+            let mut at = span(
+                &patch.file,
+                patch.line,
+                patch.byte..patch.byte,
+                [1, 1],
+                None,
+            );
             (at["suggested_replacement"], at["suggestion_applicability"]) =
                 (patch.added.as_str().into(), "MaybeIncorrect".into());
-            children.push(child("help", &format!("add this to the tests. {CAVEAT}"), vec![at]));
+            children.push(child(
+                "help",
+                &format!("add this to the tests. {CAVEAT}"),
+                vec![at],
+            ));
         }
         let columns = [name.start, name.end].map(|byte| column(text, byte));
-        let mut message = origins.get(&function.package).cloned().unwrap_or_else(|| unknown_origin(&function.package));
+        let mut message = origins
+            .get(&function.package)
+            .cloned()
+            .unwrap_or_else(|| unknown_origin(&function.package));
         message["reason"] = "compiler-message".into();
         message["message"] = json!({
             "$message_type": "diagnostic", "message": title, "level": level, "children": children,
@@ -60,28 +99,57 @@ pub fn render(report: &Report, format: MessageFormat, origins: &Origins) -> Stri
         });
         format!("{message}\n")
     };
-    alerts(report).iter().filter(|alert| !alert.is_accepted).map(line).collect()
+    alerts(verdicts)
+        .iter()
+        .filter(|alert| !alert.is_accepted)
+        .map(line)
+        .collect()
 }
 
 /// The line that ends cargo's stream.
 pub fn finished(is_success: bool) -> String {
-    format!("{}\n", json!({ "reason": "build-finished", "success": is_success }))
+    format!(
+        "{}\n",
+        json!({ "reason": "build-finished", "success": is_success })
+    )
 }
 
 /// The bytes of the function's name, or else the start of its line.
 fn name_of(alert: &Alert, text: &str) -> Range<usize> {
-    let start: usize = text.split_inclusive('\n').take(alert.function.line.saturating_sub(1)).map(str::len).sum();
-    let (line, name) =
-        (text[start..].lines().next().unwrap_or_default(), alert.function.name.rsplit("::").next().unwrap_or_default());
-    let found = line.find(&format!("fn {name}")).map(|at| at + 3).or(line.find(name));
+    let start: usize = text
+        .split_inclusive('\n')
+        .take(alert.function.line.saturating_sub(1))
+        .map(str::len)
+        .sum();
+    let (line, name) = (
+        text[start..].lines().next().unwrap_or_default(),
+        alert.function.name.rsplit("::").next().unwrap_or_default(),
+    );
+    let found = line
+        .find(&format!("fn {name}"))
+        .map(|at| at + 3)
+        .or(line.find(name));
     found.map_or(start..start, |at| start + at..start + at + name.len())
 }
 
 fn column(text: &str, byte: usize) -> usize {
-    text[..byte].rsplit('\n').next().unwrap_or_default().trim_start_matches('\u{feff}').chars().count() + 1
+    text[..byte]
+        .rsplit('\n')
+        .next()
+        .unwrap_or_default()
+        .trim_start_matches('\u{feff}')
+        .chars()
+        .count()
+        + 1
 }
 
-fn span(file: &str, line: usize, bytes: Range<usize>, [from, to]: [usize; 2], text: Option<&str>) -> Value {
+fn span(
+    file: &str,
+    line: usize,
+    bytes: Range<usize>,
+    [from, to]: [usize; 2],
+    text: Option<&str>,
+) -> Value {
     json!({
         "file_name": file, "byte_start": bytes.start, "byte_end": bytes.end, "line_start": line, "line_end": line,
         "column_start": from, "column_end": to, "is_primary": true, "label": null, "expansion": null,
@@ -102,10 +170,27 @@ fn rendered(
     format: MessageFormat,
 ) -> String {
     use annotate_snippets::Level as Kind;
-    let kind = if alert.level() == Level::Error { Kind::ERROR } else { Kind::WARNING };
-    let snippet = Snippet::source(text).path(&alert.function.file).annotation(AnnotationKind::Primary.span(name));
-    let notes = notes.iter().map(|(level, text)| if *level == "help" { Kind::HELP } else { Kind::NOTE }.message(text));
-    let renderer = if format == MessageFormat::Json { Renderer::plain() } else { Renderer::styled() };
+    let kind = if alert.level() == Level::Error {
+        Kind::ERROR
+    } else {
+        Kind::WARNING
+    };
+    let snippet = Snippet::source(text)
+        .path(&alert.function.file)
+        .annotation(AnnotationKind::Primary.span(name));
+    let notes = notes.iter().map(|(level, text)| {
+        if *level == "help" {
+            Kind::HELP
+        } else {
+            Kind::NOTE
+        }
+        .message(text)
+    });
+    let renderer = if format == MessageFormat::Json {
+        Renderer::plain()
+    } else {
+        Renderer::styled()
+    };
     renderer.render(&[kind.primary_title(title).element(snippet).elements(notes)]) + "\n\n"
 }
 

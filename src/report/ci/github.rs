@@ -1,21 +1,40 @@
 //! Annotations for GitHub Actions.
 
 use super::{Level, alerts};
-use crate::report::Report;
-use crate::report::findings::percentage;
+use crate::results::verdicts::Verdicts;
+use crate::words::percentage;
 
 /// GitHub drops the rest of a level without a word.
 const MOST_OF_A_LEVEL: usize = 10;
 const LONGEST_MESSAGE: usize = 4096;
 
-pub fn render(report: &Report) -> String {
-    let (accepted, alerts): (Vec<_>, Vec<_>) = alerts(report).into_iter().partition(|alert| alert.is_accepted);
+pub fn render(verdicts: &Verdicts) -> String {
+    let (accepted, alerts): (Vec<_>, Vec<_>) = alerts(verdicts)
+        .into_iter()
+        .partition(|alert| alert.is_accepted);
     let mut lines = Vec::new();
-    for (level, command) in [(Level::Error, "error"), (Level::Warning, "warning"), (Level::Note, "notice")] {
-        for alert in alerts.iter().filter(|alert| alert.level() == level).take(MOST_OF_A_LEVEL) {
+    for (level, command) in [
+        (Level::Error, "error"),
+        (Level::Warning, "warning"),
+        (Level::Note, "notice"),
+    ] {
+        for alert in alerts
+            .iter()
+            .filter(|alert| alert.level() == level)
+            .take(MOST_OF_A_LEVEL)
+        {
             let function = alert.function;
-            let (file, title) = (property(&alert.path), property(&format!("{}: {}", alert.rule.id(), function.name)));
-            let message = data(&alert.message(report).chars().take(LONGEST_MESSAGE).collect::<String>());
+            let (file, title) = (
+                property(&alert.path),
+                property(&format!("{}: {}", alert.rule.id(), function.name)),
+            );
+            let message = data(
+                &alert
+                    .message(verdicts)
+                    .chars()
+                    .take(LONGEST_MESSAGE)
+                    .collect::<String>(),
+            );
             lines.push(format!(
                 "::{command} file={file},line={},endLine={},title={title}::{message}",
                 function.line, function.end_line
@@ -28,9 +47,16 @@ pub fn render(report: &Report) -> String {
             alerts.len() - lines.len()
         ));
     }
-    lines.extend((!accepted.is_empty()).then(|| format!("accepted findings, not annotated: {}", accepted.len())));
-    for name in report.test_types.iter().filter(|_| !report.is_of_check()) {
-        let summary = report.summary_of(name);
+    lines.extend(
+        (!accepted.is_empty())
+            .then(|| format!("accepted findings, not annotated: {}", accepted.len())),
+    );
+    for name in verdicts
+        .test_types
+        .iter()
+        .filter(|_| !verdicts.is_of_check())
+    {
+        let summary = verdicts.summary_of(name);
         lines.push(format!(
             "discovery, {}: {}/{} {}",
             data(name),
@@ -43,7 +69,9 @@ pub fn render(report: &Report) -> String {
 }
 
 fn data(text: &str) -> String {
-    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+    text.replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
 }
 
 fn property(text: &str) -> String {

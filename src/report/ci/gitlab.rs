@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{Alert, Level, alerts};
-use crate::report::Report;
+use crate::results::verdicts::Verdicts;
 
-pub fn render(report: &Report) -> String {
+pub fn render(verdicts: &Verdicts) -> String {
     let entry = |alert: &Alert| {
         let severity = match alert.level() {
             Level::Error => "critical",
@@ -13,12 +13,15 @@ pub fn render(report: &Report) -> String {
             Level::Note => "minor",
         };
         json!({
-            "description": alert.message(report),
+            "description": alert.message(verdicts),
             "check_name": format!("cargo-discover/{}", alert.rule.id()),
-            "fingerprint": alert.fingerprint(report),
+            "fingerprint": alert.fingerprint(verdicts),
             "severity": severity,
             "location": { "path": alert.path, "lines": { "begin": alert.function.line, "end": alert.function.end_line } },
         })
     };
-    format!("{:#}\n", alerts(report).iter().map(entry).collect::<Value>())
+    format!(
+        "{:#}\n",
+        alerts(verdicts).iter().map(entry).collect::<Value>()
+    )
 }

@@ -4,37 +4,60 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::repository_path;
-use crate::report::findings::passing_values;
-use crate::report::model::{Function, Report, Verdict};
+use crate::results::findings::passing_values;
+use crate::results::verdicts::{JudgedFunction, Verdict, Verdicts};
 
-pub fn render(report: &Report) -> Result<String> {
+pub fn render(verdicts: &Verdicts) -> Result<String> {
     let mut xml = quick_junit::Report::new("cargo discover");
-    for test_type in report.own_types() {
+    for test_type in verdicts.own_types() {
         let mut suite = TestSuite::new(test_type);
-        suite.add_test_cases(report.functions.iter().filter_map(|function| case(report, function, test_type)));
+        suite.add_test_cases(
+            verdicts
+                .functions
+                .iter()
+                .filter_map(|function| case(verdicts, function, test_type)),
+        );
         xml.add_test_suite(suite);
     }
     Ok(xml.to_string()?)
 }
 
-fn case(report: &Report, function: &Function, test_type: &str) -> Option<TestCase> {
-    let path = repository_path(report, &function.file);
+fn case(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> Option<TestCase> {
+    let path = repository_path(verdicts, &function.file);
     let (mut status, message) = match function.verdict(test_type) {
         Verdict::Checked | Verdict::PartlyChecked => (TestCaseStatus::success(), String::new()),
-        Verdict::Unchecked if function.is_accepted(test_type) => (TestCaseStatus::skipped(), "accepted".to_owned()),
-        Verdict::Unchecked => {
-            (TestCaseStatus::non_success(NonSuccessKind::Failure), passing_values(function, test_type))
+        Verdict::Unchecked if function.is_accepted(test_type) => {
+            (TestCaseStatus::skipped(), "accepted".to_owned())
         }
-        Verdict::Skipped => {
-            (TestCaseStatus::skipped(), function.skip_reason.filter(|reason| reason.is_shortfall())?.name().to_owned())
-        }
+        Verdict::Unchecked => (
+            TestCaseStatus::non_success(NonSuccessKind::Failure),
+            passing_values(function, test_type),
+        ),
+        Verdict::Skipped => (
+            TestCaseStatus::skipped(),
+            function
+                .skip_reason
+                .filter(|reason| reason.is_shortfall())?
+                .name()
+                .to_owned(),
+        ),
         Verdict::NotCovered => return None,
     };
-    status.set_description(format!("{path}:{}: {message}", function.line)).set_message(message);
+    status
+        .set_description(format!("{path}:{}: {message}", function.line))
+        .set_message(message);
     // The id numbers the functions that have one name, and CI services fold equal names together.
-    let mut case =
-        TestCase::new(function.id.strip_prefix(&format!("{}:", function.file)).unwrap_or(&function.id), status);
+    let mut case = TestCase::new(
+        function
+            .key
+            .strip_prefix(&format!("{}:", function.file))
+            .unwrap_or(&function.key),
+        status,
+    );
     case.set_classname(format!("{test_type}: {path}"));
-    case.extra.extend([("file".into(), path.into()), ("line".into(), function.line.to_string().into())]);
+    case.extra.extend([
+        ("file".into(), path.into()),
+        ("line".into(), function.line.to_string().into()),
+    ]);
     Some(case)
 }

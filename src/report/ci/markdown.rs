@@ -1,31 +1,37 @@
 //! A summary for a pull request or a job, in GitHub's and GitLab's Markdown.
 
 use super::{Level, alerts};
-use crate::model::counted;
-use crate::report::Report;
-use crate::report::findings::percentage;
-use crate::report::model::Summary;
+use crate::results::verdicts::{Summary, Verdicts};
+use crate::source::TestType;
+use crate::words::{counted, percentage};
 
 /// GitHub takes no job summary over 1 MiB, and no comment over 65,536 characters.
 const MOST_BYTES: usize = 60_000;
 
-pub fn render(report: &Report) -> String {
+pub fn render(verdicts: &Verdicts) -> String {
     let mut text = "## cargo discover\n\n".to_owned();
-    if !report.is_of_check() {
-        text.extend(report.part().map(|part| format!("This is a part of a run: {}\n\n", code(&part))));
-        text += &ratios(report);
+    if !verdicts.is_of_check() {
+        text.extend(
+            verdicts
+                .part()
+                .map(|part| format!("This is a part of a run: {}\n\n", code(&part))),
+        );
+        text += &ratios(verdicts);
     }
-    let alerts = alerts(report);
+    let alerts = alerts(verdicts);
     if alerts.is_empty() {
         return text
-            + match report.functions.is_empty() {
-                true if report.is_of_check() => "No function fails a gate.\n",
+            + match verdicts.functions.is_empty() {
+                true if verdicts.is_of_check() => "No function fails a gate.\n",
                 true => "\nThere was nothing to measure.\n",
                 false => "\nNo findings.\n",
             };
     }
     if let accepted @ 1.. = alerts.iter().filter(|alert| alert.is_accepted).count() {
-        text += &format!("\nOf {}, {accepted} accepted.\n", counted(alerts.len(), "finding"));
+        text += &format!(
+            "\nOf {}, {accepted} accepted.\n",
+            counted(alerts.len(), "finding")
+        );
     }
     text += "\n| | Function | Place | Finding |\n| --- | --- | --- | --- |\n";
     for (shown, alert) in alerts.iter().enumerate() {
@@ -37,37 +43,59 @@ pub fn render(report: &Report) -> String {
             ""
         };
         let place = format!("{}:{}", alert.path, alert.function.line);
-        let row =
-            format!("| {mark} | {} | {} | {} |\n", code(&alert.function.name), code(&place), prose(&alert.reason));
+        let row = format!(
+            "| {mark} | {} | {} | {} |\n",
+            code(&alert.function.name),
+            code(&place),
+            prose(&alert.reason)
+        );
         if text.len() + row.len() > MOST_BYTES {
             return text
-                + &format!("\n… and {} more. The HTML and JSON reports have them all.\n", alerts.len() - shown);
+                + &format!(
+                    "\n… and {} more. The HTML and JSON reports have them all.\n",
+                    alerts.len() - shown
+                );
         }
         text += &row;
     }
     text
 }
 
-fn ratios(report: &Report) -> String {
-    let row = |name: &String| {
-        let Summary { checked, covered, partly_checked, unchecked, not_covered, .. } = report.summary_of(name);
+fn ratios(verdicts: &Verdicts) -> String {
+    let row = |name: &TestType| {
+        let Summary {
+            checked,
+            covered,
+            partly_checked,
+            unchecked,
+            not_covered,
+            ..
+        } = verdicts.summary_of(name);
         let (name, ratio) = (code(name), percentage(checked, covered));
-        format!("| {name} | {checked}/{covered} | {ratio} | {partly_checked} | {unchecked} | {not_covered} |\n")
+        format!(
+            "| {name} | {checked}/{covered} | {ratio} | {partly_checked} | {unchecked} | {not_covered} |\n"
+        )
     };
     "| Tests | Checked / covered | Discovery | Partly | Unchecked | Not covered |\n| --- | ---: | ---: | ---: | ---: | ---: |\n".to_owned()
-        + &report.test_types.iter().map(row).collect::<String>()
+        + &verdicts.test_types.iter().map(row).collect::<String>()
 }
 
 /// A code span in a table's cell. Its fence is longer than any run of backticks inside.
 fn code(text: &str) -> String {
     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
     let padding = if text.contains('`') { " " } else { "" };
-    format!("{fence}{padding}{}{padding}{fence}", text.replace(['\r', '\n'], " ").replace('|', "\\|"))
+    format!(
+        "{fence}{padding}{}{padding}{fence}",
+        text.replace(['\r', '\n'], " ").replace('|', "\\|")
+    )
 }
 
 fn prose(text: &str) -> String {
-    let escaped = text
-        .chars()
-        .flat_map(|c| [("\\`*_[]<>|&~#@!$".contains(c)).then_some('\\'), Some(if c.is_control() { ' ' } else { c })]);
+    let escaped = text.chars().flat_map(|c| {
+        [
+            ("\\`*_[]<>|&~#@!$".contains(c)).then_some('\\'),
+            Some(if c.is_control() { ' ' } else { c }),
+        ]
+    });
     escaped.flatten().collect()
 }

@@ -10,14 +10,16 @@ pub mod sarif;
 
 use std::collections::HashSet;
 
-use super::findings::{findings, listed};
-use super::model::{Function, Report, Verdict};
-use super::show::advice;
-use crate::model::{ALL, stable_hash};
+use crate::hash::stable_hash;
+use crate::results::advice::advice;
+use crate::results::findings::findings;
+use crate::results::verdicts::{JudgedFunction, Verdict, Verdicts};
+use crate::source::ALL;
+use crate::words::listed;
 
 /// One function that deserves a remark in a review.
 struct Alert<'a> {
-    function: &'a Function,
+    function: &'a JudgedFunction,
     rule: Rule,
     path: String,
     is_accepted: bool,
@@ -49,8 +51,12 @@ impl Rule {
 
     fn meaning(self) -> &'static str {
         match self {
-            Rule::Unchecked => "Tests run this function, but none notices when its body is replaced.",
-            Rule::NotCovered => "No test runs this function, and it is not among the accepted findings.",
+            Rule::Unchecked => {
+                "Tests run this function, but none notices when its body is replaced."
+            }
+            Rule::NotCovered => {
+                "No test runs this function, and it is not among the accepted findings."
+            }
             Rule::UncheckedByType => {
                 "One type of test runs this function without checking it, though another checks it."
             }
@@ -59,31 +65,49 @@ impl Rule {
 }
 
 /// The findings, and what fails `--deny-new`; the gravest first.
-fn alerts(report: &Report) -> Vec<Alert<'_>> {
+fn alerts(verdicts: &Verdicts) -> Vec<Alert<'_>> {
     let alert = |function, rule, is_accepted, reason| Alert {
         function,
         rule,
         is_accepted,
-        path: repository_path(report, &function.file),
+        path: repository_path(verdicts, &function.file),
         reason,
     };
     let mut alerts: Vec<Alert> = Vec::new();
-    for finding in findings(report).into_iter().filter(|finding| finding.verdict == Verdict::Unchecked) {
-        let rule = if finding.is_gap() { Rule::Unchecked } else { Rule::UncheckedByType };
+    for finding in findings(verdicts)
+        .into_iter()
+        .filter(|finding| finding.verdict == Verdict::Unchecked)
+    {
+        let rule = if finding.is_gap() {
+            Rule::Unchecked
+        } else {
+            Rule::UncheckedByType
+        };
         alerts.push(alert(
             finding.function,
             rule,
             finding.is_accepted(),
-            format!("unchecked by {} tests: {}", listed(&finding.test_types), finding.reason),
+            format!(
+                "unchecked by {} tests: {}",
+                listed(&finding.test_types),
+                finding.reason
+            ),
         ));
     }
     let mut seen = HashSet::new();
-    alerts.retain(|alert| seen.insert(&alert.function.id));
-    let uncovered =
-        report.functions.iter().filter(|function| function.is_new_gap && function.verdict(ALL) == Verdict::NotCovered);
-    alerts.extend(
-        uncovered.map(|function| alert(function, Rule::NotCovered, false, "not covered: no test runs it".to_owned())),
-    );
+    alerts.retain(|alert| seen.insert(&alert.function.key));
+    let uncovered = verdicts
+        .functions
+        .iter()
+        .filter(|function| function.is_new_gap && function.verdict(ALL) == Verdict::NotCovered);
+    alerts.extend(uncovered.map(|function| {
+        alert(
+            function,
+            Rule::NotCovered,
+            false,
+            "not covered: no test runs it".to_owned(),
+        )
+    }));
     alerts.sort_by_key(|alert| (!alert.function.is_new_gap, alert.is_accepted, alert.rule));
     alerts
 }
@@ -98,28 +122,53 @@ impl Alert<'_> {
         }
     }
 
-    fn message(&self, report: &Report) -> String {
+    fn message(&self, verdicts: &Verdicts) -> String {
         if self.is_accepted {
-            let reason = self.function.accepted_reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-            return format!("`{}` is {}. Accepted{reason}.", self.function.name, self.reason);
+            let reason = self
+                .function
+                .accepted_reason
+                .as_ref()
+                .map(|reason| format!(": {reason}"))
+                .unwrap_or_default();
+            return format!(
+                "`{}` is {}. Accepted{reason}.",
+                self.function.name, self.reason
+            );
         }
-        let next = advice(report, self.function).map(|advice| format!(" Next: {advice}.")).unwrap_or_default();
-        let cause = self.function.explanation.as_ref().map(|it| format!(" {}", it.text)).unwrap_or_default();
+        let next = advice(verdicts, self.function)
+            .map(|advice| format!(" Next: {advice}."))
+            .unwrap_or_default();
+        let cause = self
+            .function
+            .explanation
+            .as_ref()
+            .map(|it| format!(" {}", it.text))
+            .unwrap_or_default();
         format!("`{}` is {}.{cause}{next}", self.function.name, self.reason)
     }
 
     /// The same for as long as the function keeps its file and name.
-    fn fingerprint(&self, report: &Report) -> String {
+    fn fingerprint(&self, verdicts: &Verdicts) -> String {
         format!(
             "{:016x}",
-            stable_hash(format!("{} {}{}", self.rule.id(), report.scope.repository_prefix, self.function.id))
+            stable_hash(format!(
+                "{} {}{}",
+                self.rule.id(),
+                verdicts.scope.repository_prefix,
+                self.function.key
+            ))
         )
     }
 }
 
-fn repository_path(report: &Report, file: &str) -> String {
+fn repository_path(verdicts: &Verdicts, file: &str) -> String {
     let mut parts: Vec<&str> = Vec::new();
-    for part in report.scope.repository_prefix.split_terminator('/').chain(file.split('/')) {
+    for part in verdicts
+        .scope
+        .repository_prefix
+        .split_terminator('/')
+        .chain(file.split('/'))
+    {
         if part != ".." || parts.pop_if(|last| *last != "..").is_none() {
             parts.push(part);
         }

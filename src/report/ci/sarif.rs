@@ -4,13 +4,17 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{Alert, Level, Rule, alerts};
-use crate::report::Report;
+use crate::results::verdicts::Verdicts;
 
 /// GitHub refuses a run with more than 25,000, and keeps only this many.
 const MOST_RESULTS: usize = 5_000;
-const UNSAFE_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const UNSAFE_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_');
 
-pub fn render(report: &Report) -> String {
+pub fn render(verdicts: &Verdicts) -> String {
     let rule = |rule: Rule| {
         json!({
             "id": rule.id(),
@@ -19,8 +23,12 @@ pub fn render(report: &Report) -> String {
             "help": { "text": "Add an assertion on what the function returns or does. `cargo discover show FILE:LINE` names the best test for it." },
         })
     };
-    let results: Vec<Value> = alerts(report).iter().take(MOST_RESULTS).map(|alert| result(report, alert)).collect();
-    let driver = json!({ "name": "cargo-discover", "version": report.tool_version, "rules": Rule::ALL.map(rule) });
+    let results: Vec<Value> = alerts(verdicts)
+        .iter()
+        .take(MOST_RESULTS)
+        .map(|alert| result(verdicts, alert))
+        .collect();
+    let driver = json!({ "name": "cargo-discover", "version": verdicts.tool_version, "rules": Rule::ALL.map(rule) });
     let run = json!({ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints", "results": results });
     format!(
         "{:#}\n",
@@ -28,13 +36,16 @@ pub fn render(report: &Report) -> String {
     )
 }
 
-fn result(report: &Report, alert: &Alert) -> Value {
+fn result(verdicts: &Verdicts, alert: &Alert) -> Value {
     let function = alert.function;
-    let before_brace =
-        report.sources.get(&function.file).and_then(|text| text.get(..function.body.end)?.rsplit('\n').next());
-    let end_column = before_brace.map_or(0, |line| line.trim_start_matches('\u{feff}').chars().count()) + 2;
-    let region =
-        json!({ "startLine": function.line, "startColumn": 1, "endLine": function.end_line, "endColumn": end_column });
+    let before_brace = verdicts
+        .sources
+        .get(&function.file)
+        .and_then(|text| text.get(..function.body.end)?.rsplit('\n').next());
+    let end_column = before_brace.map_or(0, |line| {
+        line.trim_start_matches('\u{feff}').chars().count()
+    }) + 2;
+    let region = json!({ "startLine": function.line, "startColumn": 1, "endLine": function.end_line, "endColumn": end_column });
     let uri = utf8_percent_encode(&alert.path, UNSAFE_IN_A_PATH).to_string();
     let level = match alert.level() {
         Level::Error => "error",
@@ -42,15 +53,16 @@ fn result(report: &Report, alert: &Alert) -> Value {
         Level::Note => "note",
     };
     let justification = function.accepted_reason.as_deref().unwrap_or("accepted");
-    let suppression =
-        alert.is_accepted.then(|| json!({ "kind": "external", "status": "accepted", "justification": justification }));
+    let suppression = alert.is_accepted.then(
+        || json!({ "kind": "external", "status": "accepted", "justification": justification }),
+    );
     json!({
         "suppressions": Vec::from_iter(suppression),
         "ruleId": alert.rule.id(),
         "level": level,
         // In a message, square brackets would make a link.
-        "message": { "text": alert.message(report).replace('[', "\\[").replace(']', "\\]") },
+        "message": { "text": alert.message(verdicts).replace('[', "\\[").replace(']', "\\]") },
         "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": region } }],
-        "partialFingerprints": { "primaryLocationLineHash": alert.fingerprint(report) },
+        "partialFingerprints": { "primaryLocationLineHash": alert.fingerprint(verdicts) },
     })
 }

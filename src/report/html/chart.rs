@@ -2,13 +2,13 @@
 
 use maud::{Markup, html};
 
-use crate::model::{ALL, counted};
-use crate::report::findings::percentage;
-use crate::report::model::Report;
+use crate::results::verdicts::Verdicts;
+use crate::source::ALL;
+use crate::words::{counted, percentage};
 
-pub fn render(report: &Report) -> Markup {
+pub fn render(verdicts: &Verdicts) -> Markup {
     // One scale for every type, so that their bars can be compared.
-    let all = report.summary_of(ALL);
+    let all = verdicts.summary_of(ALL);
     let measured = all.covered.saturating_add(all.not_covered);
     html! {
         section #chart .overview {
@@ -20,11 +20,11 @@ pub fn render(report: &Report) -> Markup {
             div.panel { table {
                 thead { tr { th { "Tests" } th { "Share of the measured code" } th.number { "Discovery" } } }
                 tbody {
-                    @for name in &report.test_types {
-                        @let summary = report.summary_of(name);
+                    @for name in &verdicts.test_types {
+                        @let summary = verdicts.summary_of(name);
                         (row(name, &counted(measured, "function"), [measured, summary.covered, summary.checked], summary.covered))
                     }
-                    @if let Some(lines) = &report.line_coverage {
+                    @if let Some(lines) = &verdicts.line_coverage {
                         @let name = format!("checked line coverage ({})", lines.test_type);
                         (row(&name, &counted(lines.lines, "line"), [lines.lines, lines.covered, lines.checked], lines.lines))
                     }
@@ -32,12 +32,12 @@ pub fn render(report: &Report) -> Markup {
             } }
             p.ways {
                 a data-show="findings" href="#show=findings" { "The findings" }
-                @if report.deep.is_some() { a data-show="survivors" href="#show=survivors" { "The surviving changes" } }
-                @if report.scope.matrix { a #to-tests href="#view=tests" { "The tests" } }
+                @if verdicts.deep.is_some() { a data-show="survivors" href="#show=survivors" { "The surviving changes" } }
+                @if verdicts.scope.matrix { a #to-tests href="#view=tests" { "The tests" } }
                 @if let accepted @ 1.. = all.accepted { span.dim { (accepted) " of the unchecked functions accepted" } }
                 @if let pooled @ 1.. = all.pooled { span.dim { (counted(pooled, "verdict")) " from a pool" } }
             }
-            (depth(report))
+            (depth(verdicts))
         }
     }
 }
@@ -65,9 +65,14 @@ fn bar(name: &str, part: usize, whole: usize) -> Markup {
     }
 }
 
-fn depth(report: &Report) -> Markup {
-    let Some(deep) = &report.deep else { return html! {} };
-    let rows = report.test_types.iter().filter_map(|name| Some((name, deep.get(name)?)));
+fn depth(verdicts: &Verdicts) -> Markup {
+    let Some(deep) = &verdicts.deep else {
+        return html! {};
+    };
+    let rows = verdicts
+        .test_types
+        .iter()
+        .filter_map(|name| Some((name, deep.get(name)?)));
     html! {
         h2 { "Small changes" }
         div.panel { table #deep {

@@ -4,21 +4,35 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
-use super::{badge, highlight, prose};
-use crate::model::{ALL, Explanation, Place, counted, elided};
+use super::highlight;
+use super::markup::{badge, prose};
+use crate::exec::TestStatus;
 use crate::report::explanation::CAVEAT;
-use crate::report::findings::listed;
-use crate::report::model::{Change, ChangeStatus, Function, Report, Test, TestStatus, Trial, TrialResult, Verdict};
-use crate::report::show::{NAMED_TESTS, advice_for, best_placed};
+use crate::results::Explanation;
+use crate::results::advice::{NAMED_TESTS, advice_for, best_placed};
+use crate::results::analysis::TestRecord;
+use crate::results::verdicts::{
+    ChangeStatus, JudgedChange, JudgedFunction, Trial, TrialResult, Verdict, Verdicts,
+};
+use crate::source::{ALL, Place, TestType};
+use crate::words::{counted, elided, listed};
 
 const LONGEST_VALUE: usize = 80;
 
 /// What has `data-types` is shown only while one of those test types is chosen.
-pub fn card(report: &Report, function: &Function, position: usize) -> Markup {
-    let reaching_types = report.own_types().filter(|name| function.reached_by.contains_key(*name));
+pub fn card(verdicts: &Verdicts, function: &JudgedFunction, position: usize) -> Markup {
+    let reaching_types = verdicts
+        .own_types()
+        .filter(|name| function.reached_by.contains_key(*name));
     let mut steps: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-    for name in report.test_types.iter().filter(|name| !function.is_accepted(name)) {
-        advice_for(report, function, name).into_iter().for_each(|advice| steps.entry(advice).or_default().push(name));
+    for name in verdicts
+        .test_types
+        .iter()
+        .filter(|name| !function.is_accepted(name))
+    {
+        advice_for(verdicts, function, name)
+            .into_iter()
+            .for_each(|advice| steps.entry(advice).or_default().push(name));
     }
     html! {
         details.card data-function=(position) {
@@ -30,18 +44,18 @@ pub fn card(report: &Report, function: &Function, position: usize) -> Markup {
             @for (advice, types) in &steps { p.next data-types=(types.join(" ")) { strong { "Next: " } (prose(advice)) } }
             @if let Some(reason) = &function.accepted_reason { p { strong { "Accepted: " } (reason) } }
             @if let Some(damage) = &function.damage { p { strong { "Damage: " } (damage.phrase()) } }
-            @if let Some(it) = &function.explanation { (explanation(report, it)) }
+            @if let Some(it) = &function.explanation { (explanation(verdicts, it)) }
             p.verdicts {
-                @for name in &report.test_types { span { (name) ": " (badge(function.verdict(name))) } }
+                @for name in &verdicts.test_types { span { (name) ": " (badge(function.verdict(name))) } }
                 a.permalink { "Link to this function" }
             }
-            @for name in reaching_types { (by_type(report, function, name)) }
-            @let types = surviving_types(report, function.changes.iter());
+            @for name in reaching_types { (by_type(verdicts, function, name)) }
+            @let types = surviving_types(verdicts, function.changes.iter());
             @if !types.is_empty() {
                 div data-types=(types) {
                     h3 { "Small changes that these tests do not notice" }
                     ul { @for change in &function.changes {
-                        @let types = surviving_types(report, [change].into_iter());
+                        @let types = surviving_types(verdicts, [change].into_iter());
                         @if !types.is_empty() { li data-types=(types) { "line " (change.line) ": " (prose(&change.summary())) } }
                     } }
                 }
@@ -51,15 +65,28 @@ pub fn card(report: &Report, function: &Function, position: usize) -> Markup {
 }
 
 /// The test types that any of the changes survives, with spaces between.
-pub fn surviving_types<'a>(report: &Report, changes: impl Iterator<Item = &'a Change> + Clone) -> String {
-    let survives = |name: &&String| changes.clone().any(|change| change.status(name) == ChangeStatus::Survived);
-    report.test_types.iter().filter(survives).map(String::as_str).collect::<Vec<_>>().join(" ")
+pub fn surviving_types<'a>(
+    verdicts: &Verdicts,
+    changes: impl Iterator<Item = &'a JudgedChange> + Clone,
+) -> String {
+    let survives = |name: &&TestType| {
+        changes
+            .clone()
+            .any(|change| change.status(name) == ChangeStatus::Survived)
+    };
+    verdicts
+        .test_types
+        .iter()
+        .filter(survives)
+        .map(TestType::as_str)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
-fn explanation(report: &Report, it: &Explanation) -> Markup {
+fn explanation(verdicts: &Verdicts, it: &Explanation) -> Markup {
     html! {
-        h3 { "Why: " (it.cause.name().replace('-', " ")) }
-        p { (prose(&it.text)) @if let Some(at) = &it.place { " The test's call is at " (place(report, at)) "." } }
+        h3 { "Why: " (it.cause.replace('-', " ")) }
+        p { (prose(&it.text)) @if let Some(at) = &it.place { " The test's call is at " (place(verdicts, at)) "." } }
         @if let Some(patch) = &it.patch {
             h3 { "A patch for " code { (patch.file) } }
             p.dim { (CAVEAT) }
@@ -69,56 +96,91 @@ fn explanation(report: &Report, it: &Explanation) -> Markup {
 }
 
 /// What the verdict of a test type does not say by itself, with code between backticks. It may be empty.
-pub fn reason(report: &Report, function: &Function, test_type: &str) -> String {
-    let has = |list: &[String]| list.iter().any(|name| name == test_type);
+pub fn reason(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> String {
+    let has = |list: &[TestType]| list.iter().any(|name| name == test_type);
     let types_that = |holds: fn(Verdict) -> bool| {
-        listed(&report.own_types().filter(|it| holds(function.verdict(it))).collect::<Vec<_>>())
+        listed(
+            &verdicts
+                .own_types()
+                .filter(|it| holds(function.verdict(it)))
+                .collect::<Vec<_>>(),
+        )
     };
-    let passing = function.replacements.iter().filter(|it| it.result(test_type) == Some(TrialResult::Passed));
-    let passing: Vec<String> =
-        passing
-            .map(|it| {
-                if it.value == "()" {
-                    it.phrase().to_owned()
-                } else {
-                    format!("`{}`", elided(&it.value, LONGEST_VALUE))
-                }
-            })
-            .collect();
-    let (verdict, checkers, missers) =
-        (function.verdict(test_type), types_that(Verdict::is_checked), types_that(|it| it == Verdict::Unchecked));
-    let survivors = function.changes.iter().filter(|change| change.status(test_type) == ChangeStatus::Survived).count();
-    let note = function.skip_note.as_ref().map(|note| format!(": `{note}`")).unwrap_or_default();
+    let passing = function
+        .replacements
+        .iter()
+        .filter(|it| it.result(test_type) == Some(TrialResult::Passed));
+    let passing: Vec<String> = passing
+        .map(|it| {
+            if it.value == "()" {
+                it.phrase().to_owned()
+            } else {
+                format!("`{}`", elided(&it.value, LONGEST_VALUE))
+            }
+        })
+        .collect();
+    let (verdict, checkers, missers) = (
+        function.verdict(test_type),
+        types_that(Verdict::is_checked),
+        types_that(|it| it == Verdict::Unchecked),
+    );
+    let survivors = function
+        .changes
+        .iter()
+        .filter(|change| change.status(test_type) == ChangeStatus::Survived)
+        .count();
+    let note = function
+        .skip_note
+        .as_ref()
+        .map(|note| format!(": `{note}`"))
+        .unwrap_or_default();
     let parts = [
-        function.is_accepted(test_type).then(|| "accepted".to_owned()),
+        function
+            .is_accepted(test_type)
+            .then(|| "accepted".to_owned()),
         (!passing.is_empty()).then(|| format!("tests pass with {}", passing.join(" and "))),
         has(&function.pooled).then(|| "tried in a pool".to_owned()),
-        (verdict == Verdict::Unchecked && !checkers.is_empty()).then(|| format!("checked by {checkers} tests")),
+        (verdict == Verdict::Unchecked && !checkers.is_empty())
+            .then(|| format!("checked by {checkers} tests")),
         (test_type == ALL && verdict.is_checked() && !missers.is_empty())
             .then(|| format!("unchecked by {missers} tests")),
         has(&function.crash_only).then(|| "only by a crash or a limit".to_owned()),
-        function.skip_reason.filter(|_| verdict == Verdict::Skipped).map(|reason| format!("{}{note}", reason.phrase())),
-        function.minor.filter(|_| verdict == Verdict::Unchecked).map(|kind| kind.phrase().to_owned()),
+        function
+            .skip_reason
+            .filter(|_| verdict == Verdict::Skipped)
+            .map(|reason| format!("{}{note}", reason.phrase())),
+        function
+            .minor
+            .filter(|_| verdict == Verdict::Unchecked)
+            .map(|kind| kind.phrase().to_owned()),
         (survivors > 0).then(|| format!("◆ {}", counted(survivors, "surviving change"))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
-fn by_type(report: &Report, function: &Function, test_type: &str) -> Markup {
-    let trials = function.replacements.iter().filter_map(|each| Some((each, each.trials.get(test_type)?)));
-    let tests = best_placed(report, function, test_type);
-    let positions = function.reached_by.get(test_type).into_iter().flatten().map(u32::to_string);
+fn by_type(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> Markup {
+    let trials = function
+        .replacements
+        .iter()
+        .filter_map(|each| Some((each, each.trials.get(test_type)?)));
+    let tests = best_placed(verdicts, function, test_type);
+    let positions = function
+        .reached_by
+        .get(test_type)
+        .into_iter()
+        .flatten()
+        .map(|test| test.0.to_string());
     html! {
         h3 { (test_type) " tests" }
         dl {
             @for (replacement, trial) in trials {
                 dt { "with " code { (elided(replacement.phrase(), LONGEST_VALUE)) } }
-                dd { (outcome(report, trial)) }
+                dd { (outcome(verdicts, trial)) }
             }
             dt { "reached by" }
             dd {
                 @for test in tests.iter().take(NAMED_TESTS) {
-                    div { (reaching(report, test)) }
+                    div { (reaching(verdicts, test)) }
                     @if let Some(source) = test.source.as_ref().filter(|_| function.verdict(test_type) != Verdict::Checked) {
                         details.test { summary { "its source" } pre tabindex="0" { @for line in highlight::lines(source) { (line) "\n" } } }
                     }
@@ -134,7 +196,7 @@ fn by_type(report: &Report, function: &Function, test_type: &str) -> Markup {
     }
 }
 
-fn outcome(report: &Report, trial: &Trial) -> Markup {
+fn outcome(verdicts: &Verdicts, trial: &Trial) -> Markup {
     html! {
         @match trial.result {
             TrialResult::Passed => strong.bad { "the tests pass" },
@@ -142,9 +204,9 @@ fn outcome(report: &Report, trial: &Trial) -> Markup {
             TrialResult::Noticed => {
                 span.good { "noticed" }
                 @if let Some((first, more)) = trial.noticed_by.split_first() {
-                    @if let Some(test) = report.test(first.test) { " by " code { (test.name) } }
-                    ", through " (first.how.phrase())
-                    @if let Some(at) = &first.place { " at " (place(report, at)) }
+                    @if let Some(test) = verdicts.test(first.test) { " by " code { (test.name) } }
+                    ", through " (first.cause.phrase())
+                    @if let Some(at) = &first.place { " at " (place(verdicts, at)) }
                     @if !more.is_empty() { ", and by " (more.len()) " more" }
                 }
             }
@@ -152,11 +214,11 @@ fn outcome(report: &Report, trial: &Trial) -> Markup {
     }
 }
 
-fn reaching(report: &Report, test: &Test) -> Markup {
+fn reaching(verdicts: &Verdicts, test: &TestRecord) -> Markup {
     html! {
         code { (test.name) } " "
         @match &test.place {
-            Some(at) => (place(report, at)),
+            Some(at) => (place(verdicts, at)),
             None => span.dim { (test.package) " " (test.target) },
         }
         @if test.status != TestStatus::Sound { ", which gives no evidence" }
@@ -164,9 +226,9 @@ fn reaching(report: &Report, test: &Test) -> Markup {
 }
 
 /// The script makes it a link, where the report holds the file.
-fn place(report: &Report, place: &Place) -> Markup {
+fn place(verdicts: &Verdicts, place: &Place) -> Markup {
     html! {
-        @if report.sources.contains_key(&place.file) {
+        @if verdicts.sources.contains_key(&place.file) {
             a data-file=(place.file) data-at=(place.line) { (place) }
         } @else {
             span.dim { (place) }

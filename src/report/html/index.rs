@@ -5,39 +5,54 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::evidence::{reason, surviving_types};
-use crate::report::findings::{findings, percentage};
-use crate::report::model::{Function, Report, Summary};
-use crate::report::show::without_trait;
+use crate::results::findings::findings;
+use crate::results::lookup::without_trait;
+use crate::results::verdicts::{JudgedFunction, Summary, Verdicts};
+use crate::words::percentage;
 
 pub struct File<'a> {
     pub path: &'a str,
     /// Each with its position in the report.
-    pub functions: Vec<(usize, &'a Function)>,
+    pub functions: Vec<(usize, &'a JudgedFunction)>,
 }
 
 /// The files that hold a function, by path.
-pub fn files(report: &Report) -> Vec<File<'_>> {
+pub fn files(verdicts: &Verdicts) -> Vec<File<'_>> {
     let mut files: BTreeMap<&str, Vec<_>> = BTreeMap::new();
-    for (position, function) in report.functions.iter().enumerate() {
-        files.entry(&function.file).or_default().push((position, function));
+    for (position, function) in verdicts.functions.iter().enumerate() {
+        files
+            .entry(&function.file)
+            .or_default()
+            .push((position, function));
     }
-    files.into_iter().map(|(path, functions)| File { path, functions }).collect()
+    files
+        .into_iter()
+        .map(|(path, functions)| File { path, functions })
+        .collect()
 }
 
 /// JSON without a `<`, so that it can stand inside a `<script>`.
-pub fn json(report: &Report, files: &[File]) -> String {
-    let types = || report.test_types.iter();
+pub fn json(verdicts: &Verdicts, files: &[File]) -> String {
+    let types = || verdicts.test_types.iter();
     let file = |file: &File| {
-        let summaries: Vec<Summary> =
-            types().map(|name| Summary::of(file.functions.iter().map(|(_, function)| *function), name)).collect();
-        let percentages: Vec<String> = summaries.iter().map(|each| percentage(each.checked, each.covered)).collect();
+        let summaries: Vec<Summary> = types()
+            .map(|name| Summary::of(file.functions.iter().map(|(_, function)| *function), name))
+            .collect();
+        let percentages: Vec<String> = summaries
+            .iter()
+            .map(|each| percentage(each.checked, each.covered))
+            .collect();
         json!({ "path": file.path, "summaries": summaries, "percentages": percentages })
     };
-    let ranks: BTreeMap<&str, usize> =
-        findings(report).iter().enumerate().rev().map(|(at, it)| (&*it.function.id, at)).collect();
-    let function = |function: &Function| {
+    let ranks: BTreeMap<&str, usize> = findings(verdicts)
+        .iter()
+        .enumerate()
+        .rev()
+        .map(|(at, it)| (&*it.function.key, at))
+        .collect();
+    let function = |function: &JudgedFunction| {
         json!({
-            "id": function.id,
+            "id": function.key,
             "name": function.name,
             "alias": without_trait(&function.name),
             "file": function.file,
@@ -45,15 +60,15 @@ pub fn json(report: &Report, files: &[File]) -> String {
             "end": function.end_line,
             "verdicts": types().map(|name| function.verdict(name).name()).collect::<Value>(),
             "accepted": function.accepted,
-            "survives": surviving_types(report, function.changes.iter()),
-            "rank": ranks.get(&*function.id).copied().unwrap_or(ranks.len() * 4),
-            "reasons": types().map(|name| reason(report, function, name)).collect::<Value>(),
+            "survives": surviving_types(verdicts, function.changes.iter()),
+            "rank": ranks.get(&*function.key).copied().unwrap_or(ranks.len() * 4),
+            "reasons": types().map(|name| reason(verdicts, function, name)).collect::<Value>(),
         })
     };
     let index = json!({
         "files": files.iter().map(file).collect::<Value>(),
-        "functions": report.functions.iter().map(function).collect::<Value>(),
-        "tests": report.tests.iter().map(|test| test.label()).collect::<Value>(),
+        "functions": verdicts.functions.iter().map(function).collect::<Value>(),
+        "tests": verdicts.tests.iter().map(|test| test.label()).collect::<Value>(),
     });
     index.to_string().replace('<', "\\u003c")
 }

@@ -7,28 +7,35 @@ mod chart;
 mod evidence;
 mod highlight;
 mod index;
+mod markup;
 mod source;
 mod suite;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::model::{Report, Verdict};
-use crate::model::{ALL, counted};
+use crate::results::verdicts::{Verdict, Verdicts};
+use crate::source::ALL;
+use crate::words::counted;
+use markup::{badge, words};
 
 /// Lets the page load nothing from anywhere.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
+const POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 
 const VERDICTS: [(Verdict, &str); 5] = [
-    (Verdict::Unchecked, "tests run it, and pass with every replacement"),
+    (
+        Verdict::Unchecked,
+        "tests run it, and pass with every replacement",
+    ),
     (Verdict::PartlyChecked, "some replacements make a test fail"),
     (Verdict::Checked, "every replacement makes a test fail"),
     (Verdict::NotCovered, "no test runs it"),
     (Verdict::Skipped, "left out, for the reason given"),
 ];
 
-pub fn render(report: &Report) -> String {
-    let files = index::files(report);
-    let subject = match report.scope.packages.as_slice() {
+pub fn render(verdicts: &Verdicts) -> String {
+    let files = index::files(verdicts);
+    let subject = match verdicts.scope.packages.as_slice() {
         [] => "Discovery report".to_owned(),
         few @ ([_] | [_, _] | [_, _, _]) => few.join(", "),
         many => counted(many.len(), "package"),
@@ -48,38 +55,38 @@ pub fn render(report: &Report) -> String {
                 header {
                     h1 { a href="#" { (subject) } }
                     span.dim {
-                        (counted(report.functions.len(), "function")) " · " (counted(report.tests.len(), "test"))
-                        @if let Some(stamp) = &report.stamp {
+                        (counted(verdicts.functions.len(), "function")) " · " (counted(verdicts.tests.len(), "test"))
+                        @if let Some(stamp) = &verdicts.stamp {
                             " · " time datetime=(stamp.date) { (stamp.date.replace('T', " ").replace('Z', " UTC")) }
                             @if let Some(commit) = &stamp.commit { " · commit " code { (commit) } }
                         }
-                        " · cargo discover " (report.tool_version)
+                        " · cargo discover " (verdicts.tool_version)
                     }
                 }
-                @if let Some(part) = report.part() {
+                @if let Some(part) = verdicts.part() {
                     p #partial role="note" {
                         strong { "Partial run" } " (" (part) "). The figures are not those of the whole project."
-                        @if !report.unfinished.is_empty() { " It did not finish " (counted(report.unfinished.len(), "function")) "." }
+                        @if !verdicts.unfinished.is_empty() { " It did not finish " (counted(verdicts.unfinished.len(), "function")) "." }
                     }
                 }
-                (suite::left_out(report))
-                @if !report.unseen.is_empty() {
-                    p.notice role="note" { strong { "Not counted:" } " any functions from" @for name in &report.unseen { " " code { (name) } } }
+                (suite::left_out(verdicts))
+                @if !verdicts.unseen.is_empty() {
+                    p.notice role="note" { strong { "Not counted:" } " any functions from" @for name in &verdicts.unseen { " " code { (name) } } }
                 }
                 main {
-                    (chart::render(report))
+                    (chart::render(verdicts))
                     noscript { p { "The files and functions need JavaScript." } }
-                    (filters(report))
+                    (filters(verdicts))
                     (tables())
-                    @if report.scope.matrix { (suite::matrix(report)) }
+                    @if verdicts.scope.matrix { (suite::matrix(verdicts)) }
                     section #source aria-labelledby="path" hidden {}
                 }
                 footer { dl { @for (verdict, meaning) in VERDICTS { dt { (badge(verdict)) } dd { (meaning) } } } }
                 // maud escapes each `<` of the text, so nothing in here can end the element.
                 @for (position, file) in files.iter().enumerate() {
-                    script type="text/plain" id={ "source-" (position) } { (source::render(report, file)) }
+                    script type="text/plain" id={ "source-" (position) } { (source::render(verdicts, file)) }
                 }
-                script #index type="application/json" { (PreEscaped(index::json(report, &files))) }
+                script #index type="application/json" { (PreEscaped(index::json(verdicts, &files))) }
                 script type="module" { (PreEscaped(include_str!("page.js"))) }
             }
         }
@@ -87,7 +94,7 @@ pub fn render(report: &Report) -> String {
     page.into_string()
 }
 
-fn filters(report: &Report) -> Markup {
+fn filters(verdicts: &Verdicts) -> Markup {
     html! {
         div #filters role="search" {
             a #back href="#" hidden { "← All files" }
@@ -98,14 +105,14 @@ fn filters(report: &Report) -> Markup {
                 select #verdict autocomplete="off" {
                     option value="" { "everything" }
                     option value="findings" { "findings" }
-                    @if report.deep.is_some() { option value="survivors" { "surviving changes" } }
+                    @if verdicts.deep.is_some() { option value="survivors" { "surviving changes" } }
                     @for (verdict, _) in VERDICTS { option value=(verdict.name()) { (words(verdict)) } }
                 }
             }
             label {
                 span { "Tests " }
                 select #type autocomplete="off" {
-                    @for name in &report.test_types { option value=(name) selected[name == ALL] { (name) } }
+                    @for name in &verdicts.test_types { option value=(name) selected[name == ALL] { (name) } }
                 }
             }
             span.steps {
@@ -148,24 +155,6 @@ fn tables() -> Markup {
                 }
             }
             button #more hidden { "Show more" }
-        }
-    }
-}
-
-fn words(verdict: Verdict) -> String {
-    verdict.name().replace('-', " ")
-}
-
-/// A verdict as a word, a shape and a colour, any of which is enough.
-fn badge(verdict: Verdict) -> Markup {
-    html! { span.badge data-verdict=(verdict.name()) { (words(verdict)) } }
-}
-
-/// Sets what stands between backticks as code.
-fn prose(text: &str) -> Markup {
-    html! {
-        @for (position, piece) in text.split('`').enumerate() {
-            @if position % 2 == 1 { code { (piece) } } @else { (piece) }
         }
     }
 }

@@ -4,15 +4,17 @@ use std::collections::{BTreeSet, HashMap};
 
 use maud::{Markup, html};
 
-use crate::report::findings::{LEFT_OUT, percentage};
-use crate::report::model::{Report, TestStatus};
+use crate::exec::{TestId, TestStatus};
+use crate::report::phrases::LEFT_OUT;
+use crate::results::verdicts::Verdicts;
+use crate::words::percentage;
 
 const MOST_NAMES: usize = 50;
 
-pub fn left_out(report: &Report) -> Markup {
+pub fn left_out(verdicts: &Verdicts) -> Markup {
     html! {
         @for (status, label) in LEFT_OUT {
-            @let tests: Vec<_> = report.tests.iter().filter(|test| test.status == status).collect();
+            @let tests: Vec<_> = verdicts.tests.iter().filter(|test| test.status == status).collect();
             @if !tests.is_empty() {
                 p.notice role="note" {
                     strong { (label) }
@@ -25,19 +27,35 @@ pub fn left_out(report: &Report) -> Markup {
 }
 
 /// The tests that check the least of what they run come first.
-pub fn matrix(report: &Report) -> Markup {
-    let mut counts: HashMap<u32, [usize; 3]> = HashMap::new();
-    for function in report.functions.iter().filter(|function| !function.replacements.is_empty()) {
-        let trials = function.replacements.iter().flat_map(|each| each.trials.values());
-        let noticing: BTreeSet<u32> = trials.flat_map(|trial| &trial.noticed_by).map(|it| it.test).collect();
+pub fn matrix(verdicts: &Verdicts) -> Markup {
+    let mut counts: HashMap<TestId, [usize; 3]> = HashMap::new();
+    for function in verdicts
+        .functions
+        .iter()
+        .filter(|function| !function.replacements.is_empty())
+    {
+        let trials = function
+            .replacements
+            .iter()
+            .flat_map(|each| each.trials.values());
+        let noticing: BTreeSet<TestId> = trials
+            .flat_map(|trial| &trial.noticed_by)
+            .map(|it| it.test)
+            .collect();
         for test in function.reached_by.values().flatten() {
-            let ([runs, checks, alone], notices) = (counts.entry(*test).or_default(), noticing.contains(test));
-            (*runs, *checks, *alone) =
-                (*runs + 1, *checks + usize::from(notices), *alone + usize::from(notices && noticing.len() == 1));
+            let ([runs, checks, alone], notices) =
+                (counts.entry(*test).or_default(), noticing.contains(test));
+            (*runs, *checks, *alone) = (
+                *runs + 1,
+                *checks + usize::from(notices),
+                *alone + usize::from(notices && noticing.len() == 1),
+            );
         }
     }
-    let sound = (0..).zip(&report.tests).filter(|(_, test)| test.status == TestStatus::Sound);
-    let mut rows: Vec<_> = sound.map(|(at, test)| (test, counts.get(&at).copied().unwrap_or_default())).collect();
+    let sound = TestId::over(&verdicts.tests).filter(|(_, test)| test.status == TestStatus::Sound);
+    let mut rows: Vec<_> = sound
+        .map(|(at, test)| (test, counts.get(&at).copied().unwrap_or_default()))
+        .collect();
     rows.sort_by_key(|(_, [runs, checks, _])| (*runs == 0, 1_000 * checks / runs.max(&1)));
     html! {
         section #tests hidden {

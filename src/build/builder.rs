@@ -1,0 +1,168 @@
+//! All that the builds of one run have in common.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+use super::cargo::{Artifacts, Build, BuildResult, Code};
+use super::instrument::{Memory, Plan};
+use super::shim::RuntimeLibrary;
+use super::suite::{Gathering, Suite, TestChoice};
+use crate::events::Events;
+use crate::exec::Test;
+use crate::exec::executor::{self, Executor, Places, Worker};
+use crate::files;
+use crate::source::Project;
+use crate::source::workspace::{CargoFlags, Toolchain};
+
+pub struct Builder<'a> {
+    pub project: &'a Project<'a>,
+    pub toolchain: &'a Toolchain,
+    pub flags: &'a CargoFlags,
+    pub tests: &'a TestChoice,
+    pub running: &'a executor::Settings,
+    pub places: &'a Arc<Places>,
+    pub runtime: &'a RuntimeLibrary,
+    /// `target/discover`. Each build has a folder of its own in it.
+    pub folder: &'a Utf8Path,
+    /// How many compilers may run at once, if the user has said.
+    pub compilers: Option<usize>,
+    /// Whether a source file that changes during a build may start the run again.
+    pub may_scan_again: bool,
+    pub events: Events<'a>,
+}
+
+/// A finished build, with its tests and the workers that run them.
+pub struct Built {
+    pub artifacts: Artifacts,
+    pub suite: Suite,
+    pub workers: Vec<Worker>,
+    pub executor: Arc<Executor>,
+}
+
+impl Builder<'_> {
+    pub fn build_in(&self, folder: &str) -> Build<'_> {
+        Build {
+            workspace: self.project.workspace,
+            toolchain: self.toolchain,
+            flags: self.flags,
+            places: self.places,
+            is_for_copy: !self.running.wants_sandbox,
+            runtime: self.runtime,
+            folder: self.folder.join(folder),
+            jobs: self.compilers,
+            code: Code::Instrumented,
+            only_doctests: None,
+            with_binaries: self
+                .tests
+                .command_types(self.project.config, self.flags)
+                .next()
+                .is_some(),
+        }
+    }
+
+    pub fn gathering<'a>(&'a self, build: &'a Build) -> Gathering<'a> {
+        let Project {
+            config, inventory, ..
+        } = self.project;
+        Gathering {
+            choice: self.tests,
+            config,
+            inventory,
+            build,
+            events: self.events,
+        }
+    }
+
+    /// What the last build in this folder has left for the next plan, which has this many sites.
+    pub fn memory(&self, build: &Build, sites: usize) -> Memory {
+        files::recall::<Memory>(&build.memory_file())
+            .unwrap_or_default()
+            .fitted(sites)
+    }
+
+    /// `slots` is how many switches the build has.
+    pub(super) fn open_executor(&self, artifacts: &Artifacts, slots: usize) -> Result<Executor> {
+        let (places, binaries) = (Arc::clone(self.places), artifacts.stand_ins.clone());
+        Executor::new(
+            self.running.clone(),
+            slots,
+            binaries,
+            places,
+            self.project.workspace,
+            self.events,
+        )
+    }
+
+    /// Builds the user's own code, to learn whether a failure is theirs.
+    pub fn with_plain_build<T>(
+        &self,
+        work: impl FnOnce(&Build, Artifacts) -> Result<T>,
+    ) -> Result<T> {
+        let build = Build {
+            code: Code::Plain,
+            ..self.build_in("plain")
+        };
+        let artifacts = build
+            .prepare()
+            .and_then(|()| build.plain(&self.project.inventory, self.events));
+        let result = artifacts.and_then(|artifacts| work(&build, artifacts));
+        build.tidy();
+        result
+    }
+
+    /// Builds the same plan once more, for tests that write to a path which is compiled in.
+    pub fn build_for_copy(
+        &self,
+        first: &Build,
+        plan: &Plan,
+        executor: &Executor,
+        tests: &mut [Test],
+        worker: &mut Worker,
+    ) -> Result<()> {
+        self.events.status(
+            "Building",
+            "again, with the paths of the copy, since a test may need to write to the workspace",
+        );
+        let build = Build {
+            is_for_copy: true,
+            folder: format!("{}-for-copy", first.folder).into(),
+            ..first.clone()
+        };
+        executor.make_copy(None)?;
+        let suite = build
+            .prepare()
+            .and_then(|()| self.suite_in_copy(&build, plan, executor, worker));
+        build.tidy();
+        let mut launches: HashMap<_, _> = suite?
+            .tests
+            .into_iter()
+            .map(|test| (test.key(), test.launch))
+            .collect();
+        for test in tests {
+            test.launch_in_copy = launches.remove(&test.key());
+        }
+        Ok(())
+    }
+
+    /// Empty if that build fails. The tests are then tried in the copy as they are.
+    fn suite_in_copy(
+        &self,
+        build: &Build,
+        plan: &Plan,
+        executor: &Executor,
+        worker: &mut Worker,
+    ) -> Result<Suite> {
+        let inventory = &self.project.inventory;
+        let BuildResult::Built(artifacts) =
+            build.instrumented(inventory, plan, &plan.render(inventory), self.events)?
+        else {
+            return Ok(Suite::default());
+        };
+        executor.make_copy(Some(&artifacts.stand_ins))?;
+        self.gathering(build)
+            .gather(&artifacts, executor, std::slice::from_mut(worker))
+    }
+}

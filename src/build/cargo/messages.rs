@@ -1,0 +1,264 @@
+//! Reads what cargo says during a build.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::process::Command;
+
+use anyhow::{Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
+use cargo_metadata::{CompilerMessage, Message, PackageId, Target};
+
+use crate::build::instrument::CompileError;
+use crate::build::shim::FATAL_LINTS;
+use crate::build::shim::proof::PROOF_NOTE;
+use crate::events::Events;
+use crate::exec::process;
+use crate::files::real_path;
+use crate::source::CrateName;
+use crate::source::workspace::{Kind, Workspace};
+
+/// Cargo's lines that are worth passing on while it works.
+const PROGRESS: [&str; 4] = ["Compiling", "Blocking", "Downloading", "Updating"];
+/// Cargo's words for a fault in the command line, as against one in the project.
+const USAGE_ERRORS: [&str; 9] = [
+    "target named",
+    "target matches pattern",
+    "no library targets",
+    "not contain this feature",
+    "not contain these features",
+    "none of the selected packages",
+    "does not have the feature",
+    "is not defined",
+    "requires the features",
+];
+
+/// One target can be built several times: as a test, for the host, with other features.
+#[derive(Default)]
+struct Builds {
+    files: BTreeSet<Vec<Utf8PathBuf>>,
+    proofs: BTreeSet<String>,
+}
+
+pub struct Messages<'a> {
+    workspace: &'a Workspace,
+    overlay: Utf8PathBuf,
+    pub has_succeeded: bool,
+    pub was_fresh: bool,
+    members: BTreeMap<(CrateName, Kind), Builds>,
+    pub binaries: Option<Utf8PathBuf>,
+    /// The members' programs, examples and libraries for other languages.
+    pub products: BTreeSet<Utf8PathBuf>,
+    /// The folder of each path dependency that is no member, with the files that were built from it.
+    pub path_dependencies: BTreeSet<(Utf8PathBuf, Vec<Utf8PathBuf>)>,
+    /// For the file name of each test executable: its package's id, and its target's kind and name.
+    pub tests: HashMap<String, (String, Kind, String)>,
+    pub fatal_lints: Vec<CompileError>,
+    errors: Vec<CompileError>,
+    rendered: Vec<String>,
+    cargo_said: String,
+}
+
+impl<'a> Messages<'a> {
+    pub fn new(workspace: &'a Workspace, overlay: Utf8PathBuf) -> Self {
+        let (members, tests, fatal_lints, errors, rendered, cargo_said) = Default::default();
+        Messages {
+            workspace,
+            overlay,
+            has_succeeded: true,
+            was_fresh: true,
+            members,
+            binaries: None,
+            products: BTreeSet::new(),
+            path_dependencies: BTreeSet::new(),
+            tests,
+            fatal_lints,
+            errors,
+            rendered,
+            cargo_said,
+        }
+    }
+
+    /// The proof of each build of a member's crate, or `None` where it has named none.
+    pub fn proofs(&self) -> impl Iterator<Item = (&CrateName, Option<&String>)> {
+        self.members
+            .iter()
+            .flat_map(|((name, _), Builds { files, proofs })| {
+                proofs
+                    .iter()
+                    .map(Some)
+                    .chain((proofs.len() < files.len()).then_some(None))
+                    .map(move |proof| (name, proof))
+            })
+    }
+
+    /// Runs cargo.
+    pub fn follow(&mut self, command: &mut Command, events: Events) -> Result<()> {
+        let mut said = String::new();
+        let status = process::run_tool(
+            command,
+            |line| {
+                serde_json::from_str(line)
+                    .into_iter()
+                    .for_each(|message| self.take(message))
+            },
+            |line| match line
+                .trim_start()
+                .split_once(' ')
+                .filter(|(verb, _)| PROGRESS.contains(verb))
+            {
+                Some((verb, what)) => events.status(verb, what),
+                None => said.extend([line, "\n"]),
+            },
+        )?;
+        self.cargo_said = said;
+        self.has_succeeded = status.success();
+        Ok(())
+    }
+
+    /// A failure that the compiler had no part in is not one that we can repair.
+    pub fn into_rejection(self) -> Result<(Vec<CompileError>, String)> {
+        let cargo_said = self
+            .cargo_said
+            .find("error")
+            .map_or(&*self.cargo_said, |at| &self.cargo_said[at..])
+            .trim();
+        let headline = cargo_said.lines().next().unwrap_or_default();
+        if self.errors.is_empty() && USAGE_ERRORS.iter().any(|words| headline.contains(words)) {
+            bail!("{}", cargo_said.trim_start_matches("error: "));
+        }
+        let said = self.rendered.concat() + cargo_said;
+        if said.contains("No space left on device") {
+            bail!(
+                "the disk is full; make room under `{}`\n\n{said}",
+                self.workspace.target_dir
+            );
+        }
+        Ok((self.errors, said))
+    }
+
+    fn take(&mut self, message: Message) {
+        match message {
+            Message::CompilerMessage(message) => self.take_diagnostic(&message),
+            Message::CompilerArtifact(artifact) => {
+                self.was_fresh &= artifact.fresh;
+                let is_foreign = self
+                    .crate_name(&artifact.package_id, &artifact.target)
+                    .is_none();
+                if is_foreign && artifact.package_id.repr.starts_with("path+") {
+                    self.path_dependencies.insert((
+                        artifact.manifest_path.with_file_name(""),
+                        artifact.filenames.clone(),
+                    ));
+                }
+                if let Some(builds) = self.builds_of(&artifact.package_id, &artifact.target) {
+                    builds.files.insert(artifact.filenames.clone());
+                    let is_product = |path: &Utf8PathBuf| {
+                        !artifact.profile.test
+                            && !matches!(path.extension(), Some("rlib" | "rmeta"))
+                    };
+                    self.products
+                        .extend(artifact.filenames.into_iter().filter(is_product));
+                }
+                let (Some(path), kind) = (artifact.executable, Kind::of(&artifact.target)) else {
+                    return;
+                };
+                if kind == Kind::Bin && !artifact.profile.test {
+                    self.binaries = path.parent().map(Utf8Path::to_owned);
+                } else if let Some(name) = path.file_name() {
+                    self.tests.insert(
+                        name.to_owned(),
+                        (artifact.package_id.repr, kind, artifact.target.name),
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn crate_name(&self, package: &PackageId, target: &Target) -> Option<CrateName> {
+        let member = self
+            .workspace
+            .packages
+            .iter()
+            .find(|member| member.id == package.repr)?;
+        Some(CrateName {
+            package: member.name.clone(),
+            name: target.name.replace('-', "_"),
+        })
+    }
+
+    fn builds_of(&mut self, package: &PackageId, target: &Target) -> Option<&mut Builds> {
+        let (name, kind) = (self.crate_name(package, target)?, Kind::of(target));
+        (kind != Kind::BuildScript).then(|| self.members.entry((name, kind)).or_default())
+    }
+
+    fn take_diagnostic(
+        &mut self,
+        CompilerMessage {
+            message,
+            package_id,
+            target,
+            ..
+        }: &CompilerMessage,
+    ) {
+        let in_crate = self.crate_name(package_id, target).unwrap_or_default();
+        if let Some(id) = message.message.strip_prefix(PROOF_NOTE) {
+            if let Some(builds) = self.builds_of(package_id, target) {
+                builds.proofs.insert(id.to_owned());
+            }
+        } else if message.level == DiagnosticLevel::Warning
+            && message
+                .code
+                .as_ref()
+                .is_some_and(|code| FATAL_LINTS.contains(&&*code.code))
+        {
+            self.fatal_lints.push(self.error(message, in_crate));
+        } else if matches!(message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) {
+            self.errors.push(self.error(message, in_crate));
+            // A library and its unit tests report the same error.
+            let rendered = message
+                .rendered
+                .clone()
+                .filter(|text| !self.rendered.contains(text));
+            self.rendered.extend(rendered);
+        }
+    }
+
+    fn error(&self, diagnostic: &Diagnostic, in_crate: CrateName) -> CompileError {
+        let places = spans(diagnostic)
+            .filter_map(|span| Some((self.source(&span.file_name)?, span.byte_start as usize)));
+        CompileError {
+            message: diagnostic.message.clone(),
+            places: places.collect(),
+            code: diagnostic.code.as_ref().map(|code| code.code.clone()),
+            in_crate,
+        }
+    }
+
+    /// The user's file that the compiler means.
+    fn source(&self, name: &str) -> Option<Utf8PathBuf> {
+        let outside = name.strip_prefix(self.overlay.as_str()).unwrap_or(name);
+        real_path(&self.workspace.root.join(outside)).ok()
+    }
+}
+
+/// The primary spans, then the others, each followed by the macro calls that it came from.
+fn spans(diagnostic: &Diagnostic) -> impl Iterator<Item = &DiagnosticSpan> {
+    let own = |is_primary| {
+        diagnostic
+            .spans
+            .iter()
+            .filter(move |span| span.is_primary == is_primary)
+    };
+    let notes = diagnostic
+        .children
+        .iter()
+        .filter(|child| child.level == DiagnosticLevel::Note)
+        .flat_map(|note| &note.spans);
+    let callers = |span| {
+        std::iter::successors(Some(span), |span: &&DiagnosticSpan| {
+            Some(&span.expansion.as_ref()?.span)
+        })
+    };
+    own(true).chain(own(false)).chain(notes).flat_map(callers)
+}

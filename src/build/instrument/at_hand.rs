@@ -1,0 +1,76 @@
+//! Finds an argument that holds a value of a generic type, or a closure that gives one.
+
+use super::runtime_path;
+use crate::source::scan::{Function, Receiver, SourceFile};
+use crate::source::{Shape, Type};
+
+const SEQUENCES: [&str; 2] = ["Vec", "VecDeque"];
+
+/// A call of the runtime, without its path. `slot` is that of `wanted`.
+pub fn code(file: &SourceFile, function: &Function, wanted: &Type, slot: &str) -> Option<String> {
+    let body: String = file.code(&function.body).split_whitespace().collect();
+    // A replacement that is the whole body would read as a gap.
+    let gives_it = |(name, gives): &&(String, Type)| {
+        gives.code == wanted.code && body != format!("{{{name}()}}")
+    };
+    if let Some((name, _)) = function.closures.iter().find(gives_it) {
+        return Some(format!("called({name:?}, {name})"));
+    }
+    let (element, borrow) = match &wanted.shape {
+        Shape::Reference { to, exclusive } => (&**to, Some(*exclusive)),
+        _ => (wanted, None),
+    };
+    let owner = function
+        .owner
+        .as_ref()
+        .and_then(Type::name)
+        .filter(|_| function.receiver != Some(Receiver::Typed));
+    let definition =
+        file.items.types.iter().find(|it| {
+            Some(it.name.as_str()) == owner && it.module == function.module && !it.is_enum
+        });
+    let fields = definition
+        .into_iter()
+        .flat_map(|it| &it.variants)
+        .flat_map(|it| &it.fields)
+        .filter(|it| it.conditions.is_empty());
+    // For each source: its code, its type, and whether it is borrowed, and how.
+    let fields = fields.filter_map(|field| match function.receiver? {
+        Receiver::Value => None,
+        receiver => Some((
+            format!("self.{}", field.member),
+            &field.of_type,
+            Some(receiver == Receiver::Exclusive),
+        )),
+    });
+    let parameters = function
+        .parameters
+        .iter()
+        .map(|(name, written)| match &written.shape {
+            Shape::Reference { to, exclusive } => (name.clone(), &**to, Some(*exclusive)),
+            _ => (name.clone(), written, None),
+        });
+    let holds = |holder: &Type| match &holder.shape {
+        Shape::Named { arguments, .. } => {
+            SEQUENCES.contains(&holder.name().unwrap_or_default())
+                && arguments.first().is_some_and(|it| it.code == element.code)
+        }
+        _ => holder.code == format!("[{}]", element.code),
+    };
+    let some = format!("{}::Made::Some", runtime_path(file));
+    parameters
+        .chain(fields)
+        .filter(|(_, holder, _)| holds(holder) && element.is_parameter())
+        .find_map(|(name, _, held)| {
+            let (method, end, convert) = match (borrow, held) {
+                (Some(false), Some(_)) => ("iter", "", some.clone()),
+                (Some(true), Some(true)) => ("iter_mut", "", some.clone()),
+                (None, None) => ("into_iter", "", some.clone()),
+                (None, Some(_)) => ("iter", ".clone()", format!("{slot}.cloner().pick()")),
+                _ => return None,
+            };
+            Some(format!(
+                "element(\"{name}.{method}()\", {name}.{method}(), {end:?}, {convert})"
+            ))
+        })
+}

@@ -1,0 +1,236 @@
+//! Writes the guard at the top of a function's body, in each of its forms.
+
+use std::ops::Range;
+
+use super::recipe::{Context, Recipe, Recipes};
+use super::{Ability, Edit, Form, runtime_path};
+use crate::exec::Slot;
+use crate::source::scan::{Function, SourceFile, Tail};
+use crate::source::{Shape, SkipReason, Type};
+
+const ITERATORS: [&str; 5] = [
+    "Iterator",
+    "DoubleEndedIterator",
+    "ExactSizeIterator",
+    "FusedIterator",
+    "IntoIterator",
+];
+
+pub fn forms(file: &SourceFile, function: &Function, slot: Slot, recipes: &Recipes) -> Vec<Form> {
+    let context = Context {
+        recipes,
+        file,
+        module: &function.module,
+        function: Some(function),
+        owner: function.owner.as_ref(),
+    };
+    let guard = Guard {
+        context,
+        function,
+        runtime: runtime_path(file),
+        slot: slot.0,
+    };
+    let mut forms = match function.skip {
+        Some(_) => Vec::new(),
+        None if function.returns.mentions_opaque() => match &function.tail {
+            Tail::Plain(returns) => guard.opaque_forms(returns),
+            Tail::WatchedAsync(entry) => entry
+                .and_then(|entry| guard.async_block_form(entry))
+                .into_iter()
+                .collect(),
+        },
+        None => guard.returning_forms(),
+    };
+    let shortfall = if forms.is_empty() && matches!(function.tail, Tail::Plain(_)) {
+        SkipReason::NoValue
+    } else {
+        SkipReason::DoesNotCompile
+    };
+    forms.push(Form::new(
+        vec![guard.at_entry(format!("{};", guard.enter()))],
+        Ability::Counts(shortfall),
+    ));
+    if let Some(keyword) = &function.const_keyword {
+        let drop_const = Edit {
+            at: keyword.clone(),
+            text: " ".repeat(keyword.len()),
+            rank: 0,
+        };
+        forms
+            .iter_mut()
+            .for_each(|form| form.edits.push(drop_const.clone()));
+        let mark = format!("let _ = {}::compiled!({});", guard.runtime, slot.0);
+        forms.push(Form::new(vec![guard.at_entry(mark)], Ability::StaysConst));
+    }
+    forms.push(Form::nothing());
+    forms
+}
+
+struct Guard<'a> {
+    context: Context<'a>,
+    function: &'a Function,
+    runtime: &'static str,
+    slot: u32,
+}
+
+impl Guard<'_> {
+    fn enter(&self) -> String {
+        format!("{}::enter!({})", self.runtime, self.slot)
+    }
+
+    fn at_entry(&self, code: String) -> Edit {
+        Edit::insert(self.function.entry, code)
+    }
+
+    /// An early return.
+    fn returning_forms(&self) -> Vec<Form> {
+        let (runtime, enter, returns) = (self.runtime, self.enter(), &self.function.returns);
+        if returns.is_unit() {
+            let code = format!("if {enter} {{ return {runtime}::empty_body(); }};");
+            return vec![Form::new(vec![self.at_entry(code)], Ability::Switches)];
+        }
+        let form = |(slot, recipe): (&String, &Recipe)| {
+            let code = format!(
+                "if {enter} {{ let __s = {slot} return {runtime}::replace({}); }};",
+                recipe.code
+            );
+            Form {
+                is_configured: recipe.is_configured,
+                ..Form::new(vec![self.at_entry(code)], Ability::Switches)
+            }
+        };
+        // The body may shadow the type's name, so a `return` that never runs tells the compiler the
+        // type. That fails where a macro moves the body into a block, as most do with an `async fn`.
+        let inferred = format!("{runtime}::slot(); if false {{ return __s.never(); }}");
+        let spelt = format!("{runtime}::slot::<{}>();", returns.code);
+        let slots = if self.function.is_async {
+            [&spelt, &inferred]
+        } else {
+            [&inferred, &spelt]
+        };
+        let (peeled, whole) = (self.context.recipe(returns, "__s"), Recipe::pick("__s"));
+        // Our own pick must not stand in for a value that the user chose.
+        let plainer = (whole != peeled && !peeled.is_configured).then_some((slots[0], &whole));
+        [(slots[0], &peeled), (slots[1], &peeled)]
+            .into_iter()
+            .chain(plainer)
+            .map(form)
+            .collect()
+    }
+
+    /// An early return inside the `async` block that is the whole body, which so stays its last expression.
+    fn async_block_form(&self, entry: usize) -> Option<Form> {
+        let Shape::Opaque {
+            binding: Some(output),
+            ..
+        } = &self.function.returns.shape
+        else {
+            return None;
+        };
+        let (runtime, enter) = (self.runtime, self.enter());
+        let recipe = self
+            .context
+            .plain_recipe(output, "__s")
+            .inside(runtime, "awaited")
+            .inside(runtime, "replace");
+        let code = format!(
+            "if {enter} {{ let __s = {runtime}::slot::<{}>(); return {}; }};",
+            output.code, recipe.code
+        );
+        let form = Form::new(vec![Edit::insert(entry, code)], Ability::Switches);
+        (!output.mentions_opaque()).then_some(Form {
+            is_configured: recipe.is_configured,
+            ..form
+        })
+    }
+
+    /// The body comes first, so that the hidden type is known before we pick for it. It stays a block, since a
+    /// closure would change what `#[track_caller]` and `type_name` say; so each `return` becomes a `break`.
+    fn opaque_forms(&self, return_keywords: &[Range<usize>]) -> Vec<Form> {
+        let runtime = self.runtime;
+        let returns = &self.function.returns;
+        let (wrapper, opaque) = match &returns.shape {
+            Shape::Named { arguments, .. } if !arguments.is_empty() => {
+                (returns.name(), &arguments[0])
+            }
+            _ => (None, returns),
+        };
+        let Shape::Opaque { traits, binding } = &opaque.shape else {
+            return Vec::new();
+        };
+        let has = |names: &[&str]| traits.iter().any(|name| names.contains(&name.as_str()));
+        let hidden = returns.code.replacen(&opaque.code, "_", 1);
+        let part = |method: &str, slot: &str| {
+            self.bound_part(binding.as_deref(), &format!("{slot}.{method}"))
+        };
+        let real_iterator = match has(&["IntoIterator"]) {
+            true => format!("|__i| {runtime}::Iter::Real({runtime}::iterate(__i))"),
+            false => format!("{runtime}::Iter::Real"),
+        };
+        let (fixed, real) = match wrapper {
+            // A closure's signature is inferred from the bound, which our wrapper would hide.
+            _ if has(&[
+                "Fn",
+                "FnMut",
+                "FnOnce",
+                "AsyncFn",
+                "AsyncFnMut",
+                "AsyncFnOnce",
+            ]) =>
+            {
+                return Vec::new();
+            }
+            None if has(&ITERATORS) => (
+                part("item", "__s").inside(runtime, "fixed_iterator"),
+                format!("({real_iterator})(__v)"),
+            ),
+            Some("Result") if has(&ITERATORS) => (
+                part("item", "__s.inner()").inside(runtime, "fixed_ok"),
+                format!("__v.map({real_iterator})"),
+            ),
+            Some("Option") if has(&ITERATORS) => (
+                part("item", "__s.inner()").inside(runtime, "fixed_some"),
+                format!("__v.map({real_iterator})"),
+            ),
+            None if has(&["Future"]) => (
+                part("output", "__s").inside(runtime, "fixed_future"),
+                format!("{runtime}::Promise::Real(__v)"),
+            ),
+            _ => (
+                Recipe::pick("__s").inside(runtime, "replace"),
+                "__v".to_owned(),
+            ),
+        };
+        let before = format!(
+            "let __s = {runtime}::slot::<{hidden}>(); if !{} {{ let __v = __s.body('__body: {{",
+            self.enter()
+        );
+        let after = format!("}}); {real} }} else {{ {} }}", fixed.code);
+        let mut edits = vec![
+            self.at_entry(before),
+            Edit {
+                rank: 1,
+                ..Edit::insert(self.function.body.end - 1, after)
+            },
+        ];
+        edits.extend(return_keywords.iter().map(|at| Edit {
+            at: at.clone(),
+            text: "break '__body ".to_owned(),
+            rank: 1,
+        }));
+        vec![Form {
+            is_configured: fixed.is_configured,
+            ..Form::new(edits, Ability::Switches)
+        }]
+    }
+
+    /// The recipe for the `Item` or `Output` of an opaque type.
+    fn bound_part(&self, binding: Option<&Type>, method: &str) -> Recipe {
+        match binding.filter(|binding| !binding.mentions_opaque()) {
+            Some(binding) => self
+                .context
+                .plain_recipe(binding, &format!("{method}::<{}>()", binding.code)),
+            None => Recipe::pick(&format!("{method}()")),
+        }
+    }
+}

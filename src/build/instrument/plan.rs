@@ -1,0 +1,166 @@
+//! All the sites of one build.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::memory::{Memory, Repairs};
+use super::recipe::Recipes;
+use super::site::{Ability, Form, Site, SiteKind};
+use super::splice::{self, Rendering};
+use super::{guard, includes, values};
+use crate::exec::Slot;
+use crate::source::scan::{Function, Include, Inventory};
+use crate::source::{ConfiguredValue, CrateName, SkipReason};
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub sites: Vec<Site>,
+    /// The crates that cannot be linked with `std`, and so not with the runtime, unless they are built as tests.
+    pub without_std: BTreeSet<CrateName>,
+}
+
+/// A trivial `const fn` gets one too if it makes a call, since its callee could not drop `const` otherwise.
+fn needs_guard(function: &Function) -> bool {
+    let makes_a_call = function
+        .calls
+        .iter()
+        .any(|call| !call.name.starts_with(char::is_uppercase));
+    function.skip.is_none() || function.skip == Some(SkipReason::Trivial) && makes_a_call
+}
+
+impl Plan {
+    /// A guard for each function that is not skipped, and values for each type.
+    pub fn of_guards(
+        inventory: &Inventory,
+        configured: &[ConfiguredValue],
+        memory: &mut Memory,
+    ) -> Plan {
+        let recipes = Recipes::new(inventory, configured);
+        let mut sites = Vec::new();
+        for (index, file) in inventory.files.iter().enumerate() {
+            let mut add =
+                |key: String, kind, extent: &Range<usize>, forms: &dyn Fn(Slot) -> Vec<Form>| {
+                    let slot = memory.slot(&key);
+                    sites.push(Site {
+                        key,
+                        slot,
+                        file: index,
+                        kind,
+                        extent: extent.clone(),
+                        item: extent.clone(),
+                        forms: forms(slot),
+                        form: 0,
+                    });
+                };
+            for (at, function) in file
+                .items
+                .functions
+                .iter()
+                .enumerate()
+                .filter(|(_, f)| needs_guard(f))
+            {
+                let forms = |slot| guard::forms(file, function, slot, &recipes);
+                add(
+                    function.key(&file.name).to_string(),
+                    SiteKind::Function(at),
+                    &function.extent,
+                    &forms,
+                );
+            }
+            for (at, include) in file.items.includes.iter().enumerate() {
+                let (Include::SourceAsText(extent) | Include::CodeFromPackageFolder(extent)) =
+                    include;
+                add(
+                    format!("{}:include {at}", file.name),
+                    SiteKind::Include(at),
+                    extent,
+                    &|_| includes::forms(file, include),
+                );
+            }
+            for (at, expansion) in file.items.expansions.iter().enumerate() {
+                let forms = |_| vec![Form::new(Vec::new(), Ability::Switches), Form::nothing()];
+                add(
+                    format!("{}:{}! {at}", file.name, expansion.name),
+                    SiteKind::Expansion(at),
+                    &expansion.code,
+                    &forms,
+                );
+            }
+            let types = &file.items.types;
+            for (at, definition) in types
+                .iter()
+                .enumerate()
+                .filter(|(_, t)| !t.variants.is_empty())
+            {
+                let ordinal = types[..at]
+                    .iter()
+                    .filter(|earlier| earlier.name == definition.name)
+                    .count();
+                let forms = |slot| values::forms(file, definition, slot, &recipes);
+                add(
+                    format!("{}:type {}#{ordinal}", file.name, definition.name),
+                    SiteKind::Type(at),
+                    &definition.extent,
+                    &forms,
+                );
+            }
+        }
+        let mut plan = Plan {
+            sites,
+            ..Plan::default()
+        };
+        let evaluated = inventory
+            .files
+            .iter()
+            .flat_map(|file| file.items.const_calls.iter().cloned());
+        let unguarded = inventory
+            .functions()
+            .filter(|(_, f)| !needs_guard(f))
+            .flat_map(|(_, f)| f.calls.iter().cloned());
+        plan.keep_const(inventory, evaluated.chain(unguarded).collect());
+        plan
+    }
+
+    /// The changed files, by their position in the inventory.
+    pub fn render(&self, inventory: &Inventory) -> Vec<(usize, Rendering)> {
+        let mut files = BTreeMap::<usize, (Vec<_>, Vec<_>)>::new();
+        for (index, site) in self.sites.iter().enumerate() {
+            let (edits, expansions) = files.entry(site.file).or_default();
+            edits.extend(site.current().edits.iter().map(|edit| (index, edit)));
+            if let (SiteKind::Expansion(at), Ability::Switches) =
+                (site.kind, site.current().ability)
+            {
+                expansions.push(&inventory.files[site.file].items.expansions[at]);
+            }
+        }
+        let render = |(file, (edits, expansions)): (usize, (_, Vec<_>))| {
+            (
+                file,
+                splice::splice(&inventory.files[file], edits, &expansions),
+            )
+        };
+        files.into_iter().map(render).collect()
+    }
+}
+
+impl Plan {
+    pub fn repairs(&self) -> Repairs {
+        let stepped_down = self.sites.iter().filter(|site| site.form > 0);
+        Repairs {
+            forms: stepped_down
+                .map(|site| (site.key.clone(), site.form))
+                .collect(),
+            without_std: self.without_std.clone(),
+        }
+    }
+
+    pub fn set_repairs(&mut self, repairs: &Repairs) {
+        for site in &mut self.sites {
+            site.form = repairs
+                .forms
+                .get(&site.key)
+                .map_or(0, |form| (*form).min(site.forms.len() - 1));
+        }
+        self.without_std.clone_from(&repairs.without_std);
+    }
+}

@@ -1,0 +1,219 @@
+//! Maps the compiler's errors to our sites, and steps those down to a more modest form.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use camino::Utf8PathBuf;
+
+use super::splice::Origin;
+use super::{Ability, Plan, Rendering, Site, SiteKind};
+use crate::source::CrateName;
+use crate::source::scan::{Call, Function, Inventory};
+
+/// An error of the compiler.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct CompileError {
+    pub message: String,
+    /// Bytes of the rendered files, the most telling first.
+    pub places: Vec<(Utf8PathBuf, usize)>,
+    pub code: Option<String>,
+    pub in_crate: CrateName,
+}
+
+/// How far to look for the cause of an error.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Blame {
+    /// Only in our own text. Enough while the user's code may itself be broken.
+    OurText,
+    /// Also around the error: in its expression, item, file, package, and at last everywhere.
+    Anywhere,
+}
+
+/// Two definitions of a lang item, such as the crate's own panic handler and that of `std`.
+const DUPLICATE_LANG_ITEM: &str = "E0152";
+
+impl Plan {
+    /// Notes each crate that the errors show to clash with `std`. Returns those that are news.
+    pub fn leave_out_std<'c>(&mut self, errors: &'c [CompileError]) -> Vec<&'c CrateName> {
+        let clashes = errors
+            .iter()
+            .filter(|error| error.code.as_deref() == Some(DUPLICATE_LANG_ITEM));
+        clashes
+            .map(|error| &error.in_crate)
+            .filter(|name| self.without_std.insert((*name).clone()))
+            .collect()
+    }
+
+    /// Returns the sites that were stepped down, each with the error that caused it.
+    pub fn repair<'c>(
+        &mut self,
+        inventory: &Inventory,
+        renderings: &[(usize, Rendering)],
+        errors: &'c [CompileError],
+        blame: Blame,
+    ) -> BTreeMap<usize, &'c CompileError> {
+        let files: HashMap<_, _> = inventory
+            .files
+            .iter()
+            .enumerate()
+            .map(|(at, file)| (&file.path, at))
+            .collect();
+        let mut restored = BTreeMap::new();
+        let mut blamed = BTreeMap::new();
+        let mut unexplained = Vec::new();
+        for error in errors {
+            let origins: Vec<(usize, Origin)> = (error.places.iter())
+                .filter_map(|(path, byte)| {
+                    let file = *files.get(path)?;
+                    let rendering = renderings
+                        .binary_search_by_key(&file, |(file, _)| *file)
+                        .ok();
+                    Some((
+                        file,
+                        rendering.map_or(Origin::User(*byte), |at| renderings[at].1.origin(*byte)),
+                    ))
+                })
+                .collect();
+            let own_site = origins.iter().find_map(|(_, origin)| match origin {
+                Origin::Site(site) => Some(*site),
+                Origin::User(_) => None,
+            });
+            // Our expansion of a macro is our text too.
+            let in_expansion = |(file, origin): &(usize, Origin)| {
+                let holds = |site: &Site| matches!((site.kind, origin), (SiteKind::Expansion(_), Origin::User(byte)) if site.extent.contains(byte));
+                self.sites
+                    .iter()
+                    .position(|site| site.file == *file && holds(site))
+            };
+            let own_site = own_site.or_else(|| origins.iter().find_map(in_expansion));
+            let callers =
+                non_const_call(&error.message).map(|call| self.keep_const(inventory, vec![call]));
+            match (callers.filter(|sites| !sites.is_empty()), own_site) {
+                (Some(sites), _) => restored.extend(sites.into_iter().map(|site| (site, error))),
+                (None, Some(site)) => drop(blamed.entry(site).or_insert(error)),
+                (None, None) => unexplained.push((error, origins)),
+            }
+        }
+        // An error that we can place often causes those that we cannot.
+        if restored.is_empty() && blamed.is_empty() && blame == Blame::Anywhere {
+            for (error, origins) in unexplained {
+                blamed.extend(
+                    self.suspects(inventory, error, &origins)
+                        .into_iter()
+                        .map(|site| (site, error)),
+                );
+            }
+        }
+        blamed.retain(|site, _| !restored.contains_key(site) && self.sites[*site].step_down());
+        restored.extend(blamed);
+        restored
+    }
+
+    /// The nearest sites that still change something.
+    fn suspects(
+        &self,
+        inventory: &Inventory,
+        error: &CompileError,
+        origins: &[(usize, Origin)],
+    ) -> Vec<usize> {
+        let holds = |site: &Site, range: &Range<usize>| {
+            origins
+                .iter()
+                .any(|place| matches!(place, (file, Origin::User(byte)) if *file == site.file && range.contains(byte)))
+        };
+        let circles: [&dyn Fn(&Site) -> bool; 5] = [
+            &|site| holds(site, &site.extent),
+            &|site| holds(site, &site.item),
+            &|site| origins.iter().any(|(file, _)| *file == site.file),
+            &|site| inventory.files[site.file].package == error.in_crate.package,
+            &|_| true,
+        ];
+        let within = |circle: &&dyn Fn(&Site) -> bool| -> Vec<usize> {
+            let is_live = |at: &usize| self.sites[*at].current().ability != Ability::Nothing;
+            (0..self.sites.len())
+                .filter(is_live)
+                .filter(|at| circle(&self.sites[*at]))
+                .collect()
+        };
+        let mut circles = circles.iter().map(within);
+        let innermost = circles
+            .next()
+            .into_iter()
+            .flatten()
+            .min_by_key(|at| self.sites[*at].extent.len());
+        innermost
+            .map(|site| vec![site])
+            .or_else(|| circles.find(|sites| !sites.is_empty()))
+            .unwrap_or_default()
+    }
+
+    /// Gives `const` back to what `calls` may reach, directly or not. Returns those sites.
+    pub(super) fn keep_const(&mut self, inventory: &Inventory, mut calls: Vec<Call>) -> Vec<usize> {
+        let mut candidates: HashMap<&str, Vec<(usize, &Function)>> = HashMap::new();
+        for (at, site) in self.sites.iter().enumerate() {
+            if let SiteKind::Function(function) = site.kind {
+                let function = &inventory.files[site.file].items.functions[function];
+                if function.const_keyword.is_some() {
+                    candidates
+                        .entry(&function.identifier)
+                        .or_default()
+                        .push((at, function));
+                }
+            }
+        }
+        let mut kept = Vec::new();
+        while let Some(call) = calls.pop() {
+            for (at, function) in candidates.get(call.name.as_str()).into_iter().flatten() {
+                let site = &mut self.sites[*at];
+                let is_const = |form: &super::Form| {
+                    matches!(form.ability, Ability::StaysConst | Ability::Nothing)
+                };
+                let form = site.forms.iter().position(is_const).unwrap_or(site.form);
+                if site.form < form && call.may_reach(function) {
+                    site.form = form;
+                    calls.extend(function.calls.iter().cloned());
+                    kept.push(*at);
+                }
+            }
+        }
+        kept
+    }
+}
+
+impl Site {
+    fn step_down(&mut self) -> bool {
+        let later = (self.form + 1..self.forms.len())
+            .find(|form| self.forms[*form].ability != Ability::StaysConst);
+        later.map(|form| self.form = form).is_some()
+    }
+}
+
+/// The callee in "cannot call non-const associated function `Ring::<T>::new` in constants".
+pub fn non_const_call(message: &str) -> Option<Call> {
+    let path = message
+        .strip_prefix("cannot call non-const")?
+        .split('`')
+        .nth(1)?;
+    // A method defined in another module than its type reads `module::<impl Type<T>>::name`.
+    let path = path.split_once("<impl ").map_or(path, |(_, rest)| rest);
+    let mut depth = 0usize;
+    let mut plain = String::new();
+    for c in path.chars() {
+        match c {
+            '<' => depth += 1,
+            '>' => depth = depth.saturating_sub(1),
+            _ if depth == 0 => plain.push(c),
+            _ => {}
+        }
+    }
+    let mut call = Call::from_path(
+        &plain
+            .split("::")
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>(),
+    )?;
+    if message.contains("non-const method") && call.callee == crate::source::scan::Callee::Free {
+        call.callee = crate::source::scan::Callee::Method;
+    }
+    Some(call)
+}

@@ -1,0 +1,115 @@
+//! Applies edits to a file's text, and remembers which bytes are whose.
+
+use std::ops::Range;
+
+use crate::source::scan::{Expansion, SourceFile};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Edit {
+    pub at: Range<usize>,
+    pub text: String,
+    /// Orders the edits at one position, lowest first, so that wrappers nest.
+    pub rank: isize,
+}
+
+impl Edit {
+    pub fn insert(at: usize, text: String) -> Edit {
+        Edit {
+            at: at..at,
+            text,
+            rank: 0,
+        }
+    }
+
+    /// Text before and after `code`. The wrapper of a longer range goes outside.
+    pub fn wrap(code: &Range<usize>, before: String, after: &str) -> [Edit; 2] {
+        let length = code.len() as isize;
+        [
+            Edit {
+                rank: isize::MAX - length,
+                ..Edit::insert(code.start, before)
+            },
+            Edit {
+                rank: isize::MIN + length,
+                ..Edit::insert(code.end, after.to_owned())
+            },
+        ]
+    }
+}
+
+#[derive(Debug)]
+pub struct Rendering {
+    pub text: String,
+    /// In order: where an edit's text is now, where it ended in the original, and its site.
+    placed: Vec<(Range<usize>, usize, usize)>,
+}
+
+/// Whose a byte of a rendering is.
+#[derive(Debug, PartialEq)]
+pub enum Origin {
+    Site(usize),
+    /// The position in the original.
+    User(usize),
+}
+
+/// Each edit comes with its site, and they must not overlap. Each of `expansions` takes the place of its call.
+pub fn splice(
+    file: &SourceFile,
+    mut edits: Vec<(usize, &Edit)>,
+    expansions: &[&Expansion],
+) -> Rendering {
+    // Wrappers of the very same range close in the reverse of the order that they open in.
+    edits.sort_by_key(|(site, edit)| {
+        (
+            edit.at.start,
+            edit.rank,
+            if edit.rank < 0 { !*site } else { *site },
+        )
+    });
+    let mut rendering = Rendering {
+        text: String::with_capacity(file.text.len() * 2),
+        placed: Vec::new(),
+    };
+    let mut from = 0;
+    for expansion in expansions {
+        rendering.copy(file, from..expansion.call.start, &edits);
+        rendering.copy(file, expansion.code.clone(), &edits);
+        rendering
+            .text
+            .extend(file.code(&expansion.call).matches('\n'));
+        from = expansion.call.end;
+    }
+    rendering.copy(file, from..file.text.len(), &edits);
+    rendering
+}
+
+impl Rendering {
+    /// Adds a range of the original, with the edits that are in it or at its ends.
+    fn copy(&mut self, file: &SourceFile, range: Range<usize>, edits: &[(usize, &Edit)]) {
+        let (mut copied, first) = (
+            range.start,
+            edits.partition_point(|(_, edit)| edit.at.start < range.start),
+        );
+        self.placed
+            .push((self.text.len()..self.text.len(), copied, 0));
+        for (site, edit) in edits[first..]
+            .iter()
+            .take_while(|(_, edit)| edit.at.start <= range.end)
+        {
+            self.text += file.code(&(copied..edit.at.start.max(copied)));
+            let start = self.text.len();
+            self.text += &edit.text;
+            copied = edit.at.end.max(copied);
+            self.placed.push((start..self.text.len(), copied, *site));
+        }
+        self.text += file.code(&(copied..range.end.max(copied)));
+    }
+
+    pub fn origin(&self, byte: usize) -> Origin {
+        match self.placed[..self.placed.partition_point(|(now, ..)| now.start <= byte)].last() {
+            Some((now, _, site)) if now.contains(&byte) => Origin::Site(*site),
+            Some((now, original_end, _)) => Origin::User(original_end + (byte - now.end)),
+            None => Origin::User(byte),
+        }
+    }
+}

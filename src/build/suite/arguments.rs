@@ -1,0 +1,145 @@
+//! What the user wrote after `--`.
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+
+#[derive(Debug, Default, Clone, Serialize)]
+pub struct TestArguments {
+    /// As typed, for a harness that we do not know.
+    pub raw: Vec<String>,
+    filters: Vec<String>,
+    skips: Vec<String>,
+    exact: bool,
+    only_ignored: bool,
+    include_ignored: bool,
+    pub threads: Option<usize>,
+}
+
+impl TestArguments {
+    pub fn parse(raw: &[String]) -> Result<TestArguments> {
+        let mut parsed = TestArguments {
+            raw: raw.to_vec(),
+            ..TestArguments::default()
+        };
+        let mut words = raw.iter().map(String::as_str);
+        while let Some(word) = words.next() {
+            let (flag, attached) = word
+                .split_once('=')
+                .map_or((word, None), |(flag, value)| (flag, Some(value)));
+            let mut value = || {
+                attached
+                    .or_else(|| words.next())
+                    .with_context(|| format!("`{flag}` after `--` needs a value"))
+            };
+            match flag {
+                "--exact" => parsed.exact = true,
+                "--ignored" => parsed.only_ignored = true,
+                "--include-ignored" => parsed.include_ignored = true,
+                "--skip" => parsed.skips.push(value()?.to_owned()),
+                "--test-threads" => {
+                    parsed.threads = Some(
+                        value()?
+                            .parse()
+                            .context("`--test-threads` needs a number")?,
+                    )
+                }
+                // We read the output ourselves, so its form is not the user's concern.
+                "--format" | "--color" | "--logfile" => drop(value()?),
+                "--nocapture" | "--no-capture" | "--show-output" | "--quiet" | "-q" | "--test" => {}
+                _ if flag.starts_with('-') => bail!(
+                    "unknown test argument `{word}`\nhelp: after `--` go filters, `--exact`, `--skip`, `--ignored`, \
+                     `--include-ignored` and `--test-threads`; our own flags go before it"
+                ),
+                _ => parsed.filters.push(word.to_owned()),
+            }
+        }
+        Ok(parsed)
+    }
+
+    /// As libtest would decide.
+    pub fn selects(&self, name: &str, is_ignored: bool) -> bool {
+        let matches = |pattern: &String| {
+            if self.exact {
+                name == pattern
+            } else {
+                name.contains(pattern.as_str())
+            }
+        };
+        (self.include_ignored || is_ignored == self.only_ignored)
+            && (self.filters.is_empty() || self.filters.iter().any(matches))
+            && !self.skips.iter().any(matches)
+    }
+
+    /// Whether fewer tests run than with no arguments.
+    pub fn narrows(&self) -> bool {
+        self.only_ignored || !self.filters.is_empty() || !self.skips.is_empty()
+    }
+
+    /// Only what chooses tests, for a libtest harness that we do not drive one test at a time.
+    pub fn selection(&self) -> Vec<String> {
+        let ignored = [
+            ("--ignored", self.only_ignored),
+            ("--include-ignored", self.include_ignored),
+        ];
+        ignored
+            .into_iter()
+            .filter(|(_, on)| *on)
+            .map(|(flag, _)| flag.to_owned())
+            .chain(self.name_filters())
+            .collect()
+    }
+
+    /// Only what chooses tests by their names.
+    pub fn name_filters(&self) -> Vec<String> {
+        let skips = self.skips.iter().map(|skip| format!("--skip={skip}"));
+        self.exact
+            .then(|| "--exact".to_owned())
+            .into_iter()
+            .chain(skips)
+            .chain(self.filters.iter().cloned())
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<TestArguments> {
+        TestArguments::parse(
+            &line
+                .split_whitespace()
+                .map(String::from)
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    #[test]
+    fn selects_as_libtest_does() {
+        let selected = |line| {
+            let tests = [("a::one", false), ("a::two", false), ("slow", true)];
+            let arguments = parse(line).unwrap();
+            tests
+                .into_iter()
+                .filter(|(name, ignored)| arguments.selects(name, *ignored))
+                .map(|(name, _)| name)
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(selected("--nocapture"), ["a::one", "a::two"]);
+        assert_eq!(selected("a:: --skip two"), ["a::one"]);
+        assert_eq!(selected("--exact one a::two"), ["a::two"]);
+        assert_eq!(selected("--ignored"), ["slow"]);
+        assert_eq!(
+            selected("--include-ignored --skip=a --format pretty"),
+            ["slow"]
+        );
+    }
+
+    #[test]
+    fn passes_on_only_what_selects() {
+        let arguments = parse("x --test-threads 1 --skip y --exact --nocapture").unwrap();
+        assert_eq!(arguments.selection(), ["--exact", "--skip=y", "x"]);
+        assert!(arguments.narrows() && !parse("--include-ignored").unwrap().narrows());
+        assert!(parse("--jobs 2").is_err() && parse("--skip").is_err());
+    }
+}

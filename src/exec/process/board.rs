@@ -1,0 +1,164 @@
+//! The launcher's side of the board: sets the switch before a run, and reads the hits after it.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+
+use camino::Utf8PathBuf;
+
+use super::{Setup, Switch, Value};
+use crate::exec::{Limits, Slot};
+use crate::runtime::protocol::*;
+
+pub struct Board {
+    pub path: Utf8PathBuf,
+    file: File,
+    slots: usize,
+    counts_all: bool,
+}
+
+#[derive(Default)]
+pub struct Progress {
+    /// Of any one switch.
+    pub most_hits: u32,
+    pub has_given_up: bool,
+}
+
+pub struct Results {
+    pub hits: Vec<(Slot, u32)>,
+    pub entered: Vec<Slot>,
+    pub value: Value,
+    pub had_too_many_hits: bool,
+}
+
+impl Board {
+    /// Named after this process, which leads the session that its tests run in.
+    pub fn create(setup: &Setup) -> io::Result<Board> {
+        let path = setup.boards.join(std::process::id().to_string());
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .open(&path)?;
+        let mut board = Board {
+            path,
+            file,
+            slots: setup.slots,
+            counts_all: true,
+        };
+        // Written in full, so that a full disk is an error here and not a signal in a test.
+        board.reset(None, &Limits::default())?;
+        Ok(board)
+    }
+
+    pub fn reset(&mut self, switch: Option<&Switch>, limits: &Limits) -> io::Result<()> {
+        let most_hits = limits
+            .hits
+            .filter(|(_, grace)| grace.is_zero())
+            .map(|(most, _)| most);
+        self.counts_all = switch.is_none();
+        let mut bytes = vec![0; 4 * self.words()];
+        let mut set =
+            |word: usize, value: u32| bytes[4 * word..][..4].copy_from_slice(&value.to_ne_bytes());
+        set(
+            ACTIVE,
+            switch.map_or(COUNT_ALL, |switch| switch.slots.len() as u32),
+        );
+        set(CHOICE, switch.map_or(0, |switch| switch.choice.into()));
+        set(ENDS_AT_PANICS, limits.ends_at_panics.into());
+        set(MOST_HITS, most_hits.unwrap_or(u32::MAX));
+        for (at, slot) in (SWITCHES..COUNTERS)
+            .step_by(2)
+            .zip(switch.iter().flat_map(|switch| &switch.slots))
+        {
+            set(at, slot.0);
+        }
+        self.file.rewind()?;
+        self.file.write_all(&bytes)
+    }
+
+    fn words(&self) -> usize {
+        COUNTERS
+            + if self.counts_all {
+                self.slots
+            } else {
+                self.slots.div_ceil(32)
+            }
+    }
+
+    pub fn progress(&mut self) -> io::Result<Progress> {
+        let bytes = self.read(COUNTERS)?;
+        let most_hits = switch_hits(&bytes).map(|(_, hits)| hits).max().unwrap_or(0);
+        Ok(Progress {
+            most_hits,
+            has_given_up: word(&bytes, STATE) == NO_VALUE,
+        })
+    }
+
+    pub fn results(&mut self) -> io::Result<Results> {
+        let bytes = self.read(self.words())?;
+        let words = bytes[4 * COUNTERS..]
+            .chunks_exact(4)
+            .map(|bytes| word(bytes, 0))
+            .zip(0..)
+            .filter(|it| it.0 > 0);
+        let (hits, entered) = if self.counts_all {
+            (
+                words.map(|(count, slot)| (Slot(slot), count)).collect(),
+                Vec::new(),
+            )
+        } else {
+            let set = |(bits, at): (u32, u32)| {
+                (0..32)
+                    .filter(move |bit| bits >> bit & 1 == 1)
+                    .map(move |bit| Slot(32 * at + bit))
+            };
+            (
+                switch_hits(&bytes)
+                    .filter(|(_, count)| *count > 0)
+                    .collect(),
+                words.flat_map(set).collect(),
+            )
+        };
+        let text = &bytes[4 * TEXT..4 * SWITCHES];
+        let value = match word(&bytes, STATE) {
+            UNTOUCHED => Value::NotAskedFor,
+            REPLACED | TOO_MANY_HITS => Value::Built {
+                description: String::from_utf8_lossy(
+                    text.get(..word(&bytes, TEXT_LENGTH) as usize)
+                        .unwrap_or(text),
+                )
+                .into_owned(),
+                may_vary: word(&bytes, MAY_VARY) == 1,
+            },
+            BUILDING | NO_VALUE => Value::Missing,
+            // The test has written over the board, so nothing on it can be trusted.
+            _ => Value::NotAskedFor,
+        };
+        Ok(Results {
+            hits,
+            entered,
+            value,
+            had_too_many_hits: word(&bytes, STATE) == TOO_MANY_HITS,
+        })
+    }
+
+    fn read(&mut self, words: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; 4 * words];
+        self.file.rewind()?;
+        self.file.read_exact(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+fn switch_hits(bytes: &[u8]) -> impl Iterator<Item = (Slot, u32)> {
+    (SWITCHES..COUNTERS)
+        .step_by(2)
+        .map(|at| (Slot(word(bytes, at)), word(bytes, at + 1)))
+}
+
+fn word(bytes: &[u8], at: usize) -> u32 {
+    bytes[4 * at..]
+        .first_chunk()
+        .map_or(0, |word| u32::from_ne_bytes(*word))
+}

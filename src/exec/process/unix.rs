@@ -1,0 +1,206 @@
+//! The platform seam for Linux, macOS and other Unix systems.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use libc::pid_t;
+use rustix::process::{self, Pid, Resource, Rlimit, Signal};
+
+use super::watchdog::Reading;
+use super::{Ending, Usage};
+use crate::parallel::unpoisoned;
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
+mod kernel;
+
+pub use kernel::{Entered, can_deny_ports, confine, has_sandbox};
+
+/// Leaves the terminal's session, so that Ctrl-C reaches only the tool, and the tests' children
+/// can find our board by their session.
+pub fn become_launcher() {
+    let _ = process::setsid();
+    let _ = process::setrlimit(
+        Resource::Core,
+        Rlimit {
+            current: Some(0),
+            maximum: Some(0),
+        },
+    );
+    kernel::adopt_orphans();
+}
+
+/// Our children that are not a killed launcher's tests: the launchers, and what a build has left running.
+static SPARED: Mutex<Vec<pid_t>> = Mutex::new(Vec::new());
+
+/// Ends the tests of a launcher that is killed. They become our own children then.
+pub struct Guardian(pid_t);
+
+impl Guardian {
+    pub fn start(command: &mut Command) -> io::Result<(std::process::Child, Guardian)> {
+        let mut spared = unpoisoned(SPARED.lock());
+        kernel::adopt_orphans();
+        let child = command.spawn()?;
+        spared.push(child.id() as pid_t);
+        Ok((child, Guardian(spared[spared.len() - 1])))
+    }
+
+    /// The launcher must have been waited for.
+    pub fn end_orphans(&self) {
+        let spared = unpoisoned(SPARED.lock());
+        loop {
+            let orphans: Vec<pid_t> = kernel::children(own_id())
+                .into_iter()
+                .filter(|id| !spared.contains(id))
+                .collect();
+            if orphans.is_empty() {
+                return;
+            }
+            orphans.iter().for_each(|id| kill_tree(*id as u32));
+            for id in orphans {
+                let _ = process::waitpid(Pid::from_raw(id), process::WaitOptions::empty());
+            }
+        }
+    }
+}
+
+impl Drop for Guardian {
+    fn drop(&mut self) {
+        unpoisoned(SPARED.lock()).retain(|id| *id != self.0);
+    }
+}
+
+/// A build can leave a server running, as sccache does, and that is not ours to end.
+pub fn spare_children() {
+    unpoisoned(SPARED.lock()).extend(kernel::children(own_id()));
+}
+
+/// A test's process, and all that it starts. Only a launcher may make one, and one at a time,
+/// since it takes every child of this process for a member.
+pub struct Family {
+    leader: pid_t,
+}
+
+impl Family {
+    /// `exited` is called on another thread, with how the leader ended and what it used.
+    pub fn start(
+        mut command: Command,
+        exited: impl FnOnce(Ending, Usage) + Send + 'static,
+    ) -> io::Result<Family> {
+        let family = Family {
+            leader: command.process_group(0).spawn()?.id() as pid_t,
+        };
+        let leader = family.leader;
+        let waiter = std::thread::Builder::new().spawn(move || {
+            // Orphans that end meanwhile are reaped too, so that the test sees them gone.
+            let (status, usage) = std::iter::from_fn(|| reap(0))
+                .find_map(|(id, status, usage)| (id == leader).then_some((status.code(), usage)))
+                .unwrap_or_default();
+            exited(status.map_or(Ending::Killed, Ending::Exited), usage);
+        });
+        waiter.inspect_err(|_| family.kill()).map(|_| family)
+    }
+
+    pub fn reading(&self) -> Reading {
+        let total = |a: Reading, b: Reading| Reading {
+            resident_bytes: a.resident_bytes + b.resident_bytes,
+            processor_time: a.processor_time + b.processor_time,
+            waiting: a.waiting.max(b.waiting),
+            wake_ups: a.wake_ups + b.wake_ups,
+        };
+        descendants(own_id())
+            .into_iter()
+            .map(kernel::reading)
+            .reduce(total)
+            .unwrap_or_default()
+    }
+
+    pub fn kill(&self) {
+        kill_group(self.leader);
+        descendants(own_id()).into_iter().for_each(kill);
+    }
+
+    /// Ends what the leader left running, and waits until it has gone.
+    pub fn end(self) {
+        kill_group(self.leader);
+        while let Some((reaped, ..)) = reap(libc::WNOHANG) {
+            if reaped == 0 {
+                let left = descendants(own_id());
+                left.iter().copied().for_each(kill);
+                if left.is_empty() || reap(0).is_none() {
+                    return;
+                }
+            }
+        }
+    }
+}
+
+/// Waits for any child. Gives the id 0 if none has ended yet, and `None` if there is none.
+fn reap(options: libc::c_int) -> Option<(pid_t, ExitStatus, Usage)> {
+    loop {
+        let mut status = 0;
+        // SAFETY: `rusage` is plain integers, for which zero is valid, and both pointers are valid.
+        let (id, usage) = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            (libc::wait4(-1, &mut status, options, &mut usage), usage)
+        };
+        if id >= 0 {
+            let time = |time: libc::timeval| {
+                Duration::from_secs(time.tv_sec as u64) + Duration::from_micros(time.tv_usec as u64)
+            };
+            let (peak_memory, processor_time) = (
+                usage.ru_maxrss as u64 * kernel::MAXRSS_UNIT,
+                time(usage.ru_utime) + time(usage.ru_stime),
+            );
+            return Some((
+                id,
+                ExitStatus::from_raw(status),
+                Usage {
+                    peak_memory,
+                    processor_time,
+                },
+            ));
+        }
+        if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
+            return None;
+        }
+    }
+}
+
+// discover: skip - with 1 in its place, a launcher would try to end every process
+fn own_id() -> pid_t {
+    std::process::id() as pid_t
+}
+
+fn descendants(root: pid_t) -> Vec<pid_t> {
+    let mut found = kernel::children(root);
+    let mut next = 0;
+    while let Some(&parent) = found.get(next) {
+        found.extend(kernel::children(parent));
+        next += 1;
+    }
+    found
+}
+
+fn kill(id: pid_t) {
+    let _ = Pid::from_raw(id).map(|id| process::kill_process(id, Signal::KILL));
+}
+
+fn kill_group(leader: pid_t) {
+    let _ = Pid::from_raw(leader).map(|leader| process::kill_process_group(leader, Signal::KILL));
+}
+
+pub fn kill_tree(root: u32) {
+    let root = root as pid_t;
+    // A stopped root cannot start another child while we list them.
+    let _ = Pid::from_raw(root).map(|root| process::kill_process(root, Signal::STOP));
+    descendants(root).into_iter().chain([root]).for_each(kill);
+}
+
+pub fn was_interrupted(status: ExitStatus) -> bool {
+    status.signal() == Some(Signal::INT.as_raw())
+}

@@ -1,0 +1,133 @@
+//! The platform seam for Windows. A job object holds each test's processes; there is no sandbox.
+#![allow(unsafe_code)]
+
+use std::ffi::c_void;
+use std::io;
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::os::windows::process::CommandExt;
+use std::process::{Command, ExitStatus};
+
+use win32job::{ExtendedLimitInfo, Job};
+use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
+use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
+use windows_sys::Win32::System::JobObjects::TerminateJobObject;
+use windows_sys::Win32::System::ProcessStatus::{
+    K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS as MemoryCounters,
+};
+use windows_sys::Win32::System::Threading::{
+    CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION,
+};
+
+use super::watchdog::Reading;
+use super::{Ending, Usage};
+
+pub use super::unconfined::*;
+
+pub fn become_launcher() {
+    // SAFETY: a null handler only tells the console not to end this process on Ctrl-C.
+    unsafe { SetConsoleCtrlHandler(None, 1) };
+}
+
+/// The job object ends a launcher's tests with it, so there is nothing to watch over.
+pub struct Guardian;
+
+impl Guardian {
+    pub fn start(command: &mut Command) -> io::Result<(std::process::Child, Guardian)> {
+        Ok((command.spawn()?, Guardian))
+    }
+
+    pub fn end_orphans(&self) {}
+}
+
+pub fn spare_children() {}
+
+/// A test's process, and all that it starts. They end when the job's handle closes.
+pub struct Family {
+    job: Job,
+}
+
+impl Family {
+    /// `exited` is called on another thread, with how the leader ended and what it used.
+    pub fn start(
+        mut command: Command,
+        exited: impl FnOnce(Ending, Usage) + Send + 'static,
+    ) -> io::Result<Family> {
+        let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())
+            .map_err(io::Error::other)?;
+        let mut child = command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?;
+        // This fails only if the test has already ended.
+        let _ = job.assign_process(child.as_raw_handle() as isize);
+        std::thread::Builder::new().spawn(move || {
+            // The codes of unhandled exceptions are negative.
+            let code = child
+                .wait()
+                .ok()
+                .and_then(|status| status.code())
+                .filter(|code| *code >= 0);
+            exited(
+                code.map_or(Ending::Killed, Ending::Exited),
+                Usage {
+                    peak_memory: memory(&child).PeakWorkingSetSize as u64,
+                    ..Usage::default()
+                },
+            );
+        })?;
+        Ok(Family { job })
+    }
+
+    /// Here a hang is known only by the clock.
+    pub fn reading(&self) -> Reading {
+        Reading {
+            resident_bytes: self.resident_bytes(),
+            ..Reading::default()
+        }
+    }
+
+    fn resident_bytes(&self) -> u64 {
+        let open = |id: usize| {
+            // SAFETY: a handle that is not null is open, and nothing else owns it.
+            unsafe {
+                let handle = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, 0, id as u32);
+                (!handle.is_null()).then(|| OwnedHandle::from_raw_handle(handle))
+            }
+        };
+        let members = self.job.query_process_id_list().unwrap_or_default();
+        members
+            .into_iter()
+            .filter_map(open)
+            .map(|process| memory(&process).WorkingSetSize as u64)
+            .sum()
+    }
+
+    pub fn kill(&self) {
+        // SAFETY: the job's handle is open.
+        unsafe { TerminateJobObject(self.job.handle() as *mut c_void, u32::MAX) };
+    }
+
+    pub fn end(self) {
+        self.kill();
+    }
+}
+
+fn memory(process: &impl AsRawHandle) -> MemoryCounters {
+    let mut counters = MemoryCounters::default();
+    // SAFETY: the handle is open, and the struct is as long as the size that we pass.
+    unsafe {
+        K32GetProcessMemoryInfo(
+            process.as_raw_handle(),
+            &mut counters,
+            size_of::<MemoryCounters>() as u32,
+        )
+    };
+    counters
+}
+
+pub fn kill_tree(root: u32) {
+    let _ = Command::new("taskkill")
+        .args(["/T", "/F", "/PID", &root.to_string()])
+        .output();
+}
+
+pub fn was_interrupted(status: ExitStatus) -> bool {
+    status.code() == Some(STATUS_CONTROL_C_EXIT)
+}

@@ -1,0 +1,205 @@
+//! One run of one test: how it is asked for, and what it did.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Test;
+use super::rooms::Way;
+
+/// Runs one test at a time. The executor's workers start processes; our own tests use a script.
+pub trait Runner: Send {
+    fn run(&mut self, test: &Test, conditions: &Conditions) -> Result<Run>;
+}
+
+/// What the runners of this run can do, and the limits that the user has set.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct RunSupport {
+    pub way: Way,
+    /// Whether passing the strict sandbox also rules out a fixed port.
+    pub sees_ports: bool,
+    pub timeout: Option<Duration>,
+    pub memory_limit: Option<u64>,
+}
+
+/// How long an unchanged test may take when the user sets no limit. Only a hang should meet it.
+const LONGEST_UNCHANGED_RUN: Duration = Duration::from_secs(600);
+
+impl RunSupport {
+    /// For a run of the unchanged code, of which we know nothing yet.
+    pub fn unchanged(&self, isolation: Isolation, confinement: Confinement) -> Conditions {
+        let time = self.timeout.unwrap_or(LONGEST_UNCHANGED_RUN);
+        let limits = Limits {
+            time,
+            memory: self.memory_limit,
+            ..Limits::default()
+        };
+        Conditions {
+            switch: None,
+            limits,
+            patience: time,
+            isolation,
+            confinement,
+        }
+    }
+}
+
+/// What else may run meanwhile.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Isolation {
+    Any,
+    /// No other test that takes turns.
+    InTurn,
+    /// Nothing.
+    Alone,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Confinement {
+    /// Its room, but no fixed port and no `writable` folder. A test that passes so shares nothing.
+    Strict,
+    Usual,
+    /// As under `cargo test`. Only ever for unchanged code.
+    None,
+}
+
+#[derive(Debug, Clone)]
+pub struct Conditions {
+    pub switch: Option<Switch>,
+    pub limits: Limits,
+    /// After this long it most likely hangs.
+    pub patience: Duration,
+    pub isolation: Isolation,
+    pub confinement: Confinement,
+}
+
+/// The sites to replace. With none, the code is unchanged, and no hit is counted.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Switch {
+    pub slots: Vec<Slot>,
+    /// Which of the two values: 0 or 1.
+    pub choice: u8,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub time: Duration,
+    /// Of the test and all that it started, as are the next two.
+    pub processor_time: Option<Duration>,
+    /// How long all of its threads may wait for input, with no time-out of their own. With this, a deadlock ends it too.
+    pub stillness: Option<Duration>,
+    /// Resident bytes.
+    pub memory: Option<u64>,
+    /// Ends a run that has both this many hits and this much time behind it.
+    pub hits: Option<(u32, Duration)>,
+    /// Ends a run, as failed, once one thread has panicked a few times: it is only shrinking its failure.
+    pub ends_at_panics: bool,
+}
+
+/// What a test did.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub ending: Ending,
+    pub duration: Duration,
+    pub usage: Usage,
+    /// Standard output and error together, without the middle if it is long.
+    pub output: String,
+    /// The slots that were reached, and how often.
+    pub hits: Vec<(Slot, u32)>,
+    /// With a switch on: the other slots that were reached.
+    pub entered: Vec<Slot>,
+    pub value: Value,
+    pub litter: Litter,
+}
+
+/// The files that a run left behind, as far as we looked.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub enum Litter {
+    #[default]
+    None,
+    Cleared,
+    /// Something in a shared temporary folder has changed, and it may be another program's.
+    Remains,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub peak_memory: u64,
+    /// Of the test, and the children that it waited for. Zero where the system does not say.
+    pub processor_time: Duration,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Ending {
+    Exited(i32),
+    Killed,
+    Limit(FailureKind),
+    NotStarted(String),
+}
+
+/// What stood in for the body.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Value {
+    NotAskedFor,
+    /// There is none, or building it failed.
+    Missing,
+    Built {
+        description: String,
+        may_vary: bool,
+    },
+}
+
+/// The number of a switch and its counter. It stays the same from run to run, so that an edit to
+/// one file does not change the instrumented text of the others.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Slot(pub u32);
+
+/// How a test failed, from the most telling way to the least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Cause"))]
+#[serde(rename_all = "kebab-case")]
+pub enum FailureKind {
+    /// An assertion failed, or an expected panic did not come.
+    Assertion,
+    /// Some other panic, such as an `unwrap`.
+    Panic,
+    /// The test returned an error, or a command exited with one.
+    Error,
+    /// The process died, or exited in the middle of the test.
+    Crash,
+    /// The function was called far more often than in the unchanged run.
+    HitLimit,
+    /// The time limit ended the test.
+    Timeout,
+    /// The memory limit ended the test.
+    MemoryLimit,
+}
+
+impl FailureKind {
+    pub fn is_limit(self) -> bool {
+        matches!(
+            self,
+            FailureKind::HitLimit | FailureKind::Timeout | FailureKind::MemoryLimit
+        )
+    }
+
+    /// Whether the test failed without any of its code having looked at a result.
+    pub fn is_crash_or_limit(self) -> bool {
+        self == FailureKind::Crash || self.is_limit()
+    }
+
+    pub fn phrase(self) -> &'static str {
+        match self {
+            FailureKind::Assertion => "an assertion",
+            FailureKind::Panic => "a panic",
+            FailureKind::Error => "a returned error",
+            FailureKind::Crash => "a crash",
+            FailureKind::HitLimit => "the hit limit",
+            FailureKind::Timeout => "the time limit",
+            FailureKind::MemoryLimit => "the memory limit",
+        }
+    }
+}

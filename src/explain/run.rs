@@ -1,0 +1,280 @@
+//! `--explain` and `--damage`: one more build, which watches values, for the few functions that are findings.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::damage_run::{damage_command, measure_damage};
+use super::prove::prove;
+use super::watched_build::{Case, Found, MOST_TESTS, WatchedBuild};
+use super::watcher::Watcher;
+use crate::build::instrument::{self, Plan};
+use crate::build::{Builder, Built};
+use crate::exec::Switch;
+use crate::explain::sites;
+use crate::hash::stable_hash;
+use crate::measure::deep::{self, Settings};
+use crate::measure::{Grouping, run_unchanged};
+use crate::parallel;
+use crate::results::advice::best_placed;
+use crate::results::analysis::{Analysis, TestRecord};
+use crate::results::findings::findings;
+use crate::results::gate::Gates;
+use crate::results::verdicts::{ChangeStatus, JudgedFunction, TrialResult, Verdicts, judge};
+use crate::source::scan::Inventory;
+use crate::source::{ALL, DOC, FunctionKey, TestKey};
+use crate::words::counted;
+
+pub struct Wanted<'a> {
+    /// Whether to look for causes and patches.
+    pub explains: bool,
+    /// The command of `--damage`.
+    pub damage: Option<&'a str>,
+    /// Whether the user has named one function, whose finding then counts even if it is accepted or slight.
+    pub is_one_function: bool,
+    pub deep: Option<&'a Settings>,
+}
+
+/// `first` is the plan for the whole bodies, and `gates` know which findings are accepted.
+pub fn explain(
+    builder: &Builder,
+    options: &Wanted,
+    first: &Plan,
+    gates: &Gates,
+    analysis: &mut Analysis,
+) -> Result<()> {
+    let inventory = &builder.project.inventory;
+    let mut verdicts = judge(analysis);
+    gates.mark(&mut verdicts);
+    builder.events.enter("instrument");
+    let mut build = builder.build_in("explain");
+    build.with_binaries |= options.damage.is_some();
+    let mut memory = builder.memory(&build, first.sites.len());
+    let mut plan = Plan::of_guards(inventory, &builder.project.values, &mut memory);
+    plan.set_repairs(&first.repairs());
+    let mut cases = cases(&verdicts, options.is_one_function, &mut memory);
+    if let Some(settings) = options.deep {
+        cases.extend(survivors(
+            inventory,
+            &verdicts,
+            settings,
+            &mut plan,
+            &mut memory,
+        ));
+    }
+    if cases.is_empty() {
+        return Ok(());
+    }
+    if options.explains {
+        sites::add_watching(
+            &mut plan,
+            inventory,
+            &cases.iter().map(|case| case.key.clone()).collect(),
+            &mut memory,
+        );
+    }
+    let needed: HashSet<&TestKey> = cases
+        .iter()
+        .filter(|_| options.explains)
+        .flat_map(|case| &case.tests)
+        .collect();
+    let doctests = analysis
+        .tests
+        .iter()
+        .filter(|test| test.target == DOC && needed.contains(&test.key()));
+    build.only_doctests = Some(doctests.map(|test| test.name.clone()).collect());
+    let mut built = builder.build(&build, &mut plan, memory)?;
+    built
+        .suite
+        .tests
+        .retain(|test| needed.contains(&test.key()));
+    built.suite.tests.extend(
+        options
+            .damage
+            .map(|line| damage_command(line, &built))
+            .transpose()?,
+    );
+    let baselines = run_unchanged(builder, &build, &plan, &mut built, Grouping::Never)?;
+
+    let watched = WatchedBuild::new(inventory, &plan, &built.suite.tests, &baselines);
+    let (support, folder) = (built.executor.support, &builder.places.boards);
+    let mut watchers: Vec<Watcher> = built
+        .workers
+        .iter_mut()
+        .take(builder.running.jobs)
+        .map(|worker| Watcher {
+            worker,
+            support,
+            folder,
+        })
+        .collect();
+    if options.damage.is_some() {
+        measure_damage(analysis, &cases, &watched, &mut watchers, builder.events)?;
+    }
+    if !options.explains {
+        return Ok(());
+    }
+    builder.events.enter("explain");
+    let (findings, survivors): (Vec<&Case>, Vec<&Case>) =
+        cases.iter().partition(|case| case.change.is_none());
+    builder
+        .events
+        .start("Watching", counted(findings.len(), "finding"), cases.len());
+    let batteries = parallel::map(&mut watchers, &survivors, |watcher, case| {
+        watched
+            .battery_of(case, watcher)
+            .inspect(|_| builder.events.advance())
+    });
+    for (case, battery) in survivors.iter().zip(batteries) {
+        analysis.functions[case.function].changes[case.change.unwrap_or_default()].battery =
+            Some(battery?);
+    }
+    let found = parallel::map(&mut watchers, &findings, |watcher, case| {
+        watched
+            .watch(case, watcher)
+            .inspect(|_| builder.events.advance())
+    });
+    let mut found = found.into_iter().collect::<Result<Vec<Found>>>()?;
+    drop(watchers);
+    drop(watched);
+    let Built {
+        suite,
+        workers,
+        executor,
+        ..
+    } = built;
+    drop((workers, executor));
+    prove(builder, &mut found, build, plan, &suite.tests, &baselines)?;
+    for (
+        case,
+        Found {
+            explanation,
+            mut files,
+            ..
+        },
+    ) in findings.iter().zip(found)
+    {
+        let record = &mut analysis.functions[case.function];
+        files.push(record.file.clone());
+        record.explained_from = files
+            .into_iter()
+            .filter_map(|name| Some((name.clone(), stable_hash(&inventory.file(&name)?.text))))
+            .collect();
+        record.explanation = Some(Box::new(explanation));
+    }
+    Ok(())
+}
+
+fn cases(verdicts: &Verdicts, is_asked_for: bool, memory: &mut instrument::Memory) -> Vec<Case> {
+    let mut types: HashMap<&str, &str> = HashMap::new();
+    for finding in findings(verdicts) {
+        if is_asked_for || finding.is_worth_explaining(verdicts) {
+            let is_of_all = finding.function.verdict(ALL) == finding.verdict;
+            types.entry(&finding.function.key).or_insert(if is_of_all {
+                ALL
+            } else {
+                finding.test_types[0]
+            });
+        }
+    }
+    let case = |(at, function): (usize, &JudgedFunction)| {
+        let test_type = *types.get(&*function.key)?;
+        let passing = (0..)
+            .zip(&function.replacements)
+            .filter(|(_, it)| it.result(test_type) == Some(TrialResult::Passed));
+        let slots = vec![memory.slot(&function.key)];
+        Some(Case {
+            function: at,
+            change: None,
+            key: function.key.clone(),
+            switches: passing
+                .map(|(choice, _)| Switch {
+                    slots: slots.clone(),
+                    choice,
+                })
+                .collect(),
+            test_type: test_type.to_owned(),
+            tests: best_placed(verdicts, function, test_type)
+                .into_iter()
+                .map(TestRecord::key)
+                .take(MOST_TESTS + 1)
+                .collect(),
+        })
+    };
+    verdicts
+        .functions
+        .iter()
+        .enumerate()
+        .filter_map(case)
+        .collect()
+}
+
+/// Adds a switch for each to the plan.
+fn survivors(
+    inventory: &Inventory,
+    verdicts: &Verdicts,
+    settings: &Settings,
+    plan: &mut Plan,
+    memory: &mut instrument::Memory,
+) -> Vec<Case> {
+    let mut known = HashMap::new();
+    for (at, function) in verdicts.functions.iter().enumerate() {
+        for (position, change) in function
+            .changes
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.status(ALL) == ChangeStatus::Survived)
+        {
+            known.insert(
+                (
+                    FunctionKey::from(&*function.key),
+                    change.bytes.start,
+                    change.replacement.clone(),
+                ),
+                (at, position),
+            );
+        }
+    }
+    let identity = |change: &deep::Change| {
+        let (file, record) = (
+            &inventory.files[change.file],
+            deep::describe(change, &inventory.files[change.file].text),
+        );
+        (
+            change.function(inventory).key(&file.name),
+            record.bytes.start,
+            record.replacement,
+        )
+    };
+    let mut changes = deep::changes(
+        inventory,
+        &known.keys().map(|(key, ..)| key.clone()).collect(),
+        settings,
+    );
+    changes.retain(|change| known.contains_key(&identity(change)));
+    let sites = deep::switches(inventory, &changes, memory);
+    let case = |(change, site): (&deep::Change, &instrument::Site)| {
+        let identity = identity(change);
+        let (function, position) = known[&identity];
+        let tests = best_placed(verdicts, &verdicts.functions[function], ALL)
+            .into_iter()
+            .map(TestRecord::key)
+            .take(1)
+            .collect();
+        let switches = vec![Switch {
+            slots: vec![site.slot],
+            choice: 0,
+        }];
+        Case {
+            function,
+            change: Some(position),
+            key: identity.0,
+            switches,
+            test_type: ALL.to_owned(),
+            tests,
+        }
+    };
+    let cases = changes.iter().zip(&sites).map(case).collect();
+    plan.sites.extend(sites);
+    cases
+}

@@ -1,0 +1,443 @@
+//! Watches one finding or survivor in the build that `explain` has made.
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::calls::Call;
+use super::cause::Cause;
+use super::watcher::Watcher;
+use crate::build::instrument::{self, Ability, Plan};
+use crate::exec::{Slot, Switch, Test, TestId, TestStatus};
+use crate::explain::battery;
+use crate::explain::cause::{self, Observation, Runs};
+use crate::explain::mend::{self, Mend};
+use crate::measure::Baselines;
+use crate::results::{Battery, BatteryResult, Explanation};
+use crate::runtime::protocol::{BATTERY_SIZE, TAME, WATCH, WILD};
+use crate::source::scan::{Function, Inventory, SourceFile};
+use crate::source::{ALL, DOC, FunctionKey, Minor, Place, TestKey, UNIT, words_of};
+
+/// For one finding. Past these we claim nothing about all of its tests.
+pub const MOST_TESTS: usize = 60;
+const MOST_TIME: Duration = Duration::from_secs(5);
+/// Once one test has left us in doubt, only a plain answer in one of the next few can help.
+const TESTS_IN_DOUBT: usize = 5;
+/// A test calls these without naming them.
+const IMPLICIT: [&str; 6] = ["fmt", "next", "from", "from_str", "clone", "default"];
+
+/// A finding or a survivor.
+pub(super) struct Case {
+    /// Its function's position among the records, and for a survivor its own among that one's changes.
+    pub function: usize,
+    pub change: Option<usize>,
+    pub key: FunctionKey,
+    /// What the tests pass with.
+    pub switches: Vec<Switch>,
+    pub test_type: String,
+    /// The best placed first.
+    pub tests: Vec<TestKey>,
+}
+
+/// The watching build, with its unchanged runs.
+pub(super) struct WatchedBuild<'a, 'b> {
+    inventory: &'a Inventory,
+    pub tests: &'b [Test],
+    pub baselines: &'b Baselines,
+    ids: HashMap<TestKey, TestId>,
+    functions: HashMap<Slot, (&'a SourceFile, &'a Function)>,
+    slots: HashMap<FunctionKey, Slot>,
+    /// The tests that enter a function which has no frame, so that a call can seem to be theirs and not be.
+    unframed: HashSet<TestId>,
+    batteries: HashSet<Slot>,
+    /// The switches that this build holds.
+    pub switches: HashSet<Slot>,
+}
+
+/// With the test and the replacement that showed it.
+type Seen = (Observation, (TestId, Switch));
+
+/// What watching a finding gave.
+pub(super) struct Found<'a> {
+    pub explanation: Explanation,
+    /// Each with the test that it goes in or stands beside, and the replacement that it should notice.
+    pub mends: Vec<(Mend<'a>, TestId, Switch)>,
+    pub files: Vec<String>,
+}
+
+impl<'a, 'b> WatchedBuild<'a, 'b> {
+    pub fn new(
+        inventory: &'a Inventory,
+        plan: &Plan,
+        tests: &'b [Test],
+        baselines: &'b Baselines,
+    ) -> Self {
+        let live = |end: &'static str| {
+            let sites = plan.sites.iter().filter(move |site| {
+                site.key.ends_with(end) && site.current().ability != Ability::Nothing
+            });
+            sites.map(|site| site.slot).collect::<HashSet<Slot>>()
+        };
+        let function = |site: &instrument::Site| {
+            let (file, instrument::SiteKind::Function(at)) =
+                (&inventory.files[site.file], site.kind)
+            else {
+                return None;
+            };
+            Some((site.slot, (file, &file.items.functions[at])))
+        };
+        let (functions, framed): (HashMap<_, _>, _) = (
+            plan.sites.iter().filter_map(function).collect(),
+            live(" watch"),
+        );
+        let unframed = functions
+            .keys()
+            .filter(|slot| !framed.contains(slot))
+            .flat_map(|slot| baselines.reach.get(slot));
+        WatchedBuild {
+            inventory,
+            tests,
+            baselines,
+            ids: TestId::over(tests)
+                .map(|(id, test)| (test.key(), id))
+                .collect(),
+            slots: functions
+                .iter()
+                .map(|(slot, (file, function))| (function.key(&file.name), *slot))
+                .collect(),
+            unframed: unframed.flatten().map(|(test, _)| *test).collect(),
+            batteries: live(" battery"),
+            switches: plan
+                .sites
+                .iter()
+                .filter(|it| {
+                    it.kind != instrument::SiteKind::Watch
+                        && it.current().ability == Ability::Switches
+                })
+                .map(|it| it.slot)
+                .collect(),
+            functions,
+        }
+    }
+
+    fn sound(&self, key: &TestKey) -> Option<TestId> {
+        self.ids
+            .get(key)
+            .copied()
+            .filter(|test| self.baselines.by_test[test.index()].status.plain() == TestStatus::Sound)
+    }
+
+    fn name(&self, slot: Slot) -> String {
+        self.functions
+            .get(&slot)
+            .map_or("a function that is left out".to_owned(), |(_, function)| {
+                function.name.clone()
+            })
+    }
+
+    /// The calls of a run, if the test passes in it.
+    fn calls(
+        &self,
+        watcher: &mut Watcher,
+        test: TestId,
+        switch: Switch,
+        slot: Slot,
+    ) -> Result<Option<Vec<Call>>> {
+        let mut watched = watcher.run(
+            &self.tests[test.index()],
+            self.baselines.by_test[test.index()].duration,
+            switch,
+            (WATCH, slot.0),
+        )?;
+        // A size hint that the test does not ask for goes to library code, which may only reserve room by it.
+        for call in &mut watched.calls {
+            let is_hint = self
+                .functions
+                .get(&call.slot)
+                .is_some_and(|(_, it)| it.minor == Some(Minor::SizeHint));
+            call.is_outermost &=
+                !is_hint || self.is_by_test(call, test, &self.code_of(&self.tests[test.index()]));
+        }
+        Ok(watched.has_passed.then_some(watched.calls))
+    }
+
+    fn observations(
+        &self,
+        case: &Case,
+        slot: Slot,
+        test: TestId,
+        watcher: &mut Watcher,
+    ) -> Result<Option<Vec<Seen>>> {
+        let Some(real) = self.calls(watcher, test, Switch::default(), slot)? else {
+            return Ok(None);
+        };
+        let Some(again) = self.calls(watcher, test, Switch::default(), slot)? else {
+            return Ok(None);
+        };
+        let (code, mut observations) = (self.code_of(&self.tests[test.index()]), Vec::new());
+        for switch in &case.switches {
+            let Some(replaced) = self.calls(watcher, test, switch.clone(), slot)? else {
+                return Ok(None);
+            };
+            let (is_by_test, name) = (&|call: &Call| self.is_by_test(call, test, &code), &|slot| {
+                self.name(slot)
+            });
+            let mut observation = Runs {
+                real: [&real, &again],
+                replaced: &replaced,
+                is_by_test,
+                name,
+            }
+            .judge();
+            // Two runs can agree by chance, as on an inode's number, so a difference must show once more.
+            if observation.own.is_some() || observation.held.is_some() {
+                let mut calls = |switch| {
+                    self.calls(watcher, test, switch, slot)
+                        .map(Option::unwrap_or_default)
+                };
+                let (third, replaced) = (calls(Switch::default())?, calls(switch.clone())?);
+                observation = observation.if_repeated(
+                    &Runs {
+                        real: [&real, &third],
+                        replaced: &replaced,
+                        is_by_test,
+                        name,
+                    }
+                    .judge(),
+                );
+            }
+            observations.push((observation, (test, switch.clone())));
+        }
+        Ok(Some(observations))
+    }
+
+    pub fn watch(&self, case: &Case, watcher: &mut Watcher) -> Result<Found<'a>> {
+        let slot = self.slots.get(&case.key).copied().unwrap_or_default();
+        let (started, mut observations, mut watched) = (Instant::now(), Vec::new(), 0);
+        for test in case
+            .tests
+            .iter()
+            .take(MOST_TESTS)
+            .filter_map(|key| self.sound(key))
+        {
+            let seen = self.observations(case, slot, test, watcher)?;
+            watched += usize::from(seen.is_some());
+            observations.extend(seen.into_iter().flatten());
+            let has = |cause: Cause| observations.iter().any(|(it, _)| it.cause == cause);
+            if has(Cause::NotAsserted)
+                || has(Cause::Unknown) && watched >= TESTS_IN_DOUBT
+                || started.elapsed() > MOST_TIME
+            {
+                break;
+            }
+        }
+        let (test_type, best) = (
+            case.test_type.clone(),
+            cause::most_telling(observations, watched == case.tests.len()),
+        );
+        let (Some((observation, (id, switch))), Some((file, function))) =
+            (best, self.functions.get(&slot).copied())
+        else {
+            let text =
+                "We cannot tell why no test notices: its tests do not pass while we watch them."
+                    .to_owned();
+            let advice = "call it in a test of its own, and assert on that".to_owned();
+            return Ok(Found {
+                explanation: Explanation {
+                    cause: Cause::Unknown.name().to_owned(),
+                    test_type,
+                    text,
+                    advice,
+                    ..Explanation::default()
+                },
+                mends: Vec::new(),
+                files: Vec::new(),
+            });
+        };
+        let test = &self.tests[id.index()];
+        let input = match observation.own {
+            None => self
+                .run_battery(slot, id, &switch, watcher)?
+                .and_then(|[real, again, changed]| battery::distinguish(&real, &again, &changed)),
+            Some(_) => None,
+        };
+        let call = observation
+            .held
+            .as_ref()
+            .map(|held| &held.call)
+            .or(observation.caller.as_ref());
+        let test_file = test
+            .place
+            .as_ref()
+            .and_then(|place| self.inventory.file(&place.file));
+        let mut mends = Vec::new();
+        if let (Some(held), Some(test_file)) = (&observation.held, test_file) {
+            mends.extend(
+                self.functions
+                    .get(&held.call.slot)
+                    .into_iter()
+                    .flat_map(|(_, callee)| mend::in_test(test_file, held, callee)),
+            );
+        }
+        // A unit test does not mend what only another type of test lacks.
+        if [ALL, UNIT].contains(&&*test_type) {
+            mends.extend(
+                observation
+                    .own
+                    .iter()
+                    .chain(&input)
+                    .flat_map(|own| mend::new_tests(self.inventory, file, function, own)),
+            );
+        }
+        let (text, advice) = observation.words(
+            &function.name,
+            &format!("`{}`", test.name),
+            input.as_ref(),
+            &|slot| self.name(slot),
+        );
+        Ok(Found {
+            explanation: Explanation {
+                cause: observation.cause.name().to_owned(),
+                test_type,
+                text,
+                advice,
+                place: self.calling_line(test, call),
+                patch: None,
+            },
+            mends: mends
+                .into_iter()
+                .map(|mend| (mend, id, switch.clone()))
+                .collect(),
+            files: Vec::from_iter(test_file.map(|file| file.name.clone())),
+        })
+    }
+
+    /// The calls on the real code, twice, and on the changed code. `None` if the function has no battery.
+    fn run_battery(
+        &self,
+        slot: Slot,
+        test: TestId,
+        switch: &Switch,
+        watcher: &mut Watcher,
+    ) -> Result<Option<[Vec<Call>; 3]>> {
+        if !self.batteries.contains(&slot) {
+            return Ok(None);
+        }
+        let usual = self.baselines.by_test[test.index()].duration / 3;
+        let mut run = |switch: Switch, task| {
+            watcher
+                .run(&self.tests[test.index()], usual, switch, (task, slot.0))
+                .map(|it| it.calls)
+        };
+        let mut real = (run(Switch::default(), WILD)?, WILD);
+        if (1..BATTERY_SIZE).contains(&real.0.len()) {
+            real = (run(Switch::default(), TAME)?, TAME);
+        }
+        Ok(Some([
+            real.0,
+            run(Switch::default(), real.1)?,
+            run(switch.clone(), real.1)?,
+        ]))
+    }
+
+    pub fn battery_of(&self, case: &Case, watcher: &mut Watcher) -> Result<Battery> {
+        let start = self
+            .slots
+            .get(&case.key)
+            .zip(case.tests.first().and_then(|key| self.sound(key)));
+        // A change that this build could not hold would look the same as the real code.
+        let start = start.filter(|_| self.switches.contains(&case.switches[0].slots[0]));
+        if let Some((slot, test)) = start
+            && let Some([real, again, changed]) =
+                self.run_battery(*slot, test, &case.switches[0], watcher)?
+        {
+            return Ok(battery::result(&self.name(*slot), &real, &again, &changed));
+        }
+        Ok(Battery {
+            result: BatteryResult::NotTried,
+            text: "it is `unsafe`, or we cannot build its arguments".to_owned(),
+        })
+    }
+
+    /// The words of the test and of its helpers.
+    fn code_of(&self, test: &Test) -> HashSet<&'a str> {
+        let Some((file, place)) = test
+            .place
+            .as_ref()
+            .and_then(|it| Some((self.inventory.file(&it.file)?, it)))
+        else {
+            return HashSet::new();
+        };
+        if test.target == DOC {
+            return file
+                .text
+                .lines()
+                .skip(place.line)
+                .take(test.lines)
+                .flat_map(words_of)
+                .collect();
+        }
+        file.test_words()
+    }
+
+    fn statement(
+        &self,
+        test: &Test,
+        call: &Call,
+    ) -> Option<(&'a SourceFile, std::ops::Range<usize>)> {
+        let file = self.inventory.file(&test.place.as_ref()?.file)?;
+        Some((
+            file,
+            file.items
+                .tests
+                .iter()
+                .flat_map(|it| &it.statements)
+                .find(|it| it.end == call.statement)?
+                .clone(),
+        ))
+    }
+
+    fn is_by_test(&self, call: &Call, id: TestId, code: &HashSet<&str>) -> bool {
+        if call.is_program {
+            return true;
+        }
+        let (test, Some((_, function))) = (&self.tests[id.index()], self.functions.get(&call.slot))
+        else {
+            return false;
+        };
+        let name = function.identifier.as_str();
+        let is_in_statement = self
+            .statement(test, call)
+            .is_some_and(|(file, at)| words_of(&file.text[at]).any(|word| word == name));
+        let is_implicit = function.trait_name.is_some() && IMPLICIT.contains(&name);
+        (call.thread == "main" || call.thread == test.name)
+            && name != "main"
+            // A test that expects a panic may well look, and panic either way.
+            && !self.baselines.by_test[id.index()].has_panicked
+            && (is_in_statement || !self.unframed.contains(&id) && (code.contains(name) || is_implicit))
+    }
+
+    /// Of the statement; or else the first line of the test that names the callee; or else the test's own.
+    fn calling_line(&self, test: &Test, call: Option<&Call>) -> Option<Place> {
+        let place = test.place.clone()?;
+        let by_name = || {
+            let name = &self.functions.get(&call?.slot)?.1.identifier;
+            let mut lines = self
+                .inventory
+                .file(&place.file)?
+                .text
+                .lines()
+                .skip(place.line - 1)
+                .take(test.lines + 1);
+            Some(place.line + lines.position(|line| words_of(line).any(|word| word == name))?)
+        };
+        let statement = call
+            .and_then(|call| self.statement(test, call))
+            .map(|(file, at)| file.text[..at.start].matches('\n').count() + 1);
+        Some(Place {
+            line: statement.or_else(by_name).unwrap_or(place.line),
+            file: place.file.clone(),
+        })
+    }
+}

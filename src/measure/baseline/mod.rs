@@ -1,0 +1,198 @@
+//! Runs each test unchanged, to learn what it reaches and whether it can give evidence.
+
+mod examine;
+mod in_order;
+mod record;
+mod shared_set_up;
+mod written;
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use crate::build::cargo::Build;
+use crate::build::instrument::Plan;
+use crate::build::{Builder, Built};
+use crate::events::Events;
+use crate::exec::executor::{Executor, Worker};
+use crate::exec::{Confinement, Isolation, RunSupport, Runner, Slot, Test, TestId, reading};
+use crate::failure::Failure;
+use crate::parallel;
+use crate::source::scan::{Inventory, SourceFile};
+use crate::words::counted;
+use examine::{Examiner, PrepareCopy};
+use record::Hits;
+
+pub use record::{Baseline, BaselineStatus, Baselines};
+
+/// Whether tests that share a slow set-up may be measured as one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Grouping {
+    WhereItPays,
+    Never,
+}
+
+/// Runs each test of a build unchanged. `built` is what `build` made of the plan.
+pub fn run_unchanged(
+    builder: &Builder,
+    build: &Build,
+    plan: &Plan,
+    built: &mut Built,
+    grouping: Grouping,
+) -> Result<Baselines> {
+    builder.events.enter("baseline");
+    let Built {
+        suite,
+        executor,
+        workers,
+        artifacts,
+    } = built;
+    let inventory = &builder.project.inventory;
+    // Rustdoc does not say which variables a doctest reads.
+    let knows_its_path =
+        artifacts.knows_its_path || inventory.files.iter().any(SourceFile::names_package_folder);
+    let mut prepare_copy = |tests: &mut [Test], worker: &mut Worker| {
+        if knows_its_path && !build.is_for_copy {
+            builder.build_for_copy(build, plan, executor, tests, worker)
+        } else {
+            executor.make_copy(None)
+        }
+    };
+    let baselines = measure(
+        &mut suite.tests,
+        executor,
+        workers,
+        inventory,
+        grouping,
+        &mut prepare_copy,
+        builder.events,
+    )?;
+    let runner = &builder.toolchain.runner;
+    if baselines.reach.is_empty() && !artifacts.compiled.is_empty() && !runner.is_empty() {
+        let text = format!(
+            "no probe reported back from the tests that ran through the runner `{}`\n\
+             help: the probes write to a file under `target/discover`, so the tests must run on this machine and see that folder",
+            runner.join(" ")
+        );
+        return Err(Failure::NothingMeasured(text).into());
+    }
+    Ok(baselines)
+}
+
+/// Also gives each test the smallest room that it passes in.
+fn measure(
+    tests: &mut [Test],
+    executor: &Executor,
+    workers: &mut [Worker],
+    inventory: &Inventory,
+    grouping: Grouping,
+    prepare_copy: PrepareCopy,
+    events: Events,
+) -> Result<Baselines> {
+    events.start(
+        "Running",
+        format!("{} unchanged", counted(tests.len(), "test")),
+        tests.len(),
+    );
+    let measured = first_runs(tests, &executor.support, workers, grouping, events)?;
+    let worker = workers.first_mut().context("there is no worker")?;
+    let mut examiner = Examiner {
+        tests,
+        measured,
+        executor,
+        worker,
+        inventory,
+        prepare_copy: Some(prepare_copy),
+        events,
+    };
+    examiner.examine()?;
+
+    let (by_test, hits): (Vec<Baseline>, Vec<Hits>) = examiner.measured.into_iter().unzip();
+    let mut reach: HashMap<Slot, Vec<(TestId, u32)>> = HashMap::new();
+    for (id, hits) in TestId::over(hits) {
+        hits.into_iter()
+            .for_each(|(slot, count)| reach.entry(slot).or_default().push((id, count)));
+    }
+    Ok(Baselines { by_test, reach })
+}
+
+fn first_runs(
+    tests: &[Test],
+    support: &RunSupport,
+    workers: &mut [Worker],
+    grouping: Grouping,
+    events: Events,
+) -> Result<Vec<(Baseline, Hits)>> {
+    let run_alone = |worker: &mut Worker, at: &usize| {
+        let run = worker.run(
+            &tests[*at],
+            &support.unchanged(Isolation::Any, Confinement::Usual),
+        )?;
+        events.advance();
+        Ok((*at, Baseline::of(&tests[*at], run)))
+    };
+    let groups = if grouping == Grouping::WhereItPays {
+        shared_set_up::groups(tests)
+    } else {
+        Vec::new()
+    };
+    let samples: Vec<usize> = groups
+        .iter()
+        .flat_map(|group| shared_set_up::sample(group))
+        .collect();
+    let mut measured: BTreeMap<usize, (Baseline, Hits)> =
+        parallel::map(workers, &samples, run_alone)
+            .into_iter()
+            .collect::<Result<_>>()?;
+    let shared = parallel::map(workers, &groups, |worker, group| {
+        shared_set_up::measure(
+            tests,
+            group,
+            shared_set_up::sample(group).map(|at| &measured[&at].0),
+            support,
+            worker,
+        )
+    });
+    for (group, shared) in groups.iter().zip(shared) {
+        let Some(shared) = shared? else { continue };
+        for at in group {
+            if measured.insert(*at, shared.clone()).is_none() {
+                events.advance();
+            }
+        }
+    }
+    let rest: Vec<usize> = (0..tests.len())
+        .filter(|at| !measured.contains_key(at))
+        .collect();
+    measured.extend(
+        parallel::map(workers, &rest, run_alone)
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?,
+    );
+    Ok(measured.into_values().collect())
+}
+
+/// Whether the test passes with no right to anything that another could use.
+pub fn is_private(
+    support: &RunSupport,
+    runner: &mut dyn Runner,
+    test: &Test,
+    baseline: &Baseline,
+) -> Result<bool> {
+    let mut conditions = support.unchanged(Isolation::Any, Confinement::Strict);
+    // A client can wait for ever for a server that was refused its port.
+    conditions.limits.time = 3 * baseline.duration + Duration::from_secs(1);
+    let run = runner.run(test, &conditions)?;
+    // A test that expects a panic, or only logs an error, can pass on the refusal itself.
+    Ok(reading::passed(baseline.pass_rule, &run) && !reading::shows_refusal(&run.output))
+}
+
+/// Whether the test passes in a single run.
+pub fn passes(support: &RunSupport, runner: &mut dyn Runner, test: &Test) -> Result<bool> {
+    let run = runner.run(
+        test,
+        &support.unchanged(Isolation::Alone, Confinement::Usual),
+    )?;
+    Ok(Baseline::of(test, run).0.status == BaselineStatus::Sound)
+}

@@ -1,0 +1,157 @@
+//! What the unchanged runs have shown of each test.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+
+use crate::exec::libtest::Transcript;
+use crate::exec::{Ending, PassRule, Run, Slot, Test, TestId, TestStatus, reading};
+use crate::source::TestKey;
+
+#[derive(Debug)]
+pub struct Baselines {
+    pub by_test: Vec<Baseline>,
+    /// The tests that reach each slot, and how often.
+    pub reach: HashMap<Slot, Vec<(TestId, u32)>>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Baseline {
+    pub status: BaselineStatus,
+    /// The test's own, unless it ends the process itself.
+    pub pass_rule: PassRule,
+    /// Whether this, and its reach, are those of all the tests that share its set-up.
+    pub is_of_group: bool,
+    pub duration: Duration,
+    pub processor_time: Duration,
+    pub peak_memory: u64,
+    /// How many slots it reaches.
+    pub breadth: usize,
+    pub has_panicked: bool,
+    pub shows_refusal: bool,
+    /// The lines of its output that do.
+    pub refusal_lines: String,
+    pub passes: u32,
+    /// It failed beside other tests, and passes alone.
+    pub collided: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum BaselineStatus {
+    #[default]
+    Sound,
+    Flaky,
+    /// It needs what an earlier test leaves behind.
+    NeedsEarlierTest,
+    /// It passes only outside the sandbox. With the folders that it may need, as far as we saw.
+    NeedsWrites(Vec<Utf8PathBuf>),
+    /// It leaves files in a shared temporary folder, where the next trial would find them.
+    LittersSharedTemp,
+    /// With its output.
+    Failing(String),
+    /// It fails only in our build. With its output.
+    Disturbed(String),
+}
+
+pub type Hits = Vec<(Slot, u32)>;
+
+impl Baselines {
+    /// Marks the failing tests that are known to pass in another build. The others fail whatever the code does, and
+    /// so can notice nothing: what they reach does not count.
+    pub fn blame_our_build(&mut self, tests: &[Test], passing: &HashSet<TestKey>) {
+        for (test, baseline) in tests.iter().zip(&mut self.by_test) {
+            if let BaselineStatus::Failing(output) = &baseline.status
+                && passing.contains(&test.key())
+            {
+                baseline.status = BaselineStatus::Disturbed(output.clone());
+            }
+        }
+        for reaching in self.reach.values_mut() {
+            reaching.retain(|(test, _)| {
+                !matches!(
+                    self.by_test[test.index()].status,
+                    BaselineStatus::Failing(_)
+                )
+            });
+        }
+    }
+}
+
+impl BaselineStatus {
+    pub fn plain(&self) -> TestStatus {
+        match self {
+            BaselineStatus::Sound => TestStatus::Sound,
+            BaselineStatus::Flaky => TestStatus::Flaky,
+            BaselineStatus::NeedsEarlierTest => TestStatus::NeedsEarlierTest,
+            BaselineStatus::NeedsWrites(_) | BaselineStatus::LittersSharedTemp => {
+                TestStatus::Sandbox
+            }
+            BaselineStatus::Failing(_) => TestStatus::Failing,
+            BaselineStatus::Disturbed(_) => TestStatus::Disturbed,
+        }
+    }
+}
+
+impl Baseline {
+    /// How often its output has these words of a refusal even so.
+    pub fn refusals(&self, words: &str) -> usize {
+        self.refusal_lines.matches(words).count()
+    }
+
+    pub(super) fn is_sound(&self) -> bool {
+        self.status == BaselineStatus::Sound
+    }
+
+    pub(super) fn is_failing(&self) -> bool {
+        matches!(self.status, BaselineStatus::Failing(_))
+    }
+
+    pub(super) fn of(test: &Test, run: Run) -> (Baseline, Hits) {
+        // Under cargo, a test that calls `exit(0)` passes.
+        let ends_itself = test.pass_rule == PassRule::Summary
+            && run.ending == Ending::Exited(0)
+            && !Transcript(&run.output).has_ended();
+        let pass_rule = if ends_itself {
+            PassRule::Succeeds
+        } else {
+            test.pass_rule
+        };
+        let passed = reading::passed(pass_rule, &run);
+        let refusal_lines: String = run
+            .output
+            .lines()
+            .filter(|line| reading::shows_refusal(line))
+            .collect();
+        let shows_refusal = !refusal_lines.is_empty();
+        let has_panicked = Transcript(&run.output).has_panic();
+        let status = match &run.ending {
+            _ if passed => BaselineStatus::Sound,
+            Ending::Limit(cause) => BaselineStatus::Failing(format!(
+                "{}\nended by {}; see `--timeout` and `--memory-limit`",
+                run.output,
+                cause.phrase()
+            )),
+            _ => BaselineStatus::Failing(run.output),
+        };
+        let (duration, peak_memory, breadth) =
+            (run.duration, run.usage.peak_memory, run.hits.len());
+        (
+            Baseline {
+                status,
+                pass_rule,
+                is_of_group: false,
+                duration,
+                processor_time: run.usage.processor_time,
+                peak_memory,
+                breadth,
+                has_panicked,
+                shows_refusal,
+                refusal_lines,
+                passes: passed.into(),
+                collided: false,
+            },
+            run.hits,
+        )
+    }
+}

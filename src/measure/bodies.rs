@@ -1,0 +1,261 @@
+//! Replaces the whole body of each chosen function: one build, one unchanged run of each test, and the trials.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::baseline::Grouping;
+use super::earlier::{Earlier, hand_out, learn};
+use super::functions::add_functions;
+use super::inputs::{check_inputs, inputs};
+use super::records::{history, learn_distrust, test_records};
+use super::screening::screened_baselines;
+use super::trial::{self, Goal, Search, Subject, TestHistory};
+use crate::build::Builder;
+use crate::build::instrument::{Plan, description};
+use crate::exec::executor::Worker;
+use crate::results::analysis::Analysis;
+use crate::results::gate::Gates;
+use crate::results::verdicts::judge;
+use crate::source::FunctionKey;
+use crate::source::diff::Touched;
+use crate::words::counted;
+
+pub struct Options<'a> {
+    pub search: Search,
+    pub allows_failing_tests: bool,
+    /// What a diff has changed, with `--since` or `--in-diff`.
+    pub touched: Option<&'a Touched>,
+    pub gates: &'a Gates<'a>,
+}
+
+/// The trials, and all that they need.
+struct Trials<'a> {
+    builder: &'a Builder<'a>,
+    plan: &'a Plan,
+    history: &'a TestHistory<'a>,
+    workers: &'a mut [Worker],
+    /// For each subject, its function's position among the records.
+    positions: Vec<usize>,
+    subjects: Vec<Subject>,
+}
+
+/// Fills in the analysis, and returns the plan that was built.
+pub fn measure(
+    builder: &Builder,
+    options: &Options,
+    earlier: &Earlier,
+    analysis: &mut Analysis,
+) -> Result<Plan> {
+    let inventory = &builder.project.inventory;
+    let build = builder.build_in("build");
+    builder.events.enter("instrument");
+    let mut memory = builder.memory(&build, inventory.functions().count());
+    let mut plan = Plan::of_guards(inventory, &builder.project.values, &mut memory);
+    let mut built = builder.build(&build, &mut plan, memory)?;
+    let inputs = inputs(builder, &analysis.scope.fingerprint, &built.suite.tests);
+    let grouping = if analysis.scope.matrix {
+        Grouping::Never
+    } else {
+        Grouping::WhereItPays
+    };
+    let filters = &analysis.scope.test_filters;
+    let baselines = screened_baselines(
+        builder,
+        &build,
+        &plan,
+        &mut built,
+        filters,
+        grouping,
+        options.allows_failing_tests,
+    )?;
+    let mut memo = earlier.memo(builder, &inputs, &plan, &built, &baselines);
+    analysis.inputs = Some(inputs);
+    analysis.test_types = builder.gathering(&build).test_types(&built.suite.tests);
+    analysis.tests = test_records(inventory, &built.suite.tests, &baselines);
+
+    let (positions, mut subjects): (Vec<usize>, Vec<Subject>) = add_functions(
+        builder,
+        options.touched,
+        &plan,
+        &built,
+        &baselines,
+        analysis,
+    )?
+    .into_iter()
+    .unzip();
+    earlier.inform(analysis, &positions, &mut subjects, builder.events);
+    let history = history(
+        inventory,
+        &built.suite.tests,
+        &baselines,
+        &built.executor,
+        &analysis.tests,
+    );
+    if let count @ 1.. = hand_out(&memo, &mut subjects, &history) {
+        let results = counted(count, "test result");
+        builder.events.status(
+            "Reusing",
+            format!("{results} whose inputs are the same; `--fresh` reuses none"),
+        );
+    }
+    let mut trials = Trials {
+        builder,
+        plan: &plan,
+        history: &history,
+        workers: &mut built.workers,
+        positions,
+        subjects,
+    };
+    trials.run_all(options, analysis)?;
+
+    learn(&mut memo, &trials.subjects, &history);
+    check_inputs(builder.project, analysis, builder.events);
+    if analysis.inputs.is_some() {
+        earlier.keep(&memo)?;
+    }
+    Ok(plan)
+}
+
+impl Trials<'_> {
+    fn run_all(
+        &mut self,
+        Options { gates, search, .. }: &Options,
+        analysis: &mut Analysis,
+    ) -> Result<()> {
+        let for_ratios = Goal::OneNotice(gates.gated_types());
+        for (at, subject) in self.positions.iter().zip(&mut self.subjects) {
+            if *search != Search::Pooled {
+                analysis
+                    .test_types
+                    .iter()
+                    .for_each(|test_type| subject.reopen_pooled(test_type));
+            }
+            if gates.is_check() {
+                let is_excused = gates.excuses(&analysis.functions[*at].key);
+                subject.goal = if is_excused {
+                    Goal::Nothing
+                } else {
+                    for_ratios.clone()
+                };
+                subject.label = None;
+            }
+        }
+        let excused = self
+            .subjects
+            .iter()
+            .filter(|subject| subject.goal == Goal::Nothing)
+            .count();
+        self.run(
+            analysis,
+            *search,
+            counted(self.subjects.len() - excused, "function"),
+        )?;
+        if excused > 0 && !analysis.is_partial && gates.needs_the_accepted(&judge(analysis)) {
+            for subject in self
+                .subjects
+                .iter_mut()
+                .filter(|it| it.goal == Goal::Nothing)
+            {
+                subject.goal = for_ratios.clone();
+            }
+            self.run(
+                analysis,
+                *search,
+                counted(excused, "accepted function") + ", for the ratio",
+            )?;
+        }
+        if !analysis.is_partial && gates.judge_functions() {
+            self.retry_alone(&gates.failing_functions(judge(analysis)), analysis)?;
+        }
+        Ok(())
+    }
+
+    /// One replacement can hide another, so no gate fails on the word of a pool. And `check` reports these in full.
+    fn retry_alone(
+        &mut self,
+        failing: &HashSet<FunctionKey>,
+        analysis: &mut Analysis,
+    ) -> Result<()> {
+        if failing.is_empty() {
+            return Ok(());
+        }
+        for (at, subject) in self.positions.iter().zip(&mut self.subjects) {
+            if failing.contains(&analysis.functions[*at].key) {
+                if std::mem::take(&mut subject.goal) != Goal::Verdicts {
+                    subject.reopen();
+                }
+                analysis
+                    .test_types
+                    .iter()
+                    .for_each(|test_type| subject.reopen_pooled(test_type));
+            }
+        }
+        self.run(
+            analysis,
+            Search::Exact,
+            "alone what fails a gate".to_owned(),
+        )
+    }
+
+    /// `what` names the subjects.
+    fn run(&mut self, analysis: &mut Analysis, search: Search, what: String) -> Result<()> {
+        let Builder {
+            events, running, ..
+        } = self.builder;
+        events.enter("trials");
+        trial::run(
+            &mut self.subjects,
+            search,
+            self.history,
+            self.workers,
+            running.jobs,
+            what,
+            *events,
+        )?;
+        events.enter("report");
+        learn_distrust(&mut analysis.tests, self.history);
+        self.record_outcomes(analysis);
+        Ok(())
+    }
+
+    fn record_outcomes(&self, analysis: &mut Analysis) {
+        let inventory = &self.builder.project.inventory;
+        let types = description::types(inventory, self.plan);
+        let modules: HashMap<FunctionKey, &str> = inventory
+            .functions()
+            .map(|(file, it)| (it.key(&file.name), &*it.module))
+            .collect();
+        analysis.is_partial = false;
+        for (at, subject) in self.positions.iter().zip(&self.subjects) {
+            if subject.goal == Goal::Nothing {
+                continue;
+            }
+            let record = &mut analysis.functions[*at];
+            let tried = subject
+                .outcomes
+                .values()
+                .chain(subject.begun.values())
+                .map(Vec::len)
+                .max()
+                .unwrap_or(0);
+            for value in subject
+                .values
+                .iter()
+                .take(tried)
+                .skip(record.replacements.len())
+                .map_while(Option::as_ref)
+            {
+                record.replacements.push(description::decode(
+                    value,
+                    &record.file,
+                    modules[&record.key],
+                    &types,
+                ));
+            }
+            record.evidence.outcomes = subject.outcomes.clone();
+            record.evidence.begun = subject.begun.clone();
+            analysis.is_partial |= !analysis.is_settled(&analysis.functions[*at]);
+        }
+    }
+}

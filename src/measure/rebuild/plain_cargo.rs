@@ -1,0 +1,183 @@
+//! Runs plain `cargo test` on the copy of the workspace, with some files edited, inside the sandbox.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use camino::Utf8Path;
+
+use super::transcript::Results;
+use crate::events::Events;
+use crate::exec::executor::{self, Executor, Places, Worker};
+use crate::exec::process::Keep;
+use crate::exec::{Confinement, Ending, Isolation, Launch, Room, Test};
+use crate::files::{self, real_path};
+use crate::results::Scope;
+use crate::source::scan::Inventory;
+use crate::source::workspace::{self, Workspace};
+
+const FIRST_BUILD: Duration = Duration::from_secs(3_600);
+const MEMORY_LIMIT: u64 = 6 << 30;
+
+pub struct PlainCargo<'a> {
+    inventory: &'a Inventory,
+    worker: Worker,
+    executor: Arc<Executor>,
+    command: Test,
+    /// The files that cargo last saw with other text than today's.
+    stale: BTreeSet<String>,
+    limit: Duration,
+    /// Of the unchanged code.
+    pub unchanged: Results,
+}
+
+impl<'a> PlainCargo<'a> {
+    /// Builds and runs the unchanged code. `store` is `target/discover`.
+    pub fn start(
+        workspace: &Workspace,
+        inventory: &'a Inventory,
+        store: &Utf8Path,
+        places: &Arc<Places>,
+        settings: &executor::Settings,
+        scope: &Scope,
+        events: Events,
+    ) -> Result<Self> {
+        if !scope.test_filters.is_empty() {
+            bail!(
+                "plain `cargo test` would start tests that `{}` left out\nhelp: run without it",
+                scope.test_filters.join(" ")
+            );
+        }
+        let folder = store.join("plain-target");
+        files::make_folder(&folder)?;
+        let mut settings = settings.clone();
+        settings.writable.push(real_path(&folder)?);
+        let executor = Arc::new(Executor::new(
+            settings,
+            0,
+            Vec::new(),
+            Arc::clone(places),
+            workspace,
+            Events(&|_| {}),
+        )?);
+        executor.make_copy(None)?;
+        let cargo = workspace::cargo()
+            .get_program()
+            .to_string_lossy()
+            .into_owned();
+        let words = [
+            &cargo,
+            "test",
+            "--no-fail-fast",
+            "--offline",
+            "--color=never",
+        ]
+        .map(String::from);
+        let packages = workspace.choosing(&scope.packages).arguments();
+        let env = [
+            ("CARGO_TARGET_DIR", folder.as_str()),
+            ("CARGO_BUILD_BUILD_DIR", folder.as_str()),
+            ("CARGO_TERM_QUIET", "false"),
+            ("CARGO_TERM_VERBOSE", "false"),
+        ];
+        let launch = Launch {
+            command: words
+                .into_iter()
+                .chain(packages)
+                .chain(scope.build_flags.clone())
+                .collect(),
+            folder: workspace.root.clone(),
+            env: env
+                .map(|(name, value)| (name.to_owned(), Some(value.to_owned())))
+                .into(),
+        };
+        let mut plain = PlainCargo {
+            inventory,
+            worker: Worker::several(&executor, 1)?
+                .pop()
+                .context("there is no worker")?,
+            command: Test {
+                launch: Arc::new(launch),
+                room: Room::Copy,
+                ..Test::default()
+            },
+            stale: inventory
+                .files
+                .iter()
+                .map(|file| file.name.clone())
+                .collect(),
+            limit: FIRST_BUILD,
+            unchanged: Results::default(),
+            executor,
+        };
+        events.status("Running", "plain `cargo test` on a copy, unchanged");
+        let (unchanged, output, _) = plain.run(&BTreeMap::new())?;
+        if !unchanged.has_compiled || unchanged.was_ended {
+            let end: Vec<&str> = output.lines().rev().take(20).collect();
+            bail!(
+                "plain `cargo test` does not work in the sandbox\n\n{}\n\nhelp: `--no-sandbox` runs without it",
+                Vec::from_iter(end.into_iter().rev()).join("\n")
+            );
+        }
+        // Once more, for the time of a build of the workspace alone, and since a test may be flaky.
+        plain.stale = inventory
+            .files
+            .iter()
+            .map(|file| file.name.clone())
+            .collect();
+        let (again, _, time) = plain.run(&BTreeMap::new())?;
+        plain.limit = plain
+            .executor
+            .support
+            .timeout
+            .map_or(3 * time + Duration::from_secs(10), |timeout| timeout + time);
+        plain.unchanged = unchanged.and(again);
+        Ok(plain)
+    }
+
+    /// `texts` has the new text of each file that changes.
+    pub fn with(&mut self, texts: &BTreeMap<String, String>) -> Result<Results> {
+        Ok(self.run(texts)?.0)
+    }
+
+    fn run(&mut self, texts: &BTreeMap<String, String>) -> Result<(Results, String, Duration)> {
+        // Cargo goes by the times of files, so one that is as it was must look new too.
+        for name in std::mem::replace(&mut self.stale, texts.keys().cloned().collect())
+            .iter()
+            .chain(texts.keys())
+        {
+            let file = self
+                .inventory
+                .file(name)
+                .with_context(|| format!("{name} was not scanned"))?;
+            // A large folder that git ignores is only linked, so its files are the user's own.
+            let copy = self
+                .executor
+                .places
+                .copy
+                .counterpart(file.path.as_str())
+                .filter(|it| files::real_path(it).is_ok_and(|real| real == *it));
+            match (copy, texts.get(name)) {
+                (Some(copy), text) => fs_err::write(copy, text.unwrap_or(&file.text))?,
+                (None, Some(_)) => return Ok(Default::default()),
+                (None, None) => {}
+            }
+        }
+        let mut conditions = self
+            .executor
+            .support
+            .unchanged(Isolation::Any, Confinement::Usual);
+        (conditions.limits.time, conditions.limits.memory) =
+            (self.limit, conditions.limits.memory.max(Some(MEMORY_LIMIT)));
+        let run = self
+            .worker
+            .run_in_order(&[&self.command], Room::Copy, &conditions, Keep::All)?
+            .swap_remove(0);
+        Ok((
+            Results::read(&run.output, matches!(run.ending, Ending::Limit(_))),
+            run.output,
+            run.duration,
+        ))
+    }
+}

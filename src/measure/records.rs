@@ -1,0 +1,92 @@
+//! Carries what is known of tests between a build's runs and the analysis.
+
+use super::baseline::Baselines;
+use super::trial::TestHistory;
+use crate::exec::executor::Executor;
+use crate::exec::{Slot, Test, TestId, TestStatus};
+use crate::results::analysis::{Evidence, TestRecord};
+use crate::source::scan::{Excerpts, Inventory, fingerprint};
+
+/// The tests, as their unchanged runs show them.
+pub fn test_records(
+    inventory: &Inventory,
+    tests: &[Test],
+    baselines: &Baselines,
+) -> Vec<TestRecord> {
+    let mut excerpts = Excerpts::new(inventory);
+    let mut records = Vec::with_capacity(tests.len());
+    for (test, baseline) in tests.iter().zip(&baselines.by_test) {
+        records.push(TestRecord {
+            name: test.name.clone(),
+            package: test.package.clone(),
+            target: test.target.clone(),
+            test_type: test.test_type.clone(),
+            place: test.place.clone(),
+            lines: test.lines,
+            text: test
+                .place
+                .as_ref()
+                .and_then(|place| excerpts.at(place, test.lines))
+                .map(|text| fingerprint(&text)),
+            source: None,
+            seconds: baseline.duration.as_micros() as f64 / 1e6,
+            breadth: baseline.breadth,
+            status: baseline.status.plain(),
+            has_collided: baseline.collided,
+        });
+    }
+    records
+}
+
+/// A history that distrusts from the start the tests that `records` distrust.
+pub fn history<'a>(
+    inventory: &'a Inventory,
+    tests: &'a [Test],
+    baselines: &'a Baselines,
+    executor: &Executor,
+    records: &[TestRecord],
+) -> TestHistory<'a> {
+    let history = TestHistory::new(tests, baselines, executor.support, inventory);
+    for (id, record) in TestId::over(records) {
+        if record.status == TestStatus::Flaky {
+            history.mark_flaky(id);
+        }
+        if record.has_collided {
+            history.mark_collided(id);
+        }
+    }
+    history
+}
+
+/// Notes in `records` which tests the trials have come to distrust.
+pub fn learn_distrust(records: &mut [TestRecord], history: &TestHistory) {
+    for (id, record) in TestId::over(records) {
+        record.status = history.status(id);
+        record.has_collided = history.has_collided(id);
+    }
+}
+
+/// The tests that reach a slot, with no outcome yet.
+pub fn reach_of(slot: Slot, baselines: &Baselines) -> Evidence {
+    let reach = baselines
+        .reach
+        .get(&slot)
+        .into_iter()
+        .flatten()
+        .map(|(test, _)| *test)
+        .collect();
+    Evidence {
+        reach,
+        ..Evidence::default()
+    }
+}
+
+/// The tests that noticed, by their ids in another analysis.
+pub fn noticers(evidence: &Evidence, new_id: impl Fn(TestId) -> Option<TestId>) -> Vec<TestId> {
+    evidence
+        .outcomes
+        .values()
+        .flatten()
+        .filter_map(|outcome| new_id(outcome.notices.first()?.test))
+        .collect()
+}

@@ -1,0 +1,244 @@
+//! Decides whether the unchanged suite is fit to measure with, and tells the user what is not.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, bail};
+
+use super::baseline::{Grouping, run_unchanged};
+use crate::build::cargo::Build;
+use crate::build::instrument::Plan;
+use crate::build::suite::Suite;
+use crate::build::{Builder, Built};
+use crate::events::Events;
+use crate::exec::libtest::Transcript;
+use crate::exec::{Test, reading};
+use crate::failure::Failure;
+use crate::measure::baseline::{self, BaselineStatus, Baselines};
+use crate::source::{DOC, TestKey};
+use crate::words::{counted, some_of};
+
+/// How many failures are shown with their output, and how many of its last lines.
+const MOST_EXPLAINED: usize = 3;
+const MOST_LINES: usize = 20;
+
+/// Runs each test unchanged, and stops unless the suite is fit to measure with.
+pub fn screened_baselines(
+    builder: &Builder,
+    build: &Build,
+    plan: &Plan,
+    built: &mut Built,
+    filters: &[String],
+    grouping: Grouping,
+    allows_failing: bool,
+) -> Result<Baselines> {
+    if !built.suite.broken.is_empty() && !allows_failing {
+        refuse_if_we_broke(builder, built)?;
+    }
+    refuse_or_warn(&built.suite.broken, allows_failing, builder.events)?;
+    require_tests(&built.suite, filters)?;
+    let mut baselines = run_unchanged(builder, build, plan, built, grouping)?;
+    let passing = passing_in_plain_build(builder, built, &baselines)?;
+    baselines.blame_our_build(&built.suite.tests, &passing);
+    after_running(
+        &built.suite.tests,
+        &baselines,
+        allows_failing,
+        builder.events,
+    )?;
+    Ok(baselines)
+}
+
+/// A test that does not even start has no known reach, so nothing can be skipped for it.
+fn refuse_if_we_broke(builder: &Builder, built: &mut Built) -> Result<()> {
+    let plain = builder.with_plain_build(|build, artifacts| {
+        builder
+            .gathering(build)
+            .gather(&artifacts, &built.executor, &mut built.workers)
+    })?;
+    let is_ours = |(name, output): &&(String, String)| {
+        reading::shows_refusal(output) || plain.broken.iter().all(|(other, _)| other != name)
+    };
+    if let Some((name, output)) = built.suite.broken.iter().find(is_ours) {
+        bail!(
+            "{name} fails in our build or our sandbox, though not in yours\n\n{}\n\n\
+             help: `--allow-failing-tests` goes on without it, and without what only it would check; please report it",
+            excerpt(output)
+        );
+    }
+    Ok(())
+}
+
+/// Of the tests that fail in our build, those that pass in the user's own.
+fn passing_in_plain_build(
+    builder: &Builder,
+    built: &mut Built,
+    baselines: &Baselines,
+) -> Result<HashSet<TestKey>> {
+    let tests = built.suite.tests.iter().zip(&baselines.by_test);
+    let failing: Vec<&Test> = tests
+        .filter(|(_, it)| matches!(it.status, BaselineStatus::Failing(_)))
+        .map(|(test, _)| test)
+        .collect();
+    if failing.is_empty() {
+        return Ok(HashSet::new());
+    }
+    builder.events.status(
+        "Checking",
+        format!(
+            "whether {} also without our probes",
+            subject_and_verb(failing.len())
+        ),
+    );
+    let plain = builder.with_plain_build(|build, mut artifacts| {
+        artifacts
+            .rustdocs
+            .retain(|_| failing.iter().any(|test| test.target == DOC));
+        builder
+            .gathering(build)
+            .gather(&artifacts, &built.executor, &mut built.workers)
+    })?;
+    let (failing, mut passing): (HashSet<TestKey>, _) = (
+        failing.iter().map(|test| test.key()).collect(),
+        HashSet::new(),
+    );
+    for test in plain
+        .tests
+        .iter()
+        .filter(|test| failing.contains(&test.key()))
+    {
+        if let Some(worker) = built.workers.first_mut()
+            && baseline::passes(&built.executor.support, worker, test)?
+        {
+            passing.insert(test.key());
+        }
+    }
+    Ok(passing)
+}
+
+/// "1 test fails", "2 tests fail".
+fn subject_and_verb(failing: usize) -> String {
+    counted(failing, "test") + if failing == 1 { " fails" } else { " fail" }
+}
+
+fn require_tests(suite: &Suite, filters: &[String]) -> Result<()> {
+    match (suite.tests.is_empty(), filters) {
+        (false, _) => Ok(()),
+        (true, []) => Err(nothing_measured(
+            "there are no tests to measure with\nhelp: write a test, or select the package that holds them with `-p` or `--workspace`",
+        )),
+        (true, filters) => Err(nothing_measured(format!(
+            "no test matches `{}`\nhelp: `cargo test -- --list` shows the tests, and `cargo discover --help` the subcommands",
+            filters.join(" ")
+        ))),
+    }
+}
+
+fn after_running(
+    tests: &[Test],
+    baselines: &Baselines,
+    allows_failing: bool,
+    events: Events,
+) -> Result<()> {
+    let mut failing = Vec::new();
+    for (test, baseline) in tests.iter().zip(&baselines.by_test) {
+        let test = test.label();
+        match &baseline.status {
+            BaselineStatus::Sound => {}
+            BaselineStatus::Failing(output) => failing.push((test, output.clone())),
+            BaselineStatus::Disturbed(output) => {
+                let text = format!(
+                    "{test} passes in your build, but fails in ours, so it gives no evidence\n{}",
+                    excerpt(output)
+                );
+                if !baselines.by_test.iter().any(|other| other.status == BaselineStatus::Sound) {
+                    bail!(
+                        "{text}\nhelp: no other test is left; leave out the function that it trips over, with `// discover: skip`"
+                    );
+                }
+                events.warn(text + "\nhelp: leave out the function that it trips over, with `// discover: skip`");
+            }
+            BaselineStatus::Flaky => {
+                events.warn(format!("{test} is flaky: it passes and fails on unchanged code, so it gives no evidence"))
+            }
+            BaselineStatus::NeedsEarlierTest => {
+                events.warn(format!("{test} passes only after another test has run, so it gives no evidence"))
+            }
+            BaselineStatus::NeedsWrites(folders) => {
+                let folders: Vec<&str> = folders.iter().map(|folder| folder.as_str()).collect();
+                let folders = toml::Value::from(if folders.is_empty() { vec!["/the/folder/that/it/writes/to"] } else { folders });
+                events.warn(format!(
+                    "{test} passes only where it writes outside the sandbox, so it gives no evidence\n\
+                     help: put `writable = {folders}` under [workspace.metadata.discover], or pass `--no-sandbox`"
+                ));
+            }
+            BaselineStatus::LittersSharedTemp => events.warn(format!(
+                "{test} leaves files in the shared temporary folder, where the next trial would find them, so it gives no \
+                 evidence\nhelp: have it use `std::env::temp_dir()`, which is its own and is emptied after each run"
+            )),
+        }
+    }
+    let in_shared_temp = tests
+        .iter()
+        .zip(&baselines.by_test)
+        .filter(|(test, it)| test.room.has_shared_temp() && it.status == BaselineStatus::Sound);
+    if let Some(names) = some_of(in_shared_temp.map(|(test, _)| test.label())) {
+        events.warn(format!(
+            "the shared temporary folder is open to {names}, so replaced code can harm whatever is in it\n\
+             help: use `std::env::temp_dir()` there, which is each test's own"
+        ));
+    }
+    refuse_or_warn(&failing, allows_failing, events)?;
+    if failing.len() == tests.len() {
+        return Err(nothing_measured(
+            "every test fails on unchanged code\nhelp: get `cargo test` to pass first",
+        ));
+    }
+    Ok(())
+}
+
+fn nothing_measured(text: impl Into<String>) -> anyhow::Error {
+    Failure::NothingMeasured(text.into()).into()
+}
+
+fn refuse_or_warn(
+    failing: &[(String, String)],
+    allows_failing: bool,
+    events: Events,
+) -> Result<()> {
+    if allows_failing || failing.is_empty() {
+        failing.iter().for_each(|(test, _)| {
+            events.warn(format!("{test} fails on unchanged code, so it is left out"))
+        });
+        return Ok(());
+    }
+    let mut text = format!("{} on unchanged code:\n", subject_and_verb(failing.len()));
+    text.extend(failing.iter().map(|(test, _)| format!("    {test}\n")));
+    for (test, output) in failing.iter().take(MOST_EXPLAINED) {
+        text += &format!("\n---- {test} ----\n{}\n", excerpt(output));
+    }
+    Err(Failure::Broken(
+        text + "\nhelp: mend them, or pass `--allow-failing-tests` to go on without them",
+    )
+    .into())
+}
+
+/// The end of what a test printed, without the harness's own lines.
+fn excerpt(output: &str) -> String {
+    let lines: Vec<&str> = Transcript(output).own_lines().collect();
+    lines[lines.len().saturating_sub(MOST_LINES)..].join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_is_shown_without_the_harness_around_it() {
+        let output = "\nrunning 1 test\ntest t ... FAILED\n\nsuccesses:\n\nsuccesses:\n\nfailures:\n\n---- t stdout ----\n\n\
+                      thread 't' panicked at a.rs:1:1:\nno corpus\n\nfailures:\n    t\n\ntest result: FAILED. 0 passed\n";
+        assert_eq!(
+            excerpt(output),
+            "thread 't' panicked at a.rs:1:1:\nno corpus"
+        );
+    }
+}

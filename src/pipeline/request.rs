@@ -1,0 +1,142 @@
+//! What the user asks of a run, with every argument already checked.
+
+use std::time::Instant;
+
+use crate::build::suite::TestChoice;
+use crate::exec::executor::RunChoice;
+use crate::hash::{hash_of, stable_hash};
+use crate::measure::{Search, deep};
+use crate::results::Scope;
+use crate::results::gate::GateOptions;
+use crate::source::narrowing::Narrowing;
+use crate::source::workspace::CargoFlags;
+use crate::source::{FunctionChoice, Project, Shard};
+
+pub struct Request {
+    pub flags: CargoFlags,
+    pub functions: FunctionChoice,
+    pub narrowing: Option<Narrowing>,
+    pub shard: Option<Shard>,
+    pub tests: TestChoice,
+    pub running: RunChoice,
+    pub options: RunOptions,
+    pub gates: GateOptions,
+    /// The families of small changes to make, or an empty list for the configured ones. `None` without `--deep`.
+    pub deep: Option<Vec<String>>,
+}
+
+/// Which stages to run, and how.
+#[derive(Debug, Default)]
+pub struct RunOptions {
+    pub allows_failing_tests: bool,
+    pub resumes: bool,
+    pub is_matrix: bool,
+    pub is_exact: bool,
+    pub is_fresh: bool,
+    pub explains: bool,
+    pub rebuilds: bool,
+    /// The command of `--damage`.
+    pub damage: Option<String>,
+    /// The files that our reports go to, which are no input of any test.
+    pub outputs: Vec<camino::Utf8PathBuf>,
+    /// When to stop, with what is known by then.
+    pub deadline: Option<Instant>,
+}
+
+impl Request {
+    pub(super) fn search(&self) -> Search {
+        if self.options.is_matrix {
+            Search::All
+        } else if self.options.is_exact || self.shard.is_some() {
+            // `merge` holds the gates of a shard, and could not try a pooled verdict again.
+            Search::Exact
+        } else {
+            Search::Pooled
+        }
+    }
+    pub(super) fn scope(&self, project: &Project, deep: Option<&deep::Settings>) -> Scope {
+        let tests = &self.tests;
+        // A flag that names one target picks among the tests, where `--lib` or `--tests` sets what the suite is.
+        let (named_targets, target_kinds): (Vec<String>, Vec<String>) = self
+            .flags
+            .targets
+            .arguments()
+            .into_iter()
+            .partition(|flag| flag.contains('='));
+        let test_filters = (tests.types.iter().map(|name| format!("--type {name}")))
+            .chain(tests.filtersets.iter().map(|set| format!("-E {set}")))
+            .chain(named_targets)
+            .chain(
+                tests
+                    .arguments
+                    .narrows()
+                    .then(|| format!("-- {}", tests.arguments.selection().join(" "))),
+            );
+        let repository = project
+            .workspace
+            .repository()
+            .and_then(|top| project.workspace.root.strip_prefix(top).ok());
+        let mut scope = Scope {
+            packages: project
+                .workspace
+                .selected()
+                .map(|package| package.name.clone())
+                .collect(),
+            function_filters: self
+                .functions
+                .flags()
+                .into_iter()
+                .chain(self.narrowing.as_ref().map(Narrowing::flag))
+                .collect(),
+            files: project
+                .inventory
+                .files
+                .iter()
+                .filter(|file| !file.is_test)
+                .map(|file| file.name.clone())
+                .collect(),
+            shard: self.shard,
+            test_filters: test_filters.collect(),
+            build_flags: [target_kinds, self.flags.compilation.arguments()].concat(),
+            matrix: self.options.is_matrix,
+            repository_prefix: repository
+                .iter()
+                .flat_map(|path| path.iter())
+                .map(|part| format!("{part}/"))
+                .collect(),
+            ..Scope::default()
+        };
+        let sources = project.inventory.files.iter().map(|file| {
+            let skips: Vec<_> = file
+                .items
+                .functions
+                .iter()
+                .map(|function| function.skip)
+                .collect();
+            (&file.name, stable_hash(&file.text), skips)
+        });
+        let choices = (
+            &scope.packages,
+            &scope.function_filters,
+            &scope.test_filters,
+            &scope.build_flags,
+            scope.matrix,
+            deep.map(deep::Settings::hash),
+        );
+        let nextest = (tests.uses_nextest, &tests.nextest_profile);
+        let values: Vec<_> = project
+            .values
+            .iter()
+            .map(|it| (&it.package, &it.of_type.code, &it.expressions))
+            .collect();
+        let hash = hash_of(&(
+            Vec::from_iter(sources),
+            choices,
+            tests.arguments.selection(),
+            nextest,
+            values,
+        ));
+        scope.fingerprint = format!("{hash:016x}");
+        scope
+    }
+}

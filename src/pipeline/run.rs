@@ -1,0 +1,287 @@
+//! `cargo discover` itself: from the workspace to an analysis.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+
+use super::conclude::{Measured, conclude};
+use super::request::Request;
+use crate::build::shim::RuntimeLibrary;
+use crate::build::{Builder, SourceChanged};
+use crate::events::Events;
+use crate::exec::executor::{self, Places, Strays};
+use crate::exec::process::interrupt;
+use crate::failure::Failure;
+use crate::measure::{Earlier, bodies, check_inputs, deep, rebuild};
+use crate::results::analysis::Analysis;
+use crate::results::gate::Gates;
+use crate::results::sources::add_sources;
+use crate::results::store::{Runs, Store};
+use crate::results::verdicts::unchecked_functions;
+use crate::results::{Stamp, saved};
+use crate::source::config::Config;
+use crate::source::diff::{Touched, git};
+use crate::source::narrowing::{self, Narrowing};
+use crate::source::workspace::{Toolchain, Workspace};
+use crate::source::{ALL, INTEGRATION, Project, TestType, UNIT};
+use crate::{explain, parallel};
+
+/// A build script can write source files, and so can an editor. After the last scan, a change only gets a warning.
+const MOST_SCANS: usize = 3;
+
+/// What stays the same if the source has to be scanned again.
+struct Pipeline<'a> {
+    request: &'a Request,
+    workspace: &'a Workspace,
+    config: &'a Config,
+    toolchain: &'a Toolchain,
+    store: &'a Store,
+    runtime: &'a RuntimeLibrary,
+    deep: Option<&'a deep::Settings>,
+    gates: &'a Gates<'a>,
+    events: Events<'a>,
+}
+
+pub fn measure(request: &Request, events: Events) -> Result<Measured> {
+    request.tests.require_tools()?;
+    let flags = &request.flags;
+    let (toolchain, workspace) = parallel::both(
+        || Toolchain::load(flags),
+        || Workspace::load(&flags.location, &flags.packages),
+    );
+    let workspace = workspace?;
+    let toolchain = toolchain?;
+    let config = Config::read(&workspace, events)?;
+    config.check_type_names(&request.tests.types)?;
+    let gates = Gates::new(&request.gates, &config, &workspace, events)?;
+    // Read even without `--deep`, so that a mistake in the configuration shows at once.
+    let deep = deep::Settings::new(
+        request.deep.as_deref().unwrap_or_default(),
+        &config.deep.clone().unwrap_or_default(),
+    )?;
+    let store = Store::new(&workspace.target_dir, &workspace.root);
+    let _lock = store.lock(events)?;
+    let pipeline = Pipeline {
+        request,
+        workspace: &workspace,
+        config: &config,
+        toolchain: &toolchain,
+        store: &store,
+        runtime: &RuntimeLibrary::new(store.folder(), &workspace, &toolchain),
+        deep: request.deep.is_some().then_some(&deep),
+        gates: &gates,
+        events,
+    };
+    let mut scans_left = MOST_SCANS;
+    let (analysis, known) = loop {
+        scans_left -= 1;
+        match pipeline.analyse(scans_left > 0) {
+            Err(error) if scans_left > 0 && error.is::<SourceChanged>() => {
+                let SourceChanged(files) = error.downcast()?;
+                events.status(
+                    "Scanning",
+                    format!("again, since {files} changed during the build"),
+                );
+            }
+            other => break other?,
+        }
+    };
+    conclude(analysis, known, &gates, &workspace, store, events)
+}
+
+impl Pipeline<'_> {
+    /// This run's analysis, and what was known before it.
+    fn analyse(&self, may_scan_again: bool) -> Result<(Analysis, Option<Analysis>)> {
+        let Pipeline {
+            request,
+            workspace,
+            toolchain,
+            store,
+            events,
+            ..
+        } = *self;
+        events.enter("scan");
+        let (_, project) = parallel::both(
+            // The build would compile the runtime too, but only after the scan. It also reports any error.
+            || {
+                self.runtime
+                    .build(&toolchain.rustc, toolchain.target.as_deref())
+            },
+            || Project::scan(workspace, self.config, &request.functions, events),
+        );
+        let mut project = project?;
+        let mut runs =
+            saved::recall(workspace, store, events).unwrap_or_else(|_| store.load(events));
+        if let Some(runs) = &mut runs {
+            saved::follow(&mut runs.whole, &project.inventory, workspace);
+        }
+        let mut analysis = Analysis {
+            tool_version: env!("CARGO_PKG_VERSION").to_owned(),
+            stamp: Some(Stamp {
+                date: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+                commit: git::head(workspace),
+            }),
+            scope: request.scope(&project, self.deep),
+            test_types: [UNIT, INTEGRATION, ALL].map(TestType::from).into(),
+            is_deep: self.deep.is_some(),
+            ..Analysis::default()
+        };
+        let touched = self.narrow(&mut project, runs.as_ref())?;
+        match &request.narrowing {
+            Some(narrowing) if leaves_nothing(&project, touched.as_ref()) => {
+                events.status(
+                    "Finished",
+                    format!("nothing to measure: {}", narrowing.nothing_left()),
+                );
+            }
+            _ => {
+                // Only now, since even an empty shard lists the tests, for `merge` to compare.
+                project.filter.shard = request.shard;
+                match self.run_stages(
+                    &project,
+                    touched.as_ref(),
+                    runs.as_ref(),
+                    may_scan_again,
+                    &mut analysis,
+                ) {
+                    Err(error) if Failure::is_interrupt(&error) => analysis.is_partial = true,
+                    other => other?,
+                }
+            }
+        }
+        Ok((analysis, runs.map(|runs| runs.whole)))
+    }
+
+    /// Narrows the project's filter; or for a diff, returns what it has changed.
+    fn narrow(&self, project: &mut Project, runs: Option<&Runs>) -> Result<Option<Touched>> {
+        match &self.request.narrowing {
+            Some(Narrowing::OnlyUnchecked) => {
+                let runs = runs.context(
+                    "there is no saved run of this workspace\nhelp: run `cargo discover` first",
+                )?;
+                project.filter.keys = Some(unchecked_functions(&runs.whole));
+            }
+            Some(Narrowing::Function(key)) => project.filter.keys = Some([key.clone()].into()),
+            Some(change) => return narrowing::touched(change, project, self.events),
+            None => {}
+        }
+        Ok(None)
+    }
+
+    fn run_stages(
+        &self,
+        project: &Project,
+        touched: Option<&Touched>,
+        runs: Option<&Runs>,
+        may_scan_again: bool,
+        analysis: &mut Analysis,
+    ) -> Result<()> {
+        let Pipeline {
+            request,
+            store,
+            gates,
+            events,
+            ..
+        } = *self;
+        let options = &request.options;
+        // Until here an interrupt simply ends the process, and there is nothing to clear up.
+        interrupt::listen()?;
+        if let Some(deadline) = options.deadline {
+            interrupt::stop_at(deadline);
+        }
+        let builder = &Builder {
+            project,
+            toolchain: self.toolchain,
+            flags: &request.flags,
+            tests: &request.tests,
+            running: &executor::Settings::new(
+                &request.running,
+                request.tests.arguments.threads,
+                self.config,
+                events,
+            ),
+            places: &Arc::new(self.places(project)?),
+            runtime: self.runtime,
+            folder: store.folder(),
+            compilers: request.running.jobs,
+            may_scan_again,
+            events,
+        };
+        let earlier = &Earlier {
+            runs,
+            store,
+            resumes: options.resumes,
+            is_fresh: options.is_fresh,
+            keeps_distrust: matches!(request.narrowing, Some(Narrowing::OnlyUnchecked)),
+            outputs: &options.outputs,
+        };
+        let allows_failing_tests = options.allows_failing_tests;
+        let plan = bodies::measure(
+            builder,
+            &bodies::Options {
+                search: request.search(),
+                allows_failing_tests,
+                touched,
+                gates,
+            },
+            earlier,
+            analysis,
+        )?;
+        add_sources(analysis, &project.inventory);
+        if options.rebuilds && !analysis.is_partial {
+            rebuild::measure(builder, analysis)?;
+        }
+        if let Some(settings) = self.deep
+            && !analysis.is_partial
+        {
+            deep::measure(builder, settings, &plan, earlier, analysis)?;
+        }
+        if (options.explains || options.damage.is_some()) && !analysis.is_partial {
+            let wanted = explain::Wanted {
+                explains: options.explains,
+                damage: options.damage.as_deref(),
+                is_one_function: matches!(request.narrowing, Some(Narrowing::Function(_))),
+                deep: self.deep,
+            };
+            explain::explain(builder, &wanted, &plan, gates, analysis)?;
+        }
+        if self.deep.is_some() || options.explains {
+            check_inputs(project, analysis, events);
+        }
+        Ok(())
+    }
+
+    fn places(&self, project: &Project) -> Result<Places> {
+        let make = || {
+            let strays = Strays::named_in(
+                project
+                    .inventory
+                    .files
+                    .iter()
+                    .map(|file| file.text.as_str()),
+            );
+            Places::new(self.workspace, self.store.folder(), strays)
+        };
+        // Whatever is damaged in our folder can be made again.
+        make().or_else(|_| self.store.clear().and_then(|()| make()))
+    }
+}
+
+/// Whether a narrowed run has no function left.
+fn leaves_nothing(
+    Project {
+        inventory, filter, ..
+    }: &Project,
+    touched: Option<&Touched>,
+) -> bool {
+    match touched {
+        Some(touched) => touched.is_empty(),
+        None => {
+            filter.keys.is_some()
+                && !inventory
+                    .functions()
+                    .any(|(file, it)| it.skip.is_none() && filter.matches(file, it))
+        }
+    }
+}

@@ -1,0 +1,330 @@
+//! The file of accepted findings: reads it, works out what it should hold, and rewrites its text.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
+
+use crate::results::verdicts::{JudgedFunction, Verdict, Verdicts};
+use crate::source::{ALL, FunctionKey, SkipReason, TestType};
+
+pub const FILE_NAME: &str = "discover-accepted.toml";
+/// Version 1 has the same form.
+const VERSION: i64 = 2;
+const HEADER: &str = "# Findings that `cargo discover --deny-new` lets pass. `cargo discover accept` keeps this list\n\
+                      # up to date, and keeps the reasons and comments that you add.\n";
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Accepted {
+    pub entries: BTreeMap<FunctionKey, Entry>,
+    pub is_of_version_1: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Entry {
+    /// Test types, perhaps with `all`.
+    pub unchecked: BTreeSet<TestType>,
+    pub not_covered: bool,
+    pub reason: String,
+}
+
+/// Whether no test reaches a function that one could check.
+pub fn lacks_a_test(function: &JudgedFunction) -> bool {
+    function.verdict(ALL) == Verdict::NotCovered
+        && function
+            .skip_reason
+            .is_none_or(|reason| reason.is_shortfall() && reason != SkipReason::ConstFn)
+}
+
+impl Accepted {
+    pub fn parse(text: &str) -> Result<Accepted> {
+        let mut files: toml::Table = text.parse()?;
+        let version = files
+            .remove("version")
+            .and_then(|version| version.as_integer());
+        match version {
+            Some(1..=VERSION) => {}
+            Some(later) if later > VERSION => {
+                bail!("it has version {later}, which needs a later release of cargo-discover")
+            }
+            _ => bail!("it must start with `version = {VERSION}`"),
+        }
+        let mut entries = BTreeMap::new();
+        for (file, functions) in files {
+            let functions = BTreeMap::<String, Entry>::deserialize(functions)
+                .with_context(|| format!("under [{file:?}]"))?;
+            entries.extend(
+                functions
+                    .into_iter()
+                    .map(|(name, entry)| (format!("{file}:{name}").into(), entry)),
+            );
+        }
+        Ok(Accepted {
+            entries,
+            is_of_version_1: version == Some(1),
+        })
+    }
+
+    /// Marks the report's findings that are accepted.
+    pub fn mark(&self, verdicts: &mut Verdicts) {
+        for function in &mut verdicts.functions {
+            let entry = self.entries.get(&function.key).cloned().unwrap_or_default();
+            let is_accepted = |name: &&TestType| match function.verdict(name) {
+                Verdict::Unchecked => entry.not_covered || entry.unchecked.contains(*name),
+                Verdict::NotCovered => {
+                    *name == ALL && (entry.not_covered || entry.unchecked.contains(ALL))
+                }
+                _ => false,
+            };
+            function.accepted = verdicts
+                .test_types
+                .iter()
+                .filter(is_accepted)
+                .cloned()
+                .collect();
+            function.accepted_reason =
+                Some(entry.reason).filter(|it| !it.is_empty() && !function.accepted.is_empty());
+        }
+        verdicts.summarise();
+    }
+
+    /// With the run's findings added, and without what the run shows to be mended or gone.
+    /// `exists` says whether a file is still there.
+    pub fn updated(&self, verdicts: &Verdicts, exists: &dyn Fn(&str) -> bool) -> Accepted {
+        let scope = &verdicts.scope;
+        let files: BTreeSet<&str> = scope.files.iter().map(String::as_str).collect();
+        let unseen: BTreeSet<&FunctionKey> = verdicts.not_compiled.iter().collect();
+        let functions: HashMap<&FunctionKey, &JudgedFunction> = verdicts
+            .functions
+            .iter()
+            .map(|function| (&function.key, function))
+            .collect();
+        let is_whole = verdicts.part().is_none();
+        let is_gone = |id: &FunctionKey| {
+            let file = split(id).0;
+            is_whole
+                && !functions.contains_key(id)
+                && !unseen.contains(id)
+                && (files.contains(file) || !exists(file))
+        };
+        let mut entries = self.entries.clone();
+        entries.retain(|id, _| !is_gone(id));
+        for function in &verdicts.functions {
+            let entry = entries.entry(function.key.clone()).or_default();
+            update(entry, function, verdicts);
+            if entry.unchecked.is_empty() && !entry.not_covered {
+                entries.remove(&function.key);
+            }
+        }
+        Accepted {
+            entries,
+            is_of_version_1: false,
+        }
+    }
+
+    /// The entries that the run shows to be of no more use.
+    pub fn stale(&self, verdicts: &Verdicts, exists: &dyn Fn(&str) -> bool) -> Vec<&FunctionKey> {
+        let updated = self.updated(verdicts, exists);
+        self.entries
+            .keys()
+            .filter(|id| !updated.entries.contains_key(*id))
+            .collect()
+    }
+
+    /// `earlier` is the file's text, or empty. Its comments stay with their entries.
+    pub fn write_over(&self, earlier: &str) -> Result<String> {
+        let fresh = format!("{HEADER}version = {VERSION}\n");
+        let mut document: DocumentMut =
+            if earlier.is_empty() { &fresh } else { earlier }.parse()?;
+        if let Some(version) = document.get_mut("version").and_then(Item::as_value_mut) {
+            let decor = version.decor().clone();
+            *version = VERSION.into();
+            *version.decor_mut() = decor;
+        }
+        document.retain(|file, functions| {
+            let Some(functions) = functions.as_table_like_mut() else {
+                return true;
+            };
+            let names: Vec<String> = functions.iter().map(|(name, _)| name.to_owned()).collect();
+            names
+                .iter()
+                .filter(|name| !self.entries.contains_key(&*format!("{file}:{name}")))
+                .for_each(|name| drop(functions.remove(name)));
+            !functions.is_empty()
+        });
+        for (id, entry) in &self.entries {
+            let (file, name) = split(id);
+            let functions = document.entry(file).or_insert(Item::Table(Table::new()));
+            let written = functions
+                .as_table_like_mut()
+                .context("a file's entry is no table")?
+                .entry(name);
+            let written = written.or_insert(value(InlineTable::new()));
+            write_entry(
+                written
+                    .as_table_like_mut()
+                    .context("a function's entry is no table")?,
+                entry,
+            );
+            written
+                .as_inline_table_mut()
+                .into_iter()
+                .for_each(InlineTable::fmt);
+        }
+        document.sort_values();
+        for ((_, functions), position) in document.iter_mut().zip(1..) {
+            if let Some(functions) = functions.as_table_mut() {
+                functions.set_position(Some(position));
+                functions.sort_values();
+            }
+        }
+        let text = document.to_string().replace("\r\n", "\n");
+        Ok(if earlier.contains("\r\n") {
+            text.replace('\n', "\r\n")
+        } else {
+            text
+        })
+    }
+}
+
+fn update(entry: &mut Entry, function: &JudgedFunction, verdicts: &Verdicts) {
+    if function
+        .skip_reason
+        .is_some_and(|reason| !reason.is_shortfall())
+    {
+        *entry = Entry::default();
+    }
+    // A function that some tests check is checked, but that the rest do not run it takes all of them to show.
+    let saw_all_of = |name: &str| {
+        verdicts.scope.test_filters.is_empty()
+            && verdicts.tests.iter().any(|test| test.test_type == name)
+    };
+    for (name, verdict) in &function.verdicts {
+        match verdict {
+            _ if *verdict == Verdict::Unchecked || function.is_in_doubt(name) => {
+                entry.unchecked.insert(name.clone());
+            }
+            _ if verdict.is_checked() || *verdict == Verdict::NotCovered && saw_all_of(name) => {
+                entry.unchecked.remove(name);
+            }
+            _ => {}
+        }
+    }
+    if function.verdict(ALL) != Verdict::Skipped {
+        entry.not_covered = lacks_a_test(function);
+    }
+    if entry.not_covered && entry.unchecked.len() == 1 {
+        entry.unchecked.remove(ALL);
+    }
+}
+
+fn write_entry(table: &mut dyn toml_edit::TableLike, entry: &Entry) {
+    let reason = table
+        .remove("reason")
+        .unwrap_or_else(|| value(&entry.reason));
+    table.clear();
+    if !entry.unchecked.is_empty() {
+        table.insert(
+            "unchecked",
+            value(Array::from_iter(
+                entry.unchecked.iter().map(TestType::as_str),
+            )),
+        );
+    }
+    if entry.not_covered {
+        table.insert("not-covered", value(true));
+    }
+    table.insert("reason", reason);
+}
+
+/// An id's file and name.
+fn split(id: &str) -> (&str, &str) {
+    let at = id
+        .find(".rs:")
+        .map(|at| at + 3)
+        .or(id.find(':'))
+        .unwrap_or(id.len());
+    (&id[..at], id.get(at + 1..).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::results::json::tests::sample;
+
+    const STORED: &str = include_str!("../../../tests/stored/first/accepted.toml");
+
+    #[test]
+    fn a_file_of_version_1_opens_and_is_rewritten_with_only_its_version_changed() {
+        let accepted = Accepted::parse(STORED).unwrap();
+        assert_eq!(
+            accepted.entries["src/lib.rs:Cart::record"].reason,
+            "only for debugging"
+        );
+        assert_eq!(
+            accepted
+                .updated(&sample(), &|_| true)
+                .write_over(STORED)
+                .unwrap(),
+            STORED.replace("version = 1", "version = 2")
+        );
+        let from_windows = format!("\u{feff}{}", STORED.replace('\n', "\r\n"));
+        assert_eq!(Accepted::parse(&from_windows).unwrap(), accepted);
+        assert_eq!(
+            accepted.write_over(&from_windows).unwrap(),
+            from_windows[3..].replace("version = 1", "version = 2")
+        );
+    }
+
+    #[test]
+    fn a_first_file_holds_each_finding() {
+        let accepted = Accepted::default().updated(&sample(), &|_| true);
+        let text = accepted.write_over("").unwrap();
+        assert!(
+            text.contains(r#"shipping = { unchecked = ["integration"], reason = "" }"#),
+            "{text}"
+        );
+        assert_eq!(Accepted::parse(&text).unwrap(), accepted);
+    }
+
+    #[test]
+    fn only_what_the_run_looked_at_can_be_stale() {
+        let entry = Entry {
+            not_covered: true,
+            ..Entry::default()
+        };
+        let ids = [
+            "deleted.rs:f",
+            "other/package.rs:f",
+            "src/lib.rs:Cart::total",
+            "src/lib.rs:gone",
+            "src/lib.rs:windows_only",
+        ];
+        let accepted = Accepted {
+            entries: ids.map(|id| (id.into(), entry.clone())).into(),
+            ..Accepted::default()
+        };
+        let mut verdicts = Verdicts {
+            not_compiled: vec![ids[4].into()],
+            ..sample()
+        };
+        let exists = |file: &str| file != "deleted.rs";
+        assert_eq!(accepted.stale(&verdicts, &exists), [ids[0], ids[2], ids[3]]);
+        verdicts
+            .scope
+            .function_filters
+            .push("--function total".to_owned());
+        assert_eq!(accepted.stale(&verdicts, &exists), [ids[2]]);
+    }
+
+    #[test]
+    fn a_file_that_we_cannot_read_is_refused() {
+        let refusal = |text| format!("{:#}", Accepted::parse(text).unwrap_err());
+        assert!(refusal("version = 3").contains("a later release"));
+        assert!(refusal("").contains("version = 2"));
+        assert!(refusal("version = 1\n[\"a.rs\"]\nf = { reasn = \"\" }").contains("reasn"));
+        assert!(refusal("version = 1\n<<<<<<< HEAD").contains("line 2"));
+    }
+}

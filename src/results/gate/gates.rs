@@ -1,0 +1,253 @@
+//! The gates that are in force for one run.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::file::{accepted_or_none, read_accepted};
+use super::rules::{self, DenyNew};
+use crate::events::Events;
+use crate::failure::Failure;
+use crate::results::gate::accepted::{Accepted, FILE_NAME};
+use crate::results::verdicts::{JudgedFunction, Verdict, Verdicts};
+use crate::source::config::{Config, Thresholds};
+use crate::source::workspace::Workspace;
+use crate::source::{ALL, FunctionKey, TestType};
+use crate::words::{counted, some_of};
+
+/// The gates that were typed.
+#[derive(Debug, Default)]
+pub struct GateOptions {
+    pub fail_under: Vec<Thresholds>,
+    pub deep_fail_under: Vec<Thresholds>,
+    /// With the test types whose own findings count too.
+    pub deny_new: Option<Vec<String>>,
+    pub allows_uncovered: bool,
+    /// For `check`: no more is tried than the gates need.
+    pub is_check: bool,
+    /// For a command that is no gate, so that the configured ones do not apply.
+    pub is_off: bool,
+}
+
+/// The gates of one run, checked before it starts.
+pub struct Gates<'a> {
+    typed: &'a GateOptions,
+    configured: Option<Thresholds>,
+    configured_scores: Option<Thresholds>,
+    accepted: Accepted,
+    root: camino::Utf8PathBuf,
+}
+
+impl<'a> Gates<'a> {
+    pub fn new(
+        typed: &'a GateOptions,
+        config: &Config,
+        workspace: &Workspace,
+        events: Events,
+    ) -> Result<Self> {
+        let configured_scores = config
+            .deep
+            .as_ref()
+            .map(|table| table.thresholds())
+            .transpose()?
+            .flatten();
+        let thresholds = typed
+            .fail_under
+            .iter()
+            .chain(&typed.deep_fail_under)
+            .chain(&config.fail_under)
+            .chain(&configured_scores)
+            .flat_map(Thresholds::keys);
+        config.check_type_names(thresholds.chain(typed.deny_new.iter().flatten()))?;
+        let accepted = if typed.deny_new.is_some() {
+            read_accepted(workspace)?.0
+        } else {
+            accepted_or_none(workspace, events)
+        };
+        Ok(Gates {
+            typed,
+            configured: config.fail_under.clone().filter(|_| !typed.is_off),
+            configured_scores,
+            accepted,
+            root: workspace.root.clone(),
+        })
+    }
+
+    /// What fails, to be told once the report is delivered. Marks the new gaps in the report.
+    pub fn apply(&self, verdicts: &mut Verdicts, events: Events) -> Result<()> {
+        let narrowing = verdicts.scope.narrowing_flags().join(", ");
+        let configured_scores = if verdicts.deep.is_some() {
+            &self.configured_scores
+        } else {
+            &None
+        };
+        let is_skipped = |typed: &[Thresholds], configured: &Option<Thresholds>| {
+            typed.is_empty() && configured.is_some()
+        };
+        if !narrowing.is_empty()
+            && (is_skipped(&self.typed.fail_under, &self.configured)
+                || is_skipped(&self.typed.deep_fail_under, configured_scores))
+        {
+            events.status(
+                "Skipping",
+                format!("the configured `fail-under`, since this is a part of a run ({narrowing})"),
+            );
+        }
+        let (ratios, scores) = (
+            self.ratios(verdicts),
+            in_force(&self.typed.deep_fail_under, configured_scores, verdicts),
+        );
+        let mut failures = rules::low_ratios(verdicts, &ratios);
+        failures.extend(rules::low_scores(verdicts, &scores));
+        if verdicts.is_partial
+            && verdicts.tests.is_empty()
+            && !(ratios.is_empty() && self.typed.deny_new.is_none())
+        {
+            failures =
+                vec!["nothing is proven, since the time ran out before the first trial".to_owned()];
+        }
+        let mut help = "`cargo discover show` names the test to strengthen";
+        self.mark(verdicts);
+        if let Some(deny_new) = self.deny_new() {
+            let new_gaps = deny_new.failures(verdicts);
+            if !new_gaps.is_empty() {
+                help = "`cargo discover explain` says why, and `cargo discover accept` accepts them instead";
+            }
+            failures.extend_from_slice(&new_gaps);
+            if !new_gaps.is_empty() && self.accepted.is_of_version_1 {
+                events.warn(format!(
+                    "{FILE_NAME} has version 1, so it may lack findings that only later releases can measure\n\
+                     help: run `cargo discover && cargo discover accept` once, and commit the file"
+                ));
+            }
+            let stale = self
+                .accepted
+                .stale(verdicts, &|file| self.root.join(file).exists());
+            if let Some(names) = some_of(stale.iter().map(ToString::to_string)) {
+                events.warn(format!("stale entries in {FILE_NAME}: {names}\nhelp: `cargo discover accept` drops them"));
+            }
+        }
+        if failures.is_empty() {
+            return Ok(());
+        }
+        if verdicts.is_partial {
+            help = "run again with `--resume`, or give a larger `--time-budget`";
+        }
+        Err(Failure::Gate(format!(
+            "the gate fails\n    {}\nhelp: {help}",
+            failures.join("\n    ")
+        ))
+        .into())
+    }
+
+    fn ratios(&self, verdicts: &Verdicts) -> Thresholds {
+        in_force(&self.typed.fail_under, &self.configured, verdicts)
+    }
+
+    fn deny_new(&self) -> Option<DenyNew<'_>> {
+        let test_types = self.typed.deny_new.as_ref()?;
+        Some(DenyNew {
+            accepted: &self.accepted,
+            test_types,
+            allows_uncovered: self.typed.allows_uncovered,
+        })
+    }
+
+    /// Marks the accepted findings, and those that fail `--deny-new`.
+    pub fn mark(&self, verdicts: &mut Verdicts) {
+        self.accepted.mark(verdicts);
+        self.deny_new()
+            .into_iter()
+            .for_each(|deny_new| deny_new.mark(verdicts));
+    }
+
+    pub fn is_check(&self) -> bool {
+        self.typed.is_check
+    }
+
+    /// Whether `--deny-new` passes the function whatever its verdicts, so that only a ratio could need them.
+    pub fn excuses(&self, function: &FunctionKey) -> bool {
+        self.deny_new()
+            .is_some_and(|deny_new| deny_new.excuses(function))
+    }
+
+    /// The types of test that a gate names.
+    pub fn gated_types(&self) -> Vec<TestType> {
+        let thresholds = if self.typed.fail_under.is_empty() {
+            self.configured.as_slice()
+        } else {
+            &self.typed.fail_under
+        };
+        let names = thresholds
+            .iter()
+            .flat_map(Thresholds::keys)
+            .chain(self.typed.deny_new.iter().flatten());
+        names.map(|name| name.as_str().into()).collect()
+    }
+
+    /// Whether the gates cannot be decided without trying the accepted functions.
+    pub fn needs_the_accepted(&self, verdicts: &Verdicts) -> bool {
+        !rules::low_ratios(verdicts, &self.ratios(verdicts)).is_empty()
+            || rules::has_no_evidence(verdicts)
+    }
+
+    /// Whether there is any gate that a function's verdict could fail.
+    pub fn judge_functions(&self) -> bool {
+        !self.typed.fail_under.is_empty()
+            || self.configured.is_some()
+            || self.typed.deny_new.is_some()
+    }
+
+    /// The functions that make a gate fail.
+    pub fn failing_functions(&self, mut verdicts: Verdicts) -> HashSet<FunctionKey> {
+        let mut low = self.ratios(&verdicts);
+        low.retain(|name, least| {
+            !rules::low_ratios(&verdicts, &[(name.clone(), *least)].into()).is_empty()
+        });
+        self.mark(&mut verdicts);
+        let is_failing = |it: &&JudgedFunction| {
+            it.is_new_gap
+                || low
+                    .keys()
+                    .any(|name| it.verdict(name) == Verdict::Unchecked)
+        };
+        verdicts
+            .functions
+            .iter()
+            .filter(is_failing)
+            .map(|function| function.key.clone())
+            .collect()
+    }
+
+    /// For `check`, once every gate has held.
+    pub fn what_held(&self, verdicts: &Verdicts) -> String {
+        let checked = counted(verdicts.summary_of(ALL).checked, "checked function");
+        let ratios: String = self
+            .ratios(verdicts)
+            .iter()
+            .map(|(name, least)| format!("; {name} is at least {least}%"))
+            .collect();
+        format!(
+            "ok: no new finding, with {checked} and {} accepted{ratios}\n",
+            self.accepted.entries.len()
+        )
+    }
+}
+
+/// What was typed; or else what is configured, which is only for a whole run.
+fn in_force(
+    typed: &[Thresholds],
+    configured: &Option<Thresholds>,
+    verdicts: &Verdicts,
+) -> Thresholds {
+    match configured {
+        Some(configured) if typed.is_empty() && verdicts.scope.narrowing_flags().is_empty() => {
+            configured.clone()
+        }
+        _ => typed
+            .iter()
+            .flatten()
+            .map(|(name, least)| (name.clone(), *least))
+            .collect(),
+    }
+}

@@ -1,0 +1,303 @@
+//! What fails a gate, in words. Pure.
+
+use super::accepted::{self, Accepted};
+use crate::results::advice::advice;
+use crate::results::verdicts::{JudgedFunction, Verdict, Verdicts};
+use crate::source::config::Thresholds;
+use crate::source::{ALL, SkipReason};
+use crate::words::{counted, percentage};
+
+/// `--fail-under`.
+pub fn low_ratios(verdicts: &Verdicts, thresholds: &Thresholds) -> Vec<String> {
+    let shortfall = |(name, least): (&String, &f64)| {
+        let summary = verdicts.summary_of(name);
+        let doubtful = verdicts
+            .functions
+            .iter()
+            .filter(|function| function.is_in_doubt(name))
+            .count();
+        let more = lacking(
+            summary.checked,
+            summary.covered + doubtful + verdicts.unfinished.len(),
+            *least,
+        );
+        if more > 0 && !verdicts.unfinished.is_empty() {
+            return Some(format!(
+                "{name}: {least}% is not proven, with {} unfinished",
+                counted(verdicts.unfinished.len(), "function")
+            ));
+        }
+        if more > 0 && lacking(summary.checked, summary.covered, *least) == 0 {
+            let doubtful = counted(doubtful, "function");
+            return Some(format!(
+                "{name}: {least}% is not proven, since the tests that could check {doubtful} give no evidence"
+            ));
+        }
+        if summary.covered == 0 && verdicts.scope.narrowing_flags().is_empty() {
+            return Some(format!(
+                "{name}: nothing is covered, so there is no ratio to hold against {least}%"
+            ));
+        }
+        (more > 0).then(|| {
+            let (ratio, more) = (
+                percentage(summary.checked, summary.covered),
+                counted(more, "more function"),
+            );
+            format!(
+                "{name}: {}/{} = {ratio} is under {least}%; checking {more} would meet it",
+                summary.checked, summary.covered
+            )
+        })
+    };
+    thresholds.iter().filter_map(shortfall).collect()
+}
+
+/// `--deep-fail-under`.
+pub fn low_scores(verdicts: &Verdicts, thresholds: &Thresholds) -> Vec<String> {
+    let shortfall = |(name, least): (&String, &f64)| {
+        let depth = verdicts
+            .deep
+            .as_ref()
+            .and_then(|by_type| by_type.get(name.as_str()))
+            .copied()
+            .unwrap_or_default();
+        let tried = depth.killed + depth.survived;
+        if verdicts.is_partial {
+            return Some(format!(
+                "{name}: a score of {least}% is not proven, since the run did not finish"
+            ));
+        }
+        if tried == 0 && verdicts.part().is_none() {
+            return Some(format!(
+                "{name}: no small change was tried, so there is no score to hold against {least}%"
+            ));
+        }
+        let (score, more) = (
+            percentage(depth.killed, tried),
+            lacking(depth.killed, tried, *least),
+        );
+        (more > 0).then(|| {
+            format!(
+                "{name}: the score {}/{tried} = {score} is under {least}%; killing {more} more would meet it",
+                depth.killed
+            )
+        })
+    };
+    thresholds.iter().filter_map(shortfall).collect()
+}
+
+/// How many more of `whole` it takes to reach a percentage.
+fn lacking(part: usize, whole: usize, percent: f64) -> usize {
+    // Without the margin, 57% of 100 could come to a hair over 57.
+    ((percent * whole as f64 / 100.0 - 1e-9).ceil() as usize).saturating_sub(part)
+}
+
+pub fn has_no_evidence(verdicts: &Verdicts) -> bool {
+    let lacks_evidence = |function: &JudgedFunction| {
+        function
+            .skip_reason
+            .is_some_and(SkipReason::is_lack_of_evidence)
+    };
+    verdicts.summary_of(ALL).covered == 0 && verdicts.functions.iter().any(lacks_evidence)
+}
+
+/// `--deny-new`.
+pub struct DenyNew<'a> {
+    pub accepted: &'a Accepted,
+    /// Those whose own findings count, besides `all`.
+    pub test_types: &'a [String],
+    pub allows_uncovered: bool,
+}
+
+impl DenyNew<'_> {
+    /// Marks the functions that fail the gate.
+    pub fn mark(&self, verdicts: &mut Verdicts) {
+        verdicts
+            .functions
+            .iter_mut()
+            .for_each(|function| function.is_new_gap = self.new_gap(function).is_some());
+    }
+
+    pub fn failures(&self, verdicts: &Verdicts) -> Vec<String> {
+        let failure = |function: &JudgedFunction| {
+            let (how, next) = (
+                self.new_gap(function)?,
+                advice(verdicts, function).map(|it| format!("\n        next: {it}")),
+            );
+            Some(format!(
+                "{}: {} is {how}, and not accepted{}",
+                function.place(),
+                function.name,
+                next.unwrap_or_default()
+            ))
+        };
+        let mut failures: Vec<String> = verdicts.functions.iter().filter_map(failure).collect();
+        if let open @ 1.. = verdicts
+            .unfinished
+            .iter()
+            .filter(|id| !self.excuses(id))
+            .count()
+        {
+            failures.push(format!(
+                "it is not proven that nothing is new, with {} unfinished",
+                counted(open, "function")
+            ));
+        }
+        if has_no_evidence(verdicts) {
+            failures.push("no test gave any evidence, so nothing was measured".to_owned());
+        }
+        failures
+    }
+
+    /// Whether the function passes, whatever its verdicts.
+    pub fn excuses(&self, id: &str) -> bool {
+        self.accepted.entries.get(id).is_some_and(|entry| {
+            entry.not_covered
+                || entry.unchecked.contains(ALL)
+                    && self
+                        .test_types
+                        .iter()
+                        .all(|name| entry.unchecked.contains(name.as_str()))
+        })
+    }
+
+    fn new_gap(&self, function: &JudgedFunction) -> Option<String> {
+        let entry = self
+            .accepted
+            .entries
+            .get(&function.key)
+            .cloned()
+            .unwrap_or_default();
+        // An entry for one type's finding does not excuse losing the last test that checks it.
+        let is_held = entry.not_covered || entry.unchecked.contains(ALL);
+        if !is_held && function.verdict(ALL) == Verdict::Unchecked {
+            return Some("unchecked".to_owned());
+        }
+        if !is_held && function.is_in_doubt(ALL) {
+            return Some("not shown to be checked, since a test gives no evidence".to_owned());
+        }
+        if !is_held && !self.allows_uncovered && accepted::lacks_a_test(function) {
+            return Some("not covered".to_owned());
+        }
+        // A first test for an accepted function is progress, even if it checks nothing.
+        let is_new = |name: &&String| {
+            *name != ALL
+                && (function.verdict(name) == Verdict::Unchecked || function.is_in_doubt(name))
+                && !entry.not_covered
+                && !entry.unchecked.contains(name.as_str())
+        };
+        let types: Vec<&str> = self
+            .test_types
+            .iter()
+            .filter(is_new)
+            .map(String::as_str)
+            .collect();
+        (!types.is_empty()).then(|| format!("unchecked by {} tests", types.join(" and ")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::results::json::tests::sample;
+    use crate::results::verdicts::judge;
+
+    #[test]
+    fn a_ratio_gate_counts_the_functions_that_would_meet_it() {
+        assert_eq!(
+            [
+                lacking(57, 100, 57.0),
+                lacking(5, 8, 62.5),
+                lacking(5, 8, 70.0),
+                lacking(0, 3, 100.0)
+            ],
+            [0, 0, 1, 3]
+        );
+        let gate = |verdicts: &Verdicts, text| {
+            low_ratios(
+                verdicts,
+                &crate::source::config::parse_thresholds(text).unwrap(),
+            )
+        };
+        let mut verdicts = sample();
+        assert_eq!(
+            gate(&verdicts, "unit=70,integration=60"),
+            ["unit: 5/8 = 62.5% is under 70%; checking 1 more function would meet it"]
+        );
+        assert!(gate(&verdicts, "doc=0")[0].contains("nothing is covered"));
+        verdicts
+            .scope
+            .function_filters
+            .push("--file a.rs".to_owned());
+        assert!(gate(&verdicts, "doc=50").is_empty());
+    }
+
+    #[test]
+    fn a_function_that_only_a_silent_test_could_check_passes_no_gate_until_it_is_accepted() {
+        let mut analysis = crate::results::analysis::tests::sample();
+        analysis
+            .functions
+            .retain(|function| ["Cart::record", "shipping"].contains(&&*function.name));
+        analysis
+            .tests
+            .iter_mut()
+            .find(|test| test.name == "checkout")
+            .unwrap()
+            .status = crate::exec::TestStatus::Flaky;
+        let verdicts = judge(&analysis);
+        assert_eq!(verdicts.summary_of(ALL).ratio, Some(1.0));
+        assert!(low_ratios(&verdicts, &[(ALL.to_owned(), 90.0)].into())[0].contains("not proven"));
+        let none = Accepted::default();
+        let accepted = none.updated(&verdicts, &|_| true);
+        let failures = |accepted| {
+            DenyNew {
+                accepted,
+                test_types: &[],
+                allows_uncovered: false,
+            }
+            .failures(&verdicts)
+        };
+        assert!(failures(&accepted).is_empty());
+        assert!(failures(&none)[0].contains("Cart::record is not shown to be checked"));
+    }
+
+    #[test]
+    fn only_what_was_not_accepted_fails_deny_new() {
+        let (none, types) = (Accepted::default(), ["unit".to_owned()]);
+        let new_gap = |accepted, test_types, allows_uncovered, verdicts: &mut Verdicts| {
+            DenyNew {
+                accepted,
+                test_types,
+                allows_uncovered,
+            }
+            .mark(verdicts);
+            verdicts
+                .functions
+                .iter()
+                .filter(|function| function.is_new_gap)
+                .map(|function| function.name.clone())
+                .collect::<Vec<_>>()
+        };
+        let mut verdicts = sample();
+        assert_eq!(
+            new_gap(&none, &[], false, &mut verdicts),
+            ["Cart::record", "Cart::clear", "text::banner"]
+        );
+        assert_eq!(
+            new_gap(&none, &types, true, &mut verdicts),
+            ["Cart::record", "text::money", "text::banner"]
+        );
+        let all = none.updated(&verdicts, &|_| true);
+        assert!(new_gap(&all, &types, false, &mut verdicts).is_empty());
+        let shipping = verdicts
+            .functions
+            .iter_mut()
+            .find(|function| function.name == "shipping")
+            .unwrap();
+        shipping
+            .verdicts
+            .values_mut()
+            .for_each(|verdict| *verdict = Verdict::Unchecked);
+        assert_eq!(new_gap(&all, &[], false, &mut verdicts), ["shipping"]);
+    }
+}

@@ -1,0 +1,55 @@
+//! Which functions and tests a run took. The JSON report holds these as they are, so each field is a promise.
+
+use serde::{Deserialize, Serialize};
+
+use crate::source::Shard;
+
+/// Stands among the function filters of `cargo discover check`, which reports only what fails a gate.
+pub const CHECK: &str = "check";
+
+/// What the run looked at.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Scope {
+    pub packages: Vec<String>,
+    /// Their source files, without test code.
+    pub files: Vec<String>,
+    /// The flags that chose among the functions, other than `--shard`.
+    pub function_filters: Vec<String>,
+    /// The flags that chose among the tests.
+    pub test_filters: Vec<String>,
+    /// The cargo flags that chose targets, features and profile.
+    pub build_flags: Vec<String>,
+    pub shard: Option<Shard>,
+    /// Whether every test that reaches a function was run against each replacement.
+    pub matrix: bool,
+    /// The workspace's folder within its repository, with a closing `/`; empty at the top.
+    pub repository_prefix: String,
+    /// The same for runs of the same sources with the same flags, such as the shards of one run.
+    pub fingerprint: String,
+}
+
+impl Scope {
+    /// The flags that left out functions or tests.
+    pub fn narrowing_flags(&self) -> Vec<String> {
+        let shard = self
+            .shard
+            .map(|shard| format!("--shard {}/{}", shard.index, shard.count));
+        self.function_filters
+            .iter()
+            .chain(&self.test_filters)
+            .cloned()
+            .chain(shard)
+            .collect()
+    }
+}
+
+/// When a run was made, and of what.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Stamp {
+    /// In UTC, as RFC 3339 has it.
+    pub date: String,
+    /// Git's `HEAD`. The files may have differed from it.
+    pub commit: Option<String>,
+}

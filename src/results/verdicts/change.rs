@@ -1,0 +1,65 @@
+//! The verdicts of one small change.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::trial::Trial;
+use crate::exec::TestId;
+use crate::results::{Battery, BatteryResult, Damage};
+use crate::source::{Bytes, TestType};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum ChangeStatus {
+    /// A test fails because of it.
+    Killed,
+    /// Tests run it, and pass.
+    Survived,
+    NotCovered,
+    /// It does not compile, or the tests that reach it give no evidence.
+    Error,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct JudgedChange {
+    pub family: String,
+    pub line: usize,
+    /// The source that `replacement` stands in for.
+    pub bytes: Bytes,
+    pub replacement: String,
+    pub description: String,
+    pub statuses: BTreeMap<TestType, ChangeStatus>,
+    pub reached_by: BTreeMap<TestType, Vec<TestId>>,
+    pub trials: BTreeMap<TestType, Trial>,
+    pub battery: Option<Battery>,
+    pub damage: Option<Damage>,
+}
+
+impl JudgedChange {
+    /// Its description, with what a battery and the user's command made of it.
+    pub fn summary(&self) -> String {
+        let battery = self
+            .battery
+            .as_ref()
+            .filter(|it| it.result != BatteryResult::NotTried)
+            .map(|it| it.text.clone());
+        [
+            Some(self.description.clone()),
+            battery,
+            self.damage.map(|it| it.phrase()),
+        ]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join("; ")
+    }
+
+    pub fn status(&self, test_type: &str) -> ChangeStatus {
+        self.statuses
+            .get(test_type)
+            .copied()
+            .unwrap_or(ChangeStatus::NotCovered)
+    }
+}

@@ -1,0 +1,156 @@
+//! The verdicts of one function, and the trials that they rest on.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::change::JudgedChange;
+use super::trial::{Trial, TrialResult, combined_result};
+use crate::build::instrument::description::{Helper, Replacement};
+use crate::exec::TestId;
+use crate::results::explanation::{Damage, Explanation};
+use crate::source::{ALL, Bytes, FunctionKey, Minor, Place, ReturnKind, SkipReason, TestType};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// Tests run it, and pass with every replacement.
+    Unchecked,
+    /// Some replacements make a test fail.
+    PartlyChecked,
+    /// Every replacement makes a test fail.
+    Checked,
+    /// No test of this type runs it.
+    NotCovered,
+    /// Left out, with a `skip_reason`.
+    Skipped,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct JudgedFunction {
+    pub key: FunctionKey,
+    pub name: String,
+    pub package: String,
+    pub file: String,
+    pub line: usize,
+    pub end_line: usize,
+    pub verdicts: BTreeMap<TestType, Verdict>,
+    pub skip_reason: Option<SkipReason>,
+    /// The user's reason for leaving it out, the type that has no value, or the test that gave no evidence.
+    pub skip_note: Option<String>,
+    pub returns: String,
+    pub return_kind: ReturnKind,
+    /// The inside of its braces.
+    pub body: Bytes,
+    pub reached_by: BTreeMap<TestType, Vec<TestId>>,
+    pub replacements: Vec<TriedValue>,
+    /// The types of test for which only a crash or a limit noticed a replacement.
+    pub crash_only: Vec<TestType>,
+    /// The types of test whose verdict rests on runs with other replacements switched on too.
+    pub pooled: Vec<TestType>,
+    /// The types of test for which its finding is accepted.
+    pub accepted: Vec<TestType>,
+    pub accepted_reason: Option<String>,
+    /// Whether it fails `--deny-new`.
+    pub is_new_gap: bool,
+    /// Whether it was edited after it was measured.
+    pub out_of_date: bool,
+    pub is_public: bool,
+    /// The macro that writes it.
+    pub written_by: Option<String>,
+    /// Whether no switch can reach it, and `--rebuild` has not tried it.
+    pub needs_rebuild: bool,
+    pub minor: Option<Minor>,
+    pub explanation: Option<Box<Explanation>>,
+    pub damage: Option<Damage>,
+    pub changes: Vec<JudgedChange>,
+}
+
+/// A replacement, with what each type of test that reaches the function made of it.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TriedValue {
+    /// For people to read.
+    pub value: String,
+    pub code: String,
+    pub helpers: Vec<Helper>,
+    pub trials: BTreeMap<TestType, Trial>,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Unchecked => "unchecked",
+            Verdict::PartlyChecked => "partly-checked",
+            Verdict::Checked => "checked",
+            Verdict::NotCovered => "not-covered",
+            Verdict::Skipped => "skipped",
+        }
+    }
+
+    /// Whether it counts as checked in the ratio.
+    pub fn is_checked(self) -> bool {
+        matches!(self, Verdict::Checked | Verdict::PartlyChecked)
+    }
+}
+
+impl JudgedFunction {
+    pub fn verdict(&self, test_type: &str) -> Verdict {
+        let absent = if self.verdicts.get(ALL) == Some(&Verdict::Skipped) {
+            Verdict::Skipped
+        } else {
+            Verdict::NotCovered
+        };
+        self.verdicts.get(test_type).copied().unwrap_or(absent)
+    }
+
+    /// Whether some tests pass with it replaced, while the others give no evidence. It may well be unchecked, so a gate
+    /// must not let it through as if it had been left out.
+    pub fn is_in_doubt(&self, test_type: &str) -> bool {
+        let has_a_pass = |(name, trial): (&TestType, &Trial)| {
+            let some_were_heard =
+                (1..self.reached_by.get(name).map_or(0, Vec::len)).contains(&trial.unheard.len());
+            (test_type == ALL || name == test_type)
+                && (trial.result == TrialResult::Passed || some_were_heard)
+        };
+        self.verdict(test_type) == Verdict::Skipped
+            && self
+                .replacements
+                .iter()
+                .flat_map(|each| &each.trials)
+                .any(has_a_pass)
+    }
+
+    pub fn is_accepted(&self, test_type: &str) -> bool {
+        !self.is_new_gap && self.accepted.iter().any(|name| name == test_type)
+    }
+
+    pub fn place(&self) -> Place {
+        Place {
+            file: self.file.clone(),
+            line: self.line,
+        }
+    }
+}
+
+impl TriedValue {
+    pub fn replacement(&self) -> Replacement {
+        Replacement {
+            value: self.value.clone(),
+            code: self.code.clone(),
+            helpers: self.helpers.clone(),
+        }
+    }
+    pub fn result(&self, test_type: &str) -> Option<TrialResult> {
+        combined_result(&self.trials, test_type)
+    }
+
+    /// The value, in a sentence.
+    pub fn phrase(&self) -> &str {
+        if self.value == "()" {
+            "an empty body"
+        } else {
+            &self.value
+        }
+    }
+}

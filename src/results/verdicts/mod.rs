@@ -1,0 +1,19 @@
+//! The verdicts that follow from an analysis, as typed values. They decide what is tried, gated and explained. Pure.
+
+mod change;
+mod function;
+mod judge;
+mod read_back;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod trial;
+mod whole;
+
+pub use change::{ChangeStatus, JudgedChange};
+pub use function::{JudgedFunction, TriedValue, Verdict};
+pub use judge::{for_all_tests, judge, unchecked_functions};
+pub use read_back::read_back;
+pub use summary::{Depth, LineCoverage, Summary};
+pub use trial::{Trial, TrialResult};
+pub use whole::Verdicts;

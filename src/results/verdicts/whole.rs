@@ -1,0 +1,112 @@
+//! The verdicts of a whole run.
+
+use std::collections::BTreeMap;
+
+use super::change::JudgedChange;
+use super::function::JudgedFunction;
+use super::summary::{Depth, LineCoverage, Summary};
+use crate::exec::TestId;
+use crate::results::analysis::TestRecord;
+use crate::results::scope::{CHECK, Scope, Stamp};
+use crate::source::{ALL, FunctionKey, TestType};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Verdicts {
+    pub tool_version: String,
+    pub stamp: Option<Stamp>,
+    /// Whether the run was stopped before its end. `functions` then lacks those in `unfinished`.
+    pub is_partial: bool,
+    pub unfinished: Vec<FunctionKey>,
+    pub scope: Scope,
+    /// In the order to show them, ending with `all`.
+    pub test_types: Vec<TestType>,
+    pub summary: BTreeMap<TestType, Summary>,
+    /// By file, then by position.
+    pub functions: Vec<JudgedFunction>,
+    pub not_compiled: Vec<FunctionKey>,
+    /// The macros and includes that may write functions which we do not see.
+    pub unseen: Vec<String>,
+    /// A [`TestId`] is a position here.
+    pub tests: Vec<TestRecord>,
+    /// The text that the positions refer to, by file.
+    pub sources: BTreeMap<String, String>,
+    /// The totals of the small changes. `None` without `--deep`.
+    pub deep: Option<BTreeMap<TestType, Depth>>,
+    pub deep_by_file: BTreeMap<String, BTreeMap<TestType, Depth>>,
+    pub deep_by_family: BTreeMap<String, BTreeMap<TestType, Depth>>,
+    pub line_coverage: Option<LineCoverage>,
+}
+
+impl Verdicts {
+    /// Works out the totals from the functions.
+    pub fn summarise(&mut self) {
+        self.summary = self
+            .test_types
+            .iter()
+            .map(|name| (name.clone(), Summary::of(&self.functions, name)))
+            .collect();
+        if self.deep.is_some() {
+            self.summarise_changes();
+        }
+    }
+
+    /// The test types, without `all`.
+    pub fn own_types(&self) -> impl Iterator<Item = &str> + Clone {
+        self.test_types
+            .iter()
+            .map(TestType::as_str)
+            .filter(|name| *name != ALL)
+    }
+
+    pub fn summary_of(&self, test_type: &str) -> Summary {
+        self.summary.get(test_type).copied().unwrap_or_default()
+    }
+
+    pub fn test(&self, id: TestId) -> Option<&TestRecord> {
+        self.tests.get(id.index())
+    }
+
+    /// Whether `check` made it, so that it holds only what fails a gate, and its ratios mean nothing.
+    pub fn is_of_check(&self) -> bool {
+        self.scope
+            .function_filters
+            .iter()
+            .any(|filter| filter == CHECK)
+    }
+
+    /// What makes this a part of a run, such as "--shard 1/3". `None` for a whole one.
+    pub fn part(&self) -> Option<String> {
+        let unfinished = self.is_partial.then(|| "interrupted".to_owned());
+        let reasons: Vec<String> = unfinished
+            .into_iter()
+            .chain(self.scope.narrowing_flags())
+            .collect();
+        (!reasons.is_empty()).then(|| reasons.join(", "))
+    }
+
+    fn summarise_changes(&mut self) {
+        let (mut by_file, mut by_family) =
+            (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+        for function in &self.functions {
+            for change in &function.changes {
+                by_file.entry(&function.file).or_default().push(change);
+                by_family.entry(&change.family).or_default().push(change);
+            }
+        }
+        let by_type = |changes: &[&JudgedChange]| {
+            self.test_types
+                .iter()
+                .map(|name| (name.clone(), Depth::of(changes.iter().copied(), name)))
+                .collect()
+        };
+        self.deep = Some(by_type(
+            &by_file.values().flatten().copied().collect::<Vec<_>>(),
+        ));
+        [self.deep_by_file, self.deep_by_family] = [by_file, by_family].map(|groups| {
+            groups
+                .into_iter()
+                .map(|(name, changes)| (name.clone(), by_type(&changes)))
+                .collect()
+        });
+    }
+}

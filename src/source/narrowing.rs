@@ -1,0 +1,144 @@
+//! The flags that narrow a run to a change, and what the diff of that change has touched.
+
+use std::io::Read;
+
+use anyhow::{Context, Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::names::FunctionKey;
+use super::project::Project;
+use crate::events::Events;
+use crate::source::diff::unified::{self, FileChange};
+use crate::source::diff::{self, Affected, Touched, git};
+
+const LARGEST_DIFF: u64 = 256 << 20;
+
+#[derive(Debug, Clone)]
+pub enum Narrowing {
+    OnlyUnchecked,
+    Function(FunctionKey),
+    Since(String),
+    InDiff(Utf8PathBuf),
+}
+
+/// What the diff has changed, or `None` if that could be anything.
+pub fn touched(
+    narrowing: &Narrowing,
+    project: &Project,
+    events: Events,
+) -> Result<Option<Touched>> {
+    let Project {
+        workspace,
+        config,
+        inventory,
+        ..
+    } = project;
+    let repository = workspace.repository().unwrap_or(&workspace.root);
+    let (changes, top) = match narrowing {
+        Narrowing::OnlyUnchecked | Narrowing::Function(_) => return Ok(None),
+        Narrowing::Since(reference) => {
+            (git::changes_since(reference, &workspace.root)?, repository)
+        }
+        Narrowing::InDiff(file) => {
+            let changes =
+                read_diff(file).with_context(|| format!("cannot read the diff `{file}`"))?;
+            let Some(placed) = place(changes, [repository, &workspace.root], &workspace.root)
+            else {
+                events.warn(format!(
+                    "the diff `{file}` names no file that we can place in this workspace, so every function is measured\n\
+                     help: make it with `git diff`, from the files as they are now"
+                ));
+                return Ok(None);
+            };
+            placed
+        }
+    };
+    let affected =
+        diff::affected(&changes, top, workspace, config, inventory).map_err(|error| {
+            anyhow::anyhow!(
+                "{error:#}\nhelp: the diff must lead to the files as they are now; make it again"
+            )
+        })?;
+    Ok(match affected {
+        Affected::Some(touched) => Some(touched),
+        Affected::Everything(file) => {
+            events.status(
+                "Measuring",
+                format!("every function, since the change to {file} could affect any"),
+            );
+            None
+        }
+    })
+}
+
+/// Finds which of `tops` the paths start from, and whether they have a prefix: by how much of them exists.
+fn place<'a>(
+    changes: Vec<FileChange>,
+    tops: [&'a Utf8Path; 2],
+    root: &Utf8Path,
+) -> Option<(Vec<FileChange>, &'a Utf8Path)> {
+    let spellings = [
+        changes.iter().map(FileChange::without_prefix).collect(),
+        changes,
+    ];
+    let fit = |(changes, top): &(&Vec<FileChange>, &Utf8Path)| {
+        let paths = || changes.iter().filter_map(FileChange::path);
+        let existing = |path: &str| {
+            Utf8Path::new(path)
+                .ancestors()
+                .filter(|it| *it != "" && top.join(it).exists())
+                .count()
+        };
+        let are_there = changes
+            .iter()
+            .flat_map(|change| &change.new_path)
+            .all(|path| top.join(path).symlink_metadata().is_ok());
+        let is_ours = paths().any(|path| top.join(path).starts_with(root) && existing(path) > 0);
+        if are_there && is_ours {
+            paths().map(existing).sum()
+        } else {
+            0_usize
+        }
+    };
+    let readings = spellings
+        .iter()
+        .flat_map(|changes| tops.into_iter().rev().map(move |top| (changes, top)));
+    readings
+        .max_by_key(fit)
+        .filter(|best| fit(best) > 0)
+        .map(|(changes, top)| (changes.clone(), top))
+}
+
+fn read_diff(file: &Utf8Path) -> Result<Vec<unified::FileChange>> {
+    let source: Box<dyn Read> = if file == "-" {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(fs_err::File::open(file)?)
+    };
+    let mut bytes = Vec::new();
+    if source.take(LARGEST_DIFF + 1).read_to_end(&mut bytes)? as u64 > LARGEST_DIFF {
+        bail!("it is over 256 MiB; measure the whole workspace instead");
+    }
+    unified::parse(&String::from_utf8_lossy(&bytes))
+}
+
+impl Narrowing {
+    /// As typed.
+    pub fn flag(&self) -> String {
+        match self {
+            Narrowing::OnlyUnchecked => "--only-unchecked".to_owned(),
+            Narrowing::Function(id) => format!("explain {id}"),
+            Narrowing::Since(reference) => format!("--since {reference}"),
+            Narrowing::InDiff(_) => "--in-diff".to_owned(),
+        }
+    }
+
+    /// What to say when no function is left.
+    pub fn nothing_left(&self) -> &'static str {
+        match self {
+            Narrowing::OnlyUnchecked => "the last run's findings are gone, or it had none",
+            Narrowing::Function(_) => "the function is left out",
+            _ => "the change affects no function",
+        }
+    }
+}

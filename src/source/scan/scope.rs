@@ -1,0 +1,51 @@
+//! Where the walk of a file stands, and the macro calls that it leaves for later.
+
+use std::ops::Range;
+
+use super::modules::ModuleFile;
+use crate::source::rust_type::Type;
+
+/// What surrounds the item being visited.
+#[derive(Debug, Clone)]
+pub struct Scope {
+    pub file: ModuleFile,
+    /// The modules, types and functions that lead here.
+    pub path: Vec<String>,
+    pub owner: Option<Type>,
+    pub trait_name: Option<String>,
+    pub associated: Vec<(String, Type)>,
+    /// Such a macro may not pass on an item that we add.
+    pub(super) in_unknown_macro: bool,
+    /// Inside an `impl` or a trait.
+    pub(super) is_in_block: bool,
+}
+
+impl Scope {
+    pub(super) fn of(file: &ModuleFile) -> Scope {
+        let (owner, trait_name, associated) = (None, None, Vec::new());
+        Scope {
+            file: file.clone(),
+            path: file.module.clone(),
+            owner,
+            trait_name,
+            associated,
+            in_unknown_macro: false,
+            is_in_block: false,
+        }
+    }
+
+    pub fn module(&self) -> String {
+        self.file.module.join("::")
+    }
+}
+
+/// A macro call where an item stands.
+#[derive(Debug)]
+pub struct Invocation {
+    pub name: String,
+    /// Without its attributes.
+    pub extent: Range<usize>,
+    pub line: usize,
+    pub has_attributes: bool,
+    pub(super) scope: Scope,
+}
