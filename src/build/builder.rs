@@ -1,4 +1,4 @@
-//! All that the builds of one run have in common.
+//! Holds the settings that all builds of one run share, and starts each kind of build.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -85,7 +85,8 @@ impl Builder<'_> {
 
     /// `slots` is how many switches the build has.
     pub(super) fn open_executor(&self, artifacts: &Artifacts, slots: usize) -> Result<Executor> {
-        let (places, binaries) = (Arc::clone(self.places), artifacts.stand_ins.clone());
+        let places = Arc::clone(self.places);
+        let binaries = artifacts.stand_ins.clone();
         Executor::new(
             self.running.clone(),
             slots,
@@ -147,7 +148,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Empty if that build fails. The tests are then tried in the copy as they are.
+    /// Lists the tests of the build for the copy, or none if that build fails.
+    /// The tests are then tried in the copy as they are.
     fn suite_in_copy(
         &self,
         build: &Build,

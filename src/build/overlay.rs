@@ -28,20 +28,26 @@ pub fn lay(
         .copied()
         .chain(files.iter().map(|(path, _)| *path))
         .collect();
-    let redirect = |link: &Utf8Path| -> Option<Utf8PathBuf> {
-        let real = link.is_symlink().then(|| real_path(link).ok())??;
-        own.contains(real.as_path()).then(|| mirrored(base, &real))
-    };
     // Parents sort first, so nothing is ever written through a link into the user's tree.
     for folder in &folders {
         link_entries(
             &mirrored(base, folder),
             (folder, top),
             |path| own.contains(path),
-            redirect,
+            |link| redirect(link, base, &own),
         )?;
     }
-    files
-        .iter()
-        .try_for_each(|(path, text)| files::write_if_changed(&mirrored(base, path), text))
+    for (path, text) in files {
+        files::write_if_changed(&mirrored(base, path), text)?;
+    }
+    Ok(())
+}
+
+/// Where a symbolic link must lead instead, if its target is one of the overlay's `own` files or folders.
+fn redirect(link: &Utf8Path, base: &Utf8Path, own: &HashSet<&Utf8Path>) -> Option<Utf8PathBuf> {
+    if !link.is_symlink() {
+        return None;
+    }
+    let real = real_path(link).ok()?;
+    own.contains(real.as_path()).then(|| mirrored(base, &real))
 }

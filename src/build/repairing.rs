@@ -1,13 +1,14 @@
 //! The repair loop: builds, steps down what the compiler rejects, and builds again.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
 use super::builder::{Builder, Built};
-use crate::build::cargo::{Artifacts, Build, BuildResult};
-use crate::build::instrument::{Blame, CompileError, Memory, Plan, Repairs};
-use crate::build::suite::Suite;
+use super::cargo::{Artifacts, Build, BuildResult};
+use super::instrument::{Blame, CompileError, Memory, Plan, Repairs};
+use super::suite::Suite;
 use crate::exec::executor::Worker;
 use crate::files;
 use crate::hash::{hash_of, stable_hash};
@@ -68,7 +69,7 @@ impl Builder<'_> {
             .repairs
             .take()
             .filter(|(made_for, repairs)| *made_for == setting && *repairs != plan.repairs());
-        // The slots are in the build from here on, however it ends.
+        // Save the slots first, because even a build that fails leaves them compiled in.
         files::keep(&build.memory_file(), &memory)?;
         let mut built = match remembered {
             Some((_, repairs)) => self.reuse(build, plan, &repairs)?,
@@ -87,7 +88,7 @@ impl Builder<'_> {
                 None => self.compile(&mut state)?,
             };
             memory.repairs = state.may_remember.then(|| (setting, state.plan.repairs()));
-            // Those sites are in the build, and it is enough never to switch them on.
+            // A site that trips a fatal lint needs no new build. It is enough never to switch it on.
             if !artifacts.fatal_lints.is_empty() {
                 state.plan.repair(
                     inventory,
@@ -119,7 +120,7 @@ impl Builder<'_> {
         }
     }
 
-    /// A hash of all that we know to decide what compiles.
+    /// Hashes everything that is known to affect which forms compile.
     fn repair_setting(&self, plan: &Plan) -> u64 {
         let inventory = &self.project.inventory;
         let texts = inventory.files.iter().map(|file| stable_hash(&file.text));
@@ -139,7 +140,8 @@ impl Builder<'_> {
         plan: &mut Plan,
         repairs: &Repairs,
     ) -> Result<Option<Artifacts>> {
-        let (inventory, untouched) = (&self.project.inventory, plan.repairs());
+        let inventory = &self.project.inventory;
+        let untouched = plan.repairs();
         plan.set_repairs(repairs);
         self.events.enter("build");
         if let BuildResult::Built(artifacts) =
@@ -201,30 +203,43 @@ impl Builder<'_> {
                     .plan
                     .repair(inventory, &renderings, &errors, state.blame);
             }
-            let Some((site, error)) = repaired.first_key_value() else {
+            if repaired.is_empty() {
                 bail!(
                     "`cargo test` builds this project, but our build of it fails\n\n{said}\n\n\
                      help: delete `target/discover` and try again; if that does not help, please report it"
                 );
-            };
-            let more = if repaired.len() > 1 {
-                format!(" (and {} more)", repaired.len() - 1)
-            } else {
-                String::new()
-            };
-            self.events.detail(format!(
-                "the compiler rejected {}: {}{more}",
-                state.plan.sites[*site].key, error.message
-            ));
-            for (site, error) in repaired.iter().filter(|(site, _)| was_configured[**site]) {
-                let key = &state.plan.sites[*site].key;
-                self.events.warn(format!(
-                    "the configured value does not compile in {key}: {}",
-                    error.message
-                ));
-                state.may_remember = false;
             }
+            self.report_repairs(state, &repaired, &was_configured);
             state.has_retried = false;
+        }
+    }
+
+    /// Says what was stepped down, and warns of each configured value that the compiler rejected.
+    fn report_repairs(
+        &self,
+        state: &mut Repairing,
+        repaired: &BTreeMap<usize, &CompileError>,
+        was_configured: &[bool],
+    ) {
+        let Some((site, error)) = repaired.first_key_value() else {
+            return;
+        };
+        let more = if repaired.len() > 1 {
+            format!(" (and {} more)", repaired.len() - 1)
+        } else {
+            String::new()
+        };
+        self.events.detail(format!(
+            "the compiler rejected {}: {}{more}",
+            state.plan.sites[*site].key, error.message
+        ));
+        for (site, error) in repaired.iter().filter(|(site, _)| was_configured[**site]) {
+            let key = &state.plan.sites[*site].key;
+            self.events.warn(format!(
+                "the configured value does not compile in {key}: {}",
+                error.message
+            ));
+            state.may_remember = false;
         }
     }
 

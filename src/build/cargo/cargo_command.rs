@@ -1,7 +1,7 @@
 //! Starts cargo so that its tools go through our shims.
 //!
-//! What can be said in a flag is, since a build script's own cargo inherits the environment. With our build folder
-//! it would wait for ever for our cargo's lock.
+//! We use flags rather than environment variables wherever we can, because a cargo that a build script starts
+//! inherits the environment. If it inherited our build folder, it would wait for ever for our cargo's lock.
 
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -42,7 +42,8 @@ impl Build<'_> {
                 self.build_dir().into_string().into(),
             ));
         }
-        // It would win over our variable. Cargo takes a second value only of the same type.
+        // A runner from the user's `--config` would win over our variable, so we override it with a flag.
+        // Cargo accepts the second value only if it has the same type as the first.
         if let Some(typed) = &self.toolchain.typed_runner {
             let ours = if typed.is_array() {
                 vec![self.runner(runner)].into()
@@ -71,12 +72,10 @@ impl Build<'_> {
         let mut words = [subcommand, "--message-format=json"]
             .map(String::from)
             .to_vec();
-        words.extend(
-            self.jobs
-                .map(|jobs| format!("--jobs={jobs}"))
-                .into_iter()
-                .chain(arguments.iter().cloned()),
-        );
+        if let Some(jobs) = self.jobs {
+            words.push(format!("--jobs={jobs}"));
+        }
+        words.extend_from_slice(arguments);
         self.cargo(&words, Role::Runner)
     }
 
@@ -122,7 +121,8 @@ impl Build<'_> {
         tools
     }
 
-    /// Cargo splits a runner at white space. `PATH` is the second choice, since some build scripts watch it.
+    /// Cargo splits a runner at white space, so a shim whose path has any must be found through `PATH`.
+    /// We avoid that otherwise, since some build scripts run again when `PATH` changes.
     fn runner(&self, role: Role) -> String {
         if self.has_space() {
             role.file_name()

@@ -60,35 +60,35 @@ pub struct Messages<'a> {
 
 impl<'a> Messages<'a> {
     pub fn new(workspace: &'a Workspace, overlay: Utf8PathBuf) -> Self {
-        let (members, tests, fatal_lints, errors, rendered, cargo_said) = Default::default();
         Messages {
             workspace,
             overlay,
             has_succeeded: true,
             was_fresh: true,
-            members,
+            members: BTreeMap::new(),
             binaries: None,
             products: BTreeSet::new(),
             path_dependencies: BTreeSet::new(),
-            tests,
-            fatal_lints,
-            errors,
-            rendered,
-            cargo_said,
+            tests: HashMap::new(),
+            fatal_lints: Vec::new(),
+            errors: Vec::new(),
+            rendered: Vec::new(),
+            cargo_said: String::new(),
         }
     }
 
     /// The proof of each build of a member's crate, or `None` where it has named none.
     pub fn proofs(&self) -> impl Iterator<Item = (&CrateName, Option<&String>)> {
-        self.members
-            .iter()
-            .flat_map(|((name, _), Builds { files, proofs })| {
-                proofs
-                    .iter()
-                    .map(Some)
-                    .chain((proofs.len() < files.len()).then_some(None))
-                    .map(move |proof| (name, proof))
-            })
+        let mut found = Vec::new();
+        for ((name, _), Builds { files, proofs }) in &self.members {
+            for proof in proofs {
+                found.push((name, Some(proof)));
+            }
+            if proofs.len() < files.len() {
+                found.push((name, None));
+            }
+        }
+        found.into_iter()
     }
 
     /// Runs cargo.
@@ -97,9 +97,9 @@ impl<'a> Messages<'a> {
         let status = process::run_tool(
             command,
             |line| {
-                serde_json::from_str(line)
-                    .into_iter()
-                    .for_each(|message| self.take(message))
+                if let Ok(message) = serde_json::from_str(line) {
+                    self.take(message);
+                }
             },
             |line| match line
                 .trim_start()
@@ -115,7 +115,8 @@ impl<'a> Messages<'a> {
         Ok(())
     }
 
-    /// A failure that the compiler had no part in is not one that we can repair.
+    /// Returns the compiler's errors and all the output.
+    /// Fails on a usage error or a full disk, which no repair can fix.
     pub fn into_rejection(self) -> Result<(Vec<CompileError>, String)> {
         let cargo_said = self
             .cargo_said
@@ -152,16 +153,18 @@ impl<'a> Messages<'a> {
                 }
                 if let Some(builds) = self.builds_of(&artifact.package_id, &artifact.target) {
                     builds.files.insert(artifact.filenames.clone());
-                    let is_product = |path: &Utf8PathBuf| {
-                        !artifact.profile.test
+                    for path in artifact.filenames {
+                        if !artifact.profile.test
                             && !matches!(path.extension(), Some("rlib" | "rmeta"))
-                    };
-                    self.products
-                        .extend(artifact.filenames.into_iter().filter(is_product));
+                        {
+                            self.products.insert(path);
+                        }
+                    }
                 }
-                let (Some(path), kind) = (artifact.executable, Kind::of(&artifact.target)) else {
+                let Some(path) = artifact.executable else {
                     return;
                 };
+                let kind = Kind::of(&artifact.target);
                 if kind == Kind::Bin && !artifact.profile.test {
                     self.binaries = path.parent().map(Utf8Path::to_owned);
                 } else if let Some(name) = path.file_name() {
@@ -188,7 +191,8 @@ impl<'a> Messages<'a> {
     }
 
     fn builds_of(&mut self, package: &PackageId, target: &Target) -> Option<&mut Builds> {
-        let (name, kind) = (self.crate_name(package, target)?, Kind::of(target));
+        let name = self.crate_name(package, target)?;
+        let kind = Kind::of(target);
         (kind != Kind::BuildScript).then(|| self.members.entry((name, kind)).or_default())
     }
 
@@ -216,11 +220,11 @@ impl<'a> Messages<'a> {
         } else if matches!(message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) {
             self.errors.push(self.error(message, in_crate));
             // A library and its unit tests report the same error.
-            let rendered = message
-                .rendered
-                .clone()
-                .filter(|text| !self.rendered.contains(text));
-            self.rendered.extend(rendered);
+            if let Some(text) = &message.rendered
+                && !self.rendered.contains(text)
+            {
+                self.rendered.push(text.clone());
+            }
         }
     }
 
@@ -244,21 +248,19 @@ impl<'a> Messages<'a> {
 
 /// The primary spans, then the others, each followed by the macro calls that it came from.
 fn spans(diagnostic: &Diagnostic) -> impl Iterator<Item = &DiagnosticSpan> {
-    let own = |is_primary| {
-        diagnostic
-            .spans
-            .iter()
-            .filter(move |span| span.is_primary == is_primary)
-    };
+    let primary = diagnostic.spans.iter().filter(|span| span.is_primary);
+    let secondary = diagnostic.spans.iter().filter(|span| !span.is_primary);
     let notes = diagnostic
         .children
         .iter()
         .filter(|child| child.level == DiagnosticLevel::Note)
         .flat_map(|note| &note.spans);
-    let callers = |span| {
-        std::iter::successors(Some(span), |span: &&DiagnosticSpan| {
-            Some(&span.expansion.as_ref()?.span)
-        })
-    };
-    own(true).chain(own(false)).chain(notes).flat_map(callers)
+    primary
+        .chain(secondary)
+        .chain(notes)
+        .flat_map(with_macro_calls)
+}
+
+fn with_macro_calls(span: &DiagnosticSpan) -> impl Iterator<Item = &DiagnosticSpan> {
+    std::iter::successors(Some(span), |span| Some(&span.expansion.as_ref()?.span))
 }

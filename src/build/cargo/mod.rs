@@ -1,4 +1,7 @@
-//! Renderings -> Artifacts, or the compiler's complaints: one `cargo test` that runs no test.
+//! Builds the user's code with one `cargo test` that runs no test.
+//!
+//! A [`Build`] lays out the edited files and the shims. `cargo_command` starts cargo so that its tools go through those
+//! shims, and `messages` reads what cargo says. The result is either [`Artifacts`] or the compiler's errors.
 
 mod cargo_command;
 mod messages;
@@ -20,7 +23,7 @@ use crate::failure::Failure;
 use crate::files::{self, real_path};
 use crate::hash::hash_of;
 use crate::source::scan::{Inventory, SourceFile};
-use crate::source::workspace::{CargoFlags, Kind, Toolchain, Workspace};
+use crate::source::workspace::{CargoFlags, Kind, Package, Toolchain, Workspace};
 use messages::Messages;
 
 pub use cargo_command::path_starting_with;
@@ -125,12 +128,7 @@ impl Build<'_> {
     /// the wrapper's path is part of each hash. But some files have no hash, and tests look for others by name.
     fn build_dir(&self) -> Utf8PathBuf {
         let is_msvc = self.toolchain.triple().contains("msvc");
-        let is_found_by_name = |kind: &CrateType| {
-            matches!(
-                kind,
-                CrateType::CDyLib | CrateType::DyLib | CrateType::StaticLib
-            )
-        };
+
         let could_collide = self.workspace.targets().any(|target| {
             target.crate_types.iter().any(is_found_by_name) || is_msvc && target.kind == Kind::Bin
         });
@@ -148,30 +146,17 @@ impl Build<'_> {
         let [first, others @ ..] = Role::ALL.map(|role| self.shim(role));
         // On Windows that is a copy: a hard link to a running program cannot be removed there.
         mirror::link(&std::env::current_exe()?, first.as_std_path())?;
-        others.iter().try_for_each(|shim| {
+        for shim in &others {
             if cfg!(unix) {
-                mirror::link(first.as_ref(), shim.as_ref())
+                mirror::link(first.as_ref(), shim.as_ref())?;
             } else {
-                files::link_or_copy(&first, shim)
+                files::link_or_copy(&first, shim)?;
             }
-        })
+        }
+        Ok(())
     }
 
     fn write_settings(&self, inventory: &Inventory, plan: &Plan) -> Result<shim::Settings> {
-        let member = |package: &crate::source::workspace::Package| {
-            let targets = package
-                .targets
-                .iter()
-                .filter(|target| target.kind != Kind::BuildScript);
-            let roots = targets
-                .filter_map(|target| real_path(&target.root_file).ok())
-                .collect();
-            Member {
-                name: package.name.clone(),
-                folder: package.folder.clone(),
-                roots,
-            }
-        };
         let settings = shim::Settings {
             overlay: self.overlay(),
             proofs: self.folder.join("proofs"),
@@ -249,7 +234,8 @@ impl Build<'_> {
                 .map(|(errors, said)| BuildResult::Rejected(errors, said));
         }
         let mut artifacts = self.artifacts(&messages)?;
-        let (mut hashes, mut inputs) = (Hashes::default(), HashSet::new());
+        let mut hashes = Hashes::default();
+        let mut inputs = HashSet::new();
         for (name, id) in messages.proofs() {
             let proof = id.and_then(|id| files::recall::<Proof>(&settings.proofs.join(id)));
             let Some(proof) = proof.filter(|proof| proof.settings == settings.hash()) else {
@@ -274,6 +260,19 @@ impl Build<'_> {
                 .insert(hash_of(&(proof.settings, proof.flags)));
             inputs.extend(proof.inputs.into_keys());
         }
+        self.note_inputs(&mut artifacts, inventory, &inputs, &mut hashes)?;
+        note_path_dependencies(&mut artifacts, &messages);
+        Ok(BuildResult::Built(artifacts.into()))
+    }
+
+    /// Notes which of the compiler's inputs it read without our edits, and hashes those that the scan did not see.
+    fn note_inputs(
+        &self,
+        artifacts: &mut Artifacts,
+        inventory: &Inventory,
+        inputs: &HashSet<Utf8PathBuf>,
+        hashes: &mut Hashes,
+    ) -> Result<()> {
         let read: HashSet<Utf8PathBuf> = inputs
             .iter()
             .filter_map(|path| real_path(path).ok())
@@ -292,13 +291,7 @@ impl Build<'_> {
         artifacts
             .basis
             .extend(others.iter().map(|path| hash_of(&(path, hashes.of(path)))));
-        for (folder, built) in &messages.path_dependencies {
-            artifacts
-                .basis
-                .extend(built.iter().map(|path| hash_of(&files::modified(path))));
-            artifacts.path_dependencies.extend(real_path(folder));
-        }
-        Ok(BuildResult::Built(artifacts.into()))
+        Ok(())
     }
 
     /// Builds the user's own code as `cargo test` does. An error here is theirs.
@@ -323,12 +316,10 @@ impl Build<'_> {
             let has_profile =
                 self.flags.compilation.release || self.flags.compilation.profile.is_some();
             let mut arguments = self.flags.without_targets();
-            arguments.extend(
-                ["--bins"]
-                    .into_iter()
-                    .chain((!has_profile).then_some("--profile=test"))
-                    .map(String::from),
-            );
+            arguments.push("--bins".to_owned());
+            if !has_profile {
+                arguments.push("--profile=test".to_owned());
+            }
             messages.follow(&mut self.cargo_with_json("build", &arguments)?, events)?;
         }
         if messages.has_succeeded {
@@ -341,15 +332,16 @@ impl Build<'_> {
     }
 
     fn artifacts(&self, messages: &Messages) -> Result<Artifacts> {
-        let (output, target_dir) = (self.output(), real_path(&self.workspace.target_dir)?);
-        let stand_in = |ours: &Utf8PathBuf| {
-            Some((
-                target_dir.join(ours.strip_prefix(&output).ok()?),
-                ours.clone(),
-            ))
-        };
+        let output = self.output();
+        let target_dir = real_path(&self.workspace.target_dir)?;
+        let mut stand_ins = Vec::new();
+        for ours in &messages.products {
+            if let Ok(within) = ours.strip_prefix(&output) {
+                stand_ins.push((target_dir.join(within), ours.clone()));
+            }
+        }
         let mut artifacts = Artifacts {
-            stand_ins: messages.products.iter().filter_map(stand_in).collect(),
+            stand_ins,
             binaries: messages.binaries.clone(),
             fatal_lints: messages.fatal_lints.clone(),
             was_fresh: messages.was_fresh,
@@ -399,5 +391,37 @@ impl Build<'_> {
             .command
             .splice(..0, self.toolchain.runner.iter().cloned());
         Ok(launch)
+    }
+}
+
+/// Whether a library of this type is loaded by its file name, which therefore has no hash.
+fn is_found_by_name(kind: &CrateType) -> bool {
+    matches!(
+        kind,
+        CrateType::CDyLib | CrateType::DyLib | CrateType::StaticLib
+    )
+}
+
+fn member(package: &Package) -> Member {
+    let targets = package
+        .targets
+        .iter()
+        .filter(|target| target.kind != Kind::BuildScript);
+    let roots = targets
+        .filter_map(|target| real_path(&target.root_file).ok())
+        .collect();
+    Member {
+        name: package.name.clone(),
+        folder: package.folder.clone(),
+        roots,
+    }
+}
+
+fn note_path_dependencies(artifacts: &mut Artifacts, messages: &Messages) {
+    for (folder, built) in &messages.path_dependencies {
+        artifacts
+            .basis
+            .extend(built.iter().map(|path| hash_of(&files::modified(path))));
+        artifacts.path_dependencies.extend(real_path(folder));
     }
 }

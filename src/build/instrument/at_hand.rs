@@ -10,21 +10,19 @@ const SEQUENCES: [&str; 2] = ["Vec", "VecDeque"];
 pub fn code(file: &SourceFile, function: &Function, wanted: &Type, slot: &str) -> Option<String> {
     let body: String = file.code(&function.body).split_whitespace().collect();
     // A replacement that is the whole body would read as a gap.
-    let gives_it = |(name, gives): &&(String, Type)| {
-        gives.code == wanted.code && body != format!("{{{name}()}}")
-    };
-    if let Some((name, _)) = function.closures.iter().find(gives_it) {
-        return Some(format!("called({name:?}, {name})"));
+    for (name, gives) in &function.closures {
+        if gives.code == wanted.code && body != format!("{{{name}()}}") {
+            return Some(format!("called({name:?}, {name})"));
+        }
     }
     let (element, borrow) = match &wanted.shape {
         Shape::Reference { to, exclusive } => (&**to, Some(*exclusive)),
         _ => (wanted, None),
     };
-    let owner = function
-        .owner
-        .as_ref()
-        .and_then(Type::name)
-        .filter(|_| function.receiver != Some(Receiver::Typed));
+    let owner = match function.receiver {
+        Some(Receiver::Typed) => None,
+        _ => function.owner.as_ref().and_then(Type::name),
+    };
     let definition =
         file.items.types.iter().find(|it| {
             Some(it.name.as_str()) == owner && it.module == function.module && !it.is_enum
@@ -50,17 +48,10 @@ pub fn code(file: &SourceFile, function: &Function, wanted: &Type, slot: &str) -
             Shape::Reference { to, exclusive } => (name.clone(), &**to, Some(*exclusive)),
             _ => (name.clone(), written, None),
         });
-    let holds = |holder: &Type| match &holder.shape {
-        Shape::Named { arguments, .. } => {
-            SEQUENCES.contains(&holder.name().unwrap_or_default())
-                && arguments.first().is_some_and(|it| it.code == element.code)
-        }
-        _ => holder.code == format!("[{}]", element.code),
-    };
     let some = format!("{}::Made::Some", runtime_path(file));
     parameters
         .chain(fields)
-        .filter(|(_, holder, _)| holds(holder) && element.is_parameter())
+        .filter(|(_, holder, _)| holds(holder, element) && element.is_parameter())
         .find_map(|(name, _, held)| {
             let (method, end, convert) = match (borrow, held) {
                 (Some(false), Some(_)) => ("iter", "", some.clone()),
@@ -73,4 +64,15 @@ pub fn code(file: &SourceFile, function: &Function, wanted: &Type, slot: &str) -
                 "element(\"{name}.{method}()\", {name}.{method}(), {end:?}, {convert})"
             ))
         })
+}
+
+/// Whether `holder` is a sequence or a slice of `element`.
+fn holds(holder: &Type, element: &Type) -> bool {
+    match &holder.shape {
+        Shape::Named { arguments, .. } => {
+            SEQUENCES.contains(&holder.name().unwrap_or_default())
+                && arguments.first().is_some_and(|it| it.code == element.code)
+        }
+        _ => holder.code == format!("[{}]", element.code),
+    }
 }

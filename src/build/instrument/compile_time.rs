@@ -30,10 +30,9 @@ pub fn only_evaluated(inventory: &Inventory, plan: &Plan) -> HashSet<Slot> {
         .collect();
     for file in &inventory.files {
         for word in words_of(&file.text) {
-            unexplained
-                .get_mut(word)
-                .into_iter()
-                .for_each(|count| *count += 1);
+            if let Some(count) = unexplained.get_mut(word) {
+                *count += 1;
+            }
         }
     }
     let mut explained: Vec<&Call> = inventory
@@ -44,10 +43,9 @@ pub fn only_evaluated(inventory: &Inventory, plan: &Plan) -> HashSet<Slot> {
     let mut found = HashSet::new();
     while !explained.is_empty() {
         for call in explained.drain(..) {
-            unexplained
-                .get_mut(&*call.name)
-                .into_iter()
-                .for_each(|count| *count -= 1);
+            if let Some(count) = unexplained.get_mut(&*call.name) {
+                *count -= 1;
+            }
         }
         for (slot, function) in open.extract_if(.., |(_, function)| {
             unexplained.get(&*function.identifier) == Some(&0)

@@ -12,13 +12,14 @@ use crate::source::scan::{Inventory, SourceFile, TypeDefinition};
 pub type Types<'a> = HashMap<u32, (&'a SourceFile, &'a TypeDefinition)>;
 
 pub fn types<'a>(inventory: &'a Inventory, plan: &Plan) -> Types<'a> {
-    let definition = |site: &super::Site| {
-        let (file, SiteKind::Type(at)) = (&inventory.files[site.file], site.kind) else {
-            return None;
-        };
-        Some((site.slot.0, (file, &file.items.types[at])))
-    };
-    plan.sites.iter().filter_map(definition).collect()
+    let mut types = Types::new();
+    for site in &plan.sites {
+        if let SiteKind::Type(at) = site.kind {
+            let file = &inventory.files[site.file];
+            types.insert(site.slot.0, (file, &file.items.types[at]));
+        }
+    }
+    types
 }
 
 /// `file` and `module` are where the code is to stand.
@@ -36,7 +37,8 @@ pub fn decode(description: &str, file: &str, module: &str, types: &Types) -> Rep
 /// Reads to the end of the current type's value, and returns its code.
 fn read(text: &mut Chars, home: (&str, &str), types: &Types, decoded: &mut Replacement) -> String {
     let mut code = String::new();
-    let (mut for_people, mut for_compiler) = (true, true);
+    let mut for_people = true;
+    let mut for_compiler = true;
     while let Some(c) = text.next() {
         match c {
             '«' | '»' => for_people = c == '»',
@@ -56,8 +58,12 @@ fn read(text: &mut Chars, home: (&str, &str), types: &Types, decoded: &mut Repla
                 }
             }
             _ => {
-                decoded.value.extend(for_people.then_some(c));
-                code.extend(for_compiler.then_some(c));
+                if for_people {
+                    decoded.value.push(c);
+                }
+                if for_compiler {
+                    code.push(c);
+                }
             }
         }
     }

@@ -16,6 +16,15 @@ const ITERATORS: [&str; 5] = [
     "IntoIterator",
 ];
 
+const CLOSURES: [&str; 6] = [
+    "Fn",
+    "FnMut",
+    "FnOnce",
+    "AsyncFn",
+    "AsyncFnMut",
+    "AsyncFnOnce",
+];
+
 pub fn forms(file: &SourceFile, function: &Function, slot: Slot, recipes: &Recipes) -> Vec<Form> {
     let context = Context {
         recipes,
@@ -56,9 +65,9 @@ pub fn forms(file: &SourceFile, function: &Function, slot: Slot, recipes: &Recip
             text: " ".repeat(keyword.len()),
             rank: 0,
         };
-        forms
-            .iter_mut()
-            .for_each(|form| form.edits.push(drop_const.clone()));
+        for form in &mut forms {
+            form.edits.push(drop_const.clone());
+        }
         let mark = format!("let _ = {}::compiled!({});", guard.runtime, slot.0);
         forms.push(Form::new(vec![guard.at_entry(mark)], Ability::StaysConst));
     }
@@ -84,21 +93,13 @@ impl Guard<'_> {
 
     /// An early return.
     fn returning_forms(&self) -> Vec<Form> {
-        let (runtime, enter, returns) = (self.runtime, self.enter(), &self.function.returns);
+        let runtime = self.runtime;
+        let enter = self.enter();
+        let returns = &self.function.returns;
         if returns.is_unit() {
             let code = format!("if {enter} {{ return {runtime}::empty_body(); }};");
             return vec![Form::new(vec![self.at_entry(code)], Ability::Switches)];
         }
-        let form = |(slot, recipe): (&String, &Recipe)| {
-            let code = format!(
-                "if {enter} {{ let __s = {slot} return {runtime}::replace({}); }};",
-                recipe.code
-            );
-            Form {
-                is_configured: recipe.is_configured,
-                ..Form::new(vec![self.at_entry(code)], Ability::Switches)
-            }
-        };
         // The body may shadow the type's name, so a `return` that never runs tells the compiler the
         // type. That fails where a macro moves the body into a block, as most do with an `async fn`.
         let inferred = format!("{runtime}::slot(); if false {{ return __s.never(); }}");
@@ -108,17 +109,33 @@ impl Guard<'_> {
         } else {
             [&inferred, &spelt]
         };
-        let (peeled, whole) = (self.context.recipe(returns, "__s"), Recipe::pick("__s"));
+        let peeled = self.context.recipe(returns, "__s");
+        let whole = Recipe::pick("__s");
+        let mut forms = vec![
+            self.returning_form(slots[0], &peeled),
+            self.returning_form(slots[1], &peeled),
+        ];
         // Our own pick must not stand in for a value that the user chose.
-        let plainer = (whole != peeled && !peeled.is_configured).then_some((slots[0], &whole));
-        [(slots[0], &peeled), (slots[1], &peeled)]
-            .into_iter()
-            .chain(plainer)
-            .map(form)
-            .collect()
+        if whole != peeled && !peeled.is_configured {
+            forms.push(self.returning_form(slots[0], &whole));
+        }
+        forms
     }
 
-    /// An early return inside the `async` block that is the whole body, which so stays its last expression.
+    fn returning_form(&self, slot: &str, recipe: &Recipe) -> Form {
+        let runtime = self.runtime;
+        let enter = self.enter();
+        let code = format!(
+            "if {enter} {{ let __s = {slot} return {runtime}::replace({}); }};",
+            recipe.code
+        );
+        Form {
+            is_configured: recipe.is_configured,
+            ..Form::new(vec![self.at_entry(code)], Ability::Switches)
+        }
+    }
+
+    /// Returns early from inside the `async` block that is the whole body, so that the block stays the last expression.
     fn async_block_form(&self, entry: usize) -> Option<Form> {
         let Shape::Opaque {
             binding: Some(output),
@@ -127,7 +144,8 @@ impl Guard<'_> {
         else {
             return None;
         };
-        let (runtime, enter) = (self.runtime, self.enter());
+        let runtime = self.runtime;
+        let enter = self.enter();
         let recipe = self
             .context
             .plain_recipe(output, "__s")
@@ -158,49 +176,12 @@ impl Guard<'_> {
         let Shape::Opaque { traits, binding } = &opaque.shape else {
             return Vec::new();
         };
-        let has = |names: &[&str]| traits.iter().any(|name| names.contains(&name.as_str()));
+        // A closure's signature is inferred from the bound, which our wrapper would hide.
+        if has_any(traits, &CLOSURES) {
+            return Vec::new();
+        }
         let hidden = returns.code.replacen(&opaque.code, "_", 1);
-        let part = |method: &str, slot: &str| {
-            self.bound_part(binding.as_deref(), &format!("{slot}.{method}"))
-        };
-        let real_iterator = match has(&["IntoIterator"]) {
-            true => format!("|__i| {runtime}::Iter::Real({runtime}::iterate(__i))"),
-            false => format!("{runtime}::Iter::Real"),
-        };
-        let (fixed, real) = match wrapper {
-            // A closure's signature is inferred from the bound, which our wrapper would hide.
-            _ if has(&[
-                "Fn",
-                "FnMut",
-                "FnOnce",
-                "AsyncFn",
-                "AsyncFnMut",
-                "AsyncFnOnce",
-            ]) =>
-            {
-                return Vec::new();
-            }
-            None if has(&ITERATORS) => (
-                part("item", "__s").inside(runtime, "fixed_iterator"),
-                format!("({real_iterator})(__v)"),
-            ),
-            Some("Result") if has(&ITERATORS) => (
-                part("item", "__s.inner()").inside(runtime, "fixed_ok"),
-                format!("__v.map({real_iterator})"),
-            ),
-            Some("Option") if has(&ITERATORS) => (
-                part("item", "__s.inner()").inside(runtime, "fixed_some"),
-                format!("__v.map({real_iterator})"),
-            ),
-            None if has(&["Future"]) => (
-                part("output", "__s").inside(runtime, "fixed_future"),
-                format!("{runtime}::Promise::Real(__v)"),
-            ),
-            _ => (
-                Recipe::pick("__s").inside(runtime, "replace"),
-                "__v".to_owned(),
-            ),
-        };
+        let (fixed, real) = self.opaque_branches(wrapper, traits, binding.as_deref());
         let before = format!(
             "let __s = {runtime}::slot::<{hidden}>(); if !{} {{ let __v = __s.body('__body: {{",
             self.enter()
@@ -224,6 +205,48 @@ impl Guard<'_> {
         }]
     }
 
+    /// The recipe for the fixed value, and the code that gives the real value `__v` the same type.
+    fn opaque_branches(
+        &self,
+        wrapper: Option<&str>,
+        traits: &[String],
+        binding: Option<&Type>,
+    ) -> (Recipe, String) {
+        let runtime = self.runtime;
+        let is_iterator = has_any(traits, &ITERATORS);
+        let real_iterator = if has_any(traits, &["IntoIterator"]) {
+            format!("|__i| {runtime}::Iter::Real({runtime}::iterate(__i))")
+        } else {
+            format!("{runtime}::Iter::Real")
+        };
+        match wrapper {
+            None if is_iterator => (
+                self.bound_part(binding, "__s.item")
+                    .inside(runtime, "fixed_iterator"),
+                format!("({real_iterator})(__v)"),
+            ),
+            Some("Result") if is_iterator => (
+                self.bound_part(binding, "__s.inner().item")
+                    .inside(runtime, "fixed_ok"),
+                format!("__v.map({real_iterator})"),
+            ),
+            Some("Option") if is_iterator => (
+                self.bound_part(binding, "__s.inner().item")
+                    .inside(runtime, "fixed_some"),
+                format!("__v.map({real_iterator})"),
+            ),
+            None if has_any(traits, &["Future"]) => (
+                self.bound_part(binding, "__s.output")
+                    .inside(runtime, "fixed_future"),
+                format!("{runtime}::Promise::Real(__v)"),
+            ),
+            _ => (
+                Recipe::pick("__s").inside(runtime, "replace"),
+                "__v".to_owned(),
+            ),
+        }
+    }
+
     /// The recipe for the `Item` or `Output` of an opaque type.
     fn bound_part(&self, binding: Option<&Type>, method: &str) -> Recipe {
         match binding.filter(|binding| !binding.mentions_opaque()) {
@@ -233,4 +256,8 @@ impl Guard<'_> {
             None => Recipe::pick(&format!("{method}()")),
         }
     }
+}
+
+fn has_any(traits: &[String], names: &[&str]) -> bool {
+    traits.iter().any(|name| names.contains(&name.as_str()))
 }

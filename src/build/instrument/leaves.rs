@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::source::scan::{Function, Inventory, TypeDefinition};
+use crate::source::scan::{Field, Function, Inventory, TypeDefinition};
 use crate::source::{Shape, Type, is_primitive};
 
 /// These have a value whatever they hold.
@@ -50,7 +50,6 @@ impl<'a> Leaves<'a> {
     }
 
     fn lack(&self, written: &Type, owner: Option<&Type>, depth: usize) -> Option<Lack> {
-        let inner = |part: &Type| self.lack(part, owner, depth + 1);
         match &written.shape {
             _ if depth > DEEPEST => None,
             _ if written.is_parameter() => Some(Lack::Parameter),
@@ -60,8 +59,10 @@ impl<'a> Leaves<'a> {
             Shape::Reference { to, .. } if to.code.starts_with("dyn ") => {
                 Some(Lack::Named(written.code.clone()))
             }
-            Shape::Reference { to, .. } => inner(to),
-            Shape::Tuple(parts) => parts.iter().find_map(inner),
+            Shape::Reference { to, .. } => self.lack(to, owner, depth + 1),
+            Shape::Tuple(parts) => parts
+                .iter()
+                .find_map(|part| self.lack(part, owner, depth + 1)),
             Shape::Named { path, arguments } => {
                 match (written.name().unwrap_or_default(), arguments.first()) {
                     (name, _) if self.0.contains_key(name) => self.in_fields(self.0[name], depth),
@@ -74,7 +75,9 @@ impl<'a> Leaves<'a> {
                     ("Box" | "Rc" | "Arc" | "Pin", Some(first)) if first.code.contains("dyn ") => {
                         Some(Lack::Named(written.code.clone()))
                     }
-                    (name, Some(first)) if WRAPPERS.contains(&name) => inner(first),
+                    (name, Some(first)) if WRAPPERS.contains(&name) => {
+                        self.lack(first, owner, depth + 1)
+                    }
                     _ => Some(Lack::Named(path.join("::"))),
                 }
             }
@@ -83,18 +86,24 @@ impl<'a> Leaves<'a> {
         }
     }
 
+    fn in_field(&self, field: &Field, definition: &TypeDefinition, depth: usize) -> Option<Lack> {
+        if definition.parameters.contains(&field.of_type.code) {
+            Some(Lack::Parameter)
+        } else {
+            self.lack(&field.of_type, None, depth + 1)
+        }
+    }
+
     fn in_fields(&self, definition: &TypeDefinition, depth: usize) -> Option<Lack> {
-        let lack = |field: &crate::source::scan::Field| match definition
-            .parameters
-            .contains(&field.of_type.code)
-        {
-            true => Some(Lack::Parameter),
-            false => self.lack(&field.of_type, None, depth + 1),
-        };
         let lacks: Option<Vec<Lack>> = definition
             .variants
             .iter()
-            .map(|variant| variant.fields.iter().find_map(lack))
+            .map(|variant| {
+                variant
+                    .fields
+                    .iter()
+                    .find_map(|field| self.in_field(field, definition, depth))
+            })
             .collect();
         match lacks?.into_iter().next() {
             // A pointer or a parameter cannot be given, but the type that holds it can.

@@ -1,4 +1,8 @@
-//! Inventory -> Plan: the places where we add code, and the text of the files with that code in.
+//! Decides where we add code, and writes the text of the files with that code in.
+//!
+//! A [`Plan`] holds one [`Site`] for each place. `guard`, `values` and `includes` write the forms that a site can take,
+//! and `recipe` writes the expressions in them. `splice` applies the current forms to a file. `repair` steps a site
+//! down when the compiler rejects it, and `memory` carries the slots and the repairs over to the next run.
 //!
 //! No edit adds or removes a line break, so every line keeps its number.
 

@@ -9,7 +9,7 @@ use super::site::{Ability, Form, Site, SiteKind};
 use super::splice::{self, Rendering};
 use super::{guard, includes, values};
 use crate::exec::Slot;
-use crate::source::scan::{Function, Include, Inventory};
+use crate::source::scan::{Function, Include, Inventory, SourceFile};
 use crate::source::{ConfiguredValue, CrateName, SkipReason};
 
 #[derive(Debug, Default)]
@@ -36,79 +36,19 @@ impl Plan {
         memory: &mut Memory,
     ) -> Plan {
         let recipes = Recipes::new(inventory, configured);
-        let mut sites = Vec::new();
+        let mut plan = Plan::default();
         for (index, file) in inventory.files.iter().enumerate() {
-            let mut add =
-                |key: String, kind, extent: &Range<usize>, forms: &dyn Fn(Slot) -> Vec<Form>| {
-                    let slot = memory.slot(&key);
-                    sites.push(Site {
-                        key,
-                        slot,
-                        file: index,
-                        kind,
-                        extent: extent.clone(),
-                        item: extent.clone(),
-                        forms: forms(slot),
-                        form: 0,
-                    });
-                };
-            for (at, function) in file
-                .items
-                .functions
-                .iter()
-                .enumerate()
-                .filter(|(_, f)| needs_guard(f))
-            {
-                let forms = |slot| guard::forms(file, function, slot, &recipes);
-                add(
-                    function.key(&file.name).to_string(),
-                    SiteKind::Function(at),
-                    &function.extent,
-                    &forms,
-                );
-            }
-            for (at, include) in file.items.includes.iter().enumerate() {
-                let (Include::SourceAsText(extent) | Include::CodeFromPackageFolder(extent)) =
-                    include;
-                add(
-                    format!("{}:include {at}", file.name),
-                    SiteKind::Include(at),
-                    extent,
-                    &|_| includes::forms(file, include),
-                );
-            }
-            for (at, expansion) in file.items.expansions.iter().enumerate() {
-                let forms = |_| vec![Form::new(Vec::new(), Ability::Switches), Form::nothing()];
-                add(
-                    format!("{}:{}! {at}", file.name, expansion.name),
-                    SiteKind::Expansion(at),
-                    &expansion.code,
-                    &forms,
-                );
-            }
-            let types = &file.items.types;
-            for (at, definition) in types
-                .iter()
-                .enumerate()
-                .filter(|(_, t)| !t.variants.is_empty())
-            {
-                let ordinal = types[..at]
-                    .iter()
-                    .filter(|earlier| earlier.name == definition.name)
-                    .count();
-                let forms = |slot| values::forms(file, definition, slot, &recipes);
-                add(
-                    format!("{}:type {}#{ordinal}", file.name, definition.name),
-                    SiteKind::Type(at),
-                    &definition.extent,
-                    &forms,
-                );
-            }
+            let mut sites = FileSites {
+                file,
+                index,
+                memory,
+                sites: &mut plan.sites,
+            };
+            sites.add_functions(&recipes);
+            sites.add_includes();
+            sites.add_expansions();
+            sites.add_types(&recipes);
         }
-        let mut plan = Plan {
-            sites,
-            ..Plan::default()
-        };
         let evaluated = inventory
             .files
             .iter()
@@ -133,17 +73,14 @@ impl Plan {
                 expansions.push(&inventory.files[site.file].items.expansions[at]);
             }
         }
-        let render = |(file, (edits, expansions)): (usize, (_, Vec<_>))| {
-            (
-                file,
-                splice::splice(&inventory.files[file], edits, &expansions),
-            )
-        };
-        files.into_iter().map(render).collect()
+        let mut renderings = Vec::new();
+        for (file, (edits, expansions)) in files {
+            let rendering = splice::splice(&inventory.files[file], edits, &expansions);
+            renderings.push((file, rendering));
+        }
+        renderings
     }
-}
 
-impl Plan {
     pub fn repairs(&self) -> Repairs {
         let stepped_down = self.sites.iter().filter(|site| site.form > 0);
         Repairs {
@@ -162,5 +99,87 @@ impl Plan {
                 .map_or(0, |form| (*form).min(site.forms.len() - 1));
         }
         self.without_std.clone_from(&repairs.without_std);
+    }
+}
+
+/// Adds the sites of one file to a plan.
+struct FileSites<'a> {
+    file: &'a SourceFile,
+    /// The file's position in the inventory.
+    index: usize,
+    memory: &'a mut Memory,
+    sites: &'a mut Vec<Site>,
+}
+
+impl FileSites<'_> {
+    fn add_functions(&mut self, recipes: &Recipes) {
+        let file = self.file;
+        for (at, function) in file.items.functions.iter().enumerate() {
+            if needs_guard(function) {
+                let key = function.key(&file.name).to_string();
+                self.add(key, SiteKind::Function(at), &function.extent, |slot| {
+                    guard::forms(file, function, slot, recipes)
+                });
+            }
+        }
+    }
+
+    fn add_includes(&mut self) {
+        let file = self.file;
+        for (at, include) in file.items.includes.iter().enumerate() {
+            let (Include::SourceAsText(extent) | Include::CodeFromPackageFolder(extent)) = include;
+            let key = format!("{}:include {at}", file.name);
+            self.add(key, SiteKind::Include(at), extent, |_| {
+                includes::forms(file, include)
+            });
+        }
+    }
+
+    fn add_expansions(&mut self) {
+        let file = self.file;
+        for (at, expansion) in file.items.expansions.iter().enumerate() {
+            let key = format!("{}:{}! {at}", file.name, expansion.name);
+            self.add(key, SiteKind::Expansion(at), &expansion.code, |_| {
+                vec![Form::new(Vec::new(), Ability::Switches), Form::nothing()]
+            });
+        }
+    }
+
+    fn add_types(&mut self, recipes: &Recipes) {
+        let file = self.file;
+        let types = &file.items.types;
+        for (at, definition) in types.iter().enumerate() {
+            if definition.variants.is_empty() {
+                continue;
+            }
+            let ordinal = types[..at]
+                .iter()
+                .filter(|earlier| earlier.name == definition.name)
+                .count();
+            let key = format!("{}:type {}#{ordinal}", file.name, definition.name);
+            self.add(key, SiteKind::Type(at), &definition.extent, |slot| {
+                values::forms(file, definition, slot, recipes)
+            });
+        }
+    }
+
+    fn add(
+        &mut self,
+        key: String,
+        kind: SiteKind,
+        extent: &Range<usize>,
+        forms: impl FnOnce(Slot) -> Vec<Form>,
+    ) {
+        let slot = self.memory.slot(&key);
+        self.sites.push(Site {
+            key,
+            slot,
+            file: self.index,
+            kind,
+            extent: extent.clone(),
+            item: extent.clone(),
+            forms: forms(slot),
+            form: 0,
+        });
     }
 }

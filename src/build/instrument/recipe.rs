@@ -52,7 +52,10 @@ impl<'a> Recipes<'a> {
                     .iter()
                     .map(|definition| definition.name.as_str()),
             );
-            for alias in file.items.aliases.iter().filter(|_| !file.is_test) {
+            if file.is_test {
+                continue;
+            }
+            for alias in &file.items.aliases {
                 recipes
                     .aliases
                     .entry(&alias.name)
@@ -94,39 +97,37 @@ impl<'a> Context<'a> {
     }
 
     fn peel(&self, written: &Type, slot: &str, depth: usize, may_use_input: bool) -> Recipe {
-        let runtime = super::runtime_path(self.file);
-        let receiver = || self.receiver(written).filter(|_| may_use_input);
-        if let Some(recipe) = self.configured(written, slot).or_else(receiver) {
+        if let Some(recipe) = self.configured(written, slot) {
             return recipe;
         }
-        let inner = |part: &Type, may_use_input| {
-            self.peel(part, &format!("{slot}.inner()"), depth + 1, may_use_input)
-        };
-        let if_configured = |part: &Type, combinator| {
-            Some(inner(part, false))
-                .filter(|recipe| recipe.is_configured)
-                .map(|recipe| recipe.inside(runtime, combinator))
-        };
+        if may_use_input && let Some(recipe) = self.receiver(written) {
+            return recipe;
+        }
         let resolved = self.resolve(written);
         let peeled = match &resolved.shape {
             _ if depth == DEEPEST => None,
             Shape::Named { arguments, .. } => match (resolved.name(), arguments.as_slice()) {
                 (Some(name), _) if self.recipes.defined.contains(name) => None,
                 (Some("Result"), [value, ..]) => {
-                    Some(inner(value, may_use_input).inside(runtime, "ok"))
+                    Some(self.wrapped(value, "ok", slot, depth, may_use_input))
                 }
                 (Some("Option"), [value]) => {
-                    Some(inner(value, may_use_input).inside(runtime, "some"))
+                    Some(self.wrapped(value, "some", slot, depth, may_use_input))
                 }
                 (Some("Poll"), [value]) => {
-                    Some(inner(value, may_use_input).inside(runtime, "polled"))
+                    Some(self.wrapped(value, "polled", slot, depth, may_use_input))
                 }
-                (Some("Vec"), [element]) => if_configured(element, "collection"),
-                (Some("Box" | "Rc" | "Arc"), [value]) => if_configured(value, "pointer"),
+                (Some("Vec"), [element]) => {
+                    self.wrapped_if_configured(element, "collection", slot, depth)
+                }
+                (Some("Box" | "Rc" | "Arc"), [value]) => {
+                    self.wrapped_if_configured(value, "pointer", slot, depth)
+                }
                 _ => None,
             },
             Shape::Reference { exclusive, to } => {
-                if_configured(to, if *exclusive { "exclusive" } else { "shared" })
+                let combinator = if *exclusive { "exclusive" } else { "shared" };
+                self.wrapped_if_configured(to, combinator, slot, depth)
             }
             Shape::Tuple(parts) if (2..=WIDEST_TUPLE).contains(&parts.len()) => {
                 Some(self.tuple(parts, slot, depth, may_use_input))
@@ -134,6 +135,30 @@ impl<'a> Context<'a> {
             _ => None,
         };
         peeled.unwrap_or_else(|| self.leaf(written, slot, may_use_input))
+    }
+
+    /// The recipe for the one part of a type, inside the runtime's `combinator` that builds the whole from it.
+    fn wrapped(
+        &self,
+        part: &Type,
+        combinator: &str,
+        slot: &str,
+        depth: usize,
+        may_use_input: bool,
+    ) -> Recipe {
+        self.peel(part, &format!("{slot}.inner()"), depth + 1, may_use_input)
+            .inside(super::runtime_path(self.file), combinator)
+    }
+
+    fn wrapped_if_configured(
+        &self,
+        part: &Type,
+        combinator: &str,
+        slot: &str,
+        depth: usize,
+    ) -> Option<Recipe> {
+        let recipe = self.wrapped(part, combinator, slot, depth, false);
+        recipe.is_configured.then_some(recipe)
     }
 
     fn tuple(&self, parts: &[Type], slot: &str, depth: usize, may_use_input: bool) -> Recipe {
@@ -162,13 +187,15 @@ impl<'a> Context<'a> {
     /// The compiler's pick, or else the arguments of that type.
     fn leaf(&self, written: &Type, slot: &str, may_use_input: bool) -> Recipe {
         let runtime = super::runtime_path(self.file);
-        let parameters = self
-            .function
-            .filter(|_| may_use_input && !always_has_values(written))
-            .map(|f| &f.parameters);
-        let mut names = parameters
-            .into_iter()
-            .flatten()
+        let Some(function) = self.function else {
+            return Recipe::pick(slot);
+        };
+        if !may_use_input || always_has_values(written) {
+            return Recipe::pick(slot);
+        }
+        let mut names = function
+            .parameters
+            .iter()
             .filter(|(_, given)| self.can_be(given, written))
             .map(|(name, _)| name);
         let fallback = match (names.next(), names.next()) {
@@ -176,12 +203,9 @@ impl<'a> Context<'a> {
                 format!("either([{first:?}, {second:?}], {first}, {second})")
             }
             (Some(only), None) => format!("given({only:?}, {only})"),
-            // An `Option` has a value without it, and a second that is equal to the body would read as a gap.
-            _ => match self
-                .function
-                .filter(|_| parameters.is_some() && !self.is_optional())
-                .and_then(|it| at_hand::code(self.file, it, written, slot))
-            {
+            // An `Option` already has a value, and a second one that equals the body would be reported as a gap.
+            _ if self.is_optional() => return Recipe::pick(slot),
+            _ => match at_hand::code(self.file, function, written, slot) {
                 Some(code) => code,
                 None => return Recipe::pick(slot),
             },
@@ -200,18 +224,15 @@ impl<'a> Context<'a> {
     /// `self`, untouched, if that is the type. A default would lose what earlier calls have set.
     fn receiver(&self, written: &Type) -> Option<Recipe> {
         let function = self.function?;
-        let is_self = |written: &Type| {
-            written.code == "Self" || self.owner.is_some_and(|owner| self.can_be(owner, written))
-        };
         let fits = match (function.receiver?, &self.resolve(written).shape) {
-            (Receiver::Value, _) => is_self(written),
+            (Receiver::Value, _) => self.is_self(written),
             (
                 Receiver::Exclusive,
                 Shape::Reference {
                     exclusive: true,
                     to,
                 },
-            ) => is_self(to),
+            ) => self.is_self(to),
             (Receiver::Typed, _) => function
                 .parameters
                 .first()
@@ -225,22 +246,27 @@ impl<'a> Context<'a> {
         })
     }
 
+    fn is_self(&self, written: &Type) -> bool {
+        written.code == "Self" || self.owner.is_some_and(|owner| self.can_be(owner, written))
+    }
+
+    fn applies(&self, value: &ConfiguredValue, written: &Type) -> bool {
+        value
+            .package
+            .as_ref()
+            .is_none_or(|package| *package == self.file.package)
+            && self
+                .meanings(written)
+                .any(|meaning| names_it(&value.of_type, meaning))
+    }
+
     fn configured(&self, written: &Type, slot: &str) -> Option<Recipe> {
-        let applies = |value: &&ConfiguredValue| {
-            value
-                .package
-                .as_ref()
-                .is_none_or(|package| *package == self.file.package)
-                && self
-                    .meanings(written)
-                    .any(|meaning| names_it(&value.of_type, meaning))
-        };
         let made = format!("{}::Made::Some", super::runtime_path(self.file));
         let body = match self
             .recipes
             .configured
             .iter()
-            .find(applies)?
+            .find(|value| self.applies(value, written))?
             .expressions
             .as_slice()
         {
@@ -270,31 +296,34 @@ impl<'a> Context<'a> {
         let Shape::Named { path, arguments } = &written.shape else {
             return None;
         };
-        let name = path.last().filter(|_| arguments.is_empty())?;
+        if !arguments.is_empty() {
+            return None;
+        }
+        let name = path.last()?;
         if written.code == "Self" {
             return self.owner;
         }
         let aliases = self.recipes.aliases.get(name.as_str())?;
-        let in_package = || {
-            aliases
-                .iter()
-                .filter(|(file, _)| file.package == self.file.package)
-                .map(|(_, alias)| *alias)
-        };
+        let in_package = aliases
+            .iter()
+            .filter(|(file, _)| file.package == self.file.package)
+            .map(|(_, alias)| *alias);
         let module = match &path[..path.len() - 1] {
             [] => self.module,
             [.., last] if last == "crate" => "",
             [.., last] => last,
         };
-        let named = in_package().filter(|alias| {
+        let named = in_package.clone().filter(|alias| {
             alias.module == module
                 || path.len() > 1 && alias.module.ends_with(&format!("::{module}"))
         });
-        let imported = in_package()
-            .filter(|_| path.len() == 1 && !self.recipes.defined.contains(name.as_str()));
-        only_one(named)
-            .or_else(|| only_one(imported))
-            .map(|alias| &alias.stands_for)
+        let may_be_imported = path.len() == 1 && !self.recipes.defined.contains(name.as_str());
+        let alias = match only_one(named) {
+            Some(alias) => alias,
+            None if may_be_imported => only_one(in_package)?,
+            None => return None,
+        };
+        Some(&alias.stands_for)
     }
 
     /// Whether a value of the one type can be returned as the other, as far as the text tells.
@@ -309,10 +338,8 @@ impl<'a> Context<'a> {
     }
 
     fn is_same_within(&self, a: &Type, b: &Type, depth: usize) -> bool {
-        let (a, b) = (self.resolve(a), self.resolve(b));
-        let same = |a: &Type, b: &Type| depth > 0 && self.is_same_within(a, b, depth - 1);
-        let all_same =
-            |a: &[Type], b: &[Type]| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b));
+        let a = self.resolve(a);
+        let b = self.resolve(b);
         match (&a.shape, &b.shape) {
             (
                 Shape::Named {
@@ -323,7 +350,7 @@ impl<'a> Context<'a> {
                     path: q,
                     arguments: b,
                 },
-            ) => p == q && all_same(a, b),
+            ) => p == q && self.are_same_parts(a, b, depth),
             (
                 Shape::Reference {
                     exclusive: x,
@@ -333,23 +360,30 @@ impl<'a> Context<'a> {
                     exclusive: y,
                     to: b,
                 },
-            ) => x == y && same(a, b),
-            (Shape::Tuple(a), Shape::Tuple(b)) => all_same(a, b),
+            ) => x == y && self.is_same_part(a, b, depth),
+            (Shape::Tuple(a), Shape::Tuple(b)) => self.are_same_parts(a, b, depth),
             (Shape::Other, Shape::Other) => a.code == b.code,
             _ => false,
         }
     }
+
+    fn is_same_part(&self, a: &Type, b: &Type, depth: usize) -> bool {
+        depth > 0 && self.is_same_within(a, b, depth - 1)
+    }
+
+    fn are_same_parts(&self, a: &[Type], b: &[Type], depth: usize) -> bool {
+        a.len() == b.len() && a.iter().zip(b).all(|(a, b)| self.is_same_part(a, b, depth))
+    }
 }
 
 fn only_one<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
+    let first = items.next()?;
+    items.next().is_none().then_some(first)
 }
 
 /// Whether a configured type names a written one. Either may have more of the path than the
 /// other, and one configured without arguments stands for all.
 fn names_it(configured: &Type, written: &Type) -> bool {
-    let all =
-        |a: &[Type], b: &[Type]| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| names_it(a, b));
     match (&configured.shape, &written.shape) {
         (
             Shape::Named {
@@ -361,12 +395,8 @@ fn names_it(configured: &Type, written: &Type) -> bool {
                 arguments: b,
             },
         ) => {
-            let is_relative = |part: &&String| ["crate", "super", "self"].contains(&part.as_str());
-            let (p, q) = (
-                p.iter().rev().take_while(|part| !is_relative(part)),
-                q.iter().rev().take_while(|part| !is_relative(part)),
-            );
-            p.zip(q).all(|(p, q)| p == q) && (a.is_empty() || all(a, b))
+            let mut pairs = from_the_end(p).zip(from_the_end(q));
+            pairs.all(|(p, q)| p == q) && (a.is_empty() || names_all(a, b))
         }
         (
             Shape::Reference {
@@ -378,7 +408,7 @@ fn names_it(configured: &Type, written: &Type) -> bool {
                 to: b,
             },
         ) => x == y && names_it(a, b),
-        (Shape::Tuple(a), Shape::Tuple(b)) => all(a, b),
+        (Shape::Tuple(a), Shape::Tuple(b)) => names_all(a, b),
         _ => configured.code == written.code,
     }
 }
@@ -396,4 +426,15 @@ fn always_has_values(written: &Type) -> bool {
                 })
         }
     }
+}
+
+fn names_all(configured: &[Type], written: &[Type]) -> bool {
+    configured.len() == written.len() && configured.iter().zip(written).all(|(a, b)| names_it(a, b))
+}
+
+/// The parts of a path, last first, as far back as any `crate`, `super` or `self`.
+fn from_the_end(path: &[String]) -> impl Iterator<Item = &String> {
+    path.iter()
+        .rev()
+        .take_while(|part| !["crate", "super", "self"].contains(&part.as_str()))
 }

@@ -8,7 +8,7 @@ use camino::Utf8PathBuf;
 use super::splice::Origin;
 use super::{Ability, Plan, Rendering, Site, SiteKind};
 use crate::source::CrateName;
-use crate::source::scan::{Call, Function, Inventory};
+use crate::source::scan::{Call, Callee, Function, Inventory};
 
 /// An error of the compiler.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -33,7 +33,7 @@ pub enum Blame {
 const DUPLICATE_LANG_ITEM: &str = "E0152";
 
 impl Plan {
-    /// Notes each crate that the errors show to clash with `std`. Returns those that are news.
+    /// Notes each crate that the errors show to clash with `std`. Returns those that were not known before.
     pub fn leave_out_std<'c>(&mut self, errors: &'c [CompileError]) -> Vec<&'c CrateName> {
         let clashes = errors
             .iter()
@@ -74,18 +74,7 @@ impl Plan {
                     ))
                 })
                 .collect();
-            let own_site = origins.iter().find_map(|(_, origin)| match origin {
-                Origin::Site(site) => Some(*site),
-                Origin::User(_) => None,
-            });
-            // Our expansion of a macro is our text too.
-            let in_expansion = |(file, origin): &(usize, Origin)| {
-                let holds = |site: &Site| matches!((site.kind, origin), (SiteKind::Expansion(_), Origin::User(byte)) if site.extent.contains(byte));
-                self.sites
-                    .iter()
-                    .position(|site| site.file == *file && holds(site))
-            };
-            let own_site = own_site.or_else(|| origins.iter().find_map(in_expansion));
+            let own_site = self.own_site(&origins);
             let callers =
                 non_const_call(&error.message).map(|call| self.keep_const(inventory, vec![call]));
             match (callers.filter(|sites| !sites.is_empty()), own_site) {
@@ -109,6 +98,21 @@ impl Plan {
         restored
     }
 
+    /// The site whose own text holds one of an error's places. Our expansion of a macro counts as our text too.
+    fn own_site(&self, origins: &[(usize, Origin)]) -> Option<usize> {
+        for (_, origin) in origins {
+            if let Origin::Site(site) = origin {
+                return Some(*site);
+            }
+        }
+        origins.iter().find_map(|place| {
+            self.sites.iter().position(|site| {
+                matches!(site.kind, SiteKind::Expansion(_))
+                    && is_within(place, site.file, &site.extent)
+            })
+        })
+    }
+
     /// The nearest sites that still change something.
     fn suspects(
         &self,
@@ -116,35 +120,40 @@ impl Plan {
         error: &CompileError,
         origins: &[(usize, Origin)],
     ) -> Vec<usize> {
-        let holds = |site: &Site, range: &Range<usize>| {
-            origins
-                .iter()
-                .any(|place| matches!(place, (file, Origin::User(byte)) if *file == site.file && range.contains(byte)))
-        };
-        let circles: [&dyn Fn(&Site) -> bool; 5] = [
-            &|site| holds(site, &site.extent),
-            &|site| holds(site, &site.item),
+        let innermost = self
+            .live_sites(|site| {
+                origins
+                    .iter()
+                    .any(|place| is_within(place, site.file, &site.extent))
+            })
+            .into_iter()
+            .min_by_key(|at| self.sites[*at].extent.len());
+        if let Some(site) = innermost {
+            return vec![site];
+        }
+        let wider_circles: [&dyn Fn(&Site) -> bool; 4] = [
+            &|site| {
+                origins
+                    .iter()
+                    .any(|place| is_within(place, site.file, &site.item))
+            },
             &|site| origins.iter().any(|(file, _)| *file == site.file),
             &|site| inventory.files[site.file].package == error.in_crate.package,
             &|_| true,
         ];
-        let within = |circle: &&dyn Fn(&Site) -> bool| -> Vec<usize> {
-            let is_live = |at: &usize| self.sites[*at].current().ability != Ability::Nothing;
-            (0..self.sites.len())
-                .filter(is_live)
-                .filter(|at| circle(&self.sites[*at]))
-                .collect()
-        };
-        let mut circles = circles.iter().map(within);
-        let innermost = circles
-            .next()
+        wider_circles
             .into_iter()
-            .flatten()
-            .min_by_key(|at| self.sites[*at].extent.len());
-        innermost
-            .map(|site| vec![site])
-            .or_else(|| circles.find(|sites| !sites.is_empty()))
+            .map(|circle| self.live_sites(circle))
+            .find(|sites| !sites.is_empty())
             .unwrap_or_default()
+    }
+
+    /// The chosen sites that still change something.
+    fn live_sites(&self, is_chosen: impl Fn(&Site) -> bool) -> Vec<usize> {
+        (0..self.sites.len())
+            .filter(|at| self.sites[*at].current().ability != Ability::Nothing)
+            .filter(|at| is_chosen(&self.sites[*at]))
+            .collect()
     }
 
     /// Gives `const` back to what `calls` may reach, directly or not. Returns those sites.
@@ -165,10 +174,11 @@ impl Plan {
         while let Some(call) = calls.pop() {
             for (at, function) in candidates.get(call.name.as_str()).into_iter().flatten() {
                 let site = &mut self.sites[*at];
-                let is_const = |form: &super::Form| {
-                    matches!(form.ability, Ability::StaysConst | Ability::Nothing)
-                };
-                let form = site.forms.iter().position(is_const).unwrap_or(site.form);
+                let form = site
+                    .forms
+                    .iter()
+                    .position(|form| matches!(form.ability, Ability::StaysConst | Ability::Nothing))
+                    .unwrap_or(site.form);
                 if site.form < form && call.may_reach(function) {
                     site.form = form;
                     calls.extend(function.calls.iter().cloned());
@@ -184,7 +194,10 @@ impl Site {
     fn step_down(&mut self) -> bool {
         let later = (self.form + 1..self.forms.len())
             .find(|form| self.forms[*form].ability != Ability::StaysConst);
-        later.map(|form| self.form = form).is_some()
+        if let Some(form) = later {
+            self.form = form;
+        }
+        later.is_some()
     }
 }
 
@@ -212,8 +225,13 @@ pub fn non_const_call(message: &str) -> Option<Call> {
             .filter(|part| !part.is_empty())
             .collect::<Vec<_>>(),
     )?;
-    if message.contains("non-const method") && call.callee == crate::source::scan::Callee::Free {
-        call.callee = crate::source::scan::Callee::Method;
+    if message.contains("non-const method") && call.callee == Callee::Free {
+        call.callee = Callee::Method;
     }
     Some(call)
+}
+
+/// Whether a place is in the user's own text, within this range of this file.
+fn is_within(place: &(usize, Origin), file: usize, range: &Range<usize>) -> bool {
+    matches!(place, (at, Origin::User(byte)) if *at == file && range.contains(byte))
 }

@@ -44,7 +44,7 @@ pub struct Rendering {
     placed: Vec<(Range<usize>, usize, usize)>,
 }
 
-/// Whose a byte of a rendering is.
+/// Where a byte of a rendering came from.
 #[derive(Debug, PartialEq)]
 pub enum Origin {
     Site(usize),
@@ -86,10 +86,8 @@ pub fn splice(
 impl Rendering {
     /// Adds a range of the original, with the edits that are in it or at its ends.
     fn copy(&mut self, file: &SourceFile, range: Range<usize>, edits: &[(usize, &Edit)]) {
-        let (mut copied, first) = (
-            range.start,
-            edits.partition_point(|(_, edit)| edit.at.start < range.start),
-        );
+        let mut copied = range.start;
+        let first = edits.partition_point(|(_, edit)| edit.at.start < range.start);
         self.placed
             .push((self.text.len()..self.text.len(), copied, 0));
         for (site, edit) in edits[first..]

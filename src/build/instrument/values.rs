@@ -26,49 +26,19 @@ pub fn forms(
         .iter()
         .map(|variant| maker(&context, definition, variant, &mut is_configured))
         .collect();
-    let (id, makers) = (slot.0, makers.join(", "));
-    let body = match definition.is_enum {
-        true => format!("__b.variants({id}, &[{makers}])"),
-        false => format!("__b.structure({id}, {runtime}::slot::<Self>().pick_default(), {makers})"),
+    let id = slot.0;
+    let makers = makers.join(", ");
+    let body = if definition.is_enum {
+        format!("__b.variants({id}, &[{makers}])")
+    } else {
+        format!("__b.structure({id}, {runtime}::slot::<Self>().pick_default(), {makers})")
     };
     let TypeDefinition {
         conditions,
         generics,
-        header,
         ..
     } = definition;
-    let mut header = header.trim_end_matches([',', ' ']).to_owned();
-    for parameter in &definition.needed_parameters {
-        let joint = if header.contains(" where ") {
-            ","
-        } else {
-            " where"
-        };
-        header += &format!("{joint} {parameter}: {runtime}::Values");
-    }
-    // A map has a `Default` only if its hasher has, which the struct's own bounds seldom say.
-    for field in definition
-        .variants
-        .iter()
-        .filter(|_| !definition.is_enum)
-        .flat_map(|variant| &variant.fields)
-    {
-        if let Shape::Named { arguments, .. } = &field.of_type.shape
-            && let (Some("HashMap"), [_, _, hasher]) | (Some("HashSet"), [_, hasher]) =
-                (field.of_type.name(), &arguments[..])
-            && definition.parameters.contains(&hasher.code)
-        {
-            header += &format!(
-                "{} {}: Default",
-                if header.contains(" where ") {
-                    ","
-                } else {
-                    " where"
-                },
-                hasher.code
-            );
-        }
-    }
+    let header = bounded_header(definition, runtime);
     let is_generic_struct = !definition.is_enum && !generics.is_empty();
     let preference = if is_generic_struct {
         "const PREFERS_DEFAULT: bool = true; "
@@ -80,19 +50,50 @@ pub fn forms(
          fn value(__b: &mut {runtime}::Builder) -> {runtime}::Made<Self> {{ {body} }} }}"
     );
     // Only a string literal in a type could hold a line break.
-    let form = (!code.contains('\n')).then(|| {
-        Form::new(
-            vec![Edit::insert(definition.extent.end, code)],
-            Ability::Switches,
-        )
-    });
-    form.map(|form| Form {
+    if code.contains('\n') {
+        return vec![Form::nothing()];
+    }
+    let edit = Edit::insert(definition.extent.end, code);
+    let form = Form {
         is_configured,
-        ..form
-    })
-    .into_iter()
-    .chain([Form::nothing()])
-    .collect()
+        ..Form::new(vec![edit], Ability::Switches)
+    };
+    vec![form, Form::nothing()]
+}
+
+/// What follows `for` in our `impl`, with the bounds that the type needs to have values.
+fn bounded_header(definition: &TypeDefinition, runtime: &str) -> String {
+    let mut header = definition.header.trim_end_matches([',', ' ']).to_owned();
+    for parameter in &definition.needed_parameters {
+        add_bound(&mut header, &format!("{parameter}: {runtime}::Values"));
+    }
+    if definition.is_enum {
+        return header;
+    }
+    // A map has a `Default` only if its hasher has, which the struct's own bounds seldom say.
+    for field in definition
+        .variants
+        .iter()
+        .flat_map(|variant| &variant.fields)
+    {
+        if let Shape::Named { arguments, .. } = &field.of_type.shape
+            && let (Some("HashMap"), [_, _, hasher]) | (Some("HashSet"), [_, hasher]) =
+                (field.of_type.name(), &arguments[..])
+            && definition.parameters.contains(&hasher.code)
+        {
+            add_bound(&mut header, &format!("{}: Default", hasher.code));
+        }
+    }
+    header
+}
+
+fn add_bound(header: &mut String, bound: &str) {
+    let joint = if header.contains(" where ") {
+        ","
+    } else {
+        " where"
+    };
+    *header += &format!("{joint} {bound}");
 }
 
 /// A closure that builds one variant from the values of its fields.

@@ -10,7 +10,7 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::doctest_log::Log;
 use super::record::{locked, pass_on};
@@ -31,7 +31,6 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 pub fn capture(arguments: &[OsString]) -> Result<ExitCode> {
     let folder = Utf8PathBuf::from(std::env::var(FOLDER_VARIABLE)?);
-    let log = || std::fs::read_to_string(folder.join("log")).unwrap_or_default();
     let executable = match std::env::var(MERGED_VARIABLE) {
         Ok(merged) => Utf8PathBuf::from(merged),
         Err(_) => {
@@ -43,7 +42,7 @@ pub fn capture(arguments: &[OsString]) -> Result<ExitCode> {
             let kept = Utf8PathBuf::try_from(home)?
                 .join(format!("rust_out{}", std::env::consts::EXE_SUFFIX));
             files::link_or_copy(original, &kept)?;
-            if !Log::read(&log()).is_running {
+            if !Log::read(&log_text(&folder)).is_running {
                 let this_shim = std::env::args_os()
                     .next()
                     .unwrap_or_else(|| Role::Doctest.file_name().into());
@@ -59,7 +58,7 @@ pub fn capture(arguments: &[OsString]) -> Result<ExitCode> {
     let records = locked(&folder.join("records"))?;
     let earlier = BufReader::new(&records).lines().count();
     let started = Instant::now();
-    while Log::read(&log()).ran.len() < earlier && !folder.join("lost").exists() {
+    while Log::read(&log_text(&folder)).ran.len() < earlier && !folder.join("lost").exists() {
         if started.elapsed() > PATIENCE {
             files::write(&folder.join("lost"), "")?;
         }
@@ -69,4 +68,9 @@ pub fn capture(arguments: &[OsString]) -> Result<ExitCode> {
     record.env.remove(CHILD_VARIABLE);
     record.append_to(&records)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// What the harness has printed so far.
+fn log_text(folder: &Utf8Path) -> String {
+    std::fs::read_to_string(folder.join("log")).unwrap_or_default()
 }

@@ -2,6 +2,9 @@
 //!
 //! Cargo works on the user's own workspace, so manifests, lock files and configuration need no
 //! copies. Only the compiler is sent to the instrumented files, and tests are recorded, not run.
+//!
+//! [`run`] reads the `settings` beside the link and acts on its [`Role`]. `rustc` compiles a member with the
+//! `runtime_library` and leaves a `proof`. `record` notes how a test would start, and `doctest` keeps each doctest.
 
 pub mod argfile;
 mod doctest;
@@ -35,49 +38,58 @@ pub fn run(role: Role, shim: &std::path::Path, arguments: &[OsString]) -> Result
         return doctest::capture(arguments);
     }
     let settings = Settings::beside(shim)?;
-    let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
-    let through =
-        |programs: Vec<OsString>| pass_on(&mut command(&[&programs, arguments].concat())?);
-    let runner = || settings.runner.iter().map(OsString::from).collect();
-    let record = |record: Record| {
-        record
-            .append_to(&locked(&settings.records)?)
-            .map(|()| ExitCode::SUCCESS)
-    };
     match role {
         Role::Wrapper => rustc::wrap(&settings, arguments),
         // Only a build script that probes the compiler starts it without the outer wrapper.
-        Role::Rustc => through(
-            settings
-                .wrappers
-                .for_members
-                .iter()
-                .map(OsString::from)
-                .collect(),
-        ),
+        Role::Rustc => run_through(&settings.wrappers.for_members, arguments),
         Role::Rustdoc => match argfile::expand(arguments)? {
-            arguments if !is_guest() && arguments.iter().any(|word| word == "--test") => {
-                record(Record {
+            arguments if !is_guest() && arguments.iter().any(|word| word == "--test") => record(
+                &settings,
+                Record {
                     is_rustdoc: true,
                     arguments,
                     ..Record::here(&[])?
-                })
-            }
-            _ => through(vec![settings.rustdoc.clone().into()]),
+                },
+            ),
+            _ => run_through([&settings.rustdoc], arguments),
         },
-        _ if is_guest() => through(runner()),
-        // We have listed the chosen tests already, in the sandbox.
-        Role::Nextest if has("--list") => {
-            let names = arguments
-                .iter()
-                .filter_map(|word| std::path::Path::new(word).file_name()?.to_str());
-            let listing = names
-                .filter_map(|name| std::fs::read(settings.listings.join(name)).ok())
-                .next_back();
-            std::io::stdout()
-                .write_all(&listing.filter(|_| !has("--ignored")).unwrap_or_default())?;
-            Ok(ExitCode::SUCCESS)
-        }
-        _ => record(Record::here(arguments)?),
+        _ if is_guest() => run_through(&settings.runner, arguments),
+        Role::Nextest if has_flag(arguments, "--list") => answer_listing(&settings, arguments),
+        _ => record(&settings, Record::here(arguments)?),
     }
+}
+
+fn has_flag(arguments: &[OsString], flag: &str) -> bool {
+    arguments.iter().any(|argument| argument == flag)
+}
+
+/// Runs the command line that consists of `programs` and then `arguments`.
+fn run_through(
+    programs: impl IntoIterator<Item = impl Into<OsString>>,
+    arguments: &[OsString],
+) -> Result<ExitCode> {
+    let mut words: Vec<OsString> = programs.into_iter().map(Into::into).collect();
+    words.extend_from_slice(arguments);
+    pass_on(&mut command(&words)?)
+}
+
+fn record(settings: &Settings, record: Record) -> Result<ExitCode> {
+    record.append_to(&locked(&settings.records)?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Answers nextest from a file, because we have already listed the chosen tests in the sandbox.
+fn answer_listing(settings: &Settings, arguments: &[OsString]) -> Result<ExitCode> {
+    let names = arguments
+        .iter()
+        .filter_map(|word| std::path::Path::new(word).file_name()?.to_str());
+    let listing = names
+        .filter_map(|name| std::fs::read(settings.listings.join(name)).ok())
+        .next_back();
+    if let Some(listing) = listing
+        && !has_flag(arguments, "--ignored")
+    {
+        std::io::stdout().write_all(&listing)?;
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,7 +1,7 @@
 //! What a shim does with a process that a tool wants to start: it records it, or passes it on.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::Write;
 use std::process::{Command, ExitCode};
@@ -28,10 +28,7 @@ impl Record {
     pub(super) fn here(arguments: &[OsString]) -> Result<Record> {
         Ok(Record {
             is_rustdoc: false,
-            arguments: arguments
-                .iter()
-                .map(|word| word.to_string_lossy().into_owned())
-                .collect(),
+            arguments: arguments.iter().map(|word| lossy(word)).collect(),
             folder: std::env::current_dir()?.try_into()?,
             env: own_env(),
         })
@@ -50,36 +47,33 @@ impl Record {
         let text = std::fs::read_to_string(path).unwrap_or_default();
         crate::files::remove(path)?;
         let own = own_env();
-        let launch = |line: &str| -> Result<(Launch, bool)> {
+        let mut launches = Vec::new();
+        for line in text.lines() {
             let record: Record = serde_json::from_str(line)?;
-            let is_news = |(name, value): &(String, String)| {
-                own.get(name) != Some(value)
-                    && added.get(name) != Some(value)
-                    && !name.starts_with(OWN_VARIABLES)
-            };
             let env = record
                 .env
                 .into_iter()
-                .filter(is_news)
+                .filter(|(name, value)| {
+                    own.get(name) != Some(value)
+                        && added.get(name) != Some(value)
+                        && !name.starts_with(OWN_VARIABLES)
+                })
                 .map(|(name, value)| (name, Some(value)))
                 .collect();
-            Ok((
-                Launch {
-                    command: record.arguments,
-                    folder: record.folder,
-                    env,
-                },
-                record.is_rustdoc,
-            ))
-        };
-        text.lines().map(launch).collect()
+            let launch = Launch {
+                command: record.arguments,
+                folder: record.folder,
+                env,
+            };
+            launches.push((launch, record.is_rustdoc));
+        }
+        Ok(launches)
     }
 }
 
 fn own_env() -> BTreeMap<String, String> {
-    let text = |word: OsString| word.to_string_lossy().into_owned();
     std::env::vars_os()
-        .map(|(name, value)| (text(name), text(value)))
+        .map(|(name, value)| (lossy(&name), lossy(&value)))
         .collect()
 }
 
@@ -110,4 +104,8 @@ pub fn locked(path: &Utf8Path) -> Result<File> {
         .0;
     file.lock()?;
     Ok(file)
+}
+
+fn lossy(word: &OsStr) -> String {
+    word.to_string_lossy().into_owned()
 }

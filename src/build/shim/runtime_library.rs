@@ -42,7 +42,7 @@ pub struct RuntimeLibrary {
     fits_prebuilt: bool,
     /// Two Rust `dylib`s cannot each hold the same crate, so with those it must be one itself.
     pub is_dynamic: bool,
-    /// Of all that goes into it.
+    /// A hash of everything that goes into the library.
     pub version: u64,
 }
 
@@ -54,7 +54,8 @@ impl RuntimeLibrary {
             .filter(|target| target.crate_types.contains(&CrateType::DyLib))
             .count()
             > 1;
-        let (boards, compiler) = (folder.join("boards"), &toolchain.version);
+        let boards = folder.join("boards");
+        let compiler = &toolchain.version;
         RuntimeLibrary {
             version: hash_of(&(
                 SOURCES,
@@ -86,42 +87,24 @@ impl RuntimeLibrary {
     /// Its files, compiled if need be. Any number of processes may ask at once.
     pub fn build(&self, rustc: &Path, target: Option<&str>) -> Result<Vec<Utf8PathBuf>> {
         let folder = self.folder(target);
-        [&self.folder, &folder]
-            .into_iter()
-            .try_for_each(|folder| files::make_folder(folder))?;
+        files::make_folder(&self.folder)?;
+        files::make_folder(&folder)?;
         let lock = std::fs::File::create(self.folder.join("lock"))?;
         lock.lock()?;
-        let libraries = || {
-            let paths = folder
-                .read_dir_utf8()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.into_path());
-            paths
-                .filter(|path| matches!(path.extension(), Some("rlib" | "so" | "dylib" | "dll")))
-                .collect::<BTreeSet<_>>()
-        };
-        let seal = || {
-            libraries()
-                .iter()
-                .map(|path| std::fs::read(path).ok().map(stable_hash))
-                .collect::<Vec<_>>()
-        };
-        if files::recall(&folder.join("seal")) != Some(seal()) {
+        if files::recall(&folder.join("seal")) != Some(seal(&folder)) {
             self.compile(rustc, target, &folder)?;
-            files::keep(&folder.join("seal"), &seal())?;
+            files::keep(&folder.join("seal"), &seal(&folder))?;
         }
-        Ok(libraries().into_iter().collect())
+        Ok(libraries(&folder).into_iter().collect())
     }
 
     fn compile(&self, rustc: &Path, target: Option<&str>, folder: &Utf8Path) -> Result<()> {
         if self.fits_prebuilt && target.is_none() && !self.is_dynamic {
             return files::write(&folder.join("libdiscover_rt.rlib"), PREBUILT);
         }
-        SOURCES
-            .iter()
-            .try_for_each(|(name, text)| files::write_if_changed(&self.folder.join(name), text))?;
+        for (name, text) in SOURCES {
+            files::write_if_changed(&self.folder.join(name), text)?;
+        }
         let output = Command::new(rustc)
             .args(FLAGS)
             .args(if self.is_dynamic {
@@ -145,4 +128,24 @@ impl RuntimeLibrary {
         }
         Ok(())
     }
+}
+
+fn libraries(folder: &Utf8Path) -> BTreeSet<Utf8PathBuf> {
+    let paths = folder
+        .read_dir_utf8()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.into_path());
+    paths
+        .filter(|path| matches!(path.extension(), Some("rlib" | "so" | "dylib" | "dll")))
+        .collect::<BTreeSet<_>>()
+}
+
+/// A hash of each library in the folder, which shows whether one has gone or changed since it was compiled.
+fn seal(folder: &Utf8Path) -> Vec<Option<u64>> {
+    libraries(folder)
+        .iter()
+        .map(|path| std::fs::read(path).ok().map(stable_hash))
+        .collect()
 }

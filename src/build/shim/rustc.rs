@@ -34,7 +34,7 @@ struct Invocation<'a> {
     arguments: Vec<String>,
 }
 
-/// As cargo's outer wrapper, so that the user's own, such as sccache, see the code that is really compiled.
+/// Acts as cargo's outermost wrapper, so that the user's own, such as sccache, see the code that is really compiled.
 pub fn wrap(settings: &Settings, words: &[OsString]) -> Result<ExitCode> {
     let is_for_member = words
         .first()
@@ -92,11 +92,10 @@ impl<'a> Invocation<'a> {
     }
 
     fn root_of(&self, member: &Member) -> Option<usize> {
-        let is_root = |word: &String| {
+        self.arguments.iter().position(|word| {
             !word.starts_with('-')
                 && real_path(word.as_ref()).is_ok_and(|path| member.roots.contains(&path))
-        };
-        self.arguments.iter().position(is_root)
+        })
     }
 
     fn compile(mut self, member: &Member) -> Result<ExitCode> {
@@ -127,15 +126,7 @@ impl<'a> Invocation<'a> {
         {
             self.arguments.drain(at.saturating_sub(1)..=at);
         }
-        let is_passing = |word: &&String| {
-            *word == "-C"
-                || ["incremental=", "--diagnostic-width"]
-                    .iter()
-                    .any(|it| word.starts_with(it))
-        };
-        let flags = hash_of(&Vec::from_iter(
-            self.arguments.iter().filter(|word| !is_passing(word)),
-        ));
+        let flags = self.hash_of_arguments();
         let is_test = self.arguments.iter().any(|word| word == "--test");
         let is_plain = !is_test
             && settings.without_std.contains(&CrateName {
@@ -160,33 +151,22 @@ impl<'a> Invocation<'a> {
                 ""
             };
             let read = DepInfo::read(&fs_err::read_to_string(&dep_info)?, &proof_file);
-            files::write(&dep_info, read.rewritten + mark)?;
-            let mut hashes = Hashes::default();
-            let inputs = read
-                .inputs
-                .iter()
-                .map(|input| folder.join(input))
-                .map(|path| (path.clone(), hashes.of(&path)));
-            let knows_its_path = read
-                .paths
-                .iter()
-                .any(|path| settings.copy.counterpart(path).is_some());
-            let flags = hash_of(&(flags, &read.paths));
-            Proof {
-                settings: settings.hash(),
-                flags,
-                inputs: inputs.collect(),
-                slots: read.slots,
-                knows_its_path,
-            }
-            .write(&proof_file)?;
-            let note = serde_json::json!({
-                "$message_type": "diagnostic", "level": "note", "message": format!("{PROOF_NOTE}{id}"), "rendered": "",
-                "spans": [], "children": [],
-            });
-            eprintln!("{note}");
+            files::write(&dep_info, format!("{}{mark}", read.rewritten))?;
+            read.into_proof(settings, &folder, flags)
+                .write(&proof_file)?;
+            announce_proof(&id);
         }
         Ok(code)
+    }
+
+    /// Leaves out the arguments that can differ between two builds of the same code.
+    fn hash_of_arguments(&self) -> u64 {
+        let lasting: Vec<&String> = self
+            .arguments
+            .iter()
+            .filter(|word| !is_transient(word))
+            .collect();
+        hash_of(&lasting)
     }
 
     fn add_runtime(&mut self, member: &Member) -> Result<()> {
@@ -254,11 +234,33 @@ struct DepInfo {
     slots: Vec<Slot>,
     /// The values of the environment variables that are not ours.
     paths: Vec<String>,
-    /// With the proof as one more input. Without our variables, since cargo would take each for changed.
+    /// The file's new text. It names the proof as one more input, and omits our variables, which cargo would take
+    /// to have changed.
     rewritten: String,
 }
 
 impl DepInfo {
+    /// `folder` is where the compiler ran, and `flags` is a hash of its arguments.
+    fn into_proof(self, settings: &Settings, folder: &Utf8Path, flags: u64) -> Proof {
+        let mut hashes = Hashes::default();
+        let inputs = self
+            .inputs
+            .iter()
+            .map(|input| folder.join(input))
+            .map(|path| (path.clone(), hashes.of(&path)));
+        let knows_its_path = self
+            .paths
+            .iter()
+            .any(|path| settings.copy.counterpart(path).is_some());
+        Proof {
+            settings: settings.hash(),
+            flags: hash_of(&(flags, &self.paths)),
+            inputs: inputs.collect(),
+            slots: self.slots,
+            knows_its_path,
+        }
+    }
+
     fn read(text: &str, proof: &Utf8Path) -> DepInfo {
         let mut read = DepInfo::default();
         for line in text.lines() {
@@ -292,6 +294,21 @@ impl DepInfo {
         }
         read
     }
+}
+
+fn is_transient(argument: &str) -> bool {
+    argument == "-C"
+        || argument.starts_with("incremental=")
+        || argument.starts_with("--diagnostic-width")
+}
+
+/// Names the proof in a compiler note, which cargo passes on to us.
+fn announce_proof(id: &str) {
+    let note = serde_json::json!({
+        "$message_type": "diagnostic", "level": "note", "message": format!("{PROOF_NOTE}{id}"), "rendered": "",
+        "spans": [], "children": [],
+    });
+    eprintln!("{note}");
 }
 
 #[cfg(test)]

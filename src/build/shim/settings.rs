@@ -84,7 +84,7 @@ pub struct Member {
 }
 
 impl Settings {
-    /// Of all that changes what the compiler makes of the same files.
+    /// Hashes every setting that changes what the compiler makes of the same files.
     pub fn hash(&self) -> u64 {
         let copy = self.is_for_copy.then_some(&self.copy);
         let Settings {

@@ -26,25 +26,24 @@ impl TestArguments {
             let (flag, attached) = word
                 .split_once('=')
                 .map_or((word, None), |(flag, value)| (flag, Some(value)));
-            let mut value = || {
-                attached
-                    .or_else(|| words.next())
-                    .with_context(|| format!("`{flag}` after `--` needs a value"))
-            };
             match flag {
                 "--exact" => parsed.exact = true,
                 "--ignored" => parsed.only_ignored = true,
                 "--include-ignored" => parsed.include_ignored = true,
-                "--skip" => parsed.skips.push(value()?.to_owned()),
+                "--skip" => parsed
+                    .skips
+                    .push(value(flag, attached, &mut words)?.to_owned()),
                 "--test-threads" => {
                     parsed.threads = Some(
-                        value()?
+                        value(flag, attached, &mut words)?
                             .parse()
                             .context("`--test-threads` needs a number")?,
                     )
                 }
                 // We read the output ourselves, so its form is not the user's concern.
-                "--format" | "--color" | "--logfile" => drop(value()?),
+                "--format" | "--color" | "--logfile" => {
+                    value(flag, attached, &mut words)?;
+                }
                 "--nocapture" | "--no-capture" | "--show-output" | "--quiet" | "-q" | "--test" => {}
                 _ if flag.starts_with('-') => bail!(
                     "unknown test argument `{word}`\nhelp: after `--` go filters, `--exact`, `--skip`, `--ignored`, \
@@ -58,16 +57,19 @@ impl TestArguments {
 
     /// As libtest would decide.
     pub fn selects(&self, name: &str, is_ignored: bool) -> bool {
-        let matches = |pattern: &String| {
+        (self.include_ignored || is_ignored == self.only_ignored)
+            && (self.filters.is_empty() || self.matches_any(&self.filters, name))
+            && !self.matches_any(&self.skips, name)
+    }
+
+    fn matches_any(&self, patterns: &[String], name: &str) -> bool {
+        patterns.iter().any(|pattern| {
             if self.exact {
                 name == pattern
             } else {
                 name.contains(pattern.as_str())
             }
-        };
-        (self.include_ignored || is_ignored == self.only_ignored)
-            && (self.filters.is_empty() || self.filters.iter().any(matches))
-            && !self.skips.iter().any(matches)
+        })
     }
 
     /// Whether fewer tests run than with no arguments.
@@ -91,14 +93,25 @@ impl TestArguments {
 
     /// Only what chooses tests by their names.
     pub fn name_filters(&self) -> Vec<String> {
-        let skips = self.skips.iter().map(|skip| format!("--skip={skip}"));
-        self.exact
-            .then(|| "--exact".to_owned())
-            .into_iter()
-            .chain(skips)
-            .chain(self.filters.iter().cloned())
-            .collect()
+        let mut words = Vec::new();
+        if self.exact {
+            words.push("--exact".to_owned());
+        }
+        words.extend(self.skips.iter().map(|skip| format!("--skip={skip}")));
+        words.extend_from_slice(&self.filters);
+        words
     }
+}
+
+/// The value of a flag: what followed its `=`, or else the next word.
+fn value<'a>(
+    flag: &str,
+    attached: Option<&'a str>,
+    words: &mut impl Iterator<Item = &'a str>,
+) -> Result<&'a str> {
+    attached
+        .or_else(|| words.next())
+        .with_context(|| format!("`{flag}` after `--` needs a value"))
 }
 
 #[cfg(test)]

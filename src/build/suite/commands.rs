@@ -34,12 +34,13 @@ pub fn commands(
         .packages
         .iter()
         .find(|package| package.folder == rule.folder);
-    let test = |(written, words): &(String, Vec<String>)| {
+    let mut tests = Vec::new();
+    for (written, words) in &rule.commands {
         let script = written
             .split_whitespace()
             .map(|word| rule.folder.join(word.trim_start_matches("./")))
             .find(|path| path.starts_with(&workspace.root) && path.is_file());
-        Test {
+        tests.push(Test {
             name: written.clone(),
             package: package
                 .map(|package| package.name.clone())
@@ -61,7 +62,7 @@ pub fn commands(
             arguments: Vec::new(),
             pass_rule: PassRule::Succeeds,
             ..Test::default()
-        }
-    };
-    Ok(rule.commands.iter().map(test).collect())
+        });
+    }
+    Ok(tests)
 }

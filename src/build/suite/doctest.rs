@@ -13,7 +13,7 @@ use crate::build::shim::{DOCTEST_FOLDER_VARIABLE, DOCTEST_INDEX_VARIABLE, Record
 use crate::events::Events;
 use crate::exec::executor::Worker;
 use crate::exec::libtest::Transcript;
-use crate::exec::{Launch, PassRule, Test, process};
+use crate::exec::{Ending, Launch, PassRule, Test, process};
 use crate::files;
 use crate::source::scan::Inventory;
 use crate::source::{DOC, Place};
@@ -98,72 +98,8 @@ fn capture(
     how: Capture,
 ) -> Result<(Log, Vec<Launch>)> {
     files::renew_folder(folder)?;
-    let threads = if how == Capture::Parallel {
-        build.jobs.unwrap_or_else(crate::parallel::cores)
-    } else {
-        1
-    };
-    let mut harness = vec![
-        format!("--test-threads={threads}"),
-        "--format=pretty".to_owned(),
-        "--color=never".to_owned(),
-    ];
-    // Rustdoc splits its test arguments at spaces, so a doctest is chosen by the last word of its name.
-    let last_words = |names: &Vec<String>| {
-        names
-            .iter()
-            .filter_map(|name| Some(name.rsplit(' ').next()?.to_owned()))
-            .collect()
-    };
-    let selection = build
-        .only_doctests
-        .as_ref()
-        .filter(|_| arguments.selection().is_empty())
-        .map_or_else(|| arguments.selection(), last_words);
-    harness.extend(
-        (how == Capture::Unmerged)
-            .then(|| "--show-output".to_owned())
-            .into_iter()
-            .chain(selection),
-    );
-
-    let is_runner = |word: &String| Role::of(word.as_ref()) == Some(Role::Runner);
-    let words = rustdoc.command.iter().map(|word| {
-        if is_runner(word) {
-            build.shim(Role::Doctest).into()
-        } else {
-            word.clone()
-        }
-    });
-    let mut launch = if build.is_for_copy {
-        build.places.copy.move_in(rustdoc.clone())
-    } else {
-        rustdoc.clone()
-    };
-    launch.command = [build.toolchain.rustdoc.to_string_lossy().into_owned()]
-        .into_iter()
-        .chain(words)
-        .collect();
-    // Without debug information an executable is a tenth of the size, and links faster.
-    launch.command.extend(
-        harness
-            .iter()
-            .map(|word| format!("--test-args={word}"))
-            .chain(["-Cstrip=debuginfo".to_owned()]),
-    );
-    launch.folder.clone_from(&rustdoc.folder);
-    // Cargo passed our wish for JSON on, but these errors are for people.
-    if let Some(at) = launch
-        .command
-        .windows(2)
-        .position(|pair| pair == ["--error-format", "json"])
-    {
-        launch.command.drain(at..at + 2);
-    }
-
-    launch
-        .command
-        .push(build.runtime.search_flag(build.toolchain.target.as_deref()));
+    let harness = harness_arguments(build, arguments, how);
+    let mut launch = capturing_launch(rustdoc, build, &harness);
     let arguments = argfile::shorten(launch.command.split_off(1), &folder.join("arguments"))?;
     let mut command = launch.to_command();
     command.args(arguments);
@@ -206,7 +142,7 @@ fn runs_one_at_a_time(launches: &[Launch], worker: &mut Worker) -> Result<bool> 
     );
     worker.refresh();
     let run = worker.ask(&beyond, Vec::new())?;
-    Ok(run.ending != crate::exec::Ending::Exited(0) && !Transcript(&run.output).has_ended())
+    Ok(run.ending != Ending::Exited(0) && !Transcript(&run.output).has_ended())
 }
 
 fn test(
@@ -262,4 +198,73 @@ fn place(name: &str) -> Option<Place> {
         file: name.split_once(" - ")?.0.replace('\\', "/"),
         line,
     })
+}
+
+/// The arguments that rustdoc hands on to its test harness.
+fn harness_arguments(build: &Build, arguments: &TestArguments, how: Capture) -> Vec<String> {
+    let threads = if how == Capture::Parallel {
+        build.jobs.unwrap_or_else(crate::parallel::cores)
+    } else {
+        1
+    };
+    let mut harness = vec![
+        format!("--test-threads={threads}"),
+        "--format=pretty".to_owned(),
+        "--color=never".to_owned(),
+    ];
+    if how == Capture::Unmerged {
+        harness.push("--show-output".to_owned());
+    }
+    let selection = arguments.selection();
+    if selection.is_empty()
+        && let Some(names) = &build.only_doctests
+    {
+        // Rustdoc splits its test arguments at spaces, so a doctest is chosen by the last word of its name.
+        let last_words = names.iter().filter_map(|name| name.rsplit(' ').next());
+        harness.extend(last_words.map(String::from));
+    } else {
+        harness.extend(selection);
+    }
+    harness
+}
+
+/// The recorded rustdoc command, changed so that each doctest goes to the shim that keeps it.
+fn capturing_launch(rustdoc: &Launch, build: &Build, harness: &[String]) -> Launch {
+    let words = rustdoc.command.iter().map(|word| {
+        if Role::of(word.as_ref()) == Some(Role::Runner) {
+            build.shim(Role::Doctest).into()
+        } else {
+            word.clone()
+        }
+    });
+    let mut launch = if build.is_for_copy {
+        build.places.copy.move_in(rustdoc.clone())
+    } else {
+        rustdoc.clone()
+    };
+    launch.command = [build.toolchain.rustdoc.to_string_lossy().into_owned()]
+        .into_iter()
+        .chain(words)
+        .collect();
+    // Without debug information an executable is a tenth of the size, and links faster.
+    launch.command.extend(
+        harness
+            .iter()
+            .map(|word| format!("--test-args={word}"))
+            .chain(["-Cstrip=debuginfo".to_owned()]),
+    );
+    launch.folder.clone_from(&rustdoc.folder);
+    // Cargo passed our wish for JSON on, but these errors are for people.
+    if let Some(at) = launch
+        .command
+        .windows(2)
+        .position(|pair| pair == ["--error-format", "json"])
+    {
+        launch.command.drain(at..at + 2);
+    }
+
+    launch
+        .command
+        .push(build.runtime.search_flag(build.toolchain.target.as_deref()));
+    launch
 }

@@ -71,8 +71,11 @@ impl Gathering<'_> {
         executor: &Executor,
         workers: &mut [Worker],
     ) -> Result<Suite> {
-        let (workspace, arguments) = (self.build.workspace, &self.choice.arguments);
-        workers.iter_mut().for_each(Worker::refresh);
+        let workspace = self.build.workspace;
+        let arguments = &self.choice.arguments;
+        for worker in workers.iter_mut() {
+            worker.refresh();
+        }
         let mut suite = libtest::list(
             &artifacts.executables,
             workspace,
@@ -119,33 +122,32 @@ impl Gathering<'_> {
             test.permits.extend(self.thread_limit(test));
         }
         if !artifacts.rustdocs.is_empty() {
-            workers.iter_mut().for_each(Worker::refresh);
+            for worker in workers {
+                worker.refresh();
+            }
         }
         Ok(suite)
     }
 
     /// Whether an executable, given as one test, can hold a test that was asked for.
     fn may_start(&self, whole: &Test, harness: Harness) -> bool {
-        let (rules, workspace) = (&self.config.types, self.build.workspace);
+        let rules = &self.config.types;
+        let workspace = self.build.workspace;
         let owner = rules
             .iter()
             .find(|rule| rule.filterset.is_none() && types::claims(rule, whole, workspace));
-        let could_claim = |rule: &&TypeRule| {
+        let mut claimants = rules.iter().filter(|rule| {
             self.choice.wants_type(&rule.name) && types::claims_package(rule, whole)
-        };
+        });
         let is_wanted = self
             .choice
             .wants_type(owner.map_or(&whole.test_type, |rule| &rule.name));
         if harness == Harness::Libtest {
             return is_wanted
                 || self.choice.wants_type(&whole.test_type)
-                || rules.iter().any(|rule| could_claim(&rule));
+                || claimants.next().is_some();
         }
-        let by_name = rules
-            .iter()
-            .filter(could_claim)
-            .find(|rule| rule.targets.is_empty());
-        if let (false, Some(rule)) = (is_wanted, by_name) {
+        if !is_wanted && let Some(rule) = claimants.find(|rule| rule.targets.is_empty()) {
             self.events.warn(format!(
                 "{} has its own harness, and listing its tests could run them, so it is left out\n\
                  help: if it holds tests of the type `{}`, ask for `--type {}` too",
@@ -182,24 +184,20 @@ impl Gathering<'_> {
     /// The types to report. Unit and integration have a row even without tests, unless other types were asked for.
     pub fn test_types(&self, tests: &[Test]) -> Vec<TestType> {
         let shows_usual = self.choice.types.is_empty() && !self.build.flags.targets.doc;
-        let is_shown = |name: &&str| {
-            *name == ALL
-                || shows_usual && [UNIT, INTEGRATION].contains(name)
-                || tests.iter().any(|test| &*test.test_type == *name)
-        };
         self.config
             .type_names()
             .into_iter()
-            .filter(is_shown)
+            .filter(|name| {
+                *name == ALL
+                    || shows_usual && [UNIT, INTEGRATION].contains(name)
+                    || tests.iter().any(|test| &*test.test_type == *name)
+            })
             .map(TestType::from)
             .collect()
     }
 
-    /// Building them is slow, so not unless one could be run. A filterset never holds one.
+    /// Building doctests is slow, so we do it only if one could be run. A filterset never selects a doctest.
     fn wants_doctests(&self) -> bool {
-        let could_claim = |rule: &TypeRule| {
-            rule.chooses_tests() && rule.targets.is_empty() && rule.filterset.is_none()
-        };
         self.choice.filtersets.is_empty()
             && self
                 .build
@@ -211,7 +209,7 @@ impl Gathering<'_> {
                     .config
                     .types
                     .iter()
-                    .any(|rule| could_claim(rule) && self.choice.wants_type(&rule.name)))
+                    .any(|rule| could_claim_doctests(rule) && self.choice.wants_type(&rule.name)))
     }
 
     fn consult_nextest(&self, suite: &mut Suite) -> Result<FiltersetMembers> {
@@ -242,4 +240,8 @@ impl Gathering<'_> {
             .map(|(name, filterset)| Ok((name.clone(), nextest.members(filterset)?)))
             .collect()
     }
+}
+
+fn could_claim_doctests(rule: &TypeRule) -> bool {
+    rule.chooses_tests() && rule.targets.is_empty() && rule.filterset.is_none()
 }

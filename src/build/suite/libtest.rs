@@ -12,7 +12,7 @@ use crate::exec::libtest::Transcript;
 use crate::exec::{Ending, Launch, PassRule, Test};
 use crate::parallel;
 use crate::source::scan::{Inventory, SourceFile};
-use crate::source::workspace::{Target, Workspace};
+use crate::source::workspace::{Package, Target, Workspace};
 use crate::source::{INTEGRATION, Place, UNIT, words_of};
 
 /// How we run one test. Output stays captured, as under cargo: a test that prints much is ten times
@@ -35,7 +35,31 @@ pub fn list(
     may_start: &(dyn Fn(&Test, Harness) -> bool + Sync),
     workers: &mut [Worker],
 ) -> Result<Suite> {
-    let mut places: HashMap<(&str, Option<&str>, &str), (Place, usize)> = HashMap::new();
+    let lister = Lister {
+        workspace,
+        inventory,
+        arguments,
+        may_start,
+        places: test_places(inventory),
+        in_macros: OnceLock::new(),
+    };
+    let listings = parallel::map(workers, executables, |worker, executable| {
+        lister.list(executable, worker)
+    });
+    let mut suite = Suite::default();
+    for listing in listings {
+        let listing = listing?;
+        suite.tests.extend(listing.tests);
+        suite.broken.extend(listing.broken);
+    }
+    Ok(suite)
+}
+
+/// The place and the number of lines of each test function, by its package, target and name.
+type TestPlaces<'a> = HashMap<(&'a str, Option<&'a str>, &'a str), (Place, usize)>;
+
+fn test_places(inventory: &Inventory) -> TestPlaces<'_> {
+    let mut places = TestPlaces::new();
     for file in &inventory.files {
         for test in &file.items.tests {
             let found = (
@@ -54,118 +78,149 @@ pub fn list(
                 .or_insert(found);
         }
     }
-    let in_macros = OnceLock::new();
-    let filters = arguments.name_filters();
-    let listings = parallel::map(
-        workers,
-        executables,
-        |worker, executable| -> Result<Suite> {
-            let package = workspace
-                .packages
-                .iter()
-                .find(|package| package.id == executable.package_id);
-            let package = package.context("cargo ran a test from outside the workspace")?;
-            let is_target = |target: &&Target| {
-                target.kind == executable.kind && target.name == executable.target_name
-            };
-            let target = package
-                .targets
-                .iter()
-                .find(is_target)
-                .context("cargo ran an unknown target")?;
-            let (label, launch) = (target.label(), Arc::new(executable.launch.clone()));
-            let test = |name: &str, arguments: Vec<String>, pass_rule| {
-                let found = [Some(label.as_str()), None]
-                    .into_iter()
-                    .find_map(|at| places.get(&(&package.name, at, name)));
-                let root = Place {
-                    file: workspace.relative(&target.root_file),
-                    line: 1,
-                };
-                Test {
-                    name: name.to_owned(),
-                    package: package.name.clone(),
-                    target: label.clone(),
-                    test_type: if target.kind.is_product() {
-                        UNIT
-                    } else {
-                        INTEGRATION
-                    }
-                    .into(),
-                    place: match found {
-                        Some((place, _)) => Some(place.clone()),
-                        None if pass_rule == PassRule::Summary => macro_call(
-                            in_macros.get_or_init(|| macro_words(inventory)),
-                            &package.name,
-                            &label,
-                            name,
-                        ),
-                        None => Some(root),
-                    },
-                    lines: found.map_or(0, |(_, lines)| *lines),
-                    launch: Arc::clone(&launch),
-                    arguments,
-                    pass_rule,
-                    ..Test::default()
-                }
-            };
-            let is_libtest = package.has_harness(target);
-            let (mut suite, whole) = (
-                Suite::default(),
-                test(&target.name, arguments.raw.clone(), PassRule::Succeeds),
-            );
-            if !may_start(
-                &whole,
-                if is_libtest {
-                    Harness::Libtest
-                } else {
-                    Harness::Own
-                },
-            ) {
-                return Ok(suite);
-            }
-            match ask(&launch, if is_libtest { &[] } else { &filters }, worker)? {
-                Ok(names) if is_libtest || !names.is_empty() => {
-                    for (name, is_ignored) in names
-                        .iter()
-                        .filter(|(name, is_ignored)| arguments.selects(name, *is_ignored))
-                    {
-                        let flags = if is_libtest {
-                            &LIBTEST_FLAGS[..]
-                        } else {
-                            &["--nocapture", "--exact"]
-                        };
-                        let words = is_ignored
-                            .then_some("--ignored")
-                            .into_iter()
-                            .chain(flags.iter().copied())
-                            .chain([name.as_str()]);
-                        let pass_rule = if is_libtest {
-                            PassRule::Summary
-                        } else {
-                            PassRule::Succeeds
-                        };
+    places
+}
+
+/// What the workers share while each lists the tests of an executable.
+struct Lister<'a> {
+    workspace: &'a Workspace,
+    inventory: &'a Inventory,
+    arguments: &'a TestArguments,
+    may_start: &'a (dyn Fn(&Test, Harness) -> bool + Sync),
+    places: TestPlaces<'a>,
+    in_macros: OnceLock<MacroWords<'a>>,
+}
+
+/// A test executable, with the target that it was built from.
+struct Binary<'a> {
+    package: &'a Package,
+    target: &'a Target,
+    label: String,
+    launch: Arc<Launch>,
+}
+
+impl<'a> Binary<'a> {
+    fn of(executable: &Executable, workspace: &'a Workspace) -> Result<Self> {
+        let package = workspace
+            .packages
+            .iter()
+            .find(|package| package.id == executable.package_id)
+            .context("cargo ran a test from outside the workspace")?;
+        let target = package
+            .targets
+            .iter()
+            .find(|target| target.kind == executable.kind && target.name == executable.target_name)
+            .context("cargo ran an unknown target")?;
+        Ok(Binary {
+            package,
+            target,
+            label: target.label(),
+            launch: Arc::new(executable.launch.clone()),
+        })
+    }
+}
+
+impl Lister<'_> {
+    fn list(&self, executable: &Executable, worker: &mut Worker) -> Result<Suite> {
+        let binary = Binary::of(executable, self.workspace)?;
+        let is_libtest = binary.package.has_harness(binary.target);
+        let (harness, filters) = if is_libtest {
+            (Harness::Libtest, Vec::new())
+        } else {
+            (Harness::Own, self.arguments.name_filters())
+        };
+        let whole = self.test(
+            &binary,
+            &binary.target.name,
+            self.arguments.raw.clone(),
+            PassRule::Succeeds,
+        );
+        let mut suite = Suite::default();
+        if !(self.may_start)(&whole, harness) {
+            return Ok(suite);
+        }
+        match ask(&binary.launch, &filters, worker)? {
+            Ok(names) if is_libtest || !names.is_empty() => {
+                for (name, is_ignored) in names {
+                    if self.arguments.selects(&name, is_ignored) {
                         suite
                             .tests
-                            .push(test(name, words.map(String::from).collect(), pass_rule));
+                            .push(self.listed_test(&binary, harness, &name, is_ignored));
                     }
                 }
-                Err(output) if is_libtest => suite.broken.push((
-                    format!("{} {label}, asked for its tests", package.name),
-                    output,
-                )),
-                _ => suite.tests.push(whole),
             }
-            Ok(suite)
-        },
-    );
-    let mut suite = Suite::default();
-    for listing in listings {
-        let listing = listing?;
-        suite.tests.extend(listing.tests);
-        suite.broken.extend(listing.broken);
+            Err(output) if is_libtest => {
+                let what = format!(
+                    "{} {}, asked for its tests",
+                    binary.package.name, binary.label
+                );
+                suite.broken.push((what, output));
+            }
+            _ => suite.tests.push(whole),
+        }
+        Ok(suite)
     }
-    Ok(suite)
+
+    /// One of the tests that an executable has listed, with the arguments that run it alone.
+    fn listed_test(&self, binary: &Binary, harness: Harness, name: &str, is_ignored: bool) -> Test {
+        let (flags, pass_rule) = match harness {
+            Harness::Libtest => (&LIBTEST_FLAGS[..], PassRule::Summary),
+            Harness::Own => (&["--nocapture", "--exact"][..], PassRule::Succeeds),
+        };
+        let mut words = Vec::new();
+        if is_ignored {
+            words.push("--ignored".to_owned());
+        }
+        words.extend(flags.iter().copied().map(String::from));
+        words.push(name.to_owned());
+        self.test(binary, name, words, pass_rule)
+    }
+
+    fn test(
+        &self,
+        binary: &Binary,
+        name: &str,
+        arguments: Vec<String>,
+        pass_rule: PassRule,
+    ) -> Test {
+        let Binary {
+            package,
+            target,
+            label,
+            launch,
+        } = binary;
+        let found = [Some(label.as_str()), None]
+            .into_iter()
+            .find_map(|at| self.places.get(&(&package.name, at, name)));
+        let place = match found {
+            Some((place, _)) => Some(place.clone()),
+            None if pass_rule == PassRule::Summary => {
+                let words = self.in_macros.get_or_init(|| macro_words(self.inventory));
+                macro_call(words, &package.name, label, name)
+            }
+            None => Some(Place {
+                file: self.workspace.relative(&target.root_file),
+                line: 1,
+            }),
+        };
+        let test_type = if target.kind.is_product() {
+            UNIT
+        } else {
+            INTEGRATION
+        };
+        Test {
+            name: name.to_owned(),
+            package: package.name.clone(),
+            target: label.clone(),
+            test_type: test_type.into(),
+            place,
+            lines: found.map_or(0, |(_, lines)| *lines),
+            launch: Arc::clone(launch),
+            arguments,
+            pass_rule,
+            ..Test::default()
+        }
+    }
 }
 
 /// Where each word stands in the macro calls that could write tests.
@@ -176,14 +231,16 @@ fn macro_words(inventory: &Inventory) -> MacroWords<'_> {
     for file in &inventory.files {
         let lines: Vec<&str> = file.text.lines().collect();
         for line in file.items.test_macros.iter().cloned().flatten() {
-            words_of(lines.get(line - 1).unwrap_or(&""))
-                .for_each(|word| found.entry(word).or_default().push((file, line)));
+            for word in words_of(lines.get(line - 1).unwrap_or(&"")) {
+                found.entry(word).or_default().push((file, line));
+            }
         }
     }
     found
 }
 
-/// The line of a macro call that names the test, or else its module; in a file named after its module, if any is.
+/// Finds the line of a macro call that names the test, or else its module. A file that is named after one of the
+/// test's modules is preferred.
 fn macro_call(words: &MacroWords, package: &str, target: &str, name: &str) -> Option<Place> {
     name.rsplit("::")
         .take(2)
@@ -193,12 +250,7 @@ fn macro_call(words: &MacroWords, package: &str, target: &str, name: &str) -> Op
                 .get(part)?
                 .iter()
                 .filter(|(file, _)| file.package == package && file.target == target);
-            let is_elsewhere = |file: &SourceFile| {
-                !name
-                    .split("::")
-                    .any(|module| file.path.file_stem() == Some(module))
-            };
-            own.min_by_key(|(file, _)| is_elsewhere(file))
+            own.min_by_key(|(file, _)| !is_named_after_module(file, name))
                 .map(|(file, line)| Place {
                     file: file.name.clone(),
                     line: *line,
@@ -213,37 +265,52 @@ fn ask(
     filters: &[String],
     worker: &mut Worker,
 ) -> Result<Result<Vec<(String, bool)>, String>> {
-    let mut names = |more: &[&str]| -> Result<Result<Vec<String>, String>> {
-        let flags = ["--list", "--format", "terse"]
-            .iter()
-            .chain(more)
-            .map(|flag| (*flag).to_owned());
-        let run = worker.ask(launch, flags.chain(filters.iter().cloned()).collect())?;
-        if let Ending::NotStarted(why) = &run.ending {
-            anyhow::bail!(
-                "{why}\nhelp: check that `cargo test` can run it; if so, delete `target/discover`"
-            );
-        }
-
-        Ok(if run.ending == Ending::Exited(0) {
-            Ok(Transcript(&run.output)
-                .listed_names()
-                .map(String::from)
-                .collect())
-        } else {
-            Err(run.output)
-        })
-    };
-    let all = names(&[])?;
+    let all = listed_names(launch, &[], filters, worker)?;
     let ignored = if all.as_ref().is_ok_and(|all| !all.is_empty()) {
-        names(&["--ignored"])?.unwrap_or_default()
+        listed_names(launch, &["--ignored"], filters, worker)?.unwrap_or_default()
     } else {
         Vec::new()
     };
     Ok(all.map(|all| {
         all.into_iter()
-            .map(|name| (ignored.contains(&name), name))
-            .map(|(is, name)| (name, is))
+            .map(|name| {
+                let is_ignored = ignored.contains(&name);
+                (name, is_ignored)
+            })
             .collect()
     }))
+}
+
+fn is_named_after_module(file: &SourceFile, test_name: &str) -> bool {
+    test_name
+        .split("::")
+        .any(|module| file.path.file_stem() == Some(module))
+}
+
+/// Runs the executable once with `--list` and `more` flags.
+fn listed_names(
+    launch: &Launch,
+    more: &[&str],
+    filters: &[String],
+    worker: &mut Worker,
+) -> Result<Result<Vec<String>, String>> {
+    let flags = ["--list", "--format", "terse"]
+        .iter()
+        .chain(more)
+        .map(|flag| (*flag).to_owned());
+    let run = worker.ask(launch, flags.chain(filters.iter().cloned()).collect())?;
+    if let Ending::NotStarted(why) = &run.ending {
+        anyhow::bail!(
+            "{why}\nhelp: check that `cargo test` can run it; if so, delete `target/discover`"
+        );
+    }
+
+    Ok(if run.ending == Ending::Exited(0) {
+        Ok(Transcript(&run.output)
+            .listed_names()
+            .map(String::from)
+            .collect())
+    } else {
+        Err(run.output)
+    })
 }

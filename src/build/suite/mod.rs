@@ -1,4 +1,7 @@
-//! Artifacts -> Suite: every selected test, its type, and how to start it alone.
+//! Lists every selected test of a build, with its type and the command that starts it alone.
+//!
+//! `gather` collects the tests from `libtest`, `doctest` and `commands`, and lets `nextest` narrow them and set their
+//! limits. `types` gives each test its type, and `arguments` holds the filters that the user wrote after `--`.
 
 mod arguments;
 mod commands;

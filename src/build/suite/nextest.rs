@@ -56,7 +56,7 @@ impl<'a> Nextest<'a> {
         let mut config: Table = text
             .parse()
             .with_context(|| format!("cannot read `{path}`"))?;
-        // Or the pretended run would overwrite the user's JUnit report.
+        // With the user's own store, the pretended run would overwrite their JUnit report.
         let own_store = [(
             "dir".to_owned(),
             Value::from(build.folder.join("nextest").into_string()),
@@ -197,9 +197,12 @@ impl<'a> Nextest<'a> {
             &self.build.records(),
             &self.build.environment(Role::Nextest)?,
         )? {
-            let is_executable =
-                |word: &String| self.build.listings().join(file_name(word)).is_file();
-            let Some(at) = launch.command.iter().rposition(is_executable) else {
+            let listings = self.build.listings();
+            let Some(at) = launch
+                .command
+                .iter()
+                .rposition(|word| listings.join(file_name(word)).is_file())
+            else {
                 continue;
             };
             let arguments = launch.command.split_off(at + 1);
@@ -234,31 +237,36 @@ impl<'a> Nextest<'a> {
         let weighted = overrides
             .chain(self.profiles())
             .filter_map(|table| Some((table, count(table.get("threads-required")?)?)));
-        let members = |table: &Value| {
-            table
-                .get("filter")
-                .and_then(Value::as_str)
-                .map(|set| self.members(set))
-                .transpose()
-        };
-        weighted
-            .map(|(table, needed)| Ok((members(table)?, needed)))
-            .collect()
+        let mut weights = Vec::new();
+        for (table, needed) in weighted {
+            let members = match table.get("filter").and_then(Value::as_str) {
+                Some(filterset) => Some(self.members(filterset)?),
+                None => None,
+            };
+            weights.push((members, needed));
+        }
+        Ok(weights)
     }
 
     /// The chosen profile, then those that it inherits from.
     fn profiles(&self) -> impl Iterator<Item = &Value> {
-        let table = |name: &str| self.config.get("profile")?.get(name);
-        let parent = move |name: &&str| {
-            (*name != "default").then(|| {
-                table(name)
-                    .and_then(|profile| profile.get("inherits")?.as_str())
-                    .unwrap_or("default")
-            })
-        };
-        std::iter::successors(Some(self.profile.as_str()), parent)
+        std::iter::successors(Some(self.profile.as_str()), |name| self.parent_of(name))
             .take(16)
-            .filter_map(table)
+            .filter_map(|name| self.profile_table(name))
+    }
+
+    fn profile_table(&self, name: &str) -> Option<&Value> {
+        self.config.get("profile")?.get(name)
+    }
+
+    fn parent_of(&self, profile: &str) -> Option<&str> {
+        if profile == "default" {
+            return None;
+        }
+        let named = self
+            .profile_table(profile)
+            .and_then(|table| table.get("inherits")?.as_str());
+        Some(named.unwrap_or("default"))
     }
 
     fn setting(&self, key: &str) -> Option<&Value> {
@@ -291,7 +299,8 @@ impl<'a> Nextest<'a> {
     }
 
     fn run(&self, command: &mut Command) -> Result<String> {
-        let (mut out, mut said) = (String::new(), String::new());
+        let mut out = String::new();
+        let mut said = String::new();
         let status = process::run_tool(
             command,
             |line| out += line,
@@ -325,9 +334,10 @@ fn write_listings(build: &Build, tests: &[Test]) -> Result<()> {
             .extend([&test.name, ": test\n"]);
     }
     files::renew_folder(&build.listings())?;
-    listings
-        .into_iter()
-        .try_for_each(|(name, text)| files::write(&build.listings().join(name), text))
+    for (name, text) in listings {
+        files::write(&build.listings().join(name), text)?;
+    }
+    Ok(())
 }
 
 fn file_name(path: &str) -> &str {

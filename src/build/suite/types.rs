@@ -20,13 +20,16 @@ pub fn assign_types(
 ) {
     let mut overlaps = BTreeSet::new();
     for test in tests {
-        let claims = |rule: &&TypeRule| {
-            claims(rule, test, workspace)
-                && members
-                    .get(&rule.name)
-                    .is_none_or(|keys| keys.contains(&test.key()))
-        };
-        let names: Vec<&String> = rules.iter().filter(claims).map(|rule| &rule.name).collect();
+        let names: Vec<&String> = rules
+            .iter()
+            .filter(|rule| {
+                claims(rule, test, workspace)
+                    && members
+                        .get(&rule.name)
+                        .is_none_or(|keys| keys.contains(&test.key()))
+            })
+            .map(|rule| &rule.name)
+            .collect();
         if let [first, others @ ..] = names.as_slice() {
             overlaps.extend(others.iter().map(|other| (*first, *other)));
             test.test_type = first.as_str().into();
@@ -41,33 +44,17 @@ pub fn assign_types(
 
 /// Whether the test meets all of a rule but its filterset.
 pub fn claims(rule: &TypeRule, test: &Test, workspace: &Workspace) -> bool {
-    let is_in = |glob: &FileGlob| {
-        let package = workspace
-            .packages
-            .iter()
-            .find(|package| package.name == test.package);
-        package
-            .and_then(|it| {
-                it.targets
-                    .iter()
-                    .find(|target| target.label() == test.target)
-            })
-            .is_some_and(|target| {
-                glob.matches_name(&target.name)
-                    || glob.matches(&workspace.relative(&target.root_file))
-                    || test
-                        .place
-                        .as_ref()
-                        .is_some_and(|place| glob.matches(&place.file))
-            })
-    };
     claims_package(rule, test)
         && (rule.tests.is_empty()
             || rule
                 .tests
                 .iter()
                 .any(|pattern| pattern.is_match(&test.name)))
-        && (rule.targets.is_empty() || rule.targets.iter().any(is_in))
+        && (rule.targets.is_empty()
+            || rule
+                .targets
+                .iter()
+                .any(|glob| is_in_target(test, glob, workspace)))
 }
 
 pub fn claims_package(rule: &TypeRule, test: &Test) -> bool {
@@ -77,4 +64,26 @@ pub fn claims_package(rule: &TypeRule, test: &Test) -> bool {
                 .packages
                 .iter()
                 .any(|glob| glob.is_match(&test.package)))
+}
+
+/// Whether the glob matches the name or the root file of the test's target, or the test's own file.
+fn is_in_target(test: &Test, glob: &FileGlob, workspace: &Workspace) -> bool {
+    let package = workspace
+        .packages
+        .iter()
+        .find(|package| package.name == test.package);
+    package
+        .and_then(|it| {
+            it.targets
+                .iter()
+                .find(|target| target.label() == test.target)
+        })
+        .is_some_and(|target| {
+            glob.matches_name(&target.name)
+                || glob.matches(&workspace.relative(&target.root_file))
+                || test
+                    .place
+                    .as_ref()
+                    .is_some_and(|place| glob.matches(&place.file))
+        })
 }
