@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::source::scan::{Function, Inventory, SourceFile};
+use crate::source::scan::{Function, Inventory, SourceFile, without_texts};
 use crate::source::words_of;
 
 const PURE_MACROS: &str = "assert assert_eq assert_ne cfg concat debug_assert debug_assert_eq debug_assert_ne format \
@@ -93,18 +93,16 @@ impl<'a> Word<'a> {
 
 /// Where the first statement starts that may change a file or talk to another program.
 pub fn first_outside(file: &SourceFile, function: &Function) -> Option<usize> {
-    let code = crate::source::scan::without_texts(file.code(&(function.entry..function.body.end)));
+    let code = without_texts(file.code(&(function.entry..function.body.end)));
     let mut depth = 0;
     let mut start = function.entry;
     for (at, statement) in code
         .split_inclusive(';')
         .map(|it| (it.as_ptr().addr() - code.as_ptr().addr(), it))
     {
-        start = if depth == 0 {
-            function.entry + at
-        } else {
-            start
-        };
+        if depth == 0 {
+            start = function.entry + at;
+        }
         if !statement.trim_start().starts_with("use ")
             && Word::all_of(statement).any(|it| it.reaches_outside())
         {
@@ -118,30 +116,27 @@ pub fn first_outside(file: &SourceFile, function: &Function) -> Option<usize> {
 
 impl<'a> Judge<'a> {
     pub fn new(inventory: &'a Inventory) -> Self {
-        let can_change = |text: &str| {
-            ["mut ", "Cell", "Mutex", "RwLock", "Atomic", "Sender"]
-                .iter()
-                .any(|it| text.contains(it))
-        };
-        let lines = || {
-            inventory
-                .files
-                .iter()
-                .flat_map(|file| file.without_comments().lines())
-                .filter(|line| can_change(line))
-        };
-        let name_before_colon = |text: &'a str| words_of(text.split_once(": ")?.0).last();
+        let lines: Vec<&str> = inventory
+            .files
+            .iter()
+            .flat_map(|file| file.without_comments().lines())
+            .filter(|line| can_change(line))
+            .collect();
         Judge {
             functions: inventory
                 .functions()
                 .map(|(_, function)| function.identifier.as_str())
                 .collect(),
-            statics: lines()
+            statics: lines
+                .iter()
+                .copied()
                 .filter(|it| words_of(it).any(|word| word == "static"))
                 .filter_map(name_before_colon)
                 .filter(|it| !it.contains(char::is_lowercase))
                 .collect(),
-            cells: lines()
+            cells: lines
+                .iter()
+                .copied()
                 .filter(|line| line.contains("Cell<") || line.contains("Lock<"))
                 .flat_map(|it| it.split(','))
                 .filter_map(name_before_colon)
@@ -150,47 +145,59 @@ impl<'a> Judge<'a> {
     }
 
     pub fn of(&self, file: &SourceFile, function: &Function) -> Effects {
-        let code = crate::source::scan::without_texts(file.code(&function.body));
+        let code = without_texts(file.code(&function.body));
         let mentions_a_cell = words_of(&code)
             .any(|word| self.cells.contains(word) || word.ends_with("Cell"))
             || code.contains(".0.") && file.without_comments().contains("Cell<");
-        let judge = |it: Word| {
-            let Word {
-                word,
-                before,
-                after,
-                ..
-            } = it;
-            let (is_macro, is_used, module) = (it.is_macro(), it.is_used(), it.module());
-            let is_free_call = after.starts_with('(')
-                && !before.ends_with('.')
-                && word.starts_with(char::is_lowercase);
-            let is_known = self.functions.contains(word)
-                || is_among(KEYWORDS, word)
-                || module.is_some_and(|it| {
-                    is_among(PURE_MODULES, it) || it.starts_with(char::is_uppercase)
-                });
-            // The text of a macro that the body defines is judged with the rest.
-            let is_known_macro =
-                is_among(PURE_MACROS, word) || code.contains(&format!("macro_rules! {word} "));
-            let logs = is_among(LOGS, word) && (is_macro || !self.functions.contains(word));
-            if is_used
-                && (is_among(WRITES, word)
-                    || logs
-                    || mentions_a_cell && is_among(CELL_WRITES, word))
-                || self.statics.contains(word)
-                || it.reaches_outside()
-            {
-                Effects::Writes
-            } else if is_among(UNSEEN, word)
-                || is_macro && !is_known_macro
-                || is_free_call && !is_known
-            {
-                Effects::Unseen
-            } else {
-                Effects::None
-            }
-        };
-        Word::all_of(&code).map(judge).max().unwrap_or_default()
+        Word::all_of(&code)
+            .map(|word| self.of_word(word, &code, mentions_a_cell))
+            .max()
+            .unwrap_or_default()
     }
+
+    /// Judges one word of the body `code`.
+    fn of_word(&self, it: Word, code: &str, mentions_a_cell: bool) -> Effects {
+        let Word {
+            word,
+            before,
+            after,
+        } = it;
+        let is_macro = it.is_macro();
+        let is_used = it.is_used();
+        let module = it.module();
+        let is_free_call = after.starts_with('(')
+            && !before.ends_with('.')
+            && word.starts_with(char::is_lowercase);
+        let is_known = self.functions.contains(word)
+            || is_among(KEYWORDS, word)
+            || module
+                .is_some_and(|it| is_among(PURE_MODULES, it) || it.starts_with(char::is_uppercase));
+        // The text of a macro that the body defines is judged with the rest.
+        let is_known_macro =
+            is_among(PURE_MACROS, word) || code.contains(&format!("macro_rules! {word} "));
+        let logs = is_among(LOGS, word) && (is_macro || !self.functions.contains(word));
+        if is_used
+            && (is_among(WRITES, word) || logs || mentions_a_cell && is_among(CELL_WRITES, word))
+            || self.statics.contains(word)
+            || it.reaches_outside()
+        {
+            Effects::Writes
+        } else if is_among(UNSEEN, word) || is_macro && !is_known_macro || is_free_call && !is_known
+        {
+            Effects::Unseen
+        } else {
+            Effects::None
+        }
+    }
+}
+
+/// Whether a line mentions a type or a binding whose value can change.
+fn can_change(text: &str) -> bool {
+    ["mut ", "Cell", "Mutex", "RwLock", "Atomic", "Sender"]
+        .iter()
+        .any(|it| text.contains(it))
+}
+
+fn name_before_colon(text: &str) -> Option<&str> {
+    words_of(text.split_once(": ")?.0).last()
 }

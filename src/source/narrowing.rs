@@ -5,11 +5,10 @@ use std::io::Read;
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::names::FunctionKey;
-use super::project::Project;
+use super::diff::unified::{self, FileChange};
+use super::diff::{self, Affected, Touched, git};
+use super::{FunctionKey, Project};
 use crate::events::Events;
-use crate::source::diff::unified::{self, FileChange};
-use crate::source::diff::{self, Affected, Touched, git};
 
 const LARGEST_DIFF: u64 = 256 << 20;
 
@@ -81,35 +80,40 @@ fn place<'a>(
         changes.iter().map(FileChange::without_prefix).collect(),
         changes,
     ];
-    let fit = |(changes, top): &(&Vec<FileChange>, &Utf8Path)| {
-        let paths = || changes.iter().filter_map(FileChange::path);
-        let existing = |path: &str| {
-            Utf8Path::new(path)
-                .ancestors()
-                .filter(|it| *it != "" && top.join(it).exists())
-                .count()
-        };
-        let are_there = changes
-            .iter()
-            .flat_map(|change| &change.new_path)
-            .all(|path| top.join(path).symlink_metadata().is_ok());
-        let is_ours = paths().any(|path| top.join(path).starts_with(root) && existing(path) > 0);
-        if are_there && is_ours {
-            paths().map(existing).sum()
-        } else {
-            0_usize
-        }
-    };
     let readings = spellings
         .iter()
         .flat_map(|changes| tops.into_iter().rev().map(move |top| (changes, top)));
     readings
-        .max_by_key(fit)
-        .filter(|best| fit(best) > 0)
+        .max_by_key(|(changes, top)| fit(changes, top, root))
+        .filter(|(changes, top)| fit(changes, top, root) > 0)
         .map(|(changes, top)| (changes.clone(), top))
 }
 
-fn read_diff(file: &Utf8Path) -> Result<Vec<unified::FileChange>> {
+/// Scores how well the paths fit when read from `top`. It is 0 if a new file is missing, or if no path is under `root`.
+fn fit(changes: &[FileChange], top: &Utf8Path, root: &Utf8Path) -> usize {
+    let paths = changes.iter().filter_map(FileChange::path);
+    let are_there = changes
+        .iter()
+        .flat_map(|change| &change.new_path)
+        .all(|path| top.join(path).symlink_metadata().is_ok());
+    let is_ours = paths
+        .clone()
+        .any(|path| top.join(path).starts_with(root) && existing_parts(path, top) > 0);
+    if are_there && is_ours {
+        paths.map(|path| existing_parts(path, top)).sum()
+    } else {
+        0
+    }
+}
+
+fn existing_parts(path: &str, top: &Utf8Path) -> usize {
+    Utf8Path::new(path)
+        .ancestors()
+        .filter(|it| *it != "" && top.join(it).exists())
+        .count()
+}
+
+fn read_diff(file: &Utf8Path) -> Result<Vec<FileChange>> {
     let source: Box<dyn Read> = if file == "-" {
         Box::new(std::io::stdin())
     } else {

@@ -3,14 +3,13 @@
 use anyhow::{Context, Result};
 use regex::Regex;
 
-use super::config::FileGlob;
+use super::ConfiguredValue;
+use super::config::{Config, FileGlob, WrittenValue};
+use super::scan::{self, Inventory};
+use super::select::{self, Filter};
+use super::workspace::Workspace;
 use crate::events::Events;
 use crate::failure::Failure;
-use crate::source::ConfiguredValue;
-use crate::source::config::{Config, WrittenValue};
-use crate::source::scan::{self, Inventory};
-use crate::source::select::{self, Filter};
-use crate::source::workspace::Workspace;
 
 pub struct Project<'a> {
     pub workspace: &'a Workspace,
@@ -28,20 +27,12 @@ impl<'a> Project<'a> {
         choice: &FunctionChoice,
         events: Events,
     ) -> Result<Self> {
-        let checked = |WrittenValue {
-                           package,
-                           of_type,
-                           expressions,
-                       }: &WrittenValue| {
-            let value = scan::configured_value(of_type, expressions, package.clone());
-            value.with_context(|| {
-                format!("in [metadata.discover] of Cargo.toml: the value for `{of_type}`")
-            })
-        };
-        let (values, filter) = (
-            config.values.iter().map(checked).collect::<Result<_>>()?,
-            choice.filter()?,
-        );
+        let values = config
+            .values
+            .iter()
+            .map(checked_value)
+            .collect::<Result<_>>()?;
+        let filter = choice.filter()?;
         let mut inventory = scan::scan(workspace);
         for (file, why) in &inventory.unparsed {
             events.warn(format!(
@@ -81,10 +72,12 @@ pub struct FunctionChoice {
 
 impl FunctionChoice {
     pub fn filter(&self) -> Result<Filter> {
-        let glob = |text: &String| {
-            FileGlob::new(text, "").with_context(|| format!("`--file {text}` is not a valid glob"))
-        };
-        let files = self.files.iter().map(glob).collect::<Result<_>>()?;
+        let mut files = Vec::new();
+        for text in &self.files {
+            let glob = FileGlob::new(text, "")
+                .with_context(|| format!("`--file {text}` is not a valid glob"))?;
+            files.push(glob);
+        }
         Ok(Filter {
             files,
             names: self.names.clone(),
@@ -99,4 +92,15 @@ impl FunctionChoice {
             .chain(self.names.iter().map(|name| format!("--function {name}")))
             .collect()
     }
+}
+
+fn checked_value(written: &WrittenValue) -> Result<ConfiguredValue> {
+    let WrittenValue {
+        package,
+        of_type,
+        expressions,
+    } = written;
+    let value = scan::configured_value(of_type, expressions, package.clone());
+    value
+        .with_context(|| format!("in [metadata.discover] of Cargo.toml: the value for `{of_type}`"))
 }

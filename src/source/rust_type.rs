@@ -66,11 +66,6 @@ impl Type {
 
     /// Whether it reads like a type parameter, or a type that depends on one: `T`, `K1`, `T::Item`, `Self::Output`.
     pub fn is_parameter(&self) -> bool {
-        let is_short = |name: &str| {
-            name.starts_with(char::is_uppercase)
-                && name.len() <= 2
-                && !name.contains(char::is_lowercase)
-        };
         matches!(&self.shape, Shape::Named { path, .. } if is_short(&path[0]) || path[0] == "Self" && path.len() > 1)
             || self.code.starts_with('<')
     }
@@ -89,4 +84,8 @@ pub struct ConfiguredValue {
     pub of_type: Type,
     /// One or two, each on one line.
     pub expressions: Vec<String>,
+}
+
+fn is_short(name: &str) -> bool {
+    name.starts_with(char::is_uppercase) && name.len() <= 2 && !name.contains(char::is_lowercase)
 }

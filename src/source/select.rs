@@ -1,4 +1,4 @@
-//! Inventory -> the same, with a skip reason on each function that we choose not to measure.
+//! Chooses the functions to measure, and marks each one that is skipped with the reason.
 
 use std::collections::HashSet;
 
@@ -39,7 +39,9 @@ pub fn mark_skips(
                 || function
                     .triviality
                     .is_some_and(|kind| kind == Triviality::Fixed || !include_trivial);
-            function.skip = function.skip.or(is_trivial.then_some(SkipReason::Trivial));
+            if is_trivial && function.skip.is_none() {
+                function.skip = Some(SkipReason::Trivial);
+            }
         }
         file.items.functions = functions;
     }
@@ -85,11 +87,10 @@ fn constructor_text(file: &SourceFile, function: &Function) -> Option<String> {
         .is_some_and(|name| name == "Self" || name == owner);
     let is_constructor =
         returns_owner && function.parameters.is_empty() && function.receiver.is_none();
-    let body = is_constructor.then(|| {
-        file.code(&function.body)
-            .split_whitespace()
-            .collect::<String>()
-    })?;
+    if !is_constructor {
+        return None;
+    }
+    let body: String = file.code(&function.body).split_whitespace().collect();
     Some(format!(
         "{} {owner} {}",
         file.package,

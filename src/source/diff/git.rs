@@ -22,22 +22,7 @@ pub fn head(workspace: &Workspace) -> Option<String> {
 
 /// From the merge base of `reference` and `HEAD` to the files on disk. Paths are from the top of the repository.
 pub fn changes_since(reference: &str, root: &Utf8Path) -> Result<Vec<FileChange>> {
-    let git = |arguments: &[&str]| -> Result<Result<String, String>> {
-        let output = Command::new("git")
-            .args(["-c", "diff.relative=false"])
-            .args(arguments)
-            .current_dir(root)
-            .output();
-        let output =
-            output.context("`--since` needs git; install it, or pass a diff with `--in-diff`")?;
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Ok(if output.status.success() {
-            Ok(text(&output.stdout))
-        } else {
-            Err(text(&output.stderr).trim().to_owned())
-        })
-    };
-    let is_shallow = match git(&["rev-parse", "--is-shallow-repository"])? {
+    let is_shallow = match git(root, &["rev-parse", "--is-shallow-repository"])? {
         Ok(answer) => answer.trim() == "true",
         Err(complaint) => {
             bail!(
@@ -45,7 +30,7 @@ pub fn changes_since(reference: &str, root: &Utf8Path) -> Result<Vec<FileChange>
             )
         }
     };
-    let base = match git(&["merge-base", "--end-of-options", reference, "HEAD"])? {
+    let base = match git(root, &["merge-base", "--end-of-options", reference, "HEAD"])? {
         Ok(base) => base,
         Err(_) if is_shallow => bail!(
             "this clone is shallow, and lacks the commit where `{reference}` and HEAD part\n\
@@ -64,20 +49,26 @@ pub fn changes_since(reference: &str, root: &Utf8Path) -> Result<Vec<FileChange>
         "--submodule=short",
         "--ignore-submodules=none",
     ];
-    let text = git(&[
-        &["diff", "--find-renames", "--unified=0"],
-        &plain[..],
-        &[base.trim(), "--"],
-    ]
-    .concat())?;
+    let text = git(
+        root,
+        &[
+            &["diff", "--find-renames", "--unified=0"],
+            &plain[..],
+            &[base.trim(), "--"],
+        ]
+        .concat(),
+    )?;
     let mut changes = unified::parse(&text.map_err(anyhow::Error::msg)?)?;
-    let untracked = git(&[
-        "ls-files",
-        "-z",
-        "--others",
-        "--exclude-standard",
-        "--full-name",
-    ])?
+    let untracked = git(
+        root,
+        &[
+            "ls-files",
+            "-z",
+            "--others",
+            "--exclude-standard",
+            "--full-name",
+        ],
+    )?
     .map_err(anyhow::Error::msg)?;
     // Cargo writes a lock file wherever there is none, and that changes nothing.
     let untracked = untracked
@@ -85,4 +76,20 @@ pub fn changes_since(reference: &str, root: &Utf8Path) -> Result<Vec<FileChange>
         .filter(|path| !path.ends_with("Cargo.lock"));
     changes.extend(untracked.map(|path| FileChange::untracked(path.to_owned())));
     Ok(changes)
+}
+
+/// Runs git in `root`. The inner result holds its output, or its complaint if it fails.
+fn git(root: &Utf8Path, arguments: &[&str]) -> Result<Result<String, String>> {
+    let output = Command::new("git")
+        .args(["-c", "diff.relative=false"])
+        .args(arguments)
+        .current_dir(root)
+        .output();
+    let output =
+        output.context("`--since` needs git; install it, or pass a diff with `--in-diff`")?;
+    Ok(if output.status.success() {
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    } else {
+        Err(String::from_utf8_lossy(&output.stderr).trim().to_owned())
+    })
 }

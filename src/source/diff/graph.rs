@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::RangeInclusive;
 
-use crate::source::names::FunctionKey;
-use crate::source::scan::{Function, Inventory, Piece, PieceKind, SourceFile, outline, words_of};
+use crate::source::scan::{Function, Inventory, Piece, PieceKind, SourceFile, outline};
+use crate::source::{FunctionKey, words_of};
 
 pub type Words<'a> = HashSet<&'a str>;
 
@@ -65,28 +65,21 @@ pub fn follow<'n, 'a>(
         // `use a as b` leads from `b` to `a`, and what a macro defines is among its words.
         let is_unnamed = node.piece.kind == PieceKind::MacroCall
             || node.piece.kind == PieceKind::Import && node.words.contains("as");
-        let unnamed = node
-            .words
-            .iter()
-            .copied()
-            .filter(|word| is_unnamed && !KEYWORDS.contains(word));
-        node.piece
-            .names
-            .iter()
-            .map(String::as_str)
-            .chain(unnamed)
-            .for_each(|name| by_name.entry(name).or_default().push(at));
+        let mut names: Vec<&str> = node.piece.names.iter().map(String::as_str).collect();
+        if is_unnamed {
+            names.extend(node.words.iter().filter(|word| !KEYWORDS.contains(word)));
+        }
+        for name in names {
+            by_name.entry(name).or_default().push(at);
+        }
     }
-    let (mut open, mut found): (Vec<&str>, BTreeSet<usize>) =
-        (words.into_iter().collect(), BTreeSet::new());
+    let mut open: Vec<&str> = words.into_iter().collect();
+    let mut found = BTreeSet::new();
     while let Some(word) = open.pop() {
-        for at in by_name
-            .remove(word)
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|at| found.insert(*at))
-        {
-            open.extend(&nodes[at].words);
+        for at in by_name.remove(word).unwrap_or_default() {
+            if found.insert(at) {
+                open.extend(&nodes[at].words);
+            }
         }
     }
     found.into_iter().map(|at| &nodes[at])

@@ -1,6 +1,6 @@
-//! From changed lines to functions, through the names that items mention. Pure.
+//! Works out which functions the changed lines can affect, by the names that items mention. It reads no files.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 
 use super::graph::{
@@ -9,7 +9,7 @@ use super::graph::{
 };
 use super::touched::Touched;
 use super::unified::{Side, Sides};
-use crate::source::scan::{Function, Inventory, Piece, PieceKind, outline};
+use crate::source::scan::{Inventory, Piece, PieceKind, SourceFile, outline};
 use crate::source::{FunctionKey, Type, words_of};
 
 pub struct Changed {
@@ -56,19 +56,13 @@ pub fn affected(changes: &[Changed], inventory: &Inventory) -> Affected {
         .iter()
         .flat_map(|(file, lines)| functions_at(inventory, *file, lines))
         .collect();
-    let is_redefined = |function: &Function| {
-        function
-            .owner
-            .as_ref()
-            .and_then(Type::name)
-            .is_some_and(|it| seeds.redefined.contains(it))
-    };
-    edited.extend(
-        inventory
-            .functions()
-            .filter(|(_, it)| is_redefined(it))
-            .map(|(file, it)| it.key(&file.name)),
-    );
+    for (file, function) in inventory.functions() {
+        if let Some(owner) = function.owner.as_ref().and_then(Type::name)
+            && seeds.redefined.contains(owner)
+        {
+            edited.insert(function.key(&file.name));
+        }
+    }
     let named = follow(seeds.reached, &nodes)
         .flat_map(|node| functions_at(inventory, node.file, &node.piece.lines))
         .collect();
@@ -80,6 +74,47 @@ pub fn affected(changes: &[Changed], inventory: &Inventory) -> Affected {
     })
 }
 
+/// The old or the new text of a changed Rust file.
+struct Version<'a> {
+    side: &'a Side,
+    lines: Vec<&'a str>,
+    is_old: bool,
+}
+
+impl<'a> Version<'a> {
+    fn new(side: &'a Side, is_old: bool) -> Self {
+        Version {
+            side,
+            lines: side.text.lines().collect(),
+            is_old,
+        }
+    }
+
+    /// Whether any of the piece's lines was changed, other than its doc comments.
+    fn has_changed_code(&self, piece: &Piece) -> bool {
+        self.side
+            .changed
+            .range(piece.lines.clone())
+            .any(|line| !is_doc(self.lines[line - 1]))
+    }
+
+    /// Whether lines were deleted from the middle of the piece. `gaps` are lines of the new text.
+    fn has_gap(&self, piece: &Piece, gaps: &BTreeSet<usize>) -> bool {
+        !self.is_old
+            && gaps
+                .range(piece.lines.clone())
+                .any(|after| after < piece.lines.end() && !is_comment(self.lines[after - 1]))
+    }
+
+    fn changed_words(&self) -> Words<'a> {
+        self.side
+            .changed
+            .iter()
+            .flat_map(|line| code_words(&self.lines, *line..=*line))
+            .collect()
+    }
+}
+
 impl<'a> Seeds<'a> {
     /// Says whether we can tell what the change touches.
     fn add_source(&mut self, change: &'a Changed, all: &[Changed], inventory: &Inventory) -> bool {
@@ -88,126 +123,116 @@ impl<'a> Seeds<'a> {
             .iter()
             .position(|file| file.name == change.name);
         let known = index.map(|index| &inventory.files[index]);
-        let was_test = |name: &String| name.split('/').any(|part| part.starts_with("test"));
-        let is_test = known.map_or(was_test(&change.name), |file| file.is_test);
-        let Sides { old, new, gaps } = &change.sides;
-        // A test file that moves may no longer be run.
-        let has_left = known.is_none() || change.was.as_ref().is_some_and(was_test);
-        let new_lines: Vec<&str> = new.text.lines().collect();
+        let is_test = known.map_or(is_test_path(&change.name), |file| file.is_test);
         let edition = known.map_or(2021, |file| file.edition);
-        let remaining = outline(&new.text, edition, is_test).unwrap_or_default();
+        let old = Version::new(&change.sides.old, true);
+        let new = Version::new(&change.sides.new, false);
+        // A test file that moves may no longer be run.
+        let has_left = change
+            .was
+            .as_deref()
+            .is_some_and(|was| known.is_none() || is_test_path(was));
+        let remaining = outline(&new.side.text, edition, is_test).unwrap_or_default();
         let remaining: HashSet<&[&str]> = remaining
             .iter()
-            .map(|piece| lines_of(&new_lines, &piece.lines))
+            .map(|piece| lines_of(&new.lines, &piece.lines))
             .collect();
-        for (side, is_old) in [(old, true), (new, false)] {
-            let Some(pieces) = outline(&side.text, edition, is_test) else {
+        for version in [&old, &new] {
+            let Some(pieces) = outline(&version.side.text, edition, is_test) else {
                 return false;
             };
-            let lines: Vec<&str> = side.text.lines().collect();
-            // `/* … */` takes out a test without changing a line of it.
-            let is_commented_out =
-                |piece: &Piece| !remaining.contains(lines_of(&lines, &piece.lines));
-            let is_touched = |piece: &Piece| {
-                let has_gap = !is_old
-                    && gaps
-                        .range(piece.lines.clone())
-                        .any(|after| after < piece.lines.end() && !is_comment(lines[after - 1]));
-                has_gap
-                    || side
-                        .changed
-                        .range(piece.lines.clone())
-                        .any(|line| !is_doc(lines[line - 1]))
-                    || is_old
-                        && piece.is_test_code
-                        && (has_left && change.was.is_some() || is_commented_out(piece))
-            };
-            for piece in pieces.iter().filter(|piece| is_touched(piece)) {
+            for piece in &pieces {
+                // `/* … */` takes out a test without changing a line of it.
+                let is_lost_test = version.is_old
+                    && piece.is_test_code
+                    && (has_left || !remaining.contains(lines_of(&version.lines, &piece.lines)));
+                let is_touched = version.has_gap(piece, &change.sides.gaps)
+                    || version.has_changed_code(piece)
+                    || is_lost_test;
+                if !is_touched {
+                    continue;
+                }
                 if piece.kind == PieceKind::Module {
-                    // Its file may be untouched, and yet no longer be compiled.
-                    let is_its_file = |path: &String| {
-                        piece.names.iter().any(|name| {
-                            path.ends_with(&format!("/{name}.rs"))
-                                || path.ends_with(&format!("/{name}/mod.rs"))
-                        })
-                    };
-                    let has_moved = |other: &Changed| {
-                        other.was.as_ref().is_some_and(is_its_file)
-                            || other.sides.new.text.is_empty() && is_its_file(&other.name)
-                    };
-                    if is_old && !all.iter().any(has_moved) {
+                    // The module's file may be untouched, and yet no longer be compiled.
+                    if version.is_old && !all.iter().any(|other| takes_away_file_of(other, piece)) {
                         return false;
                     }
                     continue;
                 }
-                let words = code_words(&lines, piece.lines.clone());
-                if piece.is_test_code && piece.kind == PieceKind::Import {
-                    // The same names may now stand for other code.
-                    self.helpers.extend(
-                        words
-                            .iter()
-                            .filter(|word| !KEYWORDS.contains(word))
-                            .map(|word| (*word).to_owned()),
-                    );
-                } else if piece.is_test_code || piece.kind == PieceKind::MacroCall {
-                    self.add_test(piece, words, &change.name);
-                } else if piece.kind != PieceKind::Function
-                    || known.is_none_or(|file| !is_old && lacks_a_probe(file, piece))
+                self.add_piece(piece, version, known, &change.name);
+                if let Some(index) = index
+                    && !version.is_old
+                    && !piece.is_test_code
                 {
-                    let imported = side
-                        .changed
-                        .range(piece.lines.clone())
-                        .flat_map(|line| code_words(&lines, *line..=*line));
-                    let imported = imported.filter(|word| {
-                        is_old
-                            && piece.kind == PieceKind::Import
-                            && !["use", "pub", "crate", "self", "super", "std", "as"].contains(word)
-                    });
-                    self.redefined.extend(
-                        piece
-                            .names
-                            .iter()
-                            .cloned()
-                            .chain(imported.map(String::from)),
-                    );
-                }
-                if let Some(index) = index.filter(|_| !is_old && !piece.is_test_code) {
                     self.places.push((index, piece.lines.clone()));
                 }
             }
-            let outside = side.changed.iter().filter(|line| {
-                !pieces
-                    .iter()
-                    .any(|piece| piece.kind != PieceKind::Module && piece.lines.contains(line))
-            });
-            for line in outside
-                .map(|line| lines[line - 1])
-                .filter(|line| !old.text.is_empty() && !is_comment(line))
-            {
-                if line.contains("cfg(") && line.trim() != "#[cfg(test)]" || line.contains("#![") {
-                    return false;
-                }
-                // The head of an `impl`, or an associated type.
-                self.redefined.extend(
-                    words_of(line)
-                        .filter(|word| word.starts_with(char::is_uppercase))
-                        .map(String::from),
-                );
+            if !old.side.text.is_empty() && !self.add_lines_outside(&pieces, version) {
+                return false;
             }
-            let examples = doctest_words(side, &lines);
+            let examples = doctest_words(version.side, &version.lines);
             self.has_examples |= !examples.is_empty();
             self.reached.extend(examples);
         }
         // A call that is deleted may have been the callee's only way to be covered.
-        let changed_words = |side: &'a Side| -> Words<'a> {
-            let lines: Vec<&str> = side.text.lines().collect();
-            side.changed
-                .iter()
-                .flat_map(|line| code_words(&lines, *line..=*line))
-                .collect()
-        };
         self.reached
-            .extend(changed_words(old).difference(&changed_words(new)));
+            .extend(old.changed_words().difference(&new.changed_words()));
+        true
+    }
+
+    /// Notes the names that a changed item defines or uses. `known` is its file, if the scan found that.
+    fn add_piece(
+        &mut self,
+        piece: &Piece,
+        version: &Version<'a>,
+        known: Option<&SourceFile>,
+        file_name: &str,
+    ) {
+        let words = code_words(&version.lines, piece.lines.clone());
+        if piece.is_test_code && piece.kind == PieceKind::Import {
+            // The same names may now stand for other code.
+            let names = words.into_iter().filter(|word| !KEYWORDS.contains(word));
+            self.helpers.extend(names.map(String::from));
+        } else if piece.is_test_code || piece.kind == PieceKind::MacroCall {
+            self.add_test(piece, words, file_name);
+        } else if piece.kind != PieceKind::Function
+            || known.is_none_or(|file| !version.is_old && lacks_a_probe(file, piece))
+        {
+            self.redefined.extend(piece.names.iter().cloned());
+            if version.is_old && piece.kind == PieceKind::Import {
+                let imported = version
+                    .side
+                    .changed
+                    .range(piece.lines.clone())
+                    .flat_map(|line| code_words(&version.lines, *line..=*line))
+                    .filter(|word| {
+                        !["use", "pub", "crate", "self", "super", "std", "as"].contains(word)
+                    });
+                self.redefined.extend(imported.map(String::from));
+            }
+        }
+    }
+
+    /// Notes the changed lines that belong to no item. Says whether we can tell what they touch.
+    fn add_lines_outside(&mut self, pieces: &[Piece], version: &Version) -> bool {
+        for number in &version.side.changed {
+            if pieces
+                .iter()
+                .any(|piece| piece.kind != PieceKind::Module && piece.lines.contains(number))
+            {
+                continue;
+            }
+            let line = version.lines[number - 1];
+            if is_comment(line) {
+                continue;
+            }
+            if line.contains("cfg(") && line.trim() != "#[cfg(test)]" || line.contains("#![") {
+                return false;
+            }
+            // The line may be the head of an `impl`, or an associated type.
+            let types = words_of(line).filter(|word| word.starts_with(char::is_uppercase));
+            self.redefined.extend(types.map(String::from));
+        }
         true
     }
 
@@ -217,12 +242,10 @@ impl<'a> Seeds<'a> {
             self.test_words
                 .extend(words.iter().map(|word| (*word).to_owned()));
             self.reached.extend(words);
-            // Such a test can start a binary.
-            self.reached.extend(
-                file.split('/')
-                    .any(|part| part == "tests")
-                    .then_some("main"),
-            );
+            // An integration test can start a binary.
+            if file.split('/').any(|part| part == "tests") {
+                self.reached.insert("main");
+            }
         }
     }
 
@@ -236,32 +259,16 @@ impl<'a> Seeds<'a> {
         if change.was.as_ref().is_some_and(|was| was.ends_with(".rs")) {
             return false;
         }
-        let paths = || {
-            change
-                .was
-                .iter()
-                .chain([&change.name])
-                .map(|path| path.trim_start_matches("../"))
-        };
-        // Snapshots and the like are found by convention, and what stands before their folder is only a package.
-        let is_fixture_folder =
-            |part: &&str| ["tests", "snapshots", "proptest-regressions"].contains(part);
-        let is_fixture = paths().any(|path| path.split('/').any(|part| is_fixture_folder(&part)));
-        let literals: Vec<String> = paths()
-            .flat_map(|path| {
-                path.split('/')
-                    .skip_while(|part| is_fixture && !is_fixture_folder(part))
-            })
-            .filter(|part| !["src", "tests", "examples", "benches"].contains(part))
-            .flat_map(|part| {
-                [
-                    format!("\"{part}\""),
-                    format!("\"{part}/"),
-                    format!("/{part}\""),
-                    format!("/{part}/"),
-                ]
-            })
+        let paths: Vec<&str> = change
+            .was
+            .iter()
+            .chain([&change.name])
+            .map(|path| path.trim_start_matches("../"))
             .collect();
+        let is_fixture = paths
+            .iter()
+            .any(|path| path.split('/').any(is_fixture_folder));
+        let literals = naming_literals(&paths, is_fixture);
         let mut is_named = false;
         for (index, file) in inventory
             .files
@@ -303,14 +310,12 @@ impl<'a> Seeds<'a> {
     fn spread_to_users(&mut self, nodes: &[Node<'a>], inventory: &Inventory) {
         let mut unvisited: Vec<&Node> = nodes.iter().collect();
         loop {
-            let mentions = |node: &Node, names: &HashSet<String>| {
-                node.words.iter().any(|word| names.contains(*word))
-            };
-            let is_user = |node: &mut &Node| {
-                mentions(node, &self.redefined)
-                    || node.piece.is_test_code && mentions(node, &self.helpers)
-            };
-            let users: Vec<&Node> = unvisited.extract_if(.., is_user).collect();
+            let users: Vec<&Node> = unvisited
+                .extract_if(.., |node| {
+                    mentions(node, &self.redefined)
+                        || node.piece.is_test_code && mentions(node, &self.helpers)
+                })
+                .collect();
             if users.is_empty() {
                 return;
             }
@@ -340,6 +345,55 @@ impl<'a> Seeds<'a> {
     }
 }
 
+fn mentions(node: &Node, names: &HashSet<String>) -> bool {
+    node.words.iter().any(|word| names.contains(*word))
+}
+
+fn is_test_path(path: &str) -> bool {
+    path.split('/').any(|part| part.starts_with("test"))
+}
+
+/// Whether the change renames or deletes the file of a `mod name;`.
+fn takes_away_file_of(change: &Changed, module: &Piece) -> bool {
+    change
+        .was
+        .as_ref()
+        .is_some_and(|was| is_file_of(was, module))
+        || change.sides.new.text.is_empty() && is_file_of(&change.name, module)
+}
+
+fn is_file_of(path: &str, module: &Piece) -> bool {
+    module.names.iter().any(|name| {
+        path.ends_with(&format!("/{name}.rs")) || path.ends_with(&format!("/{name}/mod.rs"))
+    })
+}
+
+/// Tests find the files in such a folder by convention, without naming them.
+fn is_fixture_folder(name: &str) -> bool {
+    ["tests", "snapshots", "proptest-regressions"].contains(&name)
+}
+
+/// The ways in which a string literal could name a part of these paths. The parts before a fixture's folder are left
+/// out, because they only name its package.
+fn naming_literals(paths: &[&str], is_fixture: bool) -> Vec<String> {
+    paths
+        .iter()
+        .flat_map(|path| {
+            path.split('/')
+                .skip_while(|part| is_fixture && !is_fixture_folder(part))
+        })
+        .filter(|part| !["src", "tests", "examples", "benches"].contains(part))
+        .flat_map(|part| {
+            [
+                format!("\"{part}\""),
+                format!("\"{part}/"),
+                format!("/{part}\""),
+                format!("/{part}/"),
+            ]
+        })
+        .collect()
+}
+
 /// The words of each doc comment that has changed and holds code.
 fn doctest_words<'a>(side: &Side, lines: &[&'a str]) -> Words<'a> {
     let numbered: Vec<(usize, &str)> = (1..).zip(lines.iter().copied()).collect();
@@ -349,14 +403,16 @@ fn doctest_words<'a>(side: &Side, lines: &[&'a str]) -> Words<'a> {
             .iter()
             .any(|(number, _)| side.changed.contains(number))
     });
-    let is_code = |(_, line): &(usize, &str)| {
-        line.contains("```") || line.contains("~~~") || line.trim_start()[3..].starts_with("     ")
-    };
     changed
-        .filter(|comment| comment.iter().any(is_code))
+        .filter(|comment| comment.iter().any(|(_, line)| marks_example(line)))
         .flatten()
         .flat_map(|(_, line)| words_of(line))
         .collect()
+}
+
+/// Whether a line of a doc comment is a code fence, or is indented as code.
+fn marks_example(line: &str) -> bool {
+    line.contains("```") || line.contains("~~~") || line.trim_start()[3..].starts_with("     ")
 }
 
 pub enum Affected {

@@ -1,4 +1,7 @@
-//! A diff -> the functions whose verdicts it could have changed.
+//! Finds the functions whose verdicts a diff could have changed.
+//!
+//! `git` produces the diff, and `unified` reads it into the old and the new text of each file. `impact` follows the
+//! changed lines through the `graph` of names to a [`Touched`], which adds the functions that share a test with them.
 //!
 //! Today's coverage tells which functions share a test with what changed. But a test that loses an assertion often loses
 //! the call too, so we also go by names, in the old text as well as the new, and err towards more.
@@ -18,7 +21,7 @@ use crate::source::config::Config;
 use crate::source::scan::Inventory;
 use crate::source::workspace::Workspace;
 use impact::Changed;
-use unified::FileChange;
+use unified::{FileChange, Sides};
 
 pub use impact::Affected;
 pub use touched::{TestSource, Touched};
@@ -55,41 +58,26 @@ pub fn affected(
         if path.starts_with(&workspace.target_dir) || path.starts_with(&workspace.build_dir) {
             continue;
         }
-        let (name, is_inside) = (workspace.relative(&path), path.starts_with(&workspace.root));
-        let is_above = |folder: &Utf8Path| {
-            workspace
-                .root
-                .starts_with(folder.as_str().trim_end_matches(".cargo"))
-        };
-        let governs = GOVERNING.iter().any(|end| path.ends_with(end))
-            && (is_inside || path.ends_with("Cargo.toml") || path.parent().is_some_and(is_above));
-        let is_commanded = |part: &Utf8Path| {
-            commands.iter().any(|line| {
-                line.split([' ', '"', '\'']).any(|word| {
-                    !word.is_empty() && Utf8Path::new(word.trim_start_matches("./")) == part
-                })
-            })
-        };
+        let name = workspace.relative(&path);
+        let is_inside = path.starts_with(&workspace.root);
         let is_rust = path.extension() == Some("rs");
         // Such a file is another package's, or a test's input, and we have not scanned what it does.
         let is_unknown =
             is_rust && (!is_inside || change.new_path.is_some() && inventory.file(&name).is_none());
         let is_unseen =
             is_unknown || is_rust && change.is_opaque || change.is_submodule() || path.is_dir();
-        if governs || is_unseen || !is_rust && Utf8Path::new(&name).ancestors().any(is_commanded) {
+        if governs(&path, &workspace.root)
+            || is_unseen
+            || !is_rust && is_in_command(&name, &commands)
+        {
             return Ok(Affected::Everything(name));
         }
         let is_prose = path.extension() == Some("md");
-        let now = || {
-            if change.new_path.is_some() {
-                std::fs::read(&path).unwrap_or_default()
-            } else {
-                Vec::new()
-            }
+        let sides = if is_rust || is_prose {
+            change.sides(text_now(change, &path))?
+        } else {
+            Sides::default()
         };
-        let sides = (is_rust || is_prose)
-            .then(|| change.sides(String::from_utf8_lossy(&now()).into_owned()))
-            .transpose()?;
         let was = change
             .old_path
             .as_ref()
@@ -99,8 +87,35 @@ pub fn affected(
             name,
             was,
             is_rust,
-            sides: sides.unwrap_or_default(),
+            sides,
         });
     }
     Ok(impact::affected(&changed, inventory))
+}
+
+/// Whether the file can change how the workspace at `root` is built or run.
+fn governs(path: &Utf8Path, root: &Utf8Path) -> bool {
+    let is_above = path
+        .parent()
+        .is_some_and(|folder| root.starts_with(folder.as_str().trim_end_matches(".cargo")));
+    GOVERNING.iter().any(|end| path.ends_with(end))
+        && (path.starts_with(root) || path.ends_with("Cargo.toml") || is_above)
+}
+
+/// Whether one of the commands names the file, or a folder that holds it.
+fn is_in_command(name: &str, commands: &[&String]) -> bool {
+    commands
+        .iter()
+        .flat_map(|line| line.split([' ', '"', '\'']))
+        .filter(|word| !word.is_empty())
+        .map(|word| Utf8Path::new(word.trim_start_matches("./")))
+        .any(|named| Utf8Path::new(name).ancestors().any(|part| part == named))
+}
+
+/// The file's text today, which is empty if the change deletes it.
+fn text_now(change: &FileChange, path: &Utf8Path) -> String {
+    if change.new_path.is_none() {
+        return String::new();
+    }
+    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
 }

@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::graph::{Node, Words, follow, functions_at, nodes};
-use crate::source::function::Place;
-use crate::source::names::FunctionKey;
-use crate::source::scan::{Inventory, PieceKind, words_of};
+use super::graph::{Words, follow, functions_at, nodes};
+use crate::source::scan::{Inventory, PieceKind};
+use crate::source::{FunctionKey, Place, words_of};
 
 /// What a diff has changed, as far as the source tells.
 #[derive(Debug, Default)]
@@ -28,6 +27,15 @@ pub struct TestSource<'a> {
     pub lines: usize,
 }
 
+impl TestSource<'_> {
+    /// The parts of its name, without the modules that nearly every test is in.
+    fn own_names(&self) -> impl Iterator<Item = &str> {
+        self.name
+            .split("::")
+            .filter(|part| !["test", "tests"].contains(part))
+    }
+}
+
 impl Touched {
     pub fn is_empty(&self) -> bool {
         self.edited.is_empty()
@@ -36,7 +44,16 @@ impl Touched {
             && !self.has_examples
     }
 
-    /// Adds what shares a test with the change, and what such a test or function names, since it may have run that before.
+    fn has_changed(&self, test: &TestSource) -> bool {
+        if test.is_doctest {
+            self.has_examples
+        } else {
+            test.own_names().any(|name| self.test_words.contains(name))
+        }
+    }
+
+    /// Adds the functions that share a test with the change. It also adds whatever those tests and functions name,
+    /// because they may have run it before the change.
     /// `reach` has the positions in `tests` of those that run each function.
     pub fn with_coverage(
         &self,
@@ -44,22 +61,8 @@ impl Touched {
         tests: &[TestSource],
         inventory: &Inventory,
     ) -> HashSet<FunctionKey> {
-        let own_names = |test: &TestSource| {
-            Vec::from_iter(
-                test.name
-                    .split("::")
-                    .filter(|part| !["test", "tests"].contains(part))
-                    .map(String::from),
-            )
-        };
-        let is_changed = |test: &TestSource| match test.is_doctest {
-            true => self.has_examples,
-            false => own_names(test)
-                .iter()
-                .any(|name| self.test_words.contains(name)),
-        };
         let mut affected: HashSet<usize> = (0..tests.len())
-            .filter(|at| is_changed(&tests[*at]))
+            .filter(|at| self.has_changed(&tests[*at]))
             .collect();
         affected.extend(
             reach
@@ -78,36 +81,30 @@ impl Touched {
         let nodes = nodes(inventory);
         let names: HashSet<String> = affected
             .iter()
-            .filter_map(|test| own_names(&tests[*test]).pop())
+            .filter_map(|test| tests[*test].own_names().last().map(String::from))
             .collect();
-        let ran =
-            |node: &&Node| match node.piece.is_test_code || node.piece.kind == PieceKind::MacroCall
-            {
-                true => node.words.iter().any(|word| names.contains(*word)),
-                false => functions_at(inventory, node.file, &node.piece.lines)
-                    .any(|key| keys.contains(&key)),
+        let mut words = Words::new();
+        for node in &nodes {
+            let has_run = if node.piece.is_test_code || node.piece.kind == PieceKind::MacroCall {
+                node.words.iter().any(|word| names.contains(*word))
+            } else {
+                functions_at(inventory, node.file, &node.piece.lines).any(|key| keys.contains(&key))
             };
-        let mut words: Words = nodes
-            .iter()
-            .filter(ran)
-            .flat_map(|node| node.words.iter().copied())
-            .collect();
+            if has_run {
+                words.extend(&node.words);
+            }
+        }
         for test in affected
             .iter()
             .map(|test| &tests[*test])
             .filter(|test| test.is_doctest)
         {
-            let example = test.place.and_then(|it| {
-                Some(
-                    inventory
-                        .file(&it.file)?
-                        .text
-                        .lines()
-                        .skip(it.line)
-                        .take(test.lines),
-                )
-            });
-            words.extend(example.into_iter().flatten().flat_map(words_of));
+            if let Some(place) = test.place
+                && let Some(file) = inventory.file(&place.file)
+            {
+                let example = file.text.lines().skip(place.line).take(test.lines);
+                words.extend(example.flat_map(words_of));
+            }
         }
         keys.extend(
             follow(words, &nodes)

@@ -148,13 +148,9 @@ impl FileChange {
 
     /// Without the first folder of each path, which `diff.mnemonicPrefix` and `diff -r` put there.
     pub fn without_prefix(&self) -> FileChange {
-        let shorter = |path: &Option<String>| {
-            path.as_ref()
-                .map(|it| it.split_once('/').map_or(&**it, |it| it.1).to_owned())
-        };
         FileChange {
-            old_path: shorter(&self.old_path),
-            new_path: shorter(&self.new_path),
+            old_path: self.old_path.as_deref().map(without_first_folder),
+            new_path: self.new_path.as_deref().map(without_first_folder),
             ..self.clone()
         }
     }
@@ -162,18 +158,14 @@ impl FileChange {
     /// `now` is the file's text today, or empty if it has gone.
     pub fn sides(&self, now: String) -> Result<Sides> {
         let lines: Vec<&str> = now.lines().collect();
-        let (mut old, mut sides, mut copied) = (Vec::<&str>::new(), Sides::default(), 0);
-        let misfit = |line: usize| {
-            format!(
-                "line {line} of {} is not as the diff has it",
-                self.path().unwrap_or_default()
-            )
-        };
+        let mut old: Vec<&str> = Vec::new();
+        let mut sides = Sides::default();
+        let mut copied = 0;
         for hunk in &self.hunks {
             old.extend(
                 lines
                     .get(copied..hunk.after)
-                    .with_context(|| misfit(hunk.after))?,
+                    .with_context(|| self.misfit(hunk.after))?,
             );
             copied = hunk.after;
             for (sign, text) in &hunk.lines {
@@ -187,7 +179,7 @@ impl FileChange {
                 }
                 copied += 1;
                 if lines.get(copied - 1).map(|line| line.trim()) != Some(text.trim()) {
-                    bail!(misfit(copied));
+                    bail!(self.misfit(copied));
                 }
                 if *sign == '+' {
                     sides.new.changed.insert(copied);
@@ -196,12 +188,26 @@ impl FileChange {
         }
         old.extend(&lines[copied..]);
         if self.old_path.is_none() {
-            (sides.new.changed, old) = ((1..=lines.len()).collect(), Vec::new());
+            sides.new.changed = (1..=lines.len()).collect();
+            old.clear();
         }
         sides.old.text = old.into_iter().flat_map(|line| [line, "\n"]).collect();
         sides.new.text = now;
         Ok(sides)
     }
+
+    fn misfit(&self, line: usize) -> String {
+        format!(
+            "line {line} of {} is not as the diff has it",
+            self.path().unwrap_or_default()
+        )
+    }
+}
+
+fn without_first_folder(path: &str) -> String {
+    path.split_once('/')
+        .map_or(path, |(_, rest)| rest)
+        .to_owned()
 }
 
 #[cfg(test)]

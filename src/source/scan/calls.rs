@@ -64,33 +64,35 @@ pub fn in_constants_of(text: &str) -> Vec<Call> {
         let name = name.trim_start_matches("mut ").trim_matches(['$', ' ']);
         let is_item = !text[..at].ends_with(['\'', '*'])
             && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-        rest.split_once('=')
-            .filter(|_| is_item)?
-            .1
-            .split([';', '|'])
-            .next()
+        if !is_item {
+            return None;
+        }
+        rest.split_once('=')?.1.split([';', '|']).next()
     });
     values.flat_map(in_text).collect()
 }
 
 fn in_text(code: &str) -> Vec<Call> {
     let code = code.replace(" ::", "::").replace(":: ", "::");
-    let call = |(at, _): (usize, &str)| {
-        let before = code[..at].trim_end();
-        let rest = before.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_' || c == ':');
-        let path: Vec<&str> = before[rest.len()..]
-            .split("::")
-            .filter(|part| !part.is_empty())
-            .collect();
-        let call = Call::from_path(&path)?;
-        Some(if rest.trim_end().ends_with('.') {
-            Call {
-                callee: Callee::Method,
-                ..call
-            }
-        } else {
-            call
-        })
-    };
-    code.match_indices('(').filter_map(call).collect()
+    code.match_indices('(')
+        .filter_map(|(at, _)| call_ending(code[..at].trim_end()))
+        .collect()
+}
+
+/// The call whose path ends the text `before` an opening bracket.
+fn call_ending(before: &str) -> Option<Call> {
+    let rest = before.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_' || c == ':');
+    let path: Vec<&str> = before[rest.len()..]
+        .split("::")
+        .filter(|part| !part.is_empty())
+        .collect();
+    let call = Call::from_path(&path)?;
+    Some(if rest.trim_end().ends_with('.') {
+        Call {
+            callee: Callee::Method,
+            ..call
+        }
+    } else {
+        call
+    })
 }

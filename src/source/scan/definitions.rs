@@ -5,7 +5,7 @@ use std::ops::Range;
 use quote::ToTokens;
 
 use super::{Field, TypeDefinition, Variant, marks, types};
-use crate::source::rust_type::Type;
+use crate::source::Type;
 
 /// Trying more would cost compile time, and the first few nearly always serve.
 const MOST_VARIANTS: usize = 6;
@@ -47,27 +47,14 @@ pub fn enumeration(item: &syn::ItemEnum, module: String, extent: Range<usize>) -
     }
 }
 
-/// Those that are themselves the type of a field, if every variant has such a field. One that is
-/// bound to `Default` has a value as it is.
+/// The type parameters that are the whole type of a field, provided that every variant has such a field.
+/// A parameter with a `Default` bound is left out, since it already has a value.
 fn needed_parameters(variants: &[Variant], generics: &syn::Generics) -> Vec<String> {
-    let has_default = |parameter: &&syn::TypeParam| {
-        parameter
-            .bounds
-            .to_token_stream()
-            .to_string()
-            .contains("Default")
-    };
     let names: Vec<String> = generics
         .type_params()
         .filter(|each| !has_default(each))
         .map(|each| each.ident.to_string())
         .collect();
-    let holds = |variant: &Variant, name: &String| {
-        variant
-            .fields
-            .iter()
-            .any(|field| field.of_type.code == *name)
-    };
     if !variants
         .iter()
         .all(|variant| names.iter().any(|name| holds(variant, name)))
@@ -147,4 +134,20 @@ fn is_unsized(variant: &Variant, generics: &syn::Generics) -> bool {
         || is_unsized_parameter
         || last.code.starts_with("dyn ")
         || matches!(last.name(), Some("str" | "OsStr" | "CStr"))
+}
+
+fn has_default(parameter: &syn::TypeParam) -> bool {
+    parameter
+        .bounds
+        .to_token_stream()
+        .to_string()
+        .contains("Default")
+}
+
+/// Whether the variant has a field whose whole type is `name`.
+fn holds(variant: &Variant, name: &str) -> bool {
+    variant
+        .fields
+        .iter()
+        .any(|field| field.of_type.code == *name)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::inventory::{Inventory, SourceFile};
 use super::tokens::{TokenKind, is_in_word, tokens, without_comments, without_texts, words_of};
-use crate::source::function::Place;
+use crate::source::Place;
 
 /// With one of these inside, a body can matter to a test that never enters it.
 const ITEM_KEYWORDS: [&str; 4] = ["fn", "impl", "static", "macro_rules"];

@@ -73,8 +73,8 @@ fn search(tokens: TokenStream, parsed: &Parsed, found: &mut Vec<Include>) {
         let TokenTree::Group(group) = token else {
             continue;
         };
-        let follows = |name: &str, distance: usize| matches!(at.checked_sub(distance).map(|at| &tokens[at..]), Some([TokenTree::Ident(word), TokenTree::Punct(_), ..]) if word == name);
-        if follows("include_str", 2) || follows("include_bytes", 2) {
+        let before = &tokens[..at];
+        if has_macro_name(before, "include_str", 2) || has_macro_name(before, "include_bytes", 2) {
             let inside =
                 parsed.range(group.span_open()).end..parsed.range(group.span_close()).start;
             let path = &parsed.text[inside.clone()];
@@ -83,8 +83,16 @@ fn search(tokens: TokenStream, parsed: &Parsed, found: &mut Vec<Include>) {
                 found.push(Include::SourceAsText(inside));
             }
         // A path in a macro's definition is relative to the file that calls the macro, which is not known here.
-        } else if !follows("macro_rules", 3) {
+        } else if !has_macro_name(before, "macro_rules", 3) {
             search(group.stream(), parsed, found);
         }
     }
+}
+
+/// Whether `name` and a punctuation mark stand `distance` tokens from the end.
+fn has_macro_name(tokens: &[TokenTree], name: &str, distance: usize) -> bool {
+    let Some(at) = tokens.len().checked_sub(distance) else {
+        return false;
+    };
+    matches!(&tokens[at..], [TokenTree::Ident(word), TokenTree::Punct(_), ..] if word == name)
 }

@@ -61,7 +61,8 @@ pub fn number(functions: &mut [Function]) {
 pub fn scan_expansion(text: &str, start: usize, edition: u16, call: &Invocation) -> Option<Items> {
     let mut parsed = parse(text, edition).ok()?;
     let padded = " ".repeat(start) + text;
-    (parsed.text, parsed.skipped) = (&padded, start);
+    parsed.text = &padded;
+    parsed.skipped = start;
     let mut walker = Walker {
         parsed: &parsed,
         scope: call.scope.clone(),
@@ -76,19 +77,15 @@ pub fn scan_expansion(text: &str, start: usize, edition: u16, call: &Invocation)
 impl<'ast> Visit<'ast> for Walker<'_> {
     fn visit_item(&mut self, item: &'ast syn::Item) {
         // An item inside a method does not belong to the method's `impl`.
-        let outer = (
-            self.scope.owner.take(),
-            self.scope.trait_name.take(),
-            std::mem::take(&mut self.scope.associated),
-        );
+        let owner = self.scope.owner.take();
+        let trait_name = self.scope.trait_name.take();
+        let associated = std::mem::take(&mut self.scope.associated);
         let was_in_block = std::mem::take(&mut self.scope.is_in_block);
         visit::visit_item(self, item);
         self.scope.is_in_block = was_in_block;
-        (
-            self.scope.owner,
-            self.scope.trait_name,
-            self.scope.associated,
-        ) = outer;
+        self.scope.owner = owner;
+        self.scope.trait_name = trait_name;
+        self.scope.associated = associated;
     }
 
     fn visit_item_fn(&mut self, item: &'ast syn::ItemFn) {
@@ -123,7 +120,8 @@ impl<'ast> Visit<'ast> for Walker<'_> {
                 None => owner_name.to_owned(),
             });
             walker.scope.trait_name = implemented.map(|name| name.ident.to_string());
-            (walker.scope.owner, walker.scope.is_in_block) = (Some(owner), true);
+            walker.scope.owner = Some(owner);
+            walker.scope.is_in_block = true;
             for member in &item.items {
                 if let syn::ImplItem::Type(defined) = member {
                     walker
@@ -153,33 +151,19 @@ impl<'ast> Visit<'ast> for Walker<'_> {
     }
 
     fn visit_item_mod(&mut self, item: &'ast syn::ItemMod) {
-        let name = item.ident.unraw().to_string();
-        let (paths, always_explicit) = marks::module_paths(&item.attrs);
         let start = Self::start(&item.attrs, &item.vis, item.mod_token.span);
-        let enter = |walker: &mut Self| {
-            walker.scope.path.push(name.clone());
-            walker.scope.file.module.push(name.clone());
-            let folders = walker.scope.file.folders.clone();
-            if item.content.is_some() {
-                walker.scope.file.folders = folders.inline(&name, paths.first());
-            } else {
-                let plain = folders
-                    .plain(&name)
-                    .into_iter()
-                    .filter(|_| !always_explicit);
-                paths
-                    .iter()
-                    .map(|path| folders.explicit(path))
-                    .chain(plain)
-                    .for_each(|file| walker.child(file));
-            }
-            visit::visit_item_mod(walker, item);
-        };
         match &item.content {
-            Some((braces, _)) => self.braced(&item.attrs, start, braces, enter),
+            Some((braces, _)) => self.braced(&item.attrs, start, braces, |walker| {
+                walker.enter_module(item)
+            }),
             None => {
                 let end = self.parsed.range(item.semi.span()).end;
-                self.inside(&item.attrs, self.parsed.range(start).start..end, end, enter);
+                self.inside(
+                    &item.attrs,
+                    self.parsed.range(start).start..end,
+                    end,
+                    |walker| walker.enter_module(item),
+                );
             }
         }
     }
@@ -236,10 +220,11 @@ impl<'ast> Visit<'ast> for Walker<'_> {
                 self.parsed.range(item.span()),
             ));
         }
-        item.variants
-            .iter()
-            .filter_map(|variant| variant.discriminant.as_ref())
-            .for_each(|(_, e)| self.evaluated(e));
+        for variant in &item.variants {
+            if let Some((_, value)) = &variant.discriminant {
+                self.evaluated(value);
+            }
+        }
         visit::visit_item_enum(self, item);
     }
 
@@ -295,5 +280,29 @@ impl<'ast> Visit<'ast> for Walker<'_> {
         if attribute.path().is_ident("doc") {
             self.docs.extend(marks::text_of(&attribute.meta));
         }
+    }
+}
+
+impl Walker<'_> {
+    /// Visits an inline module, or notes the files that may hold one that is only declared.
+    fn enter_module(&mut self, item: &syn::ItemMod) {
+        let name = item.ident.unraw().to_string();
+        let (paths, always_explicit) = marks::module_paths(&item.attrs);
+        self.scope.path.push(name.clone());
+        self.scope.file.module.push(name.clone());
+        let folders = self.scope.file.folders.clone();
+        if item.content.is_some() {
+            self.scope.file.folders = folders.inline(&name, paths.first());
+        } else {
+            for path in &paths {
+                self.child(folders.explicit(path));
+            }
+            if !always_explicit {
+                for file in folders.plain(&name) {
+                    self.child(file);
+                }
+            }
+        }
+        visit::visit_item_mod(self, item);
     }
 }

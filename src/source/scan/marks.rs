@@ -23,23 +23,28 @@ pub fn is_test_only(attributes: &[Attribute]) -> bool {
 
 /// `None` where it depends on more than being a test build.
 fn holds_outside_tests(condition: &Meta) -> Option<bool> {
-    let parts = || {
-        nested(condition)
-            .iter()
-            .map(holds_outside_tests)
-            .collect::<Vec<_>>()
-    };
-    let decided_by = |value: bool| match parts() {
-        parts if parts.contains(&Some(value)) => Some(value),
-        parts if parts.is_empty() || parts.contains(&None) => None,
-        _ => Some(!value),
-    };
     match condition.path().get_ident()?.to_string().as_str() {
         "test" | "doctest" => Some(false),
-        "not" => parts().first()?.map(|value| !value),
-        "all" => decided_by(false),
-        "any" => decided_by(true),
+        "not" => parts_outside_tests(condition).first()?.map(|value| !value),
+        "all" => decided_by(condition, false),
+        "any" => decided_by(condition, true),
         _ => None,
+    }
+}
+
+fn parts_outside_tests(condition: &Meta) -> Vec<Option<bool>> {
+    nested(condition).iter().map(holds_outside_tests).collect()
+}
+
+/// Evaluates an `all` or an `any`, which a single part with this `value` decides.
+fn decided_by(condition: &Meta, value: bool) -> Option<bool> {
+    let parts = parts_outside_tests(condition);
+    if parts.contains(&Some(value)) {
+        Some(value)
+    } else if parts.is_empty() || parts.contains(&None) {
+        None
+    } else {
+        Some(!value)
     }
 }
 
@@ -78,12 +83,14 @@ pub fn has_skip_attribute(attributes: &[Attribute]) -> bool {
 
 /// Whether an attribute may be a macro, and so may read the item.
 pub fn has_macro_attribute(attributes: &[Attribute]) -> bool {
-    const BUILT_IN: &str = "allow cfg clippy cold coverage deny deprecated doc expect forbid inline must_use rustfmt track_caller warn";
-    let is_built_in =
-        |name: &syn::PathSegment| BUILT_IN.split(' ').any(|known| name.ident == known);
     applied(attributes)
         .iter()
         .any(|meta| !meta.path().segments.first().is_some_and(is_built_in))
+}
+
+fn is_built_in(name: &syn::PathSegment) -> bool {
+    const BUILT_IN: &str = "allow cfg clippy cold coverage deny deprecated doc expect forbid inline must_use rustfmt track_caller warn";
+    BUILT_IN.split(' ').any(|known| name.ident == known)
 }
 
 /// The files that `path` attributes name, and whether one of them always applies.
@@ -137,11 +144,8 @@ fn applied(attributes: &[Attribute]) -> Vec<Meta> {
 }
 
 fn nested(meta: &Meta) -> Vec<Meta> {
-    let parse = |list: &syn::MetaList| {
-        list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)
-    };
     meta.require_list()
-        .and_then(parse)
+        .and_then(|list| list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated))
         .map(|parts| parts.into_iter().collect())
         .unwrap_or_default()
 }
@@ -161,9 +165,9 @@ pub fn skip_comment(text: &str, head: Range<usize>, end: usize) -> Option<String
     let within = text[head.clone()]
         .lines()
         .filter_map(|line| Some(&line[line.find("//")?..]));
-    let rest_of_line = |at: usize| text[at..].lines().next().unwrap_or_default();
     let is_one_line = !text[head.end..end].contains('\n');
-    let trailing = rest_of_line(if is_one_line { end } else { head.end });
+    let trailing_start = if is_one_line { end } else { head.end };
+    let trailing = text[trailing_start..].lines().next().unwrap_or_default();
     above.chain(within).chain([trailing]).find_map(skip_reason)
 }
 

@@ -48,19 +48,23 @@ pub fn judge(
 }
 
 fn only_logs(block: &syn::Block) -> bool {
-    let is_log = |call: &syn::Macro| {
-        call.path
-            .segments
-            .last()
-            .is_some_and(|it| LOGGING.iter().any(|name| it.ident == name))
-    };
-    let logs = |statement: &Stmt| match statement {
+    !block.stmts.is_empty() && block.stmts.iter().all(logs)
+}
+
+fn logs(statement: &Stmt) -> bool {
+    match statement {
         Stmt::Macro(call) => is_log(&call.mac),
         Stmt::Expr(Expr::Macro(call), _) => is_log(&call.mac),
         Stmt::Expr(Expr::If(choice), _) => {
             choice.else_branch.is_none() && only_logs(&choice.then_branch)
         }
         _ => false,
-    };
-    !block.stmts.is_empty() && block.stmts.iter().all(logs)
+    }
+}
+
+fn is_log(call: &syn::Macro) -> bool {
+    call.path
+        .segments
+        .last()
+        .is_some_and(|it| LOGGING.iter().any(|name| it.ident == name))
 }

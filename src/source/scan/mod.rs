@@ -1,4 +1,8 @@
-//! Workspace -> Inventory: walks the module tree of each selected target and lists what it holds.
+//! Walks the module tree of each selected target, and lists what it holds in an [`Inventory`].
+//!
+//! `modules` says where a module's file is, and `parse` turns it into a syntax tree. `items` and `walker` walk that
+//! tree, and ask the smaller files about each function, type and attribute. `expansions` then adds what the workspace's
+//! own macros write. `facts`, `outline`, `mutation_points` and `tokens` answer later questions about the same text.
 //!
 //! `syn` is used only in this folder. It does not evaluate `cfg`: it takes every branch, and the
 //! build says later which were compiled.
@@ -64,14 +68,14 @@ pub fn scan(workspace: &Workspace) -> Inventory {
         .files
         .iter()
         .any(|file| !file.items.invocations.is_empty());
-    let is_needed = |it: &&Package| {
+    let needed = workspace.packages.iter().filter(|it| {
         has_calls
             && !it.selected
             && workspace
                 .selected()
                 .any(|user| user.dependencies.contains(&it.name))
-    };
-    let others = scan_packages(workspace, workspace.packages.iter().filter(is_needed));
+    });
+    let others = scan_packages(workspace, needed);
     let libraries = workspace.packages.iter().filter_map(|package| {
         Some((
             package.name.as_str(),
@@ -110,33 +114,20 @@ fn expand_macros(
         }
     }
     let expanded = parallel::map_parsing(files, |file| expansions::of(file, &macros));
-    expanded
-        .into_iter()
-        .zip(files)
-        .for_each(|(expanded, file)| expanded.add_to(file));
+    for (expanded, file) in expanded.into_iter().zip(files) {
+        expanded.add_to(file);
+    }
 }
 
 fn scan_packages<'a>(
     workspace: &Workspace,
     packages: impl Iterator<Item = &'a Package>,
 ) -> Inventory {
-    let mut waiting: Vec<(ModuleFile, &Package, &Target)> = packages
-        .flat_map(|package| package.targets.iter().map(move |target| (package, target)))
-        .filter(|(_, target)| target.kind != Kind::BuildScript)
-        .map(|(package, target)| {
-            let root = ModuleFile::root(&target.root_file, !target.kind.is_product());
-            (
-                ModuleFile {
-                    package_folder: package.folder.clone(),
-                    ..root
-                },
-                package,
-                target,
-            )
-        })
-        .collect();
+    let mut waiting = root_modules(packages);
     let mut seen = HashSet::new();
-    let (mut files, mut unparsed, mut absent) = (Vec::new(), Vec::new(), Vec::new());
+    let mut files = Vec::new();
+    let mut unparsed = Vec::new();
+    let mut absent = Vec::new();
     while !waiting.is_empty() {
         // Test code goes last, so that a file which the product uses too counts as the product's.
         let tests_only = waiting.iter().all(|(module, ..)| module.is_test);
@@ -179,6 +170,25 @@ fn scan_packages<'a>(
         unparsed,
         absent,
     }
+}
+
+/// The root file of each target, other than the build scripts.
+fn root_modules<'a>(
+    packages: impl Iterator<Item = &'a Package>,
+) -> Vec<(ModuleFile, &'a Package, &'a Target)> {
+    let mut roots = Vec::new();
+    for package in packages {
+        for target in &package.targets {
+            if target.kind != Kind::BuildScript {
+                let module = ModuleFile {
+                    package_folder: package.folder.clone(),
+                    ..ModuleFile::root(&target.root_file, !target.kind.is_product())
+                };
+                roots.push((module, package, target));
+            }
+        }
+    }
+    roots
 }
 
 /// The files that a scan would not find as this one did: saved since, or written by a build script.

@@ -65,21 +65,6 @@ pub fn mutation_points(text: &str, edition: u16) -> Vec<MutationPoint> {
 
 /// An expression on one line, or `None` if it is no expression.
 pub fn flatten(code: &str) -> Option<String> {
-    fn escaped(tokens: TokenStream) -> TokenStream {
-        let token = |token: TokenTree| match token {
-            TokenTree::Group(group) => {
-                proc_macro2::Group::new(group.delimiter(), escaped(group.stream())).into()
-            }
-            TokenTree::Literal(literal) => match Lit::new(literal.clone()) {
-                Lit::Str(text) if literal.to_string().contains('\n') => {
-                    proc_macro2::Literal::string(&text.value()).into()
-                }
-                _ => TokenTree::from(literal),
-            },
-            other => other,
-        };
-        tokens.into_iter().map(token).collect()
-    }
     let tokens: TokenStream = code.replace("\r\n", "\n").parse().ok()?;
     syn::parse2::<Expr>(tokens.clone()).ok()?;
     Some(escaped(tokens).to_string()).filter(|line| !line.contains('\n'))
@@ -89,7 +74,7 @@ struct Walker<'a> {
     parsed: &'a Parsed<'a>,
     points: Vec<MutationPoint>,
     /// The run of operators of one class, without brackets, that the next expression is a part of.
-    /// A swap can regroup all of it, as `*` to `/` does not but `&&` to `||` does.
+    /// Swapping one operator can regroup the whole run, as when `&&` becomes `||`.
     chain: Option<(Class, Range<usize>)>,
 }
 
@@ -137,11 +122,11 @@ impl Walker<'_> {
                         ..
                     })
             );
-        if let Some(extent) = extent.clone().filter(|_| !joins_text) {
+        if !joins_text && let Some(extent) = &extent {
             self.points.push(MutationPoint {
                 kind: PointKind::Operator,
                 target: self.parsed.range(expr.op.span()),
-                extent,
+                extent: extent.clone(),
             });
         }
         for operand in [&expr.left, &expr.right] {
@@ -174,21 +159,20 @@ impl Visit<'_> for Walker<'_> {
             }
             Expr::If(branch) => self.condition(PointKind::Condition, &branch.cond),
             Expr::While(repeat) => self.condition(PointKind::LoopCondition, &repeat.cond),
-            Expr::Lit(written) => literal(&written.lit)
-                .into_iter()
-                .for_each(|kind| self.add(kind, &written.lit, &written.lit)),
+            Expr::Lit(written) => {
+                if let Some(kind) = literal(&written.lit) {
+                    self.add(kind, &written.lit, &written.lit);
+                }
+            }
             Expr::MethodCall(call) if call.method == "expect" => {
                 return self.visit_expr(&call.receiver);
             }
             Expr::MethodCall(call) => self.add(PointKind::Call, &call.method, expr),
             Expr::Call(syn::ExprCall { func, .. }) => {
-                if let Expr::Path(callee) = &**func {
-                    callee
-                        .path
-                        .segments
-                        .last()
-                        .into_iter()
-                        .for_each(|name| self.add(PointKind::Call, &name.ident, expr));
+                if let Expr::Path(callee) = &**func
+                    && let Some(name) = callee.path.segments.last()
+                {
+                    self.add(PointKind::Call, &name.ident, expr);
                 }
             }
             _ => {}
@@ -239,15 +223,15 @@ impl Visit<'_> for Walker<'_> {
 impl Walker<'_> {
     /// The items that a macro such as `cfg_if!` is handed.
     fn items_in(&mut self, tokens: TokenStream) {
-        match syn::parse2::<syn::File>(tokens.clone()) {
-            Ok(content) => self.visit_file(&content),
-            Err(_) => tokens.into_iter().for_each(|token| {
-                if let TokenTree::Group(group) = token {
-                    syn::parse2(group.stream())
-                        .into_iter()
-                        .for_each(|branch| self.visit_file(&branch));
-                }
-            }),
+        if let Ok(content) = syn::parse2::<syn::File>(tokens.clone()) {
+            return self.visit_file(&content);
+        }
+        for token in tokens {
+            if let TokenTree::Group(group) = token
+                && let Ok(branch) = syn::parse2(group.stream())
+            {
+                self.visit_file(&branch);
+            }
         }
     }
 }
@@ -299,8 +283,6 @@ fn is_constant(expr: &Expr) -> bool {
 fn has_effect(expr: &Expr) -> bool {
     match expr {
         Expr::Call(call) => {
-            let never_returns =
-                |name: &syn::PathSegment| name.ident == "exit" || name.ident == "abort";
             !matches!(&*call.func, Expr::Path(callee) if callee.path.segments.last().is_some_and(never_returns))
         }
         Expr::MethodCall(_) | Expr::Assign(_) | Expr::Try(_) | Expr::Await(_) | Expr::Binary(_) => {
@@ -308,4 +290,28 @@ fn has_effect(expr: &Expr) -> bool {
         }
         _ => false,
     }
+}
+
+fn escaped_token(token: TokenTree) -> TokenTree {
+    match token {
+        TokenTree::Group(group) => {
+            proc_macro2::Group::new(group.delimiter(), escaped(group.stream())).into()
+        }
+        TokenTree::Literal(literal) => match Lit::new(literal.clone()) {
+            Lit::Str(text) if literal.to_string().contains('\n') => {
+                proc_macro2::Literal::string(&text.value()).into()
+            }
+            _ => TokenTree::from(literal),
+        },
+        other => other,
+    }
+}
+
+/// The same tokens, with each line break in a string written as an escape.
+fn escaped(tokens: TokenStream) -> TokenStream {
+    tokens.into_iter().map(escaped_token).collect()
+}
+
+fn never_returns(name: &syn::PathSegment) -> bool {
+    name.ident == "exit" || name.ident == "abort"
 }

@@ -107,11 +107,7 @@ fn bare_object_start(before: &[TokenTree]) -> Option<usize> {
 
 /// Whether the tokens end in `fn name` or `fn name<…>`.
 fn ends_in_fn_name(before: &[TokenTree]) -> bool {
-    let is_boundary = |token: &TokenTree| {
-        is_punct(token, ';')
-            || matches!(token, TokenTree::Group(g) if g.delimiter() == Delimiter::Brace)
-    };
-    let item = before.rsplit(is_boundary).next().unwrap_or_default();
+    let item = before.rsplit(ends_item).next().unwrap_or_default();
     let Some(keyword) = item.iter().position(|token| is_word(token, "fn")) else {
         return false;
     };
@@ -131,15 +127,7 @@ fn name_parameters(tokens: Vec<TokenTree>) -> TokenStream {
     let tokens: Vec<(TokenTree, usize)> = tokens.into_iter().zip(depths).collect();
     let mut named = Vec::new();
     for parameter in tokens.split_inclusive(|(token, depth)| *depth == 0 && is_punct(token, ',')) {
-        let is_colon = |at: usize| {
-            parameter
-                .get(at)
-                .is_some_and(|(token, depth)| *depth == 0 && is_punct(token, ':'))
-        };
-        let colons = |at: usize| (at..).take_while(|at| is_colon(*at)).count();
-        let has_name =
-            (0..parameter.len()).any(|at| (at == 0 || !is_colon(at - 1)) && colons(at) % 2 == 1);
-        if !has_name
+        if !has_name(parameter)
             && !parameter
                 .iter()
                 .any(|(token, _)| is_word(token, "self") || is_punct(token, '.'))
@@ -176,4 +164,16 @@ fn is_punct(token: &TokenTree, wanted: char) -> bool {
 
 fn is_word(token: &TokenTree, wanted: &str) -> bool {
     matches!(token, TokenTree::Ident(ident) if ident == wanted)
+}
+
+fn ends_item(token: &TokenTree) -> bool {
+    is_punct(token, ';')
+        || matches!(token, TokenTree::Group(g) if g.delimiter() == Delimiter::Brace)
+}
+
+/// Whether a parameter has a `:` that is not part of a `::`. Each token comes with its depth in angle brackets.
+fn has_name(parameter: &[(TokenTree, usize)]) -> bool {
+    parameter
+        .split(|(token, depth)| *depth != 0 || !is_punct(token, ':'))
+        .any(|colons| colons.len() % 2 == 1)
 }

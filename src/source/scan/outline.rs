@@ -8,13 +8,13 @@ use syn::visit::{self, Visit};
 
 use super::marks;
 use super::parse::parse;
-use crate::source::rust_type::Shape;
+use crate::source::Shape;
 
 /// An item that holds no others, or a function.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Piece {
-    /// What code that uses it has to say. A trait's method also runs unnamed, as `drop` does, so
-    /// it has its type's name too.
+    /// The names by which other code refers to it. A trait's method can run without being named, as `drop` does,
+    /// so it has its type's name too.
     pub names: Vec<String>,
     /// With its attributes and doc comments.
     pub lines: RangeInclusive<usize>,
@@ -87,13 +87,12 @@ impl Walker {
         implementor: Option<String>,
         visit: impl FnOnce(&mut Self),
     ) {
-        let outer = (
-            self.is_test_code,
-            std::mem::replace(&mut self.implementor, implementor),
-        );
+        let was_test_code = self.is_test_code;
+        let outer_implementor = std::mem::replace(&mut self.implementor, implementor);
         self.is_test_code |= marks::is_test_only(attributes);
         visit(self);
-        (self.is_test_code, self.implementor) = outer;
+        self.is_test_code = was_test_code;
+        self.implementor = outer_implementor;
     }
 }
 

@@ -1,4 +1,4 @@
-//! Text -> syntax tree, with positions that count from the first byte of the file.
+//! Parses a file's text into a syntax tree, with positions that count from the first byte of the file.
 
 use std::ops::Range;
 
@@ -75,16 +75,7 @@ struct Level {
 
 /// Bounds the depth of the syntax tree from the tokens alone, without recursion.
 fn check_depth(tokens: &TokenStream) -> Result<()> {
-    let level = |tokens: TokenStream, base| Level {
-        tokens: tokens.into_iter(),
-        base,
-        chain: 0,
-        openers: 0,
-        follows_block: false,
-        follows_name: false,
-        in_attribute: false,
-    };
-    let mut open = vec![level(tokens.clone(), 0)];
+    let mut open = vec![Level::new(tokens.clone(), 0)];
     while let Some(innermost) = open.last_mut() {
         let Some(token) = innermost.tokens.next() else {
             open.pop();
@@ -98,7 +89,7 @@ fn check_depth(tokens: &TokenStream) -> Result<()> {
             );
         }
         if let TokenTree::Group(group) = token {
-            open.push(level(group.stream(), depth));
+            open.push(Level::new(group.stream(), depth));
         }
         if open.len() > DEEPEST_NESTING {
             bail!("brackets are nested more than {DEEPEST_NESTING} deep");
@@ -108,6 +99,18 @@ fn check_depth(tokens: &TokenStream) -> Result<()> {
 }
 
 impl Level {
+    fn new(tokens: TokenStream, base: usize) -> Level {
+        Level {
+            tokens: tokens.into_iter(),
+            base,
+            chain: 0,
+            openers: 0,
+            follows_block: false,
+            follows_name: false,
+            in_attribute: false,
+        }
+    }
+
     /// Returns how deep the tree can be at this token.
     fn count(&mut self, token: &TokenTree) -> usize {
         let punct = if let TokenTree::Punct(punct) = token {
@@ -118,7 +121,8 @@ impl Level {
         let goes_on = punct.is_some_and(|c| c != '#')
             || matches!(token, TokenTree::Ident(word) if word == "else" || word == "as");
         if punct == Some(';') || self.follows_block && !goes_on {
-            (self.chain, self.openers) = (0, 0);
+            self.chain = 0;
+            self.openers = 0;
         }
         self.follows_block =
             matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
@@ -133,10 +137,12 @@ impl Level {
             Some(',') => self.chain = self.openers,
             // In `1 << 3` it opens nothing, and a table can have thousands of those.
             Some('<') if is_name_last => {
-                (self.chain, self.openers) = (self.chain + 1, self.openers + 1)
+                self.chain += 1;
+                self.openers += 1;
             }
             Some('>') => {
-                (self.chain, self.openers) = (self.chain + 1, self.openers.saturating_sub(1))
+                self.chain += 1;
+                self.openers = self.openers.saturating_sub(1);
             }
             _ => self.chain += 1,
         }

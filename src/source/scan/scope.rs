@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::modules::ModuleFile;
-use crate::source::rust_type::Type;
+use crate::source::Type;
 
 /// What surrounds the item being visited.
 #[derive(Debug, Clone)]
@@ -14,7 +14,7 @@ pub struct Scope {
     pub owner: Option<Type>,
     pub trait_name: Option<String>,
     pub associated: Vec<(String, Type)>,
-    /// Such a macro may not pass on an item that we add.
+    /// Whether this is inside a call of a macro that we do not know, which might drop an item that we add.
     pub(super) in_unknown_macro: bool,
     /// Inside an `impl` or a trait.
     pub(super) is_in_block: bool,
@@ -22,13 +22,12 @@ pub struct Scope {
 
 impl Scope {
     pub(super) fn of(file: &ModuleFile) -> Scope {
-        let (owner, trait_name, associated) = (None, None, Vec::new());
         Scope {
             file: file.clone(),
             path: file.module.clone(),
-            owner,
-            trait_name,
-            associated,
+            owner: None,
+            trait_name: None,
+            associated: Vec::new(),
             in_unknown_macro: false,
             is_in_block: false,
         }

@@ -9,8 +9,7 @@ use syn::visit::Visit;
 use super::marks::is_outer;
 use super::walker::Walker;
 use super::{Function, Receiver, Tail, calls, minor, tails, trivial, types};
-use crate::source::SkipReason;
-use crate::source::rust_type::Type;
+use crate::source::{SkipReason, Type};
 
 impl Walker<'_> {
     pub fn describe(
@@ -20,21 +19,15 @@ impl Walker<'_> {
         block: &syn::Block,
         start: Span,
     ) -> Function {
-        let (scope, parsed) = (&self.scope, self.parsed);
+        let scope = &self.scope;
+        let parsed = self.parsed;
         let body = parsed.range(block.brace_token.span.join());
         let last_inner = attributes.iter().rfind(|attribute| !is_outer(attribute));
         let returns = match &signature.output {
             syn::ReturnType::Default => Type::unit(),
             syn::ReturnType::Type(_, written) => types::convert(written, &scope.associated),
         };
-        let skip = if scope.file.exclusion.is_some() {
-            Some(SkipReason::Excluded)
-        } else if returns.code == "!" {
-            Some(SkipReason::NeverReturns)
-        } else {
-            (scope.trait_name.as_deref() == Some("Debug") && signature.ident == "fmt")
-                .then_some(SkipReason::DebugOutput)
-        };
+        let skip = self.skip_reason(signature, &returns);
         let owner_name = scope.owner.as_ref().and_then(Type::name);
         let parameters: Vec<_> = signature
             .inputs
@@ -75,18 +68,24 @@ impl Walker<'_> {
             owner: scope.owner.clone(),
             trait_name: scope.trait_name.clone(),
             receiver: signature.receiver().map(receiver),
-            names_every_parameter: parameters.len()
-                + usize::from(
-                    signature
-                        .receiver()
-                        .is_some_and(|it| receiver(it) != Receiver::Typed),
-                )
-                == signature.inputs.len(),
+            names_every_parameter: names_every_parameter(signature, parameters.len()),
             parameters,
             returns,
             triviality: trivial::judge(block),
             skip,
             skip_note: scope.file.exclusion.clone().filter(|note| !note.is_empty()),
+        }
+    }
+
+    fn skip_reason(&self, signature: &syn::Signature, returns: &Type) -> Option<SkipReason> {
+        if self.scope.file.exclusion.is_some() {
+            Some(SkipReason::Excluded)
+        } else if returns.code == "!" {
+            Some(SkipReason::NeverReturns)
+        } else if self.scope.trait_name.as_deref() == Some("Debug") && signature.ident == "fmt" {
+            Some(SkipReason::DebugOutput)
+        } else {
+            None
         }
     }
 
@@ -128,4 +127,12 @@ fn parameter(input: &syn::FnArg, associated: &[(String, Type)]) -> Option<(Strin
         },
         _ => None,
     }
+}
+
+/// Whether the `named` parameters and a plain `self` are all that the function takes.
+fn names_every_parameter(signature: &syn::Signature, named: usize) -> bool {
+    let has_plain_self = signature
+        .receiver()
+        .is_some_and(|it| receiver(it) != Receiver::Typed);
+    named + usize::from(has_plain_self) == signature.inputs.len()
 }

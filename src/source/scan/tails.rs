@@ -9,7 +9,6 @@ use super::parse::Parsed;
 use super::{Tail, marks};
 
 pub fn of(attributes: &[syn::Attribute], body: &syn::Block, parsed: &Parsed) -> Tail {
-    let is_async = |expr: &Expr| matches!(expr, Expr::Async(_));
     if marks::has_macro_attribute(attributes) {
         match body.stmts.as_slice() {
             [Stmt::Expr(Expr::Async(only), None)] => {
@@ -48,4 +47,8 @@ impl Visit<'_> for Returns<'_> {
     fn visit_expr_closure(&mut self, _: &syn::ExprClosure) {}
     fn visit_expr_async(&mut self, _: &syn::ExprAsync) {}
     fn visit_item(&mut self, _: &syn::Item) {}
+}
+
+fn is_async(expr: &Expr) -> bool {
+    matches!(expr, Expr::Async(_))
 }

@@ -115,10 +115,8 @@ fn is_constructor(call: &syn::ExprCall) -> bool {
         .iter()
         .rev()
         .map(|segment| segment.ident.to_string());
-    let (name, owner) = (
-        path.next().unwrap_or_default(),
-        path.next().unwrap_or_default(),
-    );
+    let name = path.next().unwrap_or_default();
+    let owner = path.next().unwrap_or_default();
     match name.as_str() {
         "default" => call.args.is_empty(),
         "empty" => call.args.is_empty() && owner == "iter",

@@ -4,8 +4,7 @@ use anyhow::{Context, Result, bail};
 use quote::ToTokens;
 use syn::{GenericArgument, PathArguments, TypeParamBound};
 
-use crate::source::rust_type::Shape;
-use crate::source::{ConfiguredValue, Type};
+use crate::source::{ConfiguredValue, Shape, Type};
 
 /// Checks an entry of the `values` table.
 pub fn configured_value(
@@ -17,14 +16,16 @@ pub fn configured_value(
     if !(1..=2).contains(&expressions.len()) {
         bail!("give one expression or two, not {}", expressions.len());
     }
-    let one_line = |text: &String| {
-        parse_expression(text)
-            .with_context(|| format!("`{text}` is not a Rust expression on one line"))
-    };
+    let mut lines = Vec::new();
+    for text in expressions {
+        let line = parse_expression(text)
+            .with_context(|| format!("`{text}` is not a Rust expression on one line"))?;
+        lines.push(line);
+    }
     Ok(ConfiguredValue {
         package,
         of_type,
-        expressions: expressions.iter().map(one_line).collect::<Result<_>>()?,
+        expressions: lines,
     })
 }
 
@@ -126,41 +127,49 @@ pub fn closures(signature: &syn::Signature, associated: &[(String, Type)]) -> Ve
     let bounds = quote::quote!(#generics).to_string()
         + " , "
         + &generics.where_clause.to_token_stream().to_string();
-    let closure = |input: &syn::FnArg| {
-        let syn::FnArg::Typed(typed) = input else {
-            return None;
-        };
-        let syn::Pat::Ident(named) = &*typed.pat else {
-            return None;
-        };
-        let written = typed.ty.to_token_stream().to_string();
-        let head = format!(" {written} : ");
-        let mut of_parameter = bounds
-            .split(&head)
-            .skip(1)
-            .map(|rest| format!("impl {rest}"));
-        let result = |bound: String| {
-            let rest = ["impl Fn () -> ", "impl FnMut () -> ", "impl FnOnce () -> "]
-                .iter()
-                .find_map(|head| bound.strip_prefix(head))?;
-            let first = |input: syn::parse::ParseStream| {
-                Ok((
-                    input.call(syn::Type::without_plus)?,
-                    input.parse::<proc_macro2::TokenStream>()?,
-                )
-                    .0)
-            };
-            syn::parse::Parser::parse_str(first, rest).ok()
-        };
-        Some((
-            named.ident.to_string(),
-            convert(
-                &result(written.clone()).or_else(|| of_parameter.find_map(result))?,
-                associated,
-            ),
-        ))
+    signature
+        .inputs
+        .iter()
+        .filter_map(|input| closure(input, &bounds, associated))
+        .collect()
+}
+
+/// `bounds` is the text of the function's generics and `where` clause.
+fn closure(
+    input: &syn::FnArg,
+    bounds: &str,
+    associated: &[(String, Type)],
+) -> Option<(String, Type)> {
+    let syn::FnArg::Typed(typed) = input else {
+        return None;
     };
-    signature.inputs.iter().filter_map(closure).collect()
+    let syn::Pat::Ident(named) = &*typed.pat else {
+        return None;
+    };
+    let written = typed.ty.to_token_stream().to_string();
+    let head = format!(" {written} : ");
+    let mut of_parameter = bounds
+        .split(&head)
+        .skip(1)
+        .map(|rest| format!("impl {rest}"));
+    let result = closure_result(&written)
+        .or_else(|| of_parameter.find_map(|bound| closure_result(&bound)))?;
+    Some((named.ident.to_string(), convert(&result, associated)))
+}
+
+/// The `T` in a text that starts like `impl Fn () -> T`.
+fn closure_result(bound: &str) -> Option<syn::Type> {
+    let rest = ["impl Fn () -> ", "impl FnMut () -> ", "impl FnOnce () -> "]
+        .iter()
+        .find_map(|head| bound.strip_prefix(head))?;
+    syn::parse::Parser::parse_str(leading_type, rest).ok()
+}
+
+/// Parses one type, and ignores whatever follows it.
+fn leading_type(input: syn::parse::ParseStream) -> syn::Result<syn::Type> {
+    let leading = input.call(syn::Type::without_plus)?;
+    input.parse::<proc_macro2::TokenStream>()?;
+    Ok(leading)
 }
 
 /// A type or path without its comments and line breaks, spaced as people write it.

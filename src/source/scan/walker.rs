@@ -14,7 +14,7 @@ use super::modules::{Folders, ModuleFile};
 use super::parse::Parsed;
 use super::scope::{Invocation, Scope};
 use super::{calls, includes};
-use crate::source::rust_type::Type;
+use crate::source::Type;
 
 pub struct Walker<'a> {
     pub parsed: &'a Parsed<'a>,
@@ -85,10 +85,8 @@ impl Walker<'_> {
         let start = Self::start(attributes, visibility, signature.span());
         self.braced(attributes, start, &body.brace_token, |walker| {
             walker.scope.path.push(signature.ident.unraw().to_string());
-            let (line, end_line) = (
-                signature.ident.span().start().line,
-                body.brace_token.span.close().start().line,
-            );
+            let line = signature.ident.span().start().line;
+            let end_line = body.brace_token.span.close().start().line;
             if marks::is_test_function(attributes) {
                 walker.scope.file.is_test = true;
                 let extent = walker.parsed.range(start).start
@@ -113,9 +111,9 @@ impl Walker<'_> {
                 function.is_public |= matches!(visibility, syn::Visibility::Public(_));
                 walker.items.functions.push(function);
             }
-            attributes
-                .iter()
-                .for_each(|attribute| walker.visit_attribute(attribute));
+            for attribute in attributes {
+                walker.visit_attribute(attribute);
+            }
             walker.visit_signature(signature);
             walker.visit_block(body);
         });
@@ -142,9 +140,9 @@ impl Walker<'_> {
 
     /// Visits items that may be the members of the current `impl` or trait.
     pub(super) fn members(&mut self, file: &syn::File) {
-        file.items
-            .iter()
-            .for_each(|item| visit::visit_item(self, item));
+        for item in &file.items {
+            visit::visit_item(self, item);
+        }
     }
 
     /// Notes a macro call for expansion, unless it is handed items that we see as they are.
@@ -154,21 +152,8 @@ impl Walker<'_> {
         call: &syn::Macro,
         end: Option<syn::token::Semi>,
     ) {
-        let count = |walker: &Self| {
-            walker.items.functions.len()
-                + walker.items.types.len()
-                + walker.children.len()
-                + walker.items.invocations.len()
-                + walker.items.macros.len()
-        };
-        let (before, name) = (
-            count(self),
-            call.path
-                .segments
-                .last()
-                .map(|it| it.ident.to_string())
-                .unwrap_or_default(),
-        );
+        let before = self.found_so_far();
+        let name = macro_name(call);
         let last = end.map_or(call.delimiter.span().close(), |semicolon| semicolon.span);
         let extent = self.parsed.range(call.path.span()).start..self.parsed.range(last).end;
         let head = attributes.first().map_or(extent.start, |it| {
@@ -176,21 +161,20 @@ impl Walker<'_> {
         })..extent.start + 1;
         self.inside(attributes, head, extent.end, |walker| {
             let line = call.path.span().start().line;
-            walker
-                .items
-                .test_macros
-                .extend(walker.scope.file.is_test.then_some(line..=last.end().line));
+            if walker.scope.file.is_test {
+                walker.items.test_macros.push(line..=last.end().line);
+            }
             if name == "items" && call.path.segments[0].ident == "discover_rt" {
-                return call
-                    .parse_body()
-                    .iter()
-                    .for_each(|file| walker.members(file));
+                if let Ok(file) = call.parse_body() {
+                    walker.members(&file);
+                }
+                return;
             }
             if !walker.scope.is_in_block {
                 walker.item_macro(call);
             }
-            let is_seen =
-                count(walker) > before || ["include", "cfg_if", "cfg_select"].contains(&&*name);
+            let is_seen = walker.found_so_far() > before
+                || ["include", "cfg_if", "cfg_select"].contains(&&*name);
             if !is_seen
                 && !walker.scope.file.is_test
                 && walker.scope.file.exclusion.is_none()
@@ -208,20 +192,26 @@ impl Walker<'_> {
         self.visit_macro(call);
     }
 
+    /// A count that grows whenever the walk finds an item, a submodule or a macro call.
+    fn found_so_far(&self) -> usize {
+        self.items.functions.len()
+            + self.items.types.len()
+            + self.children.len()
+            + self.items.invocations.len()
+            + self.items.macros.len()
+    }
+
     /// Looks into `cfg_if!`, `include!` and any macro that is handed plain items.
     pub(super) fn item_macro(&mut self, call: &syn::Macro) {
-        let name = call
-            .path
-            .segments
-            .last()
-            .map(|segment| segment.ident.to_string())
-            .unwrap_or_default();
+        let name = macro_name(call);
         if name == "include" {
             let Some(path) = includes::code_path(call) else {
-                return self.items.unseen.extend(
-                    (!self.scope.file.is_test)
-                        .then(|| "include! of a build script's output".to_owned()),
-                );
+                if !self.scope.file.is_test {
+                    self.items
+                        .unseen
+                        .push("include! of a build script's output".to_owned());
+                }
+                return;
             };
             let file = match path.package_folder {
                 Some(literal) => {
@@ -260,4 +250,12 @@ impl Walker<'_> {
             self.scope.in_unknown_macro = outer;
         }
     }
+}
+
+fn macro_name(call: &syn::Macro) -> String {
+    call.path
+        .segments
+        .last()
+        .map(|segment| segment.ident.to_string())
+        .unwrap_or_default()
 }

@@ -1,4 +1,7 @@
 //! Asks cargo what the workspace holds, and works out which packages the flags select.
+//!
+//! A [`Workspace`] is loaded for the `flags` that we share with `cargo test`. `toolchain` finds the compiler and the
+//! runner that cargo would use, with the `overrides` from `--config`. `snapshot` tells whether a file has changed.
 
 mod flags;
 mod overrides;
@@ -249,23 +252,24 @@ fn target(target: &cargo_metadata::Target) -> Target {
 
 /// The names of the procedural macros and the build dependencies, and of all that those depend on.
 fn run_in_build(metadata: &Metadata) -> Vec<&str> {
-    let packages = || metadata.packages.iter();
-    let macros = packages()
+    let packages = &metadata.packages;
+    let macros = packages
+        .iter()
         .filter(|it| it.targets.iter().any(|target| target.is_proc_macro()))
         .map(|it| it.name.as_str());
-    let of_scripts = packages()
+    let of_scripts = packages
+        .iter()
         .flat_map(|it| &it.dependencies)
         .filter(|it| it.kind == DependencyKind::Build);
-    let (mut open, mut found): (Vec<&str>, _) = (
-        macros
-            .chain(of_scripts.map(|it| it.name.as_str()))
-            .collect(),
-        Vec::new(),
-    );
+    let mut open: Vec<&str> = macros
+        .chain(of_scripts.map(|it| it.name.as_str()))
+        .collect();
+    let mut found = Vec::new();
     while let Some(name) = open.pop() {
         if !found.contains(&name) {
             found.push(name);
-            let needed = packages()
+            let needed = packages
+                .iter()
                 .filter(|it| it.name == name)
                 .flat_map(|it| &it.dependencies);
             open.extend(
@@ -280,30 +284,15 @@ fn run_in_build(metadata: &Metadata) -> Vec<&str> {
 
 /// For each package, whether `cargo test` would take it.
 fn select(metadata: &Metadata, selection: &Packages) -> Result<Vec<bool>> {
-    let matching = |spec: &String| -> Result<Vec<bool>> {
-        let name = spec.split(['@', ':']).next().unwrap_or(spec);
-        let glob = globset::Glob::new(name)
-            .with_context(|| format!("`{spec}` is not a package pattern"))?;
-        let glob = glob.compile_matcher();
-        let is_match = |p: &cargo_metadata::Package| {
-            glob.is_match(p.name.as_str())
-                || p.id
-                    .repr
-                    .trim_start_matches("path+")
-                    .starts_with(spec.trim_start_matches("path+"))
-                    && spec.contains("://")
-        };
-        Ok(metadata.packages.iter().map(is_match).collect())
-    };
     let named = selection
         .package
         .iter()
-        .map(matching)
+        .map(|spec| matching(metadata, spec))
         .collect::<Result<Vec<_>>>()?;
     let excluded = selection
         .exclude
         .iter()
-        .map(matching)
+        .map(|spec| matching(metadata, spec))
         .collect::<Result<Vec<_>>>()?;
     if let Some((spec, _)) = selection
         .package
@@ -315,19 +304,29 @@ fn select(metadata: &Metadata, selection: &Packages) -> Result<Vec<bool>> {
             nearest(spec, metadata.packages.iter().map(|p| p.name.as_str())).unwrap_or_default();
         bail!("no package of this workspace matches `{spec}`\nhelp: did you mean `{closest}`?");
     }
-    let is_selected = |(index, package): (usize, &cargo_metadata::Package)| {
-        if selection.workspace {
+    let mut selected = Vec::new();
+    for (index, package) in metadata.packages.iter().enumerate() {
+        selected.push(if selection.workspace {
             !excluded.iter().any(|found| found[index])
         } else if named.is_empty() {
             metadata.workspace_default_members.contains(&package.id)
         } else {
             named.iter().any(|found| found[index])
-        }
-    };
-    Ok(metadata
-        .packages
-        .iter()
-        .enumerate()
-        .map(is_selected)
-        .collect())
+        });
+    }
+    Ok(selected)
+}
+
+/// For each package, whether `spec` matches its name, or is a URL that starts its id.
+fn matching(metadata: &Metadata, spec: &str) -> Result<Vec<bool>> {
+    let name = spec.split(['@', ':']).next().unwrap_or(spec);
+    let glob =
+        globset::Glob::new(name).with_context(|| format!("`{spec}` is not a package pattern"))?;
+    let glob = glob.compile_matcher();
+    let url = spec.trim_start_matches("path+");
+    let matches = metadata.packages.iter().map(|package| {
+        let id = package.id.repr.trim_start_matches("path+");
+        glob.is_match(package.name.as_str()) || id.starts_with(url) && spec.contains("://")
+    });
+    Ok(matches.collect())
 }

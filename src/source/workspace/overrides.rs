@@ -10,21 +10,8 @@ pub struct Overrides(Vec<(Value, PathBuf)>);
 
 impl Overrides {
     pub fn read(typed: &[String], folder: &Path) -> Result<Overrides> {
-        let read = |typed: &String| -> Result<(Value, PathBuf)> {
-            let file = folder.join(typed);
-            let (text, base) = match file.is_file() {
-                true => (
-                    fs_err::read_to_string(&file)?,
-                    file.ancestors().nth(2).unwrap_or(folder),
-                ),
-                false => (typed.clone(), folder),
-            };
-            let table: Table = text.parse().with_context(|| {
-                format!("`--config {typed}` is neither a TOML file nor KEY=VALUE")
-            })?;
-            Ok((table.into(), base.to_owned()))
-        };
-        Ok(Overrides(typed.iter().map(read).collect::<Result<_>>()?))
+        let values = typed.iter().map(|value| read_value(value, folder));
+        Ok(Overrides(values.collect::<Result<_>>()?))
     }
 
     pub fn get(&self, key: &[&str]) -> Option<(&Value, &Path)> {
@@ -84,4 +71,21 @@ fn resolved(program: &str, base: &Path) -> PathBuf {
     } else {
         program.into()
     }
+}
+
+/// Reads one `--config`, which is either a file or TOML text.
+fn read_value(typed: &str, folder: &Path) -> Result<(Value, PathBuf)> {
+    let file = folder.join(typed);
+    let (text, base) = if file.is_file() {
+        (
+            fs_err::read_to_string(&file)?,
+            file.ancestors().nth(2).unwrap_or(folder),
+        )
+    } else {
+        (typed.to_owned(), folder)
+    };
+    let table: Table = text
+        .parse()
+        .with_context(|| format!("`--config {typed}` is neither a TOML file nor KEY=VALUE"))?;
+    Ok((table.into(), base.to_owned()))
 }

@@ -65,7 +65,9 @@ impl Workspace {
         snapshot: &BTreeMap<String, u64>,
         more: &[Utf8PathBuf],
     ) -> BTreeMap<String, u64> {
-        let (is_own_output, outputs, mut found) = (own_output(), self.outputs(), BTreeMap::new());
+        let is_own_output = own_output();
+        let outputs = self.outputs();
+        let mut found = BTreeMap::new();
         let tops = self
             .roots()
             .into_iter()

@@ -1,6 +1,6 @@
 //! The compiler, the wrappers and the runner that cargo would use here.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
@@ -37,33 +37,10 @@ impl Toolchain {
         let unreadable = "cannot read cargo's configuration";
         let folder = std::env::current_dir()?;
         let overrides = Overrides::read(&flags.location.config, &folder)?;
-        // For these tools, a plain variable such as `RUSTC` wins even over `--config`.
-        let tool = |key: &str, configured: Option<PathBuf>| {
-            let has_variable = std::env::var_os(key.to_uppercase().replace('-', "_")).is_some();
-            let chosen = if has_variable {
-                configured
-            } else {
-                overrides.program(&["build", key]).or(configured)
-            };
-            chosen.filter(|path| !path.as_os_str().is_empty())
-        };
         let plain = cargo_config2::Config::load_with_cwd(&folder).context(unreadable)?;
-        let rustc = tool("rustc", plain.build.rustc).unwrap_or_else(|| "rustc".into());
-        let output = Command::new(&rustc)
-            .arg("-vV")
-            .output()
-            .context("cannot start rustc; is it on your PATH?")?;
-        let version = String::from_utf8_lossy(&output.stdout).into_owned();
-        let host = (version.lines().find_map(|line| line.strip_prefix("host: ")))
-            .with_context(|| {
-                format!(
-                    "`rustc -vV` failed: {}",
-                    String::from_utf8_lossy(&output.stderr)
-                )
-            })?
-            .to_owned();
-
-        // Told the host, the library starts no process to ask for it.
+        let rustc = tool(&overrides, "rustc", plain.build.rustc).unwrap_or_else(|| "rustc".into());
+        let (version, host) = version_and_host(&rustc)?;
+        // Given the host, the library need not start a process to ask for it.
         let options = cargo_config2::ResolveOptions::default().host_triple(host.clone());
         let config =
             cargo_config2::Config::load_with_options(&folder, options).context(unreadable)?;
@@ -98,10 +75,12 @@ impl Toolchain {
                 .command(&runner_key)
                 .unwrap_or_else(|| configured_runner.collect()),
             typed_runner: overrides.get(&runner_key).map(|(value, _)| value.clone()),
-            rustdoc: tool("rustdoc", config.build.rustdoc).unwrap_or_else(|| "rustdoc".into()),
+            rustdoc: tool(&overrides, "rustdoc", config.build.rustdoc)
+                .unwrap_or_else(|| "rustdoc".into()),
             wrappers: Wrappers {
-                for_all: tool("rustc-wrapper", config.build.rustc_wrapper),
+                for_all: tool(&overrides, "rustc-wrapper", config.build.rustc_wrapper),
                 for_members: tool(
+                    &overrides,
                     "rustc-workspace-wrapper",
                     config.build.rustc_workspace_wrapper,
                 ),
@@ -125,4 +104,33 @@ impl Toolchain {
             self.triple().to_uppercase().replace(['-', '.'], "_")
         )
     }
+}
+
+/// The program that `build.<key>` names. For these tools, a plain variable such as `RUSTC` wins even over `--config`.
+fn tool(overrides: &Overrides, key: &str, configured: Option<PathBuf>) -> Option<PathBuf> {
+    let has_variable = std::env::var_os(key.to_uppercase().replace('-', "_")).is_some();
+    let chosen = if has_variable {
+        configured
+    } else {
+        overrides.program(&["build", key]).or(configured)
+    };
+    chosen.filter(|path| !path.as_os_str().is_empty())
+}
+
+/// The output of `rustc -vV`, and the host triple in it.
+fn version_and_host(rustc: &Path) -> Result<(String, String)> {
+    let output = Command::new(rustc)
+        .arg("-vV")
+        .output()
+        .context("cannot start rustc; is it on your PATH?")?;
+    let version = String::from_utf8_lossy(&output.stdout).into_owned();
+    let host = (version.lines().find_map(|line| line.strip_prefix("host: ")))
+        .with_context(|| {
+            format!(
+                "`rustc -vV` failed: {}",
+                String::from_utf8_lossy(&output.stderr)
+            )
+        })?
+        .to_owned();
+    Ok((version, host))
 }
