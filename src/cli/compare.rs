@@ -43,7 +43,8 @@ enum Format {
 
 pub fn run(typed: &Compare, events: Events) -> Result<()> {
     let last = SavedRun::last(&typed.location, events)?;
-    let (verdicts, root) = (&last.verdicts, &last.workspace.root);
+    let verdicts = &last.verdicts;
+    let root = &last.workspace.root;
     check_type_names(
         [&typed.test_type],
         &verdicts
@@ -84,21 +85,15 @@ pub fn run(typed: &Compare, events: Events) -> Result<()> {
     }
 }
 
-fn warn_about(
-    SavedRun {
-        changed_files,
-        verdicts,
-        ..
-    }: &SavedRun,
-    events: Events,
-) {
+fn warn_about(last: &SavedRun, events: Events) {
+    let verdicts = &last.verdicts;
     if let Some(part) = verdicts.part() {
         events.warn(format!(
             "the last run was only a part ({part}); covered lines that it left out count as checked"
         ));
     }
     if let Some(files) = some_of(
-        changed_files
+        last.changed_files
             .iter()
             .filter(|file| verdicts.sources.contains_key(*file))
             .cloned(),
@@ -109,30 +104,19 @@ fn warn_about(
     }
 }
 
-fn load(
-    path: &Utf8Path,
-    SavedRun {
-        workspace,
-        verdicts,
-        ..
-    }: &SavedRun,
-) -> Result<Matched> {
+fn load(path: &Utf8Path, last: &SavedRun) -> Result<Matched> {
+    let workspace = &last.workspace;
     let export = read_text(path).and_then(|text| compare::read(&text));
     let checkout = Checkout {
         root: workspace.root.as_str(),
         has_file: &|file| workspace.root.join(file).is_file(),
     };
     export
-        .and_then(|export| compare::match_files(&export, verdicts, &checkout))
+        .and_then(|export| compare::match_files(&export, &last.verdicts, &checkout))
         .with_context(|| format!("cannot use `{path}`"))
 }
 
 fn read_text(path: &Utf8Path) -> Result<String> {
-    let unreadable = |error: std::io::Error| {
-        anyhow!(
-            "{error}\nhelp: give a UTF-8 file such as `cargo llvm-cov --lcov --output-path lcov.info` writes"
-        )
-    };
     let file = std::fs::File::open(path).map_err(unreadable)?;
     let size = file.metadata().map_err(unreadable)?.len();
     let mut text = String::new();
@@ -149,4 +133,10 @@ fn read_text(path: &Utf8Path) -> Result<String> {
         );
     }
     Ok(text)
+}
+
+fn unreadable(error: std::io::Error) -> anyhow::Error {
+    anyhow!(
+        "{error}\nhelp: give a UTF-8 file such as `cargo llvm-cov --lcov --output-path lcov.info` writes"
+    )
 }

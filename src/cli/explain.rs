@@ -11,16 +11,16 @@ use crate::events::Events;
 use crate::pipeline;
 use crate::report::explanation::{self, CAVEAT};
 use crate::report::phrases::command;
-use crate::results::findings::{Finding, explained, findings};
+use crate::results::findings::{explained, findings};
 use crate::results::saved::SavedRun;
 use crate::results::verdicts::{JudgedFunction, Verdicts};
 use crate::source::ALL;
 use crate::source::narrowing::Narrowing;
+use crate::source::workspace::Workspace;
 
 pub fn run(typed: &Explain, progress: &Progress, events: Events) -> Result<()> {
-    let saved = SavedRun::whole(&typed.cargo.location, Events(&|_| {}))
-        .ok()
-        .filter(|_| !typed.running.fresh);
+    let saved = SavedRun::whole(&typed.cargo.location, Events(&|_| {})).ok();
+    let saved = if typed.running.fresh { None } else { saved };
     let known = typed
         .function
         .as_ref()
@@ -31,10 +31,8 @@ pub fn run(typed: &Explain, progress: &Progress, events: Events) -> Result<()> {
         _ => {
             let flags = with_last_flags(&typed.cargo, saved.as_ref());
             let mut request = plain_request(&flags, &typed.tests, &typed.running)?;
-            (request.narrowing, request.options.explains) = (
-                known.as_ref().map(|it| Narrowing::Function(it.key.clone())),
-                true,
-            );
+            request.narrowing = known.as_ref().map(|it| Narrowing::Function(it.key.clone()));
+            request.options.explains = true;
             request.gates.is_off = true;
             let measured = pipeline::measure(&request, events);
             progress.clear();
@@ -51,21 +49,18 @@ pub fn run(typed: &Explain, progress: &Progress, events: Events) -> Result<()> {
 }
 
 /// Whether the saved run has the answer, for the source as it is now.
-fn is_explained(
-    SavedRun {
-        verdicts,
-        changed_files,
-        ..
-    }: &SavedRun,
-    function: Option<&JudgedFunction>,
-) -> bool {
-    let is_open =
-        |it: &Finding| it.is_worth_explaining(verdicts) && it.function.explanation.is_none();
-    changed_files.is_empty()
-        && match function {
-            Some(function) => function.explanation.is_some(),
-            None => !explained(verdicts).is_empty() && !findings(verdicts).iter().any(is_open),
-        }
+fn is_explained(saved: &SavedRun, function: Option<&JudgedFunction>) -> bool {
+    if !saved.changed_files.is_empty() {
+        return false;
+    }
+    if let Some(function) = function {
+        return function.explanation.is_some();
+    }
+    let verdicts = &saved.verdicts;
+    !explained(verdicts).is_empty()
+        && !findings(verdicts)
+            .iter()
+            .any(|it| it.is_worth_explaining(verdicts) && it.function.explanation.is_none())
 }
 
 fn deliver(
@@ -108,7 +103,7 @@ fn deliver(
             &format!("{line} --diff{}", location.locating_flags()),
         ));
     }
-    let root = crate::source::workspace::Workspace::load(location, &Default::default())?.root;
+    let root = Workspace::load(location, &Default::default())?.root;
     let Some(diff) = explanation::diff(&functions, |file| {
         std::fs::read_to_string(root.join(file)).ok()
     }) else {

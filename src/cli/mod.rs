@@ -1,4 +1,7 @@
 //! The edge that faces the user: reads the command line, prints, and chooses the exit code.
+//!
+//! `args` defines the command line, and [`main`] hands each subcommand to the file of its name. `measure` has the plain
+//! run, `check` and `merge`. Reports leave through `output`, and `progress` shows the events of the other folders.
 
 mod args;
 mod compare;
@@ -60,7 +63,7 @@ fn run_command(mut words: Vec<OsString>) -> Result<ExitCode> {
         Ok(line) => line,
         Err(error) => {
             let _ = error.print();
-            // Not clap's own 2, which is ours for a gate that fails.
+            // Clap would exit with 2, but we keep that code for a gate that fails.
             return Ok(ExitCode::from(u8::from(error.use_stderr())));
         }
     };

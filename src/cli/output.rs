@@ -70,10 +70,10 @@ pub fn deliver(
     let workspace = (messages.is_some() || has_links)
         .then(|| Workspace::load(location, &Packages::default()).ok())
         .flatten();
-    let links_from = workspace
-        .as_ref()
-        .filter(|_| has_links)
-        .map(|workspace| workspace.root.clone());
+    let links_from = match &workspace {
+        Some(workspace) if has_links => Some(workspace.root.clone()),
+        _ => None,
+    };
     let layout = Layout {
         locating_flags: location.locating_flags(),
         links_from,
@@ -90,40 +90,9 @@ pub fn deliver(
             printed = Some(*format);
             continue;
         }
-        let mut path = file
-            .clone()
-            .unwrap_or_else(|| store.path(format.file_name()));
-        // That file is the last run's own.
-        if path == store.report() && !layout.report_flags.is_empty() {
-            path.set_file_name("whole.json");
-        }
-        let text = report::render(verdicts, *format, &layout)?;
-        files::deliver(
-            &path,
-            if *format == Format::Terminal {
-                anstream::adapter::strip_str(&text).to_string()
-            } else {
-                text
-            },
-        )?;
-        events.status("Wrote", path);
+        write_file(verdicts, *format, file.as_ref(), &layout, store, events)?;
     }
-    if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty())
-        && reporting
-            .format
-            .iter()
-            .any(|output| output.format == Format::Github)
-    {
-        let mut summary = fs_err::File::options()
-            .create(true)
-            .append(true)
-            .open(path)?;
-        writeln!(
-            summary,
-            "{}",
-            report::render(verdicts, Format::Markdown, &layout)?
-        )?;
-    }
+    add_job_summary(verdicts, reporting, &layout)?;
     if reporting.open
         && let Err(error) = open::that_detached(&page)
     {
@@ -148,6 +117,56 @@ pub fn deliver(
         Format::Terminal => print_styled(&report::render(verdicts, Format::Terminal, &layout)?),
         other => print(&report::render(verdicts, other, &layout)?),
     }
+}
+
+/// Writes one report to `file`, or else to its usual place in the store.
+fn write_file(
+    verdicts: &Verdicts,
+    format: Format,
+    file: Option<&Utf8PathBuf>,
+    layout: &Layout,
+    store: &Store,
+    events: Events,
+) -> Result<()> {
+    let mut path = file
+        .cloned()
+        .unwrap_or_else(|| store.path(format.file_name()));
+    // `report.json` belongs to the last run, so `--whole` must not overwrite it.
+    if path == store.report() && !layout.report_flags.is_empty() {
+        path.set_file_name("whole.json");
+    }
+    let text = report::render(verdicts, format, layout)?;
+    files::deliver(
+        &path,
+        if format == Format::Terminal {
+            anstream::adapter::strip_str(&text).to_string()
+        } else {
+            text
+        },
+    )?;
+    events.status("Wrote", path);
+    Ok(())
+}
+
+/// In GitHub Actions, `--format github` also adds the Markdown report to the job's summary.
+fn add_job_summary(verdicts: &Verdicts, reporting: &Reporting, layout: &Layout) -> Result<()> {
+    if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty())
+        && reporting
+            .format
+            .iter()
+            .any(|output| output.format == Format::Github)
+    {
+        let mut summary = fs_err::File::options()
+            .create(true)
+            .append(true)
+            .open(path)?;
+        writeln!(
+            summary,
+            "{}",
+            report::render(verdicts, Format::Markdown, layout)?
+        )?;
+    }
+    Ok(())
 }
 
 /// A package's name, and how cargo's messages name it and its first target.

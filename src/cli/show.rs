@@ -16,20 +16,14 @@ use crate::source::workspace::CargoFlags;
 
 pub fn run(typed: &Show, events: Events) -> Result<()> {
     let saved = SavedRun::whole(&typed.location, events)?;
-    let (
-        SavedRun {
-            verdicts,
-            changed_files,
-            ..
-        },
-        function,
-    ) = (&saved, find_saved(&typed.function, &saved)?);
+    let verdicts = &saved.verdicts;
+    let function = find_saved(&typed.function, &saved)?;
     if function.out_of_date {
         events.warn(format!(
             "`{}` was edited after it was measured, so this is out of date\nhelp: run `cargo discover` again",
             function.name
         ));
-    } else if changed_files.contains(&function.file) {
+    } else if saved.changed_files.contains(&function.file) {
         events.warn(format!(
             "{} has changed since the last run, though this function has not",
             function.file
@@ -53,7 +47,7 @@ pub fn find_saved<'a>(
         ..
     }: &'a SavedRun,
 ) -> Result<&'a JudgedFunction> {
-    // A path that exists from here, as an editor or a shell gives it, may not be one from the root.
+    // An editor or a shell gives a path from the current folder, but the report's paths start at the workspace's root.
     let from_root = name.split_once(".rs:").and_then(|(file, line)| {
         let file = workspace.relative(&real_path(Utf8Path::new(&format!("{file}.rs"))).ok()?);
         verdicts
@@ -86,7 +80,7 @@ pub fn find(
     .cloned()
 }
 
-/// What was typed; or if that chooses no package, target or feature, what the saved run chose.
+/// The typed flags. If they choose no package, target or feature, the saved run's choices are used.
 pub fn with_last_flags(typed: &CargoFlags, saved: Option<&SavedRun>) -> CargoFlags {
     #[derive(clap::Parser)]
     struct Flags {
@@ -99,24 +93,19 @@ pub fn with_last_flags(typed: &CargoFlags, saved: Option<&SavedRun>) -> CargoFla
             ..CargoFlags::default()
         }
         .arguments();
-    let last = saved.filter(|_| is_bare).and_then(
-        |SavedRun {
-             verdicts,
-             workspace,
-             ..
-         }| {
-            let packages = workspace.choosing(&verdicts.scope.packages).arguments();
-            <Flags as clap::Parser>::try_parse_from(
-                [String::new()]
-                    .into_iter()
-                    .chain(packages)
-                    .chain(verdicts.scope.build_flags.clone()),
-            )
-            .ok()
-        },
-    );
-    last.map_or(typed.clone(), |last| CargoFlags {
-        location: typed.location.clone(),
-        ..last.cargo
-    })
+    if is_bare && let Some(saved) = saved {
+        let scope = &saved.verdicts.scope;
+        let packages = saved.workspace.choosing(&scope.packages).arguments();
+        let words = [String::new()]
+            .into_iter()
+            .chain(packages)
+            .chain(scope.build_flags.clone());
+        if let Ok(last) = <Flags as clap::Parser>::try_parse_from(words) {
+            return CargoFlags {
+                location: typed.location.clone(),
+                ..last.cargo
+            };
+        }
+    }
+    typed.clone()
 }

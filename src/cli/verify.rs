@@ -10,7 +10,7 @@ use crate::events::Events;
 use crate::exec::executor::RunChoice;
 use crate::failure::Failure;
 use crate::measure::rebuild::{self, Agreement, Audit};
-use crate::report::text::{BAD, BOLD, DIM, GOOD, PLAIN, cell, table};
+use crate::report::text::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, cell, table};
 use crate::results::saved::SavedRun;
 use crate::source::ALL;
 use crate::words::counted;
@@ -40,24 +40,12 @@ pub fn run(typed: &Verify, progress: &Progress, events: Events) -> Result<()> {
     );
     progress.clear();
     let audits = audits?;
-    let row = |Audit {
-                   function,
-                   agreement,
-               }: &Audit| {
-        let (word, why) = match agreement {
-            Agreement::Agrees => (cell(GOOD, "agrees"), ""),
-            Agreement::Contradicts(why) => (cell(BAD, "contradicts"), why.as_str()),
-            Agreement::NoEvidence(why) => (cell(DIM, "no evidence"), *why),
-        };
-        vec![
-            word,
-            cell(PLAIN, function.place()),
-            cell(BOLD, &function.name),
-            cell(PLAIN, function.verdict(ALL).name()),
-            cell(PLAIN, why),
-        ]
-    };
     print_styled(&table(&audits.iter().map(row).collect::<Vec<_>>(), "<"))?;
+    conclude(&audits)
+}
+
+/// Succeeds if some verdict was confirmed and none was contradicted.
+fn conclude(audits: &[Audit]) -> Result<()> {
     match audits
         .iter()
         .filter(|audit| matches!(audit.agreement, Agreement::Contradicts(_)))
@@ -79,4 +67,20 @@ pub fn run(typed: &Verify, progress: &Progress, events: Events) -> Result<()> {
             .into())
         }
     }
+}
+
+fn row(audit: &Audit) -> Vec<Cell> {
+    let function = &audit.function;
+    let (word, why) = match &audit.agreement {
+        Agreement::Agrees => (cell(GOOD, "agrees"), ""),
+        Agreement::Contradicts(why) => (cell(BAD, "contradicts"), why.as_str()),
+        Agreement::NoEvidence(why) => (cell(DIM, "no evidence"), *why),
+    };
+    vec![
+        word,
+        cell(PLAIN, function.place()),
+        cell(BOLD, &function.name),
+        cell(PLAIN, function.verdict(ALL).name()),
+        cell(PLAIN, why),
+    ]
 }

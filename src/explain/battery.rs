@@ -11,7 +11,8 @@ use crate::source::{Shape, Type, words_of};
 const GENERATED: &str =
     "bool char str String Vec Option f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize";
 
-/// `None` unless it is safe, and we can build each argument. A `&self` is the one that a test gives it.
+/// Code that calls the function on generated inputs, or `None` if it is `unsafe` or we cannot build an argument.
+/// For `&self` it uses the value that a test passes in.
 pub fn code(
     inventory: &Inventory,
     file: &SourceFile,
@@ -27,13 +28,13 @@ pub fn code(
         return None;
     }
     let runtime = runtime_path(file);
-    let (mut made, mut after) = (String::new(), String::new());
-    let mut passed = Vec::from_iter(function.receiver.map(|_| "self".to_owned()));
-    made.extend(
-        function
-            .receiver
-            .map(|_| format!("__g.note(\"<self\", {runtime}::hold(self).text());")),
-    );
+    let mut made = String::new();
+    let mut after = String::new();
+    let mut passed = Vec::new();
+    if function.receiver.is_some() {
+        passed.push("self".to_owned());
+        made += &format!("__g.note(\"<self\", {runtime}::hold(self).text());");
+    }
     for (at, (name, written)) in function.parameters.iter().enumerate() {
         let (owned, borrow) = match &written.shape {
             Shape::Reference {
@@ -88,48 +89,15 @@ fn can_generate(written: &Type) -> bool {
         && words_of(&code).all(|word| GENERATED.split(' ').any(|known| known == word))
 }
 
-/// The first input on which the runs differ; if there is one, one on which the real code returns.
+/// An input on which the runs differ. One on which the real code returns is preferred.
 pub fn distinguish(real: &[Call], again: &[Call], changed: &[Call]) -> Option<Difference> {
-    let ending = |call: Option<&Call>| match call {
-        Some(call) if call.is_complete => "it returns",
-        Some(_) => "a panic",
-        None => "no end",
-    };
     let steady = real
         .iter()
         .zip(again)
         .enumerate()
         .take(changed.len() + 1)
         .filter(|(_, (a, b))| a == b);
-    let differences = steady.filter_map(|(at, (call, _))| {
-        let other = changed.get(at);
-        let result = call.outputs.first().filter(|it| it.kind != UNSEEN).cloned();
-        let result = result.unwrap_or(Note {
-            name: String::new(),
-            kind: UNSEEN,
-            text: ending(Some(call)).to_owned(),
-        });
-        let (real, replaced) = match other.filter(|other| other.is_complete == call.is_complete) {
-            Some(other) => call
-                .outputs
-                .iter()
-                .zip(&other.outputs)
-                .find(|(a, b)| a.text != b.text)
-                .map(|(a, b)| (a.clone(), b.text.clone()))?,
-            None => (
-                result,
-                other
-                    .and_then(|it| it.outputs.first())
-                    .map_or(ending(other), |it| &it.text)
-                    .to_owned(),
-            ),
-        };
-        Some(Difference {
-            call: call.clone(),
-            real,
-            replaced,
-        })
-    });
+    let differences = steady.filter_map(|(at, (call, _))| difference(call, changed.get(at)));
     // The shortest is the easiest to judge.
     differences.min_by_key(|it| {
         (
@@ -144,11 +112,45 @@ pub fn distinguish(real: &[Call], again: &[Call], changed: &[Call]) -> Option<Di
     })
 }
 
-pub fn result(name: &str, real: &[Call], again: &[Call], changed: &[Call]) -> Battery {
-    let is_seen = |call: &Call| {
-        call.outputs.iter().all(|it| it.kind == WHOLE)
-            && call.inputs.iter().all(|it| it.name != "self")
+/// How a call of the real code differs from the same call of the changed code, which may never have ended.
+fn difference(call: &Call, other: Option<&Call>) -> Option<Difference> {
+    let result = call.outputs.first().filter(|it| it.kind != UNSEEN).cloned();
+    let result = result.unwrap_or(Note {
+        name: String::new(),
+        kind: UNSEEN,
+        text: ending(Some(call)).to_owned(),
+    });
+    let (real, replaced) = match other.filter(|other| other.is_complete == call.is_complete) {
+        Some(other) => call
+            .outputs
+            .iter()
+            .zip(&other.outputs)
+            .find(|(a, b)| a.text != b.text)
+            .map(|(a, b)| (a.clone(), b.text.clone()))?,
+        None => (
+            result,
+            other
+                .and_then(|it| it.outputs.first())
+                .map_or(ending(other), |it| &it.text)
+                .to_owned(),
+        ),
     };
+    Some(Difference {
+        call: call.clone(),
+        real,
+        replaced,
+    })
+}
+
+fn ending(call: Option<&Call>) -> &'static str {
+    match call {
+        Some(call) if call.is_complete => "it returns",
+        Some(_) => "a panic",
+        None => "no end",
+    }
+}
+
+pub fn result(name: &str, real: &[Call], again: &[Call], changed: &[Call]) -> Battery {
     let (result, text) = match distinguish(real, again, changed) {
         Some(found) => (
             BatteryResult::Distinguished,
@@ -173,4 +175,9 @@ pub fn result(name: &str, real: &[Call], again: &[Call], changed: &[Call]) -> Ba
         ),
     };
     Battery { result, text }
+}
+
+/// Whether we built all that the call takes, and saw all that it gives.
+fn is_seen(call: &Call) -> bool {
+    call.outputs.iter().all(|it| it.kind == WHOLE) && call.inputs.iter().all(|it| it.name != "self")
 }

@@ -58,7 +58,8 @@ impl Call {
 
     fn read(line: &str) -> Option<Call> {
         let mut fields = line.split(FIELD);
-        let (slot, marks) = (Slot(fields.next()?.parse().ok()?), fields.next()?);
+        let slot = Slot(fields.next()?.parse().ok()?);
+        let marks = fields.next()?;
         let mut call = Call {
             slot,
             is_subject: marks.contains(SUBJECT),
@@ -79,11 +80,10 @@ impl Call {
                 text: value.get(1..)?.to_owned(),
             };
             if field.starts_with('<') {
-                &mut call.inputs
+                call.inputs.push(note);
             } else {
-                &mut call.outputs
+                call.outputs.push(note);
             }
-            .push(note);
         }
         Some(call)
     }
@@ -131,13 +131,9 @@ fn around_the_difference(a: &str, b: &str) -> [String; 2] {
     } else {
         0
     };
-    let rest = |text: &str| {
-        String::from_iter(
-            (skipped > 0)
-                .then_some('…')
-                .into_iter()
-                .chain(text.chars().skip(skipped)),
-        )
-    };
-    [a, b].map(|text| elided(&rest(text), LONGEST_VALUE))
+    let ellipsis = if skipped > 0 { "…" } else { "" };
+    [a, b].map(|text| {
+        let rest: String = text.chars().skip(skipped).collect();
+        elided(&format!("{ellipsis}{rest}"), LONGEST_VALUE)
+    })
 }

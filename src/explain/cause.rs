@@ -1,4 +1,5 @@
-//! Tells the causes apart, from the values of a test's runs. Sameness counts only where everything was watched.
+//! Tells the causes apart, from the values of a test's runs. We claim that two runs are the same only where
+//! everything in them was watched.
 
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +44,8 @@ impl Runs<'_> {
             _ => Cause::Unknown,
         };
         let blind_spot = own.clone().err().or(held.clone().err());
-        let (own, held) = (own.unwrap_or_default(), held.unwrap_or_default());
+        let own = own.unwrap_or_default();
+        let held = held.unwrap_or_default();
         let from = own
             .as_ref()
             .and_then(|own| self.real[0].iter().position(|call| *call == own.call))
@@ -79,21 +81,7 @@ impl Runs<'_> {
                     doubt.unwrap_or("the test makes other calls from run to run".to_owned())
                 );
             }
-            let mut fault = match () {
-                () if !call.is_complete || !replaced.is_complete => {
-                    Some(format!("we could not see what `{name}` gives back"))
-                }
-                () if call.is_program && call.effects.max(replaced.effects) == Effects::Writes => {
-                    Some("the program may also write files, or talk to other programs".to_owned())
-                }
-                () if call.effects.max(replaced.effects) == Effects::Writes => {
-                    Some(format!("`{name}` can print, write or change shared state"))
-                }
-                () if call.effects > most => Some(format!(
-                    "`{name}` uses `unsafe`, the system, or code that we have not read"
-                )),
-                () => None,
-            };
+            let mut fault = unwatched_effect(call, replaced, most, &name);
             if !counts(call) {
                 doubt.get_or_insert(format!(
                     "`{name}` is called by other code than the test's, or in another thread or process"
@@ -106,13 +94,7 @@ impl Runs<'_> {
                 .zip(&again.outputs)
                 .zip(&replaced.outputs)
             {
-                let what = if note.name.is_empty() {
-                    format!("the result of `{name}`")
-                } else if call.is_program {
-                    format!("the program's {}", note.name)
-                } else {
-                    format!("`{}` in `{name}`", note.name)
-                };
+                let what = output_name(call, note, &name);
                 let [ours, theirs] =
                     [note, other].map(|it| masked(&it.text, &note.text, &again.text));
                 let seen = match note.kind {
@@ -140,49 +122,83 @@ impl Runs<'_> {
         }
         let are_aligned =
             !real.is_empty() && real.len() == again.len() && real.len() == replaced.len();
-        doubt
-            .or((!are_aligned).then(|| "its calls could not be followed".to_owned()))
-            .map_or(Ok(None), Err)
+        match doubt {
+            Some(doubt) => Err(doubt),
+            None if are_aligned => Ok(None),
+            None => Err("its calls could not be followed".to_owned()),
+        }
+    }
+}
+
+/// What a call may have done besides the outputs that we compare. Effects up to `most` are tolerated.
+fn unwatched_effect(call: &Call, replaced: &Call, most: Effects, name: &str) -> Option<String> {
+    let writes = call.effects.max(replaced.effects) == Effects::Writes;
+    if !call.is_complete || !replaced.is_complete {
+        Some(format!("we could not see what `{name}` gives back"))
+    } else if writes && call.is_program {
+        Some("the program may also write files, or talk to other programs".to_owned())
+    } else if writes {
+        Some(format!("`{name}` can print, write or change shared state"))
+    } else if call.effects > most {
+        Some(format!(
+            "`{name}` uses `unsafe`, the system, or code that we have not read"
+        ))
+    } else {
+        None
+    }
+}
+
+/// What a sentence calls one output of a call to the function `name`.
+fn output_name(call: &Call, note: &Note, name: &str) -> String {
+    if note.name.is_empty() {
+        format!("the result of `{name}`")
+    } else if call.is_program {
+        format!("the program's {}", note.name)
+    } else {
+        format!("`{}` in `{name}`", note.name)
     }
 }
 
 /// Two runs can agree by chance on a hash map's order, or on that of lines which threads print.
 fn may_be_reordered(a: &str, b: &str) -> bool {
-    let sorted = |text: &str| {
-        let mut bytes = text.as_bytes().to_vec();
-        bytes.sort_unstable();
-        bytes
-    };
-    (a.contains(['{', '[']) || a.contains("\\n")) && sorted(a) == sorted(b)
+    (a.contains(['{', '[']) || a.contains("\\n")) && sorted_bytes(a) == sorted_bytes(b)
 }
 
-/// The one to tell, of what all the tests and replacements showed. `saw_all` is whether every test was watched.
+fn sorted_bytes(text: &str) -> Vec<u8> {
+    let mut bytes = text.as_bytes().to_vec();
+    bytes.sort_unstable();
+    bytes
+}
+
+/// Chooses the observation to report, among those of all tests and replacements. `saw_all` is whether every test
+/// was watched.
 pub fn most_telling<T>(
     observations: Vec<(Observation, T)>,
     saw_all: bool,
 ) -> Option<(Observation, T)> {
-    // A claim of sameness must hold for all of them, so doubt comes before it.
-    let rank = |it: &Observation| match it.cause {
+    let (mut best, more) = observations
+        .into_iter()
+        .min_by_key(|(observation, _)| rank(observation))?;
+    if best.cause == Cause::NoEffect && !saw_all {
+        best.cause = Cause::Unknown;
+        best.blind_spot = Some("not every test that reaches it could be watched".to_owned());
+    }
+    Some((best, more))
+}
+
+/// The lowest is reported. A claim that nothing differs must hold for every test, so doubt ranks before it.
+fn rank(it: &Observation) -> u8 {
+    match it.cause {
         Cause::NotAsserted => 0,
         Cause::Unknown if it.own.is_some() => 1,
         Cause::Unknown => 2,
         Cause::EffectLost => 3,
         Cause::NoEffect => 4,
-    };
-    let (mut best, more) = observations
-        .into_iter()
-        .min_by_key(|(observation, _)| rank(observation))?;
-    if best.cause == Cause::NoEffect && !saw_all {
-        (best.cause, best.blind_spot) = (
-            Cause::Unknown,
-            Some("not every test that reaches it could be watched".to_owned()),
-        );
     }
-    Some((best, more))
 }
 
 impl Observation {
-    /// This, if other runs have shown the very same.
+    /// Keeps the observation if other runs showed the same. Otherwise its cause is unknown.
     pub fn if_repeated(self, again: &Observation) -> Observation {
         if (self.cause, &self.own, &self.held) == (again.cause, &again.own, &again.held) {
             return self;
@@ -205,27 +221,17 @@ impl Observation {
         input: Option<&Difference>,
         name: &dyn Fn(Slot) -> String,
     ) -> (String, String) {
-        let told = |it: &Difference| {
-            format!(
-                "{} {}",
-                it.call.shown(function),
-                it.phrase("the replacement")
-            )
-        };
-        let who = |call: &Call| {
-            if call.is_program {
-                "the program".to_owned()
-            } else {
-                format!("`{}`", name(call.slot))
-            }
-        };
-        let caller = self.caller.as_ref().map(who).unwrap_or_default();
+        let caller = self
+            .caller
+            .as_ref()
+            .map(|call| callee_name(call, name))
+            .unwrap_or_default();
         let directly = format!("call `{function}` in a test of its own, and assert on that");
         match (self.cause, &self.held, &self.own) {
             (Cause::NotAsserted, Some(held), _) => (
                 format!(
                     "In {test}, {} {}. The test never looks at that.",
-                    who(&held.call),
+                    callee_name(&held.call, name),
                     held.phrase("the replacement")
                 ),
                 format!("in {test}, assert on that value"),
@@ -233,7 +239,7 @@ impl Observation {
             (Cause::EffectLost, _, Some(own)) => (
                 format!(
                     "In {test}, {}. But what the test gets from {caller} is the same either way.",
-                    told(own)
+                    told(own, function)
                 ),
                 format!("{directly}; or give {caller} an input for which it matters"),
             ),
@@ -244,7 +250,7 @@ impl Observation {
                     .map(|call| format!(", as for {} in {test}", call.shown(function)))
                     .unwrap_or_default();
                 let found = input
-                    .map(|input| format!(" But {}.", told(input)))
+                    .map(|input| format!(" But {}.", told(input, function)))
                     .unwrap_or_default();
                 let advice = if input.is_some() {
                     "test it with that input"
@@ -261,7 +267,7 @@ impl Observation {
             (_, _, own) => {
                 let own = own
                     .as_ref()
-                    .map(|own| format!("In {test}, {}. ", told(own)))
+                    .map(|own| format!("In {test}, {}. ", told(own, function)))
                     .unwrap_or_default();
                 let blind_spot = self
                     .blind_spot
@@ -273,6 +279,23 @@ impl Observation {
                 )
             }
         }
+    }
+}
+
+/// A call of `function`, and how the replacement changes it.
+fn told(it: &Difference, function: &str) -> String {
+    format!(
+        "{} {}",
+        it.call.shown(function),
+        it.phrase("the replacement")
+    )
+}
+
+fn callee_name(call: &Call, name: &dyn Fn(Slot) -> String) -> String {
+    if call.is_program {
+        "the program".to_owned()
+    } else {
+        format!("`{}`", name(call.slot))
     }
 }
 

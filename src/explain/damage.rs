@@ -11,32 +11,22 @@ pub fn with_our_build(line: &str, programs: &[Utf8PathBuf]) -> Result<String> {
     let Some((before, mut rest)) = line.split_once("cargo run") else {
         return Ok(line.to_owned());
     };
-    let (mut name, mut is_example) = (None, false);
-    let next = |text: &'_ str| {
-        text.trim_start()
-            .split_once(' ')
-            .map_or((text.trim().len(), text.len()), |(word, after)| {
-                (word.len(), text.len() - after.len() - 1)
-            })
-    };
+    let mut name = None;
+    let mut is_example = false;
+
     while rest.trim_start().starts_with('-') {
-        let (length, end) = next(rest);
-        let word = &rest.trim_start()[..length];
-        rest = &rest[end..];
+        let word = take_word(&mut rest);
         let (flag, mut value) = word.split_once('=').unwrap_or((word, ""));
         if word == "--" {
             break;
         } else if value.is_empty() && WITH_VALUE.split(' ').any(|known| known == flag) {
-            let (length, end) = next(rest);
-            (value, rest) = (&rest.trim_start()[..length], &rest[end..]);
+            value = take_word(&mut rest);
         }
         if ["--bin", "--example"].contains(&flag)
             || name.is_none() && ["-p", "--package"].contains(&flag)
         {
-            (name, is_example) = (
-                Some((value, flag.starts_with("-p") || flag == "--package")),
-                flag == "--example",
-            );
+            name = Some((value, flag.starts_with("-p") || flag == "--package"));
+            is_example = flag == "--example";
         }
     }
     let of_kind: Vec<&Utf8PathBuf> = programs
@@ -46,9 +36,10 @@ pub fn with_our_build(line: &str, programs: &[Utf8PathBuf]) -> Result<String> {
     let named = of_kind
         .iter()
         .find(|path| path.file_stem() == name.map(|it| it.0));
-    let only = of_kind
-        .first()
-        .filter(|_| of_kind.len() == 1 && name.is_none_or(|(_, is_package)| is_package));
+    let only = match of_kind.as_slice() {
+        [only] if name.is_none_or(|(_, is_package)| is_package) => Some(only),
+        _ => None,
+    };
     let program = named.or(only).with_context(|| {
         let names: Vec<&str> = of_kind.iter().filter_map(|path| path.file_stem()).collect();
         format!("`--damage` cannot tell which program `cargo run` means; this build has {names:?}\nhelp: name one with `--bin`")
@@ -62,6 +53,17 @@ pub fn with_our_build(line: &str, programs: &[Utf8PathBuf]) -> Result<String> {
         "{before}{quoted}{}",
         with_our_build(rest, programs)?
     ))
+}
+
+/// Removes the first word from `rest`, and leaves the space after it.
+fn take_word<'a>(rest: &mut &'a str) -> &'a str {
+    let text = rest.trim_start();
+    let (word, after) = match text.find(' ') {
+        Some(end) => text.split_at(end),
+        None => (text.trim_end(), ""),
+    };
+    *rest = after;
+    word
 }
 
 /// The outputs of the command on unchanged code.
@@ -85,11 +87,12 @@ impl Outputs {
 
     /// The share of lines that differ, leaving out as many as vary anyway.
     pub fn share_changed(&self, output: &str) -> f64 {
-        let (steady, lines): (_, Vec<&str>) = (self.steady(), output.lines().collect());
-        let counts = || self.0.iter().map(|output| output.lines().count());
+        let steady = self.steady();
+        let lines: Vec<&str> = output.lines().collect();
+        let usual = self.0[0].lines().count();
         let lost = steady.len() - common(&steady, &lines).len();
-        let gained = if counts().min() == counts().max() {
-            lines.len().saturating_sub(counts().max().unwrap_or(0))
+        let gained = if self.0.iter().all(|it| it.lines().count() == usual) {
+            lines.len().saturating_sub(usual)
         } else {
             0
         };

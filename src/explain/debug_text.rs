@@ -1,6 +1,6 @@
 //! Takes `Debug` text apart, and turns it back into code. A wrong guess here only costs a patch, since each is proved.
 
-use crate::source::scan::{Inventory, TypeDefinition};
+use crate::source::scan::Inventory;
 use crate::source::{Shape, Type};
 
 /// `Name { a: 1 }`, `Name(1)` or `[1]`: the name, the opening bracket, and the parts.
@@ -10,16 +10,20 @@ fn split(text: &str) -> Option<(&str, char, Vec<&str>)> {
         .chars()
         .next()
         .filter(|c| "([{".contains(*c))?;
-    let inside = text
-        .get(start + 1..text.len() - 1)
-        .filter(|_| text.ends_with([')', ']', '}']))?;
-    let (mut parts, mut from, mut depth, mut quote, mut is_escaped) =
-        (Vec::new(), 0, 0, None, false);
+    if !text.ends_with([')', ']', '}']) {
+        return None;
+    }
+    let inside = text.get(start + 1..text.len() - 1)?;
+    let mut parts = Vec::new();
+    let mut from = 0;
+    let mut depth = 0;
+    let mut quote = None;
+    let mut is_escaped = false;
     for (at, c) in inside.char_indices() {
         match (c, quote) {
             _ if std::mem::take(&mut is_escaped) => {}
             ('\\', Some(_)) => is_escaped = true,
-            (_, Some(closing)) => quote = quote.filter(|_| c != closing),
+            (_, Some(closing)) if c == closing => quote = None,
             ('"' | '\'', None) => quote = Some(c),
             ('(' | '[' | '{', None) => depth += 1,
             (')' | ']' | '}', None) => depth -= 1,
@@ -29,62 +33,62 @@ fn split(text: &str) -> Option<(&str, char, Vec<&str>)> {
             _ => {}
         }
     }
-    parts.extend(Some(inside[from..].trim()).filter(|last| !last.is_empty()));
+    let last = inside[from..].trim();
+    if !last.is_empty() {
+        parts.push(last);
+    }
     Some((text[..start].trim(), open, parts))
 }
 
 /// The innermost field in which two values differ: its path, as `.a.b`, and both texts.
 pub fn narrowed<'a>(a: &'a str, b: &'a str) -> (String, &'a str, &'a str) {
-    let inner = || {
-        let ((name, '{', ours), (other, '{', theirs)) = (split(a)?, split(b)?) else {
-            return None;
-        };
-        let (ours, theirs) = ours
-            .into_iter()
-            .zip(theirs)
-            .find(|(a, b)| a != b)
-            .filter(|_| name == other && !name.is_empty())?;
-        let ((field, ours), (_, theirs)) = (ours.split_once(": ")?, theirs.split_once(": ")?);
-        let (path, ours, theirs) = narrowed(ours, theirs);
-        Some((format!(".{field}{path}"), ours, theirs))
+    differing_field(a, b).unwrap_or((String::new(), a, b))
+}
+
+fn differing_field<'a>(a: &'a str, b: &'a str) -> Option<(String, &'a str, &'a str)> {
+    let ((name, '{', ours), (other, '{', theirs)) = (split(a)?, split(b)?) else {
+        return None;
     };
-    inner().unwrap_or((String::new(), a, b))
+    if name != other || name.is_empty() {
+        return None;
+    }
+    let (ours, theirs) = ours.into_iter().zip(theirs).find(|(a, b)| a != b)?;
+    let ((field, ours), (_, theirs)) = (ours.split_once(": ")?, theirs.split_once(": ")?);
+    let (path, ours, theirs) = narrowed(ours, theirs);
+    Some((format!(".{field}{path}"), ours, theirs))
 }
 
 /// The text with `_` for each field in which two others of the same shape differ.
 pub fn masked(text: &str, one: &str, other: &str) -> String {
-    let by_field = || {
-        let ((name, open, parts), (_, _, ones), (_, _, others)) =
-            (split(text)?, split(one)?, split(other)?);
-        let mask = |((part, one), other): ((&str, &str), &str)| match [part, one, other]
-            .map(|it| it.split_once(": ").filter(|_| open == '{'))
-        {
-            [Some((field, part)), Some((_, one)), Some((_, other))] => {
+    if one == other {
+        return text.to_owned();
+    }
+    masked_by_field(text, one, other).unwrap_or("_".to_owned())
+}
+
+/// `None` unless all three texts have the same number of fields, and the first has a name.
+fn masked_by_field(text: &str, one: &str, other: &str) -> Option<String> {
+    let (name, open, parts) = split(text)?;
+    let (_, _, ones) = split(one)?;
+    let (_, _, others) = split(other)?;
+    if name.is_empty() || parts.len() != ones.len() || parts.len() != others.len() {
+        return None;
+    }
+    let mut fields = Vec::new();
+    for ((part, one), other) in parts.into_iter().zip(ones).zip(others) {
+        fields.push(match [part, one, other].map(|it| it.split_once(": ")) {
+            [Some((field, part)), Some((_, one)), Some((_, other))] if open == '{' => {
                 format!("{field}: {}", masked(part, one, other))
             }
             _ => masked(part, one, other),
-        };
-        let fits = !name.is_empty() && parts.len() == ones.len() && parts.len() == others.len();
-        let parts = fits.then(|| {
-            parts
-                .into_iter()
-                .zip(ones)
-                .zip(others)
-                .map(mask)
-                .collect::<Vec<_>>()
-                .join(", ")
-        })?;
-        Some(if open == '{' {
-            format!("{name} {{ {parts} }}")
-        } else {
-            format!("{name}({parts})")
-        })
-    };
-    if one == other {
-        text.to_owned()
-    } else {
-        by_field().unwrap_or("_".to_owned())
+        });
     }
+    let parts = fields.join(", ");
+    Some(if open == '{' {
+        format!("{name} {{ {parts} }}")
+    } else {
+        format!("{name}({parts})")
+    })
 }
 
 /// Whether the text is code as it stands: numbers, strings, and lists, tuples and options of those.
@@ -145,13 +149,6 @@ impl Literals<'_> {
             return Some(format!("{pointer}::new({})", self.code(text, Some(inner))?));
         }
         let is_array = of_type.is_some_and(|it| it.code.starts_with('['));
-        let all = |parts: &[&str], of_type: &dyn Fn(usize) -> Option<Type>| {
-            let parts = parts
-                .iter()
-                .enumerate()
-                .map(|(at, part)| self.code(part, of_type(at).as_ref()));
-            Some(parts.collect::<Option<Vec<_>>>()?.join(", "))
-        };
         match split(text) {
             None if text.starts_with('"') && name == Some("String") => {
                 Some(format!("String::from({text})"))
@@ -166,19 +163,28 @@ impl Literals<'_> {
                     shape: Shape::Other,
                     ..it.clone()
                 });
-                Some(format!("[{}]", all(&parts, &|_| element.clone())?))
+                Some(format!("[{}]", self.list(&parts, &|_| element.clone())?))
             }
             Some(("", '[', parts)) => Some(format!(
                 "vec![{}]",
-                all(&parts, &|_| arguments.first().cloned())?
+                self.list(&parts, &|_| arguments.first().cloned())?
             )),
             Some(("", '{', parts)) => parts.is_empty().then(|| "Default::default()".to_owned()),
             Some((head @ ("" | "Some" | "Ok"), '(', parts)) => Some(format!(
                 "{head}({})",
-                all(&parts, &|at| arguments.get(at).cloned())?
+                self.list(&parts, &|at| arguments.get(at).cloned())?
             )),
             Some((head, open, parts)) => self.named(head, name, Some((open, parts))),
         }
+    }
+
+    /// The code for each part, with commas between. `of_type` gives the type at a position.
+    fn list(&self, parts: &[&str], of_type: &dyn Fn(usize) -> Option<Type>) -> Option<String> {
+        let parts = parts
+            .iter()
+            .enumerate()
+            .map(|(at, part)| self.code(part, of_type(at).as_ref()));
+        Some(parts.collect::<Option<Vec<_>>>()?.join(", "))
     }
 
     /// A struct, or a variant of the enum called `type_name`.
@@ -188,20 +194,19 @@ impl Literals<'_> {
         type_name: Option<&str>,
         fields: Option<(char, Vec<&str>)>,
     ) -> Option<String> {
-        let definitions = || {
-            self.inventory
-                .files
-                .iter()
-                .flat_map(|file| &file.items.types)
-        };
-        let is_it = |it: &&TypeDefinition| {
+        let mut definitions = self
+            .inventory
+            .files
+            .iter()
+            .flat_map(|file| &file.items.types);
+        let definition = definitions.find(|it| {
             if it.is_enum {
                 Some(it.name.as_str()) == type_name
             } else {
                 it.name == head
             }
-        };
-        let Some(definition) = definitions().find(is_it) else {
+        });
+        let Some(definition) = definition else {
             // A macro may have written the enum.
             let is_variant = fields.is_none() && head.chars().all(char::is_alphabetic);
             return is_variant.then_some(format!("{}::{head}", type_name?));
@@ -218,21 +223,19 @@ impl Literals<'_> {
             .variants
             .iter()
             .find(|variant| variant.name.as_deref().is_none_or(|name| name == head));
-        let field = |(at, part): (usize, &str)| {
+        let mut fields = Vec::new();
+        for (at, part) in parts.into_iter().enumerate() {
             let of_type = variant
                 .and_then(|variant| variant.fields.get(at))
                 .map(|field| &field.of_type);
-            match part.split_once(": ").filter(|_| open == '{') {
-                Some((name, value)) => Some(format!("{name}: {}", self.code(value, of_type)?)),
-                None => self.code(part, of_type),
-            }
-        };
-        let fields = parts
-            .into_iter()
-            .enumerate()
-            .map(field)
-            .collect::<Option<Vec<_>>>()?
-            .join(", ");
+            fields.push(match part.split_once(": ") {
+                Some((name, value)) if open == '{' => {
+                    format!("{name}: {}", self.code(value, of_type)?)
+                }
+                _ => self.code(part, of_type)?,
+            });
+        }
+        let fields = fields.join(", ");
         Some(if open == '{' {
             format!("{path} {{ {fields} }}")
         } else {

@@ -1,6 +1,6 @@
 //! Writes the assertions and tests that might mend a finding. Only one that is then proved becomes a patch.
 
-use super::calls::{Difference, Note};
+use super::calls::Difference;
 use super::debug_text::{Literals, is_plain, narrowed, quoted};
 use super::sites::{Passing, arguments, is_display};
 use crate::build::instrument::{Edit, runtime_path};
@@ -22,6 +22,7 @@ pub struct Mend<'a> {
     home: Home,
 }
 
+#[derive(Clone)]
 enum Home {
     /// After a statement of a test that is there.
     Test,
@@ -46,6 +47,23 @@ pub fn in_test<'a>(file: &'a SourceFile, held: &Difference, callee: &Function) -
     ) else {
         return Vec::new();
     };
+
+    subjects(code, held, callee)
+        .iter()
+        .flat_map(|subject| assertions(subject, held, None))
+        .map(|assertion| Mend {
+            file,
+            byte,
+            indent: indent_at(file, range.start),
+            statements: vec![assertion],
+            home: Home::Test,
+        })
+        .filter(Mend::is_short)
+        .collect()
+}
+
+/// Expressions by which a test can name the value that differs, after its statement `code`.
+fn subjects(code: &str, held: &Difference, callee: &Function) -> Vec<String> {
     let (bound, value) = match code
         .strip_prefix("let ")
         .and_then(|rest| rest.split_once('='))
@@ -58,16 +76,11 @@ pub fn in_test<'a>(file: &'a SourceFile, held: &Difference, callee: &Function) -
         ),
         None => (None, code),
     };
-    let borrowed = || {
-        value
-            .split("&mut ")
-            .skip(1)
-            .filter_map(|rest| words_of(rest).next())
-    };
+
     let receiver = value
         .split_once(&format!(".{}(", callee.identifier))
         .and_then(|(before, _)| words_of(before).last());
-    let subjects: Vec<String> = match held.real.name.as_str() {
+    match held.real.name.as_str() {
         "" if is_display(callee) || value.contains('\n') && bound.is_none() => {
             Vec::from_iter(bound.map(String::from))
         }
@@ -78,21 +91,13 @@ pub fn in_test<'a>(file: &'a SourceFile, held: &Difference, callee: &Function) -
             .map(String::from)
             .take(1)
             .collect(),
-        _ => borrowed().map(String::from).collect(),
-    };
-    let mend = |assertion| Mend {
-        file,
-        byte,
-        indent: indent_at(file, range.start),
-        statements: vec![assertion],
-        home: Home::Test,
-    };
-    subjects
-        .iter()
-        .flat_map(|subject| assertions(subject, held, None))
-        .map(mend)
-        .filter(Mend::is_short)
-        .collect()
+        _ => value
+            .split("&mut ")
+            .skip(1)
+            .filter_map(|rest| words_of(rest).next())
+            .map(String::from)
+            .collect(),
+    }
 }
 
 /// Tests that call the function itself, on an input that makes a difference.
@@ -110,10 +115,8 @@ pub fn new_tests<'a>(
         return Vec::new();
     };
     let (subject, of_type) = match own.real.name.as_str() {
-        "" => (
-            call,
-            Some(&function.returns).filter(|_| !is_display(function)),
-        ),
+        "" if is_display(function) => (call, None),
+        "" => (call, Some(&function.returns)),
         name => {
             statements.push(format!(
                 "{}{call};",
@@ -130,16 +133,16 @@ pub fn new_tests<'a>(
     let Some((byte, indent, home)) = home(file, function) else {
         return Vec::new();
     };
-    let mend = |assertion| Mend {
-        file,
-        byte,
-        indent: indent.clone(),
-        statements: [&statements[..], &[assertion]].concat(),
-        home: home(),
-    };
+
     assertions(&subject, own, expected)
         .into_iter()
-        .map(mend)
+        .map(|assertion| Mend {
+            file,
+            byte,
+            indent: indent.clone(),
+            statements: [&statements[..], &[assertion]].concat(),
+            home: home.clone(),
+        })
         .filter(Mend::is_short)
         .collect()
 }
@@ -150,40 +153,34 @@ fn call(
     function: &Function,
     own: &Difference,
 ) -> Option<(Vec<String>, String)> {
-    let (mut statements, mut passed, mut receiver) = (Vec::new(), Vec::new(), None);
+    let mut statements = Vec::new();
+    let mut passed = Vec::new();
+    let mut receiver = None;
     for (name, passing) in arguments(function)
         .into_iter()
         .filter(|(name, _)| !is_display(function) || *name == "self")
     {
-        let input: &Note = own
+        let input = own
             .call
             .inputs
             .iter()
             .find(|input| input.name == name && input.kind == WHOLE)?;
-        let written = function
-            .parameters
-            .iter()
-            .find(|it| it.0 == name)
-            .map(|it| &it.1)
-            .or(function.owner.as_ref())?;
+        let parameter = function.parameters.iter().find(|it| it.0 == name);
+        let written = parameter.map(|it| &it.1).or(function.owner.as_ref())?;
         let is_named = passing == Passing::Exclusive || name == "self";
         let written = match &written.shape {
             Shape::Reference { to, .. } if is_named => to,
             _ => written,
         };
-        let (code, variable) = (
-            literals.code(&input.text, Some(written))?,
-            variable(name, function),
-        );
+        let code = literals.code(&input.text, Some(written))?;
+        let variable = variable(name, function);
         if is_named {
-            statements.push(format!(
-                "let {}{variable} = {code};",
-                if passing == Passing::Exclusive {
-                    "mut "
-                } else {
-                    ""
-                }
-            ));
+            let mutable = if passing == Passing::Exclusive {
+                "mut "
+            } else {
+                ""
+            };
+            statements.push(format!("let {mutable}{variable} = {code};"));
         }
         match name {
             "self" => receiver = Some(variable),
@@ -214,15 +211,12 @@ fn call(
 
 /// `self` is named after its type.
 fn variable(name: &str, function: &Function) -> String {
-    let Some(owner) = function
-        .owner
-        .as_ref()
-        .and_then(|it| it.name())
-        .filter(|_| name == "self")
-    else {
-        return name.to_owned();
-    };
-    owner[owner.rfind(char::is_uppercase).unwrap_or(0)..].to_lowercase()
+    match function.owner.as_ref().and_then(|it| it.name()) {
+        Some(owner) if name == "self" => {
+            owner[owner.rfind(char::is_uppercase).unwrap_or(0)..].to_lowercase()
+        }
+        _ => name.to_owned(),
+    }
 }
 
 /// `expected` is code for the whole value.
@@ -231,76 +225,81 @@ fn assertions(subject: &str, difference: &Difference, expected: Option<String>) 
     if difference.real.kind == UNSEEN {
         return Vec::new();
     }
-    let equal = |subject: &str, value: &str| match value {
+    let (path, part, _) = narrowed(text, &difference.replaced);
+    let mut subjects = vec![format!("{subject}{path}")];
+    if !path.is_empty() {
+        // The field may be private, with a getter of the same name.
+        subjects.push(format!("{subject}{path}()"));
+    }
+    let mut found = Vec::new();
+    if is_plain(part) {
+        found.extend(subjects.iter().map(|subject| assert_equal(subject, part)));
+    }
+    if let Some(code) = expected {
+        found.push(assert_equal(subject, &code));
+    }
+    if !path.is_empty() && !is_plain(part) {
+        found.extend(
+            subjects
+                .iter()
+                .map(|subject| assert_debug_text(subject, part)),
+        );
+    }
+    found.push(assert_debug_text(subject, text));
+    found.dedup();
+    found
+}
+
+fn assert_equal(subject: &str, value: &str) -> String {
+    match value {
         "true" => format!("assert!({subject});"),
         "false" => format!("assert!(!{subject});"),
         "None" => format!("assert!({subject}.is_none());"),
         "[]" | "\"\"" => format!("assert!({subject}.is_empty());"),
         _ => format!("assert_eq!({subject}, {value});"),
-    };
-    let as_text = |subject: &str, text: &str| match subject
-        .chars()
-        .all(|c| c.is_alphanumeric() || c == '_')
-    {
-        true => format!(
+    }
+}
+
+fn assert_debug_text(subject: &str, text: &str) -> String {
+    if subject.chars().all(|c| c.is_alphanumeric() || c == '_') {
+        format!(
             "assert_eq!(format!(\"{{{subject}:?}}\"), {});",
             quoted(text)
-        ),
-        false => format!(
+        )
+    } else {
+        format!(
             "assert_eq!(format!(\"{{:?}}\", {subject}), {});",
             quoted(text)
-        ),
-    };
-    let (path, part, _) = narrowed(text, &difference.replaced);
-    let mut subjects = vec![format!("{subject}{path}")];
-    subjects.extend((!path.is_empty()).then(|| format!("{subject}{path}()")));
-    let mut found: Vec<String> = subjects
-        .iter()
-        .filter(|_| is_plain(part))
-        .map(|subject| equal(subject, part))
-        .collect();
-    found.extend(expected.map(|code| equal(subject, &code)));
-    found.extend(
-        subjects
-            .iter()
-            .filter(|_| !path.is_empty() && !is_plain(part))
-            .map(|subject| as_text(subject, part)),
-    );
-    found.push(as_text(subject, text));
-    found.dedup();
-    found
+        )
+    }
 }
 
 /// Where a new test goes: after the last one in the function's own module of tests, or else at the end of its file.
-fn home(file: &SourceFile, function: &Function) -> Option<(usize, String, impl Fn() -> Home)> {
-    let is_taken = |name: &String| words_of(&file.text).any(|word| word == name);
+fn home(file: &SourceFile, function: &Function) -> Option<(usize, String, Home)> {
     let names =
         ["", "_directly"].map(|end| format!("{}_gives_the_known_result{end}", function.identifier));
-    let name = names.into_iter().find(|name| !is_taken(name))?;
-    let is_beside = |name: &str| {
-        name.rsplitn(3, "::").nth(2).unwrap_or_default() == function.module && name.contains("::")
-    };
-    let last = file.items.tests.iter().rfind(|test| is_beside(&test.name));
-    let place = last.and_then(|test| {
-        Some((
-            next_line(file, test.extent.end)?,
-            indent_at(file, test.extent.start),
-        ))
-    });
-    let (is_in_module, at_end) = (
-        place.is_some(),
-        file.text
-            .ends_with('\n')
-            .then(|| (file.text.len(), "    ".to_owned())),
-    );
-    let (byte, indent) = place.or(at_end)?;
-    Some((byte, indent, move || {
-        if is_in_module {
-            Home::Module(name.clone())
-        } else {
-            Home::File(name.clone())
-        }
-    }))
+    let name = names
+        .into_iter()
+        .find(|name| !words_of(&file.text).any(|word| word == name))?;
+    let last = file
+        .items
+        .tests
+        .iter()
+        .rfind(|test| is_beside(&test.name, function));
+    if let Some(test) = last
+        && let Some(byte) = next_line(file, test.extent.end)
+    {
+        return Some((byte, indent_at(file, test.extent.start), Home::Module(name)));
+    }
+    if !file.text.ends_with('\n') {
+        return None;
+    }
+    Some((file.text.len(), "    ".to_owned(), Home::File(name)))
+}
+
+/// Whether the test is in a direct child of the function's module.
+fn is_beside(test: &str, function: &Function) -> bool {
+    test.rsplitn(3, "::").nth(2).unwrap_or_default() == function.module && test.contains("::")
 }
 
 /// The start of the next line, if no more code follows on this one.
@@ -333,10 +332,8 @@ impl Mend<'_> {
 
     /// The same code on one line, to be built beside all the others and run by its number.
     pub fn edit(&self, number: u32) -> Edit {
-        let (code, name) = (
-            self.statements.join(" "),
-            self.test_name(number).unwrap_or_default(),
-        );
+        let code = self.statements.join(" ");
+        let name = self.test_name(number).unwrap_or_default();
         let text = match self.home {
             Home::Test => format!(
                 "if {}::is_trying({number}) {{ {code} }} ",
@@ -356,7 +353,7 @@ impl Mend<'_> {
         }
     }
 
-    /// For a module of tests that imports by name.
+    /// The import that a new test needs if its module does not already import everything from its parent.
     fn import(&self) -> &'static str {
         let module = self.file.text[..self.byte]
             .rsplit("mod ")
@@ -370,22 +367,16 @@ impl Mend<'_> {
     }
 
     pub fn patch(&self) -> Patch {
-        let (text, indent) = (&self.file.text, &self.indent);
-        let lines = |code: &str, indent: &str| {
-            String::from_iter(code.lines().map(|line| format!("{indent}{line}\n")))
-        };
-        let test = |name: &str, import: &str| {
-            let body = lines(&(import.to_owned() + &self.statements.join("\n")), "    ");
-            lines(&format!("#[test]\nfn {name}() {{\n{body}}}"), indent)
-        };
+        let text = &self.file.text;
+        let indent = &self.indent;
         let added = match &self.home {
-            Home::Test => lines(&self.statements.join("\n"), indent),
-            Home::Module(name) => format!("\n{}", test(name, self.import())),
+            Home::Test => indented(&self.statements.join("\n"), indent),
+            Home::Module(name) => format!("\n{}", self.new_test(name, self.import())),
             Home::File(name) => {
                 let module = name.replace("_gives_the_known_result", "_tests");
                 format!(
                     "\n#[cfg(test)]\nmod {module} {{\n    use super::*;\n\n{}}}\n",
-                    test(name, "")
+                    self.new_test(name, "")
                 )
             }
         };
@@ -407,4 +398,13 @@ impl Mend<'_> {
             diff,
         }
     }
+
+    fn new_test(&self, name: &str, import: &str) -> String {
+        let body = indented(&(import.to_owned() + &self.statements.join("\n")), "    ");
+        indented(&format!("#[test]\nfn {name}() {{\n{body}}}"), &self.indent)
+    }
+}
+
+fn indented(code: &str, indent: &str) -> String {
+    String::from_iter(code.lines().map(|line| format!("{indent}{line}\n")))
 }

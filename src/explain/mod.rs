@@ -1,9 +1,9 @@
 //! Says why each finding is one, looks for a patch that mends its test, and measures what it does to real work.
 //!
 //! `run` makes one more build, in which `sites` watch values. `watched_build` runs a finding's tests there, with and
-//! without the replacement, and `cause` names the [`Cause`] from the `calls` that they logged. `battery` tries generated
-//! inputs. `mend` writes assertions, and `prove` keeps those that hold. `damage_run` does the same for the user's own
-//! command, and `damage` compares what it prints.
+//! without the replacement, and `cause` names the [`Cause`] from the `calls` that they logged. `test_code` tells which
+//! of those a test makes itself. `battery` tries generated inputs. `mend` writes assertions, and `prove` keeps those
+//! that hold. `damage_run` runs the user's own command in the same build, and `damage` compares what it prints.
 
 mod battery;
 mod calls;
@@ -15,6 +15,7 @@ mod mend;
 mod prove;
 mod run;
 mod sites;
+mod test_code;
 #[cfg(test)]
 mod tests;
 mod watched_build;

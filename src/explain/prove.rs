@@ -1,10 +1,12 @@
 //! Proves the mends: one build with all of them in, in which each must pass on the real code and fail with a replacement.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use anyhow::Result;
 
-use super::watched_build::Found;
+use super::mend::Mend;
+use super::watched_build::{Found, watchers};
 use super::watcher::Watcher;
 use crate::build::Builder;
 use crate::build::cargo::Build;
@@ -13,9 +15,11 @@ use crate::exec::{Ending, Slot, Switch, Test};
 use crate::measure::Baselines;
 use crate::parallel;
 use crate::runtime::protocol::TRY;
+use crate::source::TestKey;
+use crate::source::scan::Inventory;
 use crate::words::counted;
 
-/// Each way, since a value can be random.
+/// How often a mend must pass on the real code and fail with the replacement. Once is too few, as a value can be random.
 const RUNS: usize = 3;
 
 /// Gives each finding the first of its mends that holds. `tests` are those that were watched.
@@ -27,42 +31,16 @@ pub fn prove(
     tests: &[Test],
     baselines: &Baselines,
 ) -> Result<()> {
-    let (inventory, first_site) = (&builder.project.inventory, plan.sites.len());
-    let mut numbers = Vec::new();
-    for each in found.iter() {
-        let start = (plan.sites.len() - first_site) as u32;
-        for ((mend, ..), number) in each.mends.iter().zip(start..) {
-            let (edit, file) = (
-                mend.edit(number),
-                inventory
-                    .files
-                    .partition_point(|file| file.name < mend.file.name),
-            );
-            let (key, extent) = (format!("mend {number}"), edit.at.clone());
-            let forms = vec![Form::new(vec![edit], Ability::Switches), Form::nothing()];
-            plan.sites.push(Site {
-                key,
-                slot: Slot::default(),
-                file,
-                kind: SiteKind::Watch,
-                item: extent.clone(),
-                extent,
-                forms,
-                form: 0,
-            });
-        }
-        numbers.push((each, start));
-    }
+    let inventory = &builder.project.inventory;
+    let first_site = plan.sites.len();
+    let numbers = add_mends(&mut plan, inventory, found);
     if plan.sites.len() == first_site {
         return Ok(());
     }
-    builder.events.status(
-        "Proving",
-        counted(
-            found.iter().filter(|it| !it.mends.is_empty()).count(),
-            "possible mend",
-        ),
-    );
+    let mendable = found.iter().filter(|it| !it.mends.is_empty()).count();
+    builder
+        .events
+        .status("Proving", counted(mendable, "possible mend"));
     let build = Build {
         only_doctests: Some(Vec::new()),
         ..build
@@ -70,80 +48,119 @@ pub fn prove(
     let memory = builder.memory(&build, plan.sites.len());
     let mut built = builder.build(&build, &mut plan, memory)?;
     builder.events.enter("explain");
-    let by_name: HashMap<&str, &Test> = built
-        .suite
-        .tests
-        .iter()
-        .filter_map(|it| Some((it.name.rsplit("::").next()?, it)))
-        .collect();
-    let by_key: HashMap<_, &Test> = built
-        .suite
-        .tests
-        .iter()
-        .map(|test| (test.key(), test))
-        .collect();
-    let (support, folder) = (built.executor.support, &builder.places.boards);
-    let mut watchers: Vec<Watcher> = built
-        .workers
-        .iter_mut()
-        .take(builder.running.jobs)
-        .map(|worker| Watcher {
-            worker,
-            support,
-            folder,
-        })
-        .collect();
+    let rebuilt = Rebuilt::of(&built.suite.tests);
+    let mut watchers = watchers(builder, &mut built.workers, built.executor.support);
     let proved = parallel::map(
         &mut watchers,
         &numbers,
         |watcher, (each, start)| -> Result<_> {
             for ((mend, id, switch), number) in each.mends.iter().zip(*start..) {
-                let watched = &tests[id.index()];
-                let test = match mend.test_name(number) {
-                    Some(name) => by_name.get(&*name).map(|test| Test::clone(test)),
-                    None => by_key.get(&watched.key()).map(|test| Test {
-                        room: watched.room,
-                        ..Test::clone(test)
-                    }),
-                };
-                let Some(test) =
-                    test.filter(|_| plan.sites[first_site + number as usize].form == 0)
-                else {
-                    continue;
-                };
-                let mut holds = true;
-                for (switch, must_pass) in [(Switch::default(), true), (switch.clone(), false)]
-                    .into_iter()
-                    .cycle()
-                    .take(2 * RUNS)
+                let test = rebuilt.test_of(mend, number, &tests[id.index()]);
+                let is_built = plan.sites[first_site + number as usize].form == 0;
+                let usual = baselines.by_test[id.index()].duration;
+                if is_built
+                    && let Some(test) = test
+                    && holds(watcher, &test, usual, switch, number)?
                 {
-                    let it = watcher.run(
-                        &test,
-                        baselines.by_test[id.index()].duration,
-                        switch,
-                        (TRY, number),
-                    )?;
-                    let has_noticed = !it.has_passed
-                        && !it.run.hits.is_empty()
-                        && matches!(it.run.ending, Ending::Exited(101));
-                    holds = if must_pass {
-                        it.has_passed
-                    } else {
-                        has_noticed
-                    };
-                    if !holds {
-                        break;
-                    }
-                }
-                if holds {
                     return Ok(Some(mend.patch()));
                 }
             }
             Ok(None)
         },
     );
-    found
-        .iter_mut()
-        .zip(proved)
-        .try_for_each(|(each, patch)| patch.map(|patch| each.explanation.patch = patch))
+    for (each, patch) in found.iter_mut().zip(proved) {
+        each.explanation.patch = patch?;
+    }
+    Ok(())
+}
+
+/// The tests of the build that has the mends in.
+struct Rebuilt<'a> {
+    by_name: HashMap<&'a str, &'a Test>,
+    by_key: HashMap<TestKey, &'a Test>,
+}
+
+impl<'a> Rebuilt<'a> {
+    fn of(tests: &'a [Test]) -> Self {
+        Rebuilt {
+            by_name: tests
+                .iter()
+                .filter_map(|it| Some((it.name.rsplit("::").next()?, it)))
+                .collect(),
+            by_key: tests.iter().map(|test| (test.key(), test)).collect(),
+        }
+    }
+
+    /// The test that runs a mend: a new one of its own, or else the one that was watched.
+    fn test_of(&self, mend: &Mend, number: u32, watched: &Test) -> Option<Test> {
+        match mend.test_name(number) {
+            Some(name) => self.by_name.get(&*name).map(|test| Test::clone(test)),
+            None => self.by_key.get(&watched.key()).map(|test| Test {
+                room: watched.room,
+                ..Test::clone(test)
+            }),
+        }
+    }
+}
+
+/// Adds a site for each mend, and returns each finding with the number of its first mend.
+fn add_mends<'a, 'b>(
+    plan: &mut Plan,
+    inventory: &Inventory,
+    found: &'a [Found<'b>],
+) -> Vec<(&'a Found<'b>, u32)> {
+    let first_site = plan.sites.len();
+    let mut numbers = Vec::new();
+    for each in found {
+        let start = (plan.sites.len() - first_site) as u32;
+        for ((mend, ..), number) in each.mends.iter().zip(start..) {
+            plan.sites.push(site(inventory, mend, number));
+        }
+        numbers.push((each, start));
+    }
+    numbers
+}
+
+fn site(inventory: &Inventory, mend: &Mend, number: u32) -> Site {
+    let edit = mend.edit(number);
+    let file = inventory
+        .files
+        .partition_point(|file| file.name < mend.file.name);
+    let key = format!("mend {number}");
+    let extent = edit.at.clone();
+    let forms = vec![Form::new(vec![edit], Ability::Switches), Form::nothing()];
+    Site {
+        key,
+        slot: Slot::default(),
+        file,
+        kind: SiteKind::Watch,
+        item: extent.clone(),
+        extent,
+        forms,
+        form: 0,
+    }
+}
+
+/// Whether the test, with mend `number` in it, passes on the real code and panics with the switch on, every time.
+fn holds(
+    watcher: &mut Watcher,
+    test: &Test,
+    usual: Duration,
+    switch: &Switch,
+    number: u32,
+) -> Result<bool> {
+    for _ in 0..RUNS {
+        let real = watcher.run(test, usual, Switch::default(), (TRY, number))?;
+        if !real.has_passed {
+            return Ok(false);
+        }
+        let replaced = watcher.run(test, usual, switch.clone(), (TRY, number))?;
+        let has_noticed = !replaced.has_passed
+            && !replaced.run.hits.is_empty()
+            && matches!(replaced.run.ending, Ending::Exited(101));
+        if !has_noticed {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

@@ -6,12 +6,12 @@ use anyhow::Result;
 
 use super::damage_run::{damage_command, measure_damage};
 use super::prove::prove;
-use super::watched_build::{Case, Found, MOST_TESTS, WatchedBuild};
+use super::sites;
+use super::watched_build::{Case, Found, MOST_TESTS, WatchedBuild, watchers};
 use super::watcher::Watcher;
 use crate::build::instrument::{self, Plan};
 use crate::build::{Builder, Built};
 use crate::exec::Switch;
-use crate::explain::sites;
 use crate::hash::stable_hash;
 use crate::measure::deep::{self, Settings};
 use crate::measure::{Grouping, run_unchanged};
@@ -20,7 +20,7 @@ use crate::results::advice::best_placed;
 use crate::results::analysis::{Analysis, TestRecord};
 use crate::results::findings::findings;
 use crate::results::gate::Gates;
-use crate::results::verdicts::{ChangeStatus, JudgedFunction, TrialResult, Verdicts, judge};
+use crate::results::verdicts::{ChangeStatus, TrialResult, Verdicts, judge};
 use crate::source::scan::Inventory;
 use crate::source::{ALL, DOC, FunctionKey, TestKey};
 use crate::words::counted;
@@ -65,76 +65,33 @@ pub fn explain(
     if cases.is_empty() {
         return Ok(());
     }
+    let mut needed: HashSet<&TestKey> = HashSet::new();
     if options.explains {
-        sites::add_watching(
-            &mut plan,
-            inventory,
-            &cases.iter().map(|case| case.key.clone()).collect(),
-            &mut memory,
-        );
+        let keys = cases.iter().map(|case| case.key.clone()).collect();
+        sites::add_watching(&mut plan, inventory, &keys, &mut memory);
+        needed.extend(cases.iter().flat_map(|case| &case.tests));
     }
-    let needed: HashSet<&TestKey> = cases
-        .iter()
-        .filter(|_| options.explains)
-        .flat_map(|case| &case.tests)
-        .collect();
-    let doctests = analysis
-        .tests
-        .iter()
-        .filter(|test| test.target == DOC && needed.contains(&test.key()));
-    build.only_doctests = Some(doctests.map(|test| test.name.clone()).collect());
+    build.only_doctests = Some(doctests_among(analysis, &needed));
     let mut built = builder.build(&build, &mut plan, memory)?;
     built
         .suite
         .tests
         .retain(|test| needed.contains(&test.key()));
-    built.suite.tests.extend(
-        options
-            .damage
-            .map(|line| damage_command(line, &built))
-            .transpose()?,
-    );
+    if let Some(line) = options.damage {
+        let command = damage_command(line, &built)?;
+        built.suite.tests.push(command);
+    }
     let baselines = run_unchanged(builder, &build, &plan, &mut built, Grouping::Never)?;
 
     let watched = WatchedBuild::new(inventory, &plan, &built.suite.tests, &baselines);
-    let (support, folder) = (built.executor.support, &builder.places.boards);
-    let mut watchers: Vec<Watcher> = built
-        .workers
-        .iter_mut()
-        .take(builder.running.jobs)
-        .map(|worker| Watcher {
-            worker,
-            support,
-            folder,
-        })
-        .collect();
+    let mut watchers = watchers(builder, &mut built.workers, built.executor.support);
     if options.damage.is_some() {
         measure_damage(analysis, &cases, &watched, &mut watchers, builder.events)?;
     }
     if !options.explains {
         return Ok(());
     }
-    builder.events.enter("explain");
-    let (findings, survivors): (Vec<&Case>, Vec<&Case>) =
-        cases.iter().partition(|case| case.change.is_none());
-    builder
-        .events
-        .start("Watching", counted(findings.len(), "finding"), cases.len());
-    let batteries = parallel::map(&mut watchers, &survivors, |watcher, case| {
-        watched
-            .battery_of(case, watcher)
-            .inspect(|_| builder.events.advance())
-    });
-    for (case, battery) in survivors.iter().zip(batteries) {
-        analysis.functions[case.function].changes[case.change.unwrap_or_default()].battery =
-            Some(battery?);
-    }
-    let found = parallel::map(&mut watchers, &findings, |watcher, case| {
-        watched
-            .watch(case, watcher)
-            .inspect(|_| builder.events.advance())
-    });
-    let mut found = found.into_iter().collect::<Result<Vec<Found>>>()?;
+    let mut found = watch_all(builder, &watched, &mut watchers, &cases, analysis)?;
     drop(watchers);
     drop(watched);
     let Built {
@@ -145,24 +102,68 @@ pub fn explain(
     } = built;
     drop((workers, executor));
     prove(builder, &mut found, build, plan, &suite.tests, &baselines)?;
-    for (
-        case,
-        Found {
-            explanation,
-            mut files,
-            ..
-        },
-    ) in findings.iter().zip(found)
-    {
+    record_explanations(analysis, inventory, &cases, found);
+    Ok(())
+}
+
+fn doctests_among(analysis: &Analysis, needed: &HashSet<&TestKey>) -> Vec<String> {
+    analysis
+        .tests
+        .iter()
+        .filter(|test| test.target == DOC && needed.contains(&test.key()))
+        .map(|test| test.name.clone())
+        .collect()
+}
+
+/// Records what generated inputs make of each survivor, and returns what was found for each finding, in order.
+fn watch_all<'a>(
+    builder: &Builder,
+    watched: &WatchedBuild<'a, '_>,
+    watchers: &mut [Watcher],
+    cases: &[Case],
+    analysis: &mut Analysis,
+) -> Result<Vec<Found<'a>>> {
+    builder.events.enter("explain");
+    let (findings, survivors): (Vec<&Case>, Vec<&Case>) =
+        cases.iter().partition(|case| case.change.is_none());
+    builder
+        .events
+        .start("Watching", counted(findings.len(), "finding"), cases.len());
+    let batteries = parallel::map(watchers, &survivors, |watcher, case| {
+        watched
+            .battery_of(case, watcher)
+            .inspect(|_| builder.events.advance())
+    });
+    for (case, battery) in survivors.iter().zip(batteries) {
+        analysis.functions[case.function].changes[case.change.unwrap_or_default()].battery =
+            Some(battery?);
+    }
+    let found = parallel::map(watchers, &findings, |watcher, case| {
+        watched
+            .watch(case, watcher)
+            .inspect(|_| builder.events.advance())
+    });
+    found.into_iter().collect()
+}
+
+/// Keeps each explanation with the hashes of the files that it rests on, so that an edit to one drops it.
+fn record_explanations(
+    analysis: &mut Analysis,
+    inventory: &Inventory,
+    cases: &[Case],
+    found: Vec<Found>,
+) {
+    let findings = cases.iter().filter(|case| case.change.is_none());
+    for (case, found) in findings.zip(found) {
+        let mut files = found.files;
         let record = &mut analysis.functions[case.function];
         files.push(record.file.clone());
         record.explained_from = files
             .into_iter()
             .filter_map(|name| Some((name.clone(), stable_hash(&inventory.file(&name)?.text))))
             .collect();
-        record.explanation = Some(Box::new(explanation));
+        record.explanation = Some(Box::new(found.explanation));
     }
-    Ok(())
 }
 
 fn cases(verdicts: &Verdicts, is_asked_for: bool, memory: &mut instrument::Memory) -> Vec<Case> {
@@ -177,13 +178,16 @@ fn cases(verdicts: &Verdicts, is_asked_for: bool, memory: &mut instrument::Memor
             });
         }
     }
-    let case = |(at, function): (usize, &JudgedFunction)| {
-        let test_type = *types.get(&*function.key)?;
+    let mut cases = Vec::new();
+    for (at, function) in verdicts.functions.iter().enumerate() {
+        let Some(&test_type) = types.get(&*function.key) else {
+            continue;
+        };
         let passing = (0..)
             .zip(&function.replacements)
             .filter(|(_, it)| it.result(test_type) == Some(TrialResult::Passed));
         let slots = vec![memory.slot(&function.key)];
-        Some(Case {
+        cases.push(Case {
             function: at,
             change: None,
             key: function.key.clone(),
@@ -199,17 +203,12 @@ fn cases(verdicts: &Verdicts, is_asked_for: bool, memory: &mut instrument::Memor
                 .map(TestRecord::key)
                 .take(MOST_TESTS + 1)
                 .collect(),
-        })
-    };
-    verdicts
-        .functions
-        .iter()
-        .enumerate()
-        .filter_map(case)
-        .collect()
+        });
+    }
+    cases
 }
 
-/// Adds a switch for each to the plan.
+/// A case for each small change that survived. Adds a switch for each to the plan.
 fn survivors(
     inventory: &Inventory,
     verdicts: &Verdicts,
@@ -235,26 +234,16 @@ fn survivors(
             );
         }
     }
-    let identity = |change: &deep::Change| {
-        let (file, record) = (
-            &inventory.files[change.file],
-            deep::describe(change, &inventory.files[change.file].text),
-        );
-        (
-            change.function(inventory).key(&file.name),
-            record.bytes.start,
-            record.replacement,
-        )
-    };
     let mut changes = deep::changes(
         inventory,
         &known.keys().map(|(key, ..)| key.clone()).collect(),
         settings,
     );
-    changes.retain(|change| known.contains_key(&identity(change)));
+    changes.retain(|change| known.contains_key(&identity(inventory, change)));
     let sites = deep::switches(inventory, &changes, memory);
-    let case = |(change, site): (&deep::Change, &instrument::Site)| {
-        let identity = identity(change);
+    let mut cases = Vec::new();
+    for (change, site) in changes.iter().zip(&sites) {
+        let identity = identity(inventory, change);
         let (function, position) = known[&identity];
         let tests = best_placed(verdicts, &verdicts.functions[function], ALL)
             .into_iter()
@@ -265,16 +254,26 @@ fn survivors(
             slots: vec![site.slot],
             choice: 0,
         }];
-        Case {
+        cases.push(Case {
             function,
             change: Some(position),
             key: identity.0,
             switches,
             test_type: ALL.to_owned(),
             tests,
-        }
-    };
-    let cases = changes.iter().zip(&sites).map(case).collect();
+        });
+    }
     plan.sites.extend(sites);
     cases
+}
+
+/// What identifies a small change across builds: its function, its first byte and its new text.
+fn identity(inventory: &Inventory, change: &deep::Change) -> (FunctionKey, usize, String) {
+    let file = &inventory.files[change.file];
+    let record = deep::describe(change, &file.text);
+    (
+        change.function(inventory).key(&file.name),
+        record.bytes.start,
+        record.replacement,
+    )
 }

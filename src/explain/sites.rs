@@ -1,13 +1,14 @@
 //! The code that watches: around each body, before each statement of a test, and where a battery starts.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use super::battery;
 use crate::build::instrument::{Ability, Edit, Form, Memory, Plan, Site, SiteKind, runtime_path};
 use crate::exec::Slot;
 use crate::source::effects::{self, Judge};
-use crate::source::scan::{Field, Function, Inventory, Receiver, SourceFile, TypeDefinition};
-use crate::source::{FunctionKey, Shape, SkipReason, Type};
+use crate::source::scan::{Function, Inventory, Receiver, SourceFile, TypeDefinition};
+use crate::source::{FunctionKey, Shape, SkipReason, Type, words_of};
 
 /// `with_battery` names the functions that get one.
 pub fn add_watching(
@@ -18,143 +19,193 @@ pub fn add_watching(
 ) {
     let judge = Judge::new(inventory);
     // A function that stays `const` can call nothing of ours.
-    let is_const = |site: &&Site| site.current().ability == Ability::StaysConst;
+
     let constant: HashSet<Slot> = plan
         .sites
         .iter()
-        .filter(is_const)
+        .filter(|site| site.current().ability == Ability::StaysConst)
         .map(|site| site.slot)
         .collect();
     for (index, file) in inventory.files.iter().enumerate() {
-        let runtime = runtime_path(file);
-        let mut add =
-            |key: String, slot, extent: &std::ops::Range<usize>, forms: Vec<Vec<Edit>>| {
-                let forms = forms
-                    .into_iter()
-                    .map(|edits| Form::new(edits, Ability::Switches))
-                    .chain([Form::nothing()])
-                    .collect();
-                let (extent, item) = (extent.clone(), extent.clone());
-                plan.sites.push(Site {
-                    key,
-                    slot,
-                    file: index,
-                    kind: SiteKind::Watch,
-                    extent,
-                    item,
-                    forms,
-                    form: 0,
-                });
-            };
+        let mut sites = FileSites { plan, file, index };
         for function in &file.items.functions {
             let key = function.key(&file.name);
-            let (slot, is_watchable) = (
-                memory.slot(&key),
-                function.skip.is_none() && !function.returns.mentions_opaque(),
-            );
-            let first = |code: String, rank| Edit {
-                rank,
-                ..Edit::insert(function.entry, code)
-            };
-            let nowhere = &(function.entry..function.entry);
-            if function.name == "main" && file.target.starts_with("bin") {
-                let code = format!("if !cfg!(test) {{ {runtime}::program({}); }}", slot.0);
-                add(
-                    format!("{key} program"),
-                    slot,
-                    nowhere,
-                    vec![vec![first(code, -3)]],
-                );
-            }
+            let slot = memory.slot(&key);
+            sites.add_program(function, &key, slot);
             if constant.contains(&slot) {
                 continue;
             }
-            if let Some(at) = effects::first_outside(file, function) {
-                let edit = Edit {
-                    rank: 1,
-                    ..Edit::insert(at, format!("{runtime}::reaches_outside();"))
-                };
-                add(format!("{key} outside"), slot, &(at..at), vec![vec![edit]]);
-            }
-            if function.skip == Some(SkipReason::Trivial) || function.is_async {
+            sites.add_outside(function, &key, slot);
+            let Some(forms) = watching_forms(file, function, slot, &judge) else {
                 continue;
-            }
-            let frame = format!(
-                "let __w = {runtime}::frame({}, {});",
-                slot.0,
-                judge.of(file, function) as u8
-            );
-            let forms = match function.skip {
-                Some(SkipReason::DebugOutput) => {
-                    let codes = field_by_field(file, function)
-                        .into_iter()
-                        .chain([format!("{runtime}::partial_text();")]);
-                    codes.map(|code| vec![first(code, -1)]).collect()
-                }
-                Some(_) if function.const_keyword.is_some() => continue,
-                _ => {
-                    let whole = is_watchable.then(|| watched(file, function, &frame));
-                    whole.into_iter().chain([vec![first(frame, -1)]]).collect()
-                }
             };
-            add(format!("{key} watch"), slot, &function.body, forms);
-            if let Some(code) = battery::code(inventory, file, function, slot)
-                .filter(|_| with_battery.contains(&key))
+            sites.add(format!("{key} watch"), slot, function.body.clone(), forms);
+            if with_battery.contains(&key)
+                && let Some(code) = battery::code(inventory, file, function, slot)
             {
-                add(
+                let forms = vec![vec![at_entry(function, code, -2)]];
+                sites.add(
                     format!("{key} battery"),
                     slot,
-                    nowhere,
-                    vec![vec![first(code, -2)]],
+                    function.entry..function.entry,
+                    forms,
                 );
             }
         }
         for definition in &file.items.types {
-            let TypeDefinition {
-                conditions,
-                generics,
-                header,
-                extent,
-                ..
-            } = definition;
-            let Some(shown) = shown(file, definition, "__f").filter(|_| !header.contains('\n'))
-            else {
-                continue;
-            };
-            let code = format!(
-                " {conditions}impl{generics} {runtime}::Fields for {header} {{ \
-                 fn show(&self, __f: &mut {runtime}::Formatter) -> {runtime}::Shown {{ {shown} }} }}"
-            );
-            let (key, edit) = (
-                format!("{}:{} fields", file.name, extent.start),
-                Edit::insert(extent.end, code),
-            );
-            add(
-                key,
-                Slot::default(),
-                &(extent.end..extent.end),
-                vec![vec![edit]],
+            sites.add_fields(definition);
+        }
+        sites.add_statements();
+    }
+}
+
+/// Adds the sites of one file to the plan.
+struct FileSites<'a> {
+    plan: &'a mut Plan,
+    file: &'a SourceFile,
+    /// The file's position in the inventory.
+    index: usize,
+}
+
+impl FileSites<'_> {
+    fn add(&mut self, key: String, slot: Slot, extent: Range<usize>, forms: Vec<Vec<Edit>>) {
+        let forms = forms
+            .into_iter()
+            .map(|edits| Form::new(edits, Ability::Switches))
+            .chain([Form::nothing()])
+            .collect();
+        self.plan.sites.push(Site {
+            key,
+            slot,
+            file: self.index,
+            kind: SiteKind::Watch,
+            item: extent.clone(),
+            extent,
+            forms,
+            form: 0,
+        });
+    }
+
+    /// Makes a program's `main` log its whole run as one call.
+    fn add_program(&mut self, function: &Function, key: &FunctionKey, slot: Slot) {
+        if function.name == "main" && self.file.target.starts_with("bin") {
+            let runtime = runtime_path(self.file);
+            let code = format!("if !cfg!(test) {{ {runtime}::program({}); }}", slot.0);
+            let forms = vec![vec![at_entry(function, code, -3)]];
+            self.add(
+                format!("{key} program"),
+                slot,
+                function.entry..function.entry,
+                forms,
             );
         }
-        for test in &file.items.tests {
-            let mark = |at: &std::ops::Range<usize>| {
-                Edit::insert(at.start, format!("{runtime}::statement({}); ", at.end))
+    }
+
+    /// Marks the first place where the function reaches outside its process.
+    fn add_outside(&mut self, function: &Function, key: &FunctionKey, slot: Slot) {
+        if let Some(at) = effects::first_outside(self.file, function) {
+            let runtime = runtime_path(self.file);
+            let edit = Edit {
+                rank: 1,
+                ..Edit::insert(at, format!("{runtime}::reaches_outside();"))
             };
-            let key = format!("{}:{} statements", file.name, test.line);
-            add(
+            self.add(format!("{key} outside"), slot, at..at, vec![vec![edit]]);
+        }
+    }
+
+    /// Lets the runtime show a struct field by field.
+    fn add_fields(&mut self, definition: &TypeDefinition) {
+        let TypeDefinition {
+            conditions,
+            generics,
+            header,
+            extent,
+            ..
+        } = definition;
+        if header.contains('\n') {
+            return;
+        }
+        let Some(shown) = shown(self.file, definition, "__f") else {
+            return;
+        };
+        let runtime = runtime_path(self.file);
+        let code = format!(
+            " {conditions}impl{generics} {runtime}::Fields for {header} {{ \
+             fn show(&self, __f: &mut {runtime}::Formatter) -> {runtime}::Shown {{ {shown} }} }}"
+        );
+        let key = format!("{}:{} fields", self.file.name, extent.start);
+        let forms = vec![vec![Edit::insert(extent.end, code)]];
+        self.add(key, Slot::default(), extent.end..extent.end, forms);
+    }
+
+    /// Makes each test say which of its statements is running.
+    fn add_statements(&mut self) {
+        let runtime = runtime_path(self.file);
+        for test in &self.file.items.tests {
+            let marks = test
+                .statements
+                .iter()
+                .map(|at| Edit::insert(at.start, format!("{runtime}::statement({}); ", at.end)));
+            let key = format!("{}:{} statements", self.file.name, test.line);
+            self.add(
                 key,
                 Slot::default(),
-                &test.extent,
-                vec![test.statements.iter().map(mark).collect()],
+                test.extent.clone(),
+                vec![marks.collect()],
             );
         }
+    }
+}
+
+/// The ways to watch a function, from the fullest to the most modest. `None` if it is not watched at all.
+fn watching_forms(
+    file: &SourceFile,
+    function: &Function,
+    slot: Slot,
+    judge: &Judge,
+) -> Option<Vec<Vec<Edit>>> {
+    if function.skip == Some(SkipReason::Trivial) || function.is_async {
+        return None;
+    }
+    let runtime = runtime_path(file);
+    let frame = format!(
+        "let __w = {runtime}::frame({}, {});",
+        slot.0,
+        judge.of(file, function) as u8
+    );
+    let mut forms = Vec::new();
+    match function.skip {
+        Some(SkipReason::DebugOutput) => {
+            if let Some(code) = field_by_field(file, function) {
+                forms.push(vec![at_entry(function, code, -1)]);
+            }
+            let code = format!("{runtime}::partial_text();");
+            forms.push(vec![at_entry(function, code, -1)]);
+        }
+        Some(_) if function.const_keyword.is_some() => return None,
+        _ => {
+            if function.skip.is_none() && !function.returns.mentions_opaque() {
+                forms.push(watched(file, function, &frame));
+            }
+            forms.push(vec![at_entry(function, frame, -1)]);
+        }
+    }
+    Some(forms)
+}
+
+fn at_entry(function: &Function, code: String, rank: isize) -> Edit {
+    Edit {
+        rank,
+        ..Edit::insert(function.entry, code)
     }
 }
 
 /// The body goes into a closure, so that each of its ways out comes back to our code.
 fn watched(file: &SourceFile, function: &Function, frame: &str) -> Vec<Edit> {
     let runtime = runtime_path(file);
-    let (mut held, mut before, mut after) = (String::new(), String::new(), String::new());
+    let mut held = String::new();
+    let mut before = String::new();
+    let mut after = String::new();
     for (at, (name, passing)) in arguments(function).into_iter().enumerate() {
         before += &format!("__w.note(\"<{name}\", {runtime}::hold(&{name}).text());");
         if passing == Passing::Exclusive {
@@ -186,10 +237,7 @@ fn watched(file: &SourceFile, function: &Function, frame: &str) -> Vec<Edit> {
         if is_display(function) { "" } else { &result }
     );
     vec![
-        Edit {
-            rank: -1,
-            ..Edit::insert(function.entry, opening)
-        },
+        at_entry(function, opening, -1),
         Edit {
             rank: 2,
             ..Edit::insert(function.body.end - 1, closing)
@@ -199,10 +247,8 @@ fn watched(file: &SourceFile, function: &Function, frame: &str) -> Vec<Edit> {
 
 /// A hand-written `Debug` may leave things out. So while we watch, it gives every field, if those are visible there.
 fn field_by_field(file: &SourceFile, function: &Function) -> Option<String> {
-    let (owner, (formatter, _)) = (
-        function.owner.as_ref()?.name()?,
-        function.parameters.first()?,
-    );
+    let owner = function.owner.as_ref()?.name()?;
+    let (formatter, _) = function.parameters.first()?;
     let definition = file
         .items
         .types
@@ -217,20 +263,18 @@ fn field_by_field(file: &SourceFile, function: &Function) -> Option<String> {
 
 /// Code that writes the fields of a struct.
 fn shown(file: &SourceFile, definition: &TypeDefinition, formatter: &str) -> Option<String> {
-    let (runtime, variant) = (
-        runtime_path(file),
-        definition
-            .variants
-            .first()
-            .filter(|_| !definition.is_enum)?,
-    );
-    let field = |it: &Field| {
-        format!(
+    if definition.is_enum {
+        return None;
+    }
+    let runtime = runtime_path(file);
+    let variant = definition.variants.first()?;
+    let mut fields = String::new();
+    for it in &variant.fields {
+        fields += &format!(
             "{}({1:?}, {runtime}::hold(&self.{1}).text()),",
             it.conditions, it.member
-        )
-    };
-    let fields: String = variant.fields.iter().map(field).collect();
+        );
+    }
     Some(format!(
         "{runtime}::show_fields({formatter}, {:?}, &|| [{fields}].into())",
         definition.name
@@ -253,19 +297,6 @@ pub enum Passing {
 }
 
 pub fn arguments(function: &Function) -> Vec<(&str, Passing)> {
-    let by_value = |written: &Type| {
-        let is_parameter = |word: &str| word.len() <= 2 && word.starts_with(char::is_uppercase);
-        let may_hide = written.code.contains('\'')
-            && !written.code.contains("str")
-            && !written.code.starts_with("Cow")
-            || crate::source::words_of(&written.code)
-                .any(|word| ["mut", "impl", "dyn", "fn"].contains(&word) || is_parameter(word));
-        if may_hide {
-            Passing::Hidden
-        } else {
-            Passing::Plain
-        }
-    };
     let receiver = function.receiver.and_then(|receiver| match receiver {
         Receiver::Shared => Some(Passing::Plain),
         Receiver::Exclusive => Some(Passing::Exclusive),
@@ -291,4 +322,21 @@ pub fn arguments(function: &Function) -> Vec<(&str, Passing)> {
         .into_iter()
         .chain(parameters)
         .collect()
+}
+
+fn by_value(written: &Type) -> Passing {
+    let may_hide = written.code.contains('\'')
+        && !written.code.contains("str")
+        && !written.code.starts_with("Cow")
+        || words_of(&written.code)
+            .any(|word| ["mut", "impl", "dyn", "fn"].contains(&word) || is_type_parameter(word));
+    if may_hide {
+        Passing::Hidden
+    } else {
+        Passing::Plain
+    }
+}
+
+fn is_type_parameter(word: &str) -> bool {
+    word.len() <= 2 && word.starts_with(char::is_uppercase)
 }

@@ -5,21 +5,23 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::battery;
 use super::calls::Call;
-use super::cause::Cause;
+use super::cause::{self, Cause, Observation, Runs};
+use super::mend::{self, Mend};
+use super::test_code;
 use super::watcher::Watcher;
-use crate::build::instrument::{self, Ability, Plan};
-use crate::exec::{Slot, Switch, Test, TestId, TestStatus};
-use crate::explain::battery;
-use crate::explain::cause::{self, Observation, Runs};
-use crate::explain::mend::{self, Mend};
+use crate::build::Builder;
+use crate::build::instrument::{Ability, Plan, SiteKind};
+use crate::exec::executor::Worker;
+use crate::exec::{RunSupport, Slot, Switch, Test, TestId, TestStatus};
 use crate::measure::Baselines;
 use crate::results::{Battery, BatteryResult, Explanation};
 use crate::runtime::protocol::{BATTERY_SIZE, TAME, WATCH, WILD};
 use crate::source::scan::{Function, Inventory, SourceFile};
-use crate::source::{ALL, DOC, FunctionKey, Minor, Place, TestKey, UNIT, words_of};
+use crate::source::{ALL, FunctionKey, Minor, Place, TestKey, UNIT, words_of};
 
-/// For one finding. Past these we claim nothing about all of its tests.
+/// The limits on watching one finding. If they cut it short, we make no claim about all of its tests.
 pub const MOST_TESTS: usize = 60;
 const MOST_TIME: Duration = Duration::from_secs(5);
 /// Once one test has left us in doubt, only a plain answer in one of the next few can help.
@@ -66,6 +68,26 @@ pub(super) struct Found<'a> {
     pub files: Vec<String>,
 }
 
+impl Found<'_> {
+    /// For a finding none of whose tests could be watched.
+    fn unwatched(test_type: String) -> Self {
+        let text = "We cannot tell why no test notices: its tests do not pass while we watch them."
+            .to_owned();
+        let advice = "call it in a test of its own, and assert on that".to_owned();
+        Found {
+            explanation: Explanation {
+                cause: Cause::Unknown.name().to_owned(),
+                test_type,
+                text,
+                advice,
+                ..Explanation::default()
+            },
+            mends: Vec::new(),
+            files: Vec::new(),
+        }
+    }
+}
+
 impl<'a, 'b> WatchedBuild<'a, 'b> {
     pub fn new(
         inventory: &'a Inventory,
@@ -73,24 +95,14 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
         tests: &'b [Test],
         baselines: &'b Baselines,
     ) -> Self {
-        let live = |end: &'static str| {
-            let sites = plan.sites.iter().filter(move |site| {
-                site.key.ends_with(end) && site.current().ability != Ability::Nothing
-            });
-            sites.map(|site| site.slot).collect::<HashSet<Slot>>()
-        };
-        let function = |site: &instrument::Site| {
-            let (file, instrument::SiteKind::Function(at)) =
-                (&inventory.files[site.file], site.kind)
-            else {
-                return None;
-            };
-            Some((site.slot, (file, &file.items.functions[at])))
-        };
-        let (functions, framed): (HashMap<_, _>, _) = (
-            plan.sites.iter().filter_map(function).collect(),
-            live(" watch"),
-        );
+        let mut functions = HashMap::new();
+        for site in &plan.sites {
+            if let SiteKind::Function(at) = site.kind {
+                let file = &inventory.files[site.file];
+                functions.insert(site.slot, (file, &file.items.functions[at]));
+            }
+        }
+        let framed = live_slots(plan, " watch");
         let unframed = functions
             .keys()
             .filter(|slot| !framed.contains(slot))
@@ -107,13 +119,12 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
                 .map(|(slot, (file, function))| (function.key(&file.name), *slot))
                 .collect(),
             unframed: unframed.flatten().map(|(test, _)| *test).collect(),
-            batteries: live(" battery"),
+            batteries: live_slots(plan, " battery"),
             switches: plan
                 .sites
                 .iter()
                 .filter(|it| {
-                    it.kind != instrument::SiteKind::Watch
-                        && it.current().ability == Ability::Switches
+                    it.kind != SiteKind::Watch && it.current().ability == Ability::Switches
                 })
                 .map(|it| it.slot)
                 .collect(),
@@ -156,8 +167,12 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
                 .functions
                 .get(&call.slot)
                 .is_some_and(|(_, it)| it.minor == Some(Minor::SizeHint));
-            call.is_outermost &=
-                !is_hint || self.is_by_test(call, test, &self.code_of(&self.tests[test.index()]));
+            call.is_outermost &= !is_hint
+                || self.is_by_test(
+                    call,
+                    test,
+                    &test_code::words(self.inventory, &self.tests[test.index()]),
+                );
         }
         Ok(watched.has_passed.then_some(watched.calls))
     }
@@ -175,14 +190,14 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
         let Some(again) = self.calls(watcher, test, Switch::default(), slot)? else {
             return Ok(None);
         };
-        let (code, mut observations) = (self.code_of(&self.tests[test.index()]), Vec::new());
+        let code = test_code::words(self.inventory, &self.tests[test.index()]);
+        let mut observations = Vec::new();
         for switch in &case.switches {
             let Some(replaced) = self.calls(watcher, test, switch.clone(), slot)? else {
                 return Ok(None);
             };
-            let (is_by_test, name) = (&|call: &Call| self.is_by_test(call, test, &code), &|slot| {
-                self.name(slot)
-            });
+            let is_by_test = &|call: &Call| self.is_by_test(call, test, &code);
+            let name = &|slot| self.name(slot);
             let mut observation = Runs {
                 real: [&real, &again],
                 replaced: &replaced,
@@ -192,11 +207,12 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
             .judge();
             // Two runs can agree by chance, as on an inode's number, so a difference must show once more.
             if observation.own.is_some() || observation.held.is_some() {
-                let mut calls = |switch| {
-                    self.calls(watcher, test, switch, slot)
-                        .map(Option::unwrap_or_default)
-                };
-                let (third, replaced) = (calls(Switch::default())?, calls(switch.clone())?);
+                let third = self
+                    .calls(watcher, test, Switch::default(), slot)?
+                    .unwrap_or_default();
+                let replaced = self
+                    .calls(watcher, test, switch.clone(), slot)?
+                    .unwrap_or_default();
                 observation = observation.if_repeated(
                     &Runs {
                         real: [&real, &third],
@@ -212,9 +228,11 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
         Ok(Some(observations))
     }
 
-    pub fn watch(&self, case: &Case, watcher: &mut Watcher) -> Result<Found<'a>> {
-        let slot = self.slots.get(&case.key).copied().unwrap_or_default();
-        let (started, mut observations, mut watched) = (Instant::now(), Vec::new(), 0);
+    /// Watches the case's tests until one gives a plain answer or a limit is reached.
+    fn most_telling(&self, case: &Case, slot: Slot, watcher: &mut Watcher) -> Result<Option<Seen>> {
+        let started = Instant::now();
+        let mut observations = Vec::new();
+        let mut watched = 0;
         for test in case
             .tests
             .iter()
@@ -224,36 +242,28 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
             let seen = self.observations(case, slot, test, watcher)?;
             watched += usize::from(seen.is_some());
             observations.extend(seen.into_iter().flatten());
-            let has = |cause: Cause| observations.iter().any(|(it, _)| it.cause == cause);
-            if has(Cause::NotAsserted)
-                || has(Cause::Unknown) && watched >= TESTS_IN_DOUBT
+            let causes: Vec<Cause> = observations.iter().map(|(it, _)| it.cause).collect();
+            if causes.contains(&Cause::NotAsserted)
+                || causes.contains(&Cause::Unknown) && watched >= TESTS_IN_DOUBT
                 || started.elapsed() > MOST_TIME
             {
                 break;
             }
         }
-        let (test_type, best) = (
-            case.test_type.clone(),
-            cause::most_telling(observations, watched == case.tests.len()),
-        );
+        Ok(cause::most_telling(
+            observations,
+            watched == case.tests.len(),
+        ))
+    }
+
+    pub fn watch(&self, case: &Case, watcher: &mut Watcher) -> Result<Found<'a>> {
+        let slot = self.slots.get(&case.key).copied().unwrap_or_default();
+        let best = self.most_telling(case, slot, watcher)?;
+        let test_type = case.test_type.clone();
         let (Some((observation, (id, switch))), Some((file, function))) =
             (best, self.functions.get(&slot).copied())
         else {
-            let text =
-                "We cannot tell why no test notices: its tests do not pass while we watch them."
-                    .to_owned();
-            let advice = "call it in a test of its own, and assert on that".to_owned();
-            return Ok(Found {
-                explanation: Explanation {
-                    cause: Cause::Unknown.name().to_owned(),
-                    test_type,
-                    text,
-                    advice,
-                    ..Explanation::default()
-                },
-                mends: Vec::new(),
-                files: Vec::new(),
-            });
+            return Ok(Found::unwatched(test_type));
         };
         let test = &self.tests[id.index()];
         let input = match observation.own {
@@ -272,13 +282,10 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
             .as_ref()
             .and_then(|place| self.inventory.file(&place.file));
         let mut mends = Vec::new();
-        if let (Some(held), Some(test_file)) = (&observation.held, test_file) {
-            mends.extend(
-                self.functions
-                    .get(&held.call.slot)
-                    .into_iter()
-                    .flat_map(|(_, callee)| mend::in_test(test_file, held, callee)),
-            );
+        if let (Some(held), Some(test_file)) = (&observation.held, test_file)
+            && let Some((_, callee)) = self.functions.get(&held.call.slot)
+        {
+            mends.extend(mend::in_test(test_file, held, callee));
         }
         // A unit test does not mend what only another type of test lacks.
         if [ALL, UNIT].contains(&&*test_type) {
@@ -347,8 +354,8 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
             .get(&case.key)
             .zip(case.tests.first().and_then(|key| self.sound(key)));
         // A change that this build could not hold would look the same as the real code.
-        let start = start.filter(|_| self.switches.contains(&case.switches[0].slots[0]));
-        if let Some((slot, test)) = start
+        if self.switches.contains(&case.switches[0].slots[0])
+            && let Some((slot, test)) = start
             && let Some([real, again, changed]) =
                 self.run_battery(*slot, test, &case.switches[0], watcher)?
         {
@@ -360,44 +367,6 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
         })
     }
 
-    /// The words of the test and of its helpers.
-    fn code_of(&self, test: &Test) -> HashSet<&'a str> {
-        let Some((file, place)) = test
-            .place
-            .as_ref()
-            .and_then(|it| Some((self.inventory.file(&it.file)?, it)))
-        else {
-            return HashSet::new();
-        };
-        if test.target == DOC {
-            return file
-                .text
-                .lines()
-                .skip(place.line)
-                .take(test.lines)
-                .flat_map(words_of)
-                .collect();
-        }
-        file.test_words()
-    }
-
-    fn statement(
-        &self,
-        test: &Test,
-        call: &Call,
-    ) -> Option<(&'a SourceFile, std::ops::Range<usize>)> {
-        let file = self.inventory.file(&test.place.as_ref()?.file)?;
-        Some((
-            file,
-            file.items
-                .tests
-                .iter()
-                .flat_map(|it| &it.statements)
-                .find(|it| it.end == call.statement)?
-                .clone(),
-        ))
-    }
-
     fn is_by_test(&self, call: &Call, id: TestId, code: &HashSet<&str>) -> bool {
         if call.is_program {
             return true;
@@ -407,8 +376,7 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
             return false;
         };
         let name = function.identifier.as_str();
-        let is_in_statement = self
-            .statement(test, call)
+        let is_in_statement = test_code::statement(self.inventory, test, call)
             .is_some_and(|(file, at)| words_of(&file.text[at]).any(|word| word == name));
         let is_implicit = function.trait_name.is_some() && IMPLICIT.contains(&name);
         (call.thread == "main" || call.thread == test.name)
@@ -418,26 +386,57 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
             && (is_in_statement || !self.unframed.contains(&id) && (code.contains(name) || is_implicit))
     }
 
-    /// Of the statement; or else the first line of the test that names the callee; or else the test's own.
+    /// The line of the statement that makes the call. Failing that, the first line of the test that names the callee,
+    /// or the test's own line.
     fn calling_line(&self, test: &Test, call: Option<&Call>) -> Option<Place> {
         let place = test.place.clone()?;
-        let by_name = || {
-            let name = &self.functions.get(&call?.slot)?.1.identifier;
-            let mut lines = self
-                .inventory
-                .file(&place.file)?
-                .text
-                .lines()
-                .skip(place.line - 1)
-                .take(test.lines + 1);
-            Some(place.line + lines.position(|line| words_of(line).any(|word| word == name))?)
-        };
         let statement = call
-            .and_then(|call| self.statement(test, call))
+            .and_then(|call| test_code::statement(self.inventory, test, call))
             .map(|(file, at)| file.text[..at.start].matches('\n').count() + 1);
         Some(Place {
-            line: statement.or_else(by_name).unwrap_or(place.line),
+            line: statement
+                .or_else(|| self.line_naming_callee(test, &place, call))
+                .unwrap_or(place.line),
             file: place.file.clone(),
         })
     }
+
+    fn line_naming_callee(&self, test: &Test, place: &Place, call: Option<&Call>) -> Option<usize> {
+        let name = &self.functions.get(&call?.slot)?.1.identifier;
+        let mut lines = self
+            .inventory
+            .file(&place.file)?
+            .text
+            .lines()
+            .skip(place.line - 1)
+            .take(test.lines + 1);
+        Some(place.line + lines.position(|line| words_of(line).any(|word| word == name))?)
+    }
+}
+
+/// The slots of the sites whose key has this ending, and that the build still holds.
+fn live_slots(plan: &Plan, end: &str) -> HashSet<Slot> {
+    let sites = plan
+        .sites
+        .iter()
+        .filter(|site| site.key.ends_with(end) && site.current().ability != Ability::Nothing);
+    sites.map(|site| site.slot).collect::<HashSet<Slot>>()
+}
+
+/// A watcher for each worker that may run at once.
+pub(super) fn watchers<'a>(
+    builder: &'a Builder,
+    workers: &'a mut [Worker],
+    support: RunSupport,
+) -> Vec<Watcher<'a>> {
+    let folder = &builder.places.boards;
+    workers
+        .iter_mut()
+        .take(builder.running.jobs)
+        .map(|worker| Watcher {
+            worker,
+            support,
+            folder,
+        })
+        .collect()
 }
