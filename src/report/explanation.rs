@@ -1,8 +1,9 @@
 //! A finding's cause and its patch, for a person at a terminal.
 
-use super::text::{BAD, BOLD, DIM, GOOD, HINT, PLAIN, paint};
+use super::text::{BAD, BOLD, DIM, GOOD, HINT, PLAIN, paint, paragraphs};
 use crate::results::Patch;
 use crate::results::verdicts::JudgedFunction;
+use crate::words::unified_diff;
 
 pub const CAVEAT: &str = "It passes now and fails with the replacement. It records today's behaviour: judge whether that is right.";
 
@@ -11,24 +12,23 @@ pub fn render(function: &JudgedFunction) -> String {
     let Some(explanation) = &function.explanation else {
         return String::new();
     };
-    let (cause, name) = (paint(BAD, &explanation.cause), paint(BOLD, &function.name));
+    let cause = paint(BAD, &explanation.cause);
+    let name = paint(BOLD, &function.name);
     let mut text = format!(
         "{cause}  {}  {name}\n  {}\n",
         paint(PLAIN, function.place()),
         paint(PLAIN, &explanation.text)
     );
-    text.extend(explanation.place.as_ref().map(|place| {
-        format!(
+    if let Some(place) = &explanation.place {
+        text += &format!(
             "  {} {}\n",
             paint(DIM, "the test's call:"),
             paint(PLAIN, place)
-        )
-    }));
-    text.extend(
-        function
-            .damage
-            .map(|damage| format!("  {} {}\n", paint(DIM, "damage:"), damage.phrase())),
-    );
+        );
+    }
+    if let Some(damage) = function.damage {
+        text += &format!("  {} {}\n", paint(DIM, "damage:"), damage.phrase());
+    }
     text + &match &explanation.patch {
         Some(patch) => shown(patch),
         None => format!(
@@ -68,7 +68,7 @@ pub fn render_all(functions: &[&JudgedFunction], diff_command: &str) -> String {
             paint(PLAIN, diff_command)
         ));
     }
-    super::text::paragraphs(blocks)
+    paragraphs(blocks)
 }
 
 fn patches<'a>(functions: &'a [&JudgedFunction]) -> impl Iterator<Item = &'a Patch> {
@@ -85,18 +85,18 @@ pub fn diff(
     let mut patches: Vec<&Patch> = patches(functions).collect();
     patches.sort_by_key(|patch| (&patch.file, std::cmp::Reverse(patch.byte), &patch.added));
     patches.dedup();
-    let of_file = |patches: &[&Patch]| {
-        let old = read(&patches[0].file)?;
+    let mut diff = String::new();
+    for of_file in patches.chunk_by(|a, b| a.file == b.file) {
+        let file = &of_file[0].file;
+        let old = read(file)?;
         let mut new = old.clone();
-        for patch in patches {
-            new.is_char_boundary(patch.byte)
-                .then(|| new.insert_str(patch.byte, &patch.added))?;
+        for patch in of_file {
+            if !new.is_char_boundary(patch.byte) {
+                return None;
+            }
+            new.insert_str(patch.byte, &patch.added);
         }
-        Some(crate::words::unified_diff(&patches[0].file, &old, &new))
-    };
-    patches
-        .chunk_by(|a, b| a.file == b.file)
-        .map(of_file)
-        .collect::<Option<String>>()
-        .filter(|diff| !diff.is_empty())
+        diff += &unified_diff(file, &old, &new);
+    }
+    (!diff.is_empty()).then_some(diff)
 }

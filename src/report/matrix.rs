@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::text::{BOLD, PLAIN, cell, paint, paragraphs, table};
+use super::text::{BOLD, Cell, PLAIN, cell, paint, paragraphs, table};
 use crate::exec::{TestId, TestStatus};
 use crate::results::analysis::TestRecord;
 use crate::results::verdicts::{JudgedFunction, Verdicts};
@@ -56,22 +56,23 @@ pub fn render(verdicts: &Verdicts) -> String {
             cell(PLAIN, names),
         ])
     });
-    let titled = |title: &str, rows: Vec<_>| {
-        format!(
-            "{}\n{}",
-            paint(BOLD, title),
-            if rows.is_empty() {
-                "  none\n".to_owned()
-            } else {
-                table(&rows, "<")
-            }
-        )
-    };
     paragraphs([
         titled("tests that notice nothing", idle.collect()),
         titled("tests that alone check a function", sole.collect()),
         yields(verdicts),
     ])
+}
+
+fn titled(title: &str, rows: Vec<Vec<Cell>>) -> String {
+    format!(
+        "{}\n{}",
+        paint(BOLD, title),
+        if rows.is_empty() {
+            "  none\n".to_owned()
+        } else {
+            table(&rows, "<")
+        }
+    )
 }
 
 fn yields(verdicts: &Verdicts) -> String {
@@ -85,41 +86,48 @@ fn yields(verdicts: &Verdicts) -> String {
         "per 100 lines",
     ]
     .map(|title| cell(BOLD, title));
-    let row = |name: &TestType| {
-        let tests: Vec<&TestRecord> = verdicts
-            .tests
-            .iter()
-            .filter(|test| name == ALL || test.test_type == *name)
-            .collect();
-        let seconds = tests.iter().fold(0.0, |sum, test| sum + test.seconds);
-        let lines: usize = tests.iter().map(|test| test.lines).sum();
-        let checked = verdicts.summary_of(name).checked;
-        let per = |amount: f64| {
-            if amount > 0.0 {
-                format!("{:.1}", checked as f64 / amount)
-            } else {
-                "n/a".to_owned()
-            }
-        };
-        let figures = [
-            tests.len().to_string(),
-            format!("{seconds:.2}"),
-            lines.to_string(),
-            checked.to_string(),
-            per(seconds),
-            per(lines as f64 / 100.0),
-        ];
-        [name.to_string()]
-            .into_iter()
-            .chain(figures)
-            .map(|text| (PLAIN, text))
-            .collect()
-    };
     table(
         &[header.to_vec()]
             .into_iter()
-            .chain(verdicts.test_types.iter().map(row))
+            .chain(
+                verdicts
+                    .test_types
+                    .iter()
+                    .map(|name| yield_row(verdicts, name)),
+            )
             .collect::<Vec<_>>(),
         "<>",
     )
+}
+
+fn yield_row(verdicts: &Verdicts, name: &TestType) -> Vec<Cell> {
+    let tests: Vec<&TestRecord> = verdicts
+        .tests
+        .iter()
+        .filter(|test| name == ALL || test.test_type == *name)
+        .collect();
+    let seconds = tests.iter().fold(0.0, |sum, test| sum + test.seconds);
+    let lines: usize = tests.iter().map(|test| test.lines).sum();
+    let checked = verdicts.summary_of(name).checked;
+    let figures = [
+        tests.len().to_string(),
+        format!("{seconds:.2}"),
+        lines.to_string(),
+        checked.to_string(),
+        per(checked, seconds),
+        per(checked, lines as f64 / 100.0),
+    ];
+    [name.to_string()]
+        .into_iter()
+        .chain(figures)
+        .map(|text| (PLAIN, text))
+        .collect()
+}
+
+fn per(checked: usize, amount: f64) -> String {
+    if amount > 0.0 {
+        format!("{:.1}", checked as f64 / amount)
+    } else {
+        "n/a".to_owned()
+    }
 }

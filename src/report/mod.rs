@@ -5,9 +5,7 @@
 
 mod ci;
 pub mod compare;
-
 pub mod explanation;
-
 mod html;
 pub mod layout;
 mod matrix;
@@ -29,7 +27,6 @@ use crate::results::json;
 use crate::results::verdicts::Verdicts;
 
 pub use ci::diagnostics;
-
 pub use patch::patch;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]

@@ -4,16 +4,19 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::phrases::LEFT_OUT;
-use super::text::{BAD, DIM, DOUBTFUL, PLAIN, paint};
+use super::text::{BAD, DIM, DOUBTFUL, labelled};
 use crate::results::verdicts::{Verdict, Verdicts};
 use crate::source::{ALL, SkipReason};
 use crate::words::{counted, listed, some_of};
 
 pub fn notes(verdicts: &Verdicts) -> String {
+    doubts(verdicts) + &unmeasured(verdicts)
+}
+
+/// What makes the verdicts less certain.
+fn doubts(verdicts: &Verdicts) -> String {
     let mut notes = String::new();
-    let mut note = |style, label: &str, text: String| {
-        notes += &format!("{} {}\n", paint(style, label), paint(PLAIN, text))
-    };
+
     if verdicts.is_partial {
         let left = match verdicts.unfinished.len() {
             0 => "the functions that it did not finish are".to_owned(),
@@ -21,7 +24,7 @@ pub fn notes(verdicts: &Verdicts) -> String {
                 counted(count, "unfinished function") + if count == 1 { " is" } else { " are" }
             }
         };
-        note(
+        notes += &labelled(
             BAD,
             "partial:",
             format!("the run was interrupted, and {left} left out"),
@@ -37,14 +40,14 @@ pub fn notes(verdicts: &Verdicts) -> String {
             "{}, tried with others switched on too; `--exact` tries each alone",
             counted(pooled, "function")
         );
-        note(DIM, "pooled:", text);
+        notes += &labelled(DIM, "pooled:", text);
     }
     let edited = verdicts
         .functions
         .iter()
         .filter(|function| function.out_of_date);
     if let Some(names) = some_of(edited.map(|function| function.name.clone())) {
-        note(
+        notes += &labelled(
             DOUBTFUL,
             "out of date, edited since they were measured:",
             names,
@@ -60,7 +63,7 @@ pub fn notes(verdicts: &Verdicts) -> String {
                 types => Some(format!("{} ({})", function.name, types.join(", "))),
             });
     if let Some(names) = some_of(crash_only) {
-        note(DOUBTFUL, "noticed only by a crash or a limit:", names);
+        notes += &labelled(DOUBTFUL, "noticed only by a crash or a limit:", names);
     }
     for (status, label) in LEFT_OUT {
         if let Some(names) = some_of(
@@ -70,17 +73,22 @@ pub fn notes(verdicts: &Verdicts) -> String {
                 .filter(|test| test.status == status)
                 .map(|test| test.name.clone()),
         ) {
-            note(DOUBTFUL, label, names);
+            notes += &labelled(DOUBTFUL, label, names);
         }
     }
-    let unmeasured = || {
-        verdicts
-            .functions
-            .iter()
-            .filter(|function| function.verdict(ALL) == Verdict::Skipped)
-    };
+    notes
+}
+
+/// The functions that got no verdict, and why.
+fn unmeasured(verdicts: &Verdicts) -> String {
+    let mut notes = String::new();
+    let skipped = verdicts
+        .functions
+        .iter()
+        .filter(|function| function.verdict(ALL) == Verdict::Skipped);
     let reasons = commonest(
-        unmeasured()
+        skipped
+            .clone()
             .filter_map(|function| function.skip_reason)
             .filter(|reason| reason.is_shortfall()),
     );
@@ -90,13 +98,13 @@ pub fn notes(verdicts: &Verdicts) -> String {
             .map(|(reason, count)| format!("{count} {}", reason.name()))
             .collect();
         let total = counted(reasons.iter().map(|(_, count)| count).sum(), "function");
-        note(
+        notes += &labelled(
             DIM,
             "not measured:",
             format!("{total} ({})", parts.join(", ")),
         );
     }
-    let lacking = unmeasured().filter(|function| function.skip_reason == Some(SkipReason::NoValue));
+    let lacking = skipped.filter(|function| function.skip_reason == Some(SkipReason::NoValue));
     let types = commonest(lacking.filter_map(|function| function.skip_note.as_deref()));
     if let Some((first, _)) = types.first() {
         let names: Vec<String> = types
@@ -104,11 +112,9 @@ pub fn notes(verdicts: &Verdicts) -> String {
             .take(3)
             .map(|(name, count)| format!("`{name}` ({count})"))
             .collect();
-        let (names, key) = (
-            listed(&names.iter().map(String::as_str).collect::<Vec<_>>()),
-            toml::Value::from(*first),
-        );
-        note(
+        let names = listed(&names.iter().map(String::as_str).collect::<Vec<_>>());
+        let key = toml::Value::from(*first);
+        notes += &labelled(
             DIM,
             "no value for:",
             format!(
@@ -117,7 +123,7 @@ pub fn notes(verdicts: &Verdicts) -> String {
         );
     }
     if let Some(names) = some_of(verdicts.unseen.iter().cloned()) {
-        note(DIM, "not counted:", format!("any functions from {names}"));
+        notes += &labelled(DIM, "not counted:", format!("any functions from {names}"));
     }
     if let count @ 1.. = verdicts
         .functions
@@ -125,7 +131,7 @@ pub fn notes(verdicts: &Verdicts) -> String {
         .filter(|function| function.needs_rebuild)
         .count()
     {
-        note(
+        notes += &labelled(
             DIM,
             "no switch can reach:",
             format!(
@@ -139,7 +145,9 @@ pub fn notes(verdicts: &Verdicts) -> String {
 
 fn commonest<T: Ord>(items: impl Iterator<Item = T>) -> Vec<(T, usize)> {
     let mut counts = BTreeMap::new();
-    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    for item in items {
+        *counts.entry(item).or_default() += 1;
+    }
     let mut counts: Vec<(T, usize)> = counts.into_iter().collect();
     counts.sort_by_key(|(_, count)| Reverse(*count));
     counts

@@ -22,21 +22,17 @@ pub fn patch(
             function.name
         );
     }
-    let passing = |each: &&TriedValue| {
-        (
-            each.result(ALL) == Some(TrialResult::Passed),
-            each.trials
-                .values()
-                .filter(|trial| trial.result == TrialResult::Passed)
-                .count(),
-        )
-    };
     let replacement = match choice {
         Some(choice) => function.replacements.get(choice),
-        None => function.replacements.iter().rev().max_by_key(passing),
+        None => function
+            .replacements
+            .iter()
+            .rev()
+            .max_by_key(|each| passes(each)),
     };
     let replacement = replacement.with_context(|| {
-        let (tried, verdict) = (counted(function.replacements.len(), "replacement"), function.verdict(ALL).name());
+        let tried = counted(function.replacements.len(), "replacement");
+let verdict = function.verdict(ALL).name();
         format!(
             "`{}` is {verdict} and had {tried}, so there is no such patch\nhelp: leave out `--diff` to see why",
             function.name
@@ -70,6 +66,17 @@ pub fn patch(
     Ok(text)
 }
 
+/// Whether all tests pass with the replacement, and how many types of test do.
+fn passes(each: &TriedValue) -> (bool, usize) {
+    (
+        each.result(ALL) == Some(TrialResult::Passed),
+        each.trials
+            .values()
+            .filter(|trial| trial.result == TrialResult::Passed)
+            .count(),
+    )
+}
+
 fn body_edit(
     verdicts: &Verdicts,
     source: &str,
@@ -78,7 +85,8 @@ fn body_edit(
 ) -> Option<(Range<usize>, String)> {
     let (start, end) = (function.body.start, function.body.end);
     source.get(start..end)?;
-    // Without its body, the function would leave arguments and callees unused, and that is denied here.
+    // Without its body, the function would leave arguments and callees unused. If the project denies unused code, we
+    // keep the body and return early.
     if verdicts
         .sources
         .values()

@@ -23,11 +23,6 @@ pub const LEFT_OUT: [(TestStatus, &str); 5] = [
 
 /// A subcommand for one function, quoted for a shell.
 pub fn command(verb: &str, verdicts: &Verdicts, function: &JudgedFunction) -> String {
-    let is_plain = |text: &str| {
-        text.chars()
-            .all(|c| c.is_alphanumeric() || "_:/.-".contains(c))
-            && !text.starts_with('-')
-    };
     let is_unique = verdicts
         .functions
         .iter()
@@ -45,4 +40,11 @@ pub fn command(verb: &str, verdicts: &Verdicts, function: &JudgedFunction) -> St
         shlex::try_quote(&name).unwrap_or_default().into_owned()
     };
     format!("cargo discover {verb} {quoted}")
+}
+
+/// Whether a shell takes the text as one word that is not a flag.
+fn is_plain(text: &str) -> bool {
+    text.chars()
+        .all(|c| c.is_alphanumeric() || "_:/.-".contains(c))
+        && !text.starts_with('-')
 }

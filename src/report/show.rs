@@ -2,9 +2,10 @@
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
+use super::explanation;
 use super::phrases::command;
 use super::text::{
-    BAD, BOLD, DIM, GOOD, HINT, PLAIN, cell, paint, paragraphs, table, verdict_style,
+    BAD, BOLD, Cell, DIM, GOOD, HINT, PLAIN, cell, paint, paragraphs, table, verdict_style,
 };
 use crate::exec::TestStatus;
 use crate::results::Notice;
@@ -45,7 +46,7 @@ pub fn render(verdicts: &Verdicts, function: &JudgedFunction) -> String {
             .chain([
                 unreached,
                 survivors(function),
-                super::explanation::render_all(
+                explanation::render_all(
                     &[function],
                     &(command("explain", verdicts, function) + " --diff"),
                 ),
@@ -131,27 +132,11 @@ fn evidence(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> 
         paint(BOLD, test_type),
         paint(verdict_style(verdict), verdict.name())
     );
-    let row = |replacement: &TriedValue| {
-        let trial = replacement.trials.get(test_type)?;
-        let result = match (trial.result, trial.noticed_by.split_first()) {
-            (_, Some((first, more))) => cell(GOOD, noticed(verdicts, first, more.len())?),
-            (TrialResult::Passed, _) => cell(BAD, "the tests pass"),
-            _ => cell(DIM, "no evidence"),
-        };
-        Some(vec![
-            cell(PLAIN, ""),
-            cell(
-                PLAIN,
-                format!("with {}:", elided(replacement.phrase(), LONGEST_VALUE)),
-            ),
-            result,
-        ])
-    };
     text += &table(
         &function
             .replacements
             .iter()
-            .filter_map(row)
+            .filter_map(|replacement| trial_row(verdicts, replacement, test_type))
             .collect::<Vec<_>>(),
         "<",
     );
@@ -173,6 +158,23 @@ fn evidence(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> 
     } else {
         String::new()
     }
+}
+
+fn trial_row(verdicts: &Verdicts, replacement: &TriedValue, test_type: &str) -> Option<Vec<Cell>> {
+    let trial = replacement.trials.get(test_type)?;
+    let result = match (trial.result, trial.noticed_by.split_first()) {
+        (_, Some((first, more))) => cell(GOOD, noticed(verdicts, first, more.len())?),
+        (TrialResult::Passed, _) => cell(BAD, "the tests pass"),
+        _ => cell(DIM, "no evidence"),
+    };
+    Some(vec![
+        cell(PLAIN, ""),
+        cell(
+            PLAIN,
+            format!("with {}:", elided(replacement.phrase(), LONGEST_VALUE)),
+        ),
+        result,
+    ])
 }
 
 fn noticed(verdicts: &Verdicts, evidence: &Notice, more: usize) -> Option<String> {
@@ -232,7 +234,10 @@ fn next_steps(verdicts: &Verdicts, function: &JudgedFunction) -> String {
             )
         );
     }
-    let Some(advice) = advice(verdicts, function).filter(|_| function.explanation.is_none()) else {
+    if function.explanation.is_some() {
+        return String::new();
+    }
+    let Some(advice) = advice(verdicts, function) else {
         return String::new();
     };
     let mut text = format!("{} {}\n", paint(HINT, "next:"), paint(PLAIN, advice));

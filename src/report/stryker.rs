@@ -52,10 +52,9 @@ struct Document<'a> {
 
 pub fn render(verdicts: &Verdicts) -> anyhow::Result<String> {
     let mut by_file: BTreeMap<&str, Vec<&JudgedFunction>> = BTreeMap::new();
-    verdicts
-        .functions
-        .iter()
-        .for_each(|function| by_file.entry(&function.file).or_default().push(function));
+    for function in &verdicts.functions {
+        by_file.entry(&function.file).or_default().push(function);
+    }
     let mut files: BTreeMap<&str, File> = BTreeMap::new();
     for (path, functions) in by_file {
         let source = Source::new(verdicts.sources.get(path).map_or("", String::as_str));
@@ -98,33 +97,8 @@ fn mutants<'a>(
     source: &Source,
     function: &'a JudgedFunction,
 ) -> Vec<Mutant<'a>> {
-    let body = |status, status_reason| Mutant {
-        mutator_name: WHOLE_BODY,
-        description: format!("replace the body of {}", function.name),
-        location: source.location(function.body),
-        status,
-        status_reason,
-        covered_by: ids(verdicts, function.reached_by.values().flatten().copied()),
-        ..Mutant::default()
-    };
-    let replaced = |replacement: &'a TriedValue| {
-        let mutant = Mutant {
-            description: format!("replace {} with {}", function.name, replacement.phrase()),
-            replacement: Some(&replacement.code),
-            ..body("Survived", None)
-        };
-        match replacement.result(ALL) {
-            Some(TrialResult::Noticed) => killed(verdicts, &replacement.trials, mutant),
-            Some(TrialResult::Passed) => mutant,
-            Some(TrialResult::NoEvidence) | None => Mutant {
-                status: "RuntimeError",
-                status_reason: Some("the tests gave no evidence".to_owned()),
-                ..mutant
-            },
-        }
-    };
     let mut mutants = match function.verdict(ALL) {
-        Verdict::NotCovered => vec![body("NoCoverage", None)],
+        Verdict::NotCovered => vec![whole_body(verdicts, source, function, "NoCoverage", None)],
         Verdict::Skipped => {
             let reason = function
                 .skip_reason
@@ -134,9 +108,19 @@ fn mutants<'a>(
                 .as_ref()
                 .map(|note| format!(": {note}"))
                 .unwrap_or_default();
-            vec![body("Ignored", Some(format!("{reason}{note}")))]
+            vec![whole_body(
+                verdicts,
+                source,
+                function,
+                "Ignored",
+                Some(format!("{reason}{note}")),
+            )]
         }
-        _ => function.replacements.iter().map(replaced).collect(),
+        _ => function
+            .replacements
+            .iter()
+            .map(|it| replaced(verdicts, source, function, it))
+            .collect(),
     };
     mutants.extend(
         function
@@ -147,8 +131,55 @@ fn mutants<'a>(
     mutants
 }
 
+fn whole_body<'a>(
+    verdicts: &Verdicts,
+    source: &Source,
+    function: &JudgedFunction,
+    status: &'static str,
+    status_reason: Option<String>,
+) -> Mutant<'a> {
+    Mutant {
+        mutator_name: WHOLE_BODY,
+        description: format!("replace the body of {}", function.name),
+        location: source.location(function.body),
+        status,
+        status_reason,
+        covered_by: ids(verdicts, function.reached_by.values().flatten().copied()),
+        ..Mutant::default()
+    }
+}
+
+fn replaced<'a>(
+    verdicts: &Verdicts,
+    source: &Source,
+    function: &JudgedFunction,
+    replacement: &'a TriedValue,
+) -> Mutant<'a> {
+    let mutant = Mutant {
+        description: format!("replace {} with {}", function.name, replacement.phrase()),
+        replacement: Some(&replacement.code),
+        ..whole_body(verdicts, source, function, "Survived", None)
+    };
+    match replacement.result(ALL) {
+        Some(TrialResult::Noticed) => killed(verdicts, &replacement.trials, mutant),
+        Some(TrialResult::Passed) => mutant,
+        Some(TrialResult::NoEvidence) | None => Mutant {
+            status: "RuntimeError",
+            status_reason: Some("the tests gave no evidence".to_owned()),
+            ..mutant
+        },
+    }
+}
+
 fn changed<'a>(verdicts: &Verdicts, source: &Source, change: &'a JudgedChange) -> Mutant<'a> {
-    let mutant = |status| Mutant {
+    let status = match change.status(ALL) {
+        ChangeStatus::Killed => "Killed",
+        ChangeStatus::Survived => "Survived",
+        ChangeStatus::NotCovered => "NoCoverage",
+        ChangeStatus::Error if change.trials.is_empty() => "CompileError",
+        ChangeStatus::Error => "RuntimeError",
+    };
+    let mutant = Mutant {
         mutator_name: &change.family,
         description: change.description.clone(),
         location: source.location(change.bytes),
@@ -157,12 +188,10 @@ fn changed<'a>(verdicts: &Verdicts, source: &Source, change: &'a JudgedChange) -
         covered_by: ids(verdicts, change.reached_by.values().flatten().copied()),
         ..Mutant::default()
     };
-    match change.status(ALL) {
-        ChangeStatus::Killed => killed(verdicts, &change.trials, mutant("Killed")),
-        ChangeStatus::Survived => mutant("Survived"),
-        ChangeStatus::NotCovered => mutant("NoCoverage"),
-        ChangeStatus::Error if change.trials.is_empty() => mutant("CompileError"),
-        ChangeStatus::Error => mutant("RuntimeError"),
+    if change.status(ALL) == ChangeStatus::Killed {
+        killed(verdicts, &change.trials, mutant)
+    } else {
+        mutant
     }
 }
 
@@ -179,24 +208,25 @@ fn killed<'a>(
     let telling = evidence
         .iter()
         .min_by_key(|each| (each.cause.is_limit(), each.cause.is_crash_or_limit()));
-    let reason = |each: &&Notice| {
-        let place = each
-            .place
-            .as_ref()
-            .map(|place| format!(" at {place}"))
-            .unwrap_or_default();
-        format!("noticed through {}{place}", each.cause.phrase())
-    };
     Mutant {
         status: if telling.is_some_and(|each| each.cause.is_limit()) {
             "Timeout"
         } else {
             "Killed"
         },
-        status_reason: telling.map(reason),
+        status_reason: telling.map(|each| noticed_through(each)),
         killed_by: ids(verdicts, evidence.iter().map(|each| each.test)),
         ..mutant
     }
+}
+
+fn noticed_through(each: &Notice) -> String {
+    let place = each
+        .place
+        .as_ref()
+        .map(|place| format!(" at {place}"))
+        .unwrap_or_default();
+    format!("noticed through {}{place}", each.cause.phrase())
 }
 
 /// A test's id is its position. Those that name no test, in a damaged report, are dropped.
@@ -222,14 +252,15 @@ fn test_files(verdicts: &Verdicts) -> BTreeMap<String, Value> {
         );
         files.entry(path).or_default().push(entry);
     }
-    let file = |(path, tests): (String, Vec<Value>)| {
+    let mut entries = BTreeMap::new();
+    for (path, tests) in files {
         let mut file = json!({ "tests": tests });
         if let Some(source) = verdicts.sources.get(&path) {
             file["source"] = without_bom(source).into();
         }
-        (path, file)
-    };
-    files.into_iter().map(file).collect()
+        entries.insert(path, file);
+    }
+    entries
 }
 
 /// Editors do not count the mark as a column, so the viewer must not see it.

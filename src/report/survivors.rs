@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::layout::{Grouping, Layout, MOST_FINDINGS};
-use super::text::{BOLD, DOUBTFUL, PLAIN, cell, paragraphs, table};
+use super::text::{BOLD, Cell, DOUBTFUL, PLAIN, cell, paragraphs, table};
 use crate::results::BatteryResult;
 use crate::results::verdicts::{ChangeStatus, Depth, Verdicts};
 use crate::source::{ALL, TestType};
@@ -107,35 +107,36 @@ fn scores(title: &str, depths: Vec<(&str, &Depth)>) -> String {
         "score",
     ]
     .map(|title| cell(BOLD, title));
-    let row = |(name, depth): &(&str, &Depth)| {
-        let counts = [
-            depth.killed,
-            depth.survived,
-            depth.not_covered,
-            depth.errors,
-            depth.total,
-        ]
-        .map(|count| cell(PLAIN, count));
-        [cell(PLAIN, name)]
-            .into_iter()
-            .chain(counts)
-            .chain([cell(
-                PLAIN,
-                percentage(depth.killed, depth.killed + depth.survived),
-            )])
-            .collect()
-    };
     if depths.is_empty() {
         String::new()
     } else {
         table(
             &[header.to_vec()]
                 .into_iter()
-                .chain(depths.iter().map(row))
+                .chain(depths.iter().map(|(name, depth)| score_row(name, depth)))
                 .collect::<Vec<_>>(),
             "<>",
         )
     }
+}
+
+fn score_row(name: &str, depth: &Depth) -> Vec<Cell> {
+    let counts = [
+        depth.killed,
+        depth.survived,
+        depth.not_covered,
+        depth.errors,
+        depth.total,
+    ]
+    .map(|count| cell(PLAIN, count));
+    [cell(PLAIN, name)]
+        .into_iter()
+        .chain(counts)
+        .chain([cell(
+            PLAIN,
+            percentage(depth.killed, depth.killed + depth.survived),
+        )])
+        .collect()
 }
 
 #[cfg(test)]

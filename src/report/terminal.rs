@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::explanation;
 use super::layout::{Grouping, Layout, MOST_FINDINGS};
 use super::notes::notes;
 use super::phrases::command;
 use super::text::{
-    BOLD, Cell, DIM, DOUBTFUL, HINT, PLAIN, cell, paint, paragraphs, table, verdict_style,
-    with_link,
+    BOLD, Cell, DIM, DOUBTFUL, HINT, PLAIN, cell, labelled, paint, paragraphs, table,
+    verdict_style, with_link,
 };
+use super::{explanation, matrix, survivors};
 use crate::results::findings::{Finding, explained, findings};
 use crate::results::verdicts::{JudgedFunction, Summary, TrialResult, Verdict, Verdicts};
 use crate::source::{ALL, ReturnKind, SkipReason, TestType};
@@ -48,33 +48,17 @@ pub fn render(verdicts: &Verdicts, layout: &Layout) -> String {
             0
         })
         .len();
-    let rows = || findings[..shown].iter().chain(&accepted);
-    let list = table(&rows().map(finding_row).collect::<Vec<_>>(), "<");
-    let linked = |(line, finding): (&str, &Finding)| {
-        with_link(
-            line,
-            &finding.function.place(),
-            layout.links_from.as_deref(),
-        )
-    };
-    let mut list: String = list.split_inclusive('\n').zip(rows()).map(linked).collect();
+    let mut list = finding_table(
+        &findings[..shown]
+            .iter()
+            .chain(&accepted)
+            .collect::<Vec<_>>(),
+        layout,
+    );
     list += &layout.more(findings.len() - shown, "more");
     list += &layout.more(of_examples, "that only doctests pass through unchecked");
     list += &layout.more(folded, "accepted");
-    let next = findings
-        .first()
-        .map(|first| {
-            command(
-                if first.function.explanation.is_some() {
-                    "show"
-                } else {
-                    "explain"
-                },
-                verdicts,
-                first.function,
-            ) + &layout.locating_flags
-        })
-        .map(|command| format!("{} {}\n", paint(HINT, "next:"), paint(PLAIN, command)));
+
     let groups = layout
         .by
         .iter()
@@ -82,56 +66,91 @@ pub fn render(verdicts: &Verdicts, layout: &Layout) -> String {
     let closing = [
         ratios(verdicts),
         notes(verdicts),
-        super::matrix::render(verdicts),
-        super::survivors::render(verdicts, layout),
-        next.unwrap_or_default(),
+        matrix::render(verdicts),
+        survivors::render(verdicts, layout),
+        findings
+            .first()
+            .map(|first| next_step(verdicts, first.function, layout))
+            .unwrap_or_default(),
     ];
-    let uncovered = || {
-        verdicts.functions.iter().filter(|it| {
-            it.verdict(ALL) == Verdict::NotCovered
-                && it.skip_reason.is_none_or(SkipReason::is_shortfall)
-        })
-    };
-    let row = |it: &JudgedFunction| {
-        vec![
-            cell(DIM, "not covered"),
-            cell(PLAIN, it.place()),
-            cell(BOLD, &it.name),
-        ]
-    };
-    let uncovered = match uncovered().count() {
-        count @ 1.. if !layout.not_covered => {
-            let command = format!(
-                "cargo discover report{} --not-covered{}",
-                layout.report_flags, layout.locating_flags
-            );
-            format!(
-                "No test runs {}; `{}` lists {}\n",
-                counted(count, "function"),
-                paint(PLAIN, command),
-                if count == 1 { "it" } else { "them" }
-            )
-        }
-        _ => table(&uncovered().map(row).collect::<Vec<_>>(), "<"),
-    };
-    let causes = explained(verdicts)
-        .into_iter()
-        .take(if layout.all_findings {
-            usize::MAX
-        } else {
-            MOST_FINDINGS
-        });
-    let causes = [explanation::render_all(
-        &causes.collect::<Vec<_>>(),
-        &format!("cargo discover explain --diff{}", layout.locating_flags),
-    )];
+
     paragraphs(
-        causes
-            .into_iter()
-            .chain([list + &uncovered])
-            .chain(groups)
-            .chain(closing),
+        [
+            causes(verdicts, layout),
+            list + &uncovered(verdicts, layout),
+        ]
+        .into_iter()
+        .chain(groups)
+        .chain(closing),
     )
+}
+
+fn causes(verdicts: &Verdicts, layout: &Layout) -> String {
+    let mut functions = explained(verdicts);
+    if !layout.all_findings {
+        functions.truncate(MOST_FINDINGS);
+    }
+    explanation::render_all(
+        &functions,
+        &format!("cargo discover explain --diff{}", layout.locating_flags),
+    )
+}
+
+/// The functions that no test runs: their number, or with `--not-covered` a list.
+fn uncovered(verdicts: &Verdicts, layout: &Layout) -> String {
+    let functions = verdicts.functions.iter().filter(|it| {
+        it.verdict(ALL) == Verdict::NotCovered
+            && it.skip_reason.is_none_or(SkipReason::is_shortfall)
+    });
+    let rows: Vec<_> = functions
+        .map(|it| {
+            vec![
+                cell(DIM, "not covered"),
+                cell(PLAIN, it.place()),
+                cell(BOLD, &it.name),
+            ]
+        })
+        .collect();
+    if layout.not_covered || rows.is_empty() {
+        return table(&rows, "<");
+    }
+    let command = format!(
+        "cargo discover report{} --not-covered{}",
+        layout.report_flags, layout.locating_flags
+    );
+    format!(
+        "No test runs {}; `{}` lists {}\n",
+        counted(rows.len(), "function"),
+        paint(PLAIN, command),
+        if rows.len() == 1 { "it" } else { "them" }
+    )
+}
+
+fn next_step(verdicts: &Verdicts, function: &JudgedFunction, layout: &Layout) -> String {
+    let verb = if function.explanation.is_some() {
+        "show"
+    } else {
+        "explain"
+    };
+    labelled(
+        HINT,
+        "next:",
+        command(verb, verdicts, function) + &layout.locating_flags,
+    )
+}
+
+/// The links are added last, so that they do not count toward the widths of the columns.
+fn finding_table(findings: &[&Finding], layout: &Layout) -> String {
+    let rows: Vec<_> = findings.iter().copied().map(finding_row).collect();
+    let mut text = String::new();
+    for (line, finding) in table(&rows, "<").split_inclusive('\n').zip(findings) {
+        text += &with_link(
+            line,
+            &finding.function.place(),
+            layout.links_from.as_deref(),
+        );
+    }
+    text
 }
 
 fn finding_row(finding: &Finding) -> Vec<Cell> {
@@ -151,12 +170,12 @@ fn finding_row(finding: &Finding) -> Vec<Cell> {
         }
         _ => elided(&finding.reason, LONGEST_REASON),
     };
-    reason.extend(function.minor.map(|kind| format!(" ({})", kind.phrase())));
-    reason.extend(
-        function
-            .damage
-            .map(|damage| format!("; {}", damage.phrase())),
-    );
+    if let Some(kind) = function.minor {
+        reason += &format!(" ({})", kind.phrase());
+    }
+    if let Some(damage) = function.damage {
+        reason += &format!("; {}", damage.phrase());
+    }
     if finding
         .function
         .pooled
@@ -213,31 +232,37 @@ fn ratios(verdicts: &Verdicts) -> String {
                 .values()
                 .all(|summary| summary.accepted == 0),
         );
-    let row = |name: &TestType| {
-        let summary = verdicts.summary_of(name);
-        let counts = [
-            summary.partly_checked,
-            summary.unchecked,
-            summary.not_covered,
-            summary.accepted,
-        ]
-        .map(|count| cell(PLAIN, count));
-        [
-            cell(PLAIN, name),
-            cell(PLAIN, discovery(&summary, fraction_width(verdicts))),
-        ]
-        .into_iter()
-        .chain(counts)
-        .take(columns)
-        .collect()
-    };
     table(
         &[header[..columns].to_vec()]
             .into_iter()
-            .chain(verdicts.test_types.iter().map(row))
+            .chain(
+                verdicts
+                    .test_types
+                    .iter()
+                    .map(|name| ratio_row(verdicts, name, columns)),
+            )
             .collect::<Vec<_>>(),
         "<<>",
     )
+}
+
+fn ratio_row(verdicts: &Verdicts, name: &TestType, columns: usize) -> Vec<Cell> {
+    let summary = verdicts.summary_of(name);
+    let counts = [
+        summary.partly_checked,
+        summary.unchecked,
+        summary.not_covered,
+        summary.accepted,
+    ]
+    .map(|count| cell(PLAIN, count));
+    [
+        cell(PLAIN, name),
+        cell(PLAIN, discovery(&summary, fraction_width(verdicts))),
+    ]
+    .into_iter()
+    .chain(counts)
+    .take(columns)
+    .collect()
 }
 
 fn grouped(verdicts: &Verdicts, grouping: Grouping) -> String {
@@ -252,35 +277,23 @@ fn grouped(verdicts: &Verdicts, grouping: Grouping) -> String {
     }
     let count = groups.len();
     groups.retain(|_, functions| Summary::of(functions.iter().copied(), ALL).covered > 0);
-    let rest = Some(count - groups.len()).filter(|rest| *rest > 0);
-    let rest = rest
-        .map(|rest| format!("… and {rest} more with nothing covered\n"))
-        .unwrap_or_default();
+    let rest = match count - groups.len() {
+        0 => String::new(),
+        rest => format!("… and {rest} more with nothing covered\n"),
+    };
     let title = ["package", "file", "returns"][grouping as usize];
     let header = [title]
         .into_iter()
         .chain(verdicts.test_types.iter().map(TestType::as_str))
         .map(|title| cell(BOLD, title));
-    let rows = groups.iter().map(|((_, name), functions)| {
-        let ratio = |test_type: &TestType| {
-            cell(
-                PLAIN,
-                discovery(
-                    &Summary::of(functions.iter().copied(), test_type),
-                    fraction_width(verdicts),
-                ),
-            )
-        };
-        [cell(PLAIN, name)]
-            .into_iter()
-            .chain(verdicts.test_types.iter().map(ratio))
-            .collect()
-    });
-    table(
-        &[header.collect()]
-            .into_iter()
-            .chain(rows)
-            .collect::<Vec<_>>(),
-        "<",
-    ) + &rest
+    let mut rows = vec![header.collect()];
+    for ((_, name), functions) in &groups {
+        let mut row = vec![cell(PLAIN, name)];
+        for test_type in &verdicts.test_types {
+            let summary = Summary::of(functions.iter().copied(), test_type);
+            row.push(cell(PLAIN, discovery(&summary, fraction_width(verdicts))));
+        }
+        rows.push(row);
+    }
+    table(&rows, "<") + &rest
 }

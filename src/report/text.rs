@@ -53,10 +53,8 @@ pub fn with_link(line: &str, place: &Place, root: Option<&Utf8Path>) -> String {
         return line.to_owned();
     };
     let path = root.join(&place.file).as_str().replace('\\', "/");
-    let (address, shown) = (
-        utf8_percent_encode(path.trim_start_matches('/'), UNSAFE),
-        place.to_string(),
-    );
+    let address = utf8_percent_encode(path.trim_start_matches('/'), UNSAFE);
+    let shown = place.to_string();
     line.replacen(
         &shown,
         &format!(
@@ -75,13 +73,9 @@ pub fn cell(style: Style, text: impl ToString) -> Cell {
 
 /// Rows in columns two spaces apart. `alignments` has `<` or `>` for each; the last repeats.
 pub fn table(rows: &[Vec<Cell>], alignments: &str) -> String {
-    let width = |column: usize| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(|(_, text)| text.width())
-            .max()
-    };
-    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let widths: Vec<usize> = (0..)
+        .map_while(|column| column_width(rows, column))
+        .collect();
     let mut text = String::new();
     for row in rows {
         let cells = row
@@ -107,6 +101,19 @@ pub fn table(rows: &[Vec<Cell>], alignments: &str) -> String {
         text.push('\n');
     }
     text
+}
+
+/// `None` if no row has that column.
+fn column_width(rows: &[Vec<Cell>], column: usize) -> Option<usize> {
+    rows.iter()
+        .filter_map(|row| row.get(column))
+        .map(|(_, text)| text.width())
+        .max()
+}
+
+/// A line of text after a label in a style.
+pub fn labelled(style: Style, label: &str, text: impl std::fmt::Display) -> String {
+    format!("{} {}\n", paint(style, label), paint(PLAIN, text))
 }
 
 /// Blocks of lines, with an empty line between those that are not empty.

@@ -56,16 +56,7 @@ pub fn advice_for(verdicts: &Verdicts, function: &JudgedFunction, wanted: &str) 
     {
         return Some(explanation.advice.clone());
     }
-    let weakest = [Verdict::Unchecked, Verdict::PartlyChecked]
-        .into_iter()
-        .find_map(|verdict| {
-            let mut types = [wanted]
-                .into_iter()
-                .chain(verdicts.own_types().filter(|_| wanted == ALL));
-            types
-                .find(|name| function.verdict(name) == verdict)
-                .map(|name| (verdict, name))
-        });
+    let weakest = weakest(verdicts, function, wanted);
     let what = if function
         .replacements
         .first()
@@ -75,17 +66,12 @@ pub fn advice_for(verdicts: &Verdicts, function: &JudgedFunction, wanted: &str) 
     } else {
         "returns"
     };
-    let label = |test_type| {
-        best_placed(verdicts, function, test_type)
-            .first()
-            .map(|test| test.label())
-    };
-    let unheard_test = || function.skip_note.clone().or_else(|| label(ALL));
+
     Some(match (weakest, function.skip_reason) {
         (Some((Verdict::Unchecked, test_type)), _) => {
             format!(
                 "in {}, assert on what `{}` {what}",
-                label(test_type)?,
+                best_label(verdicts, function, test_type)?,
                 function.name
             )
         }
@@ -96,39 +82,80 @@ pub fn advice_for(verdicts: &Verdicts, function: &JudgedFunction, wanted: &str) 
                 .filter(|each| each.result(test_type) != Some(TrialResult::Noticed));
             format!(
                 "beside {}, assert on a case where the answer is not {}",
-                label(test_type)?,
+                best_label(verdicts, function, test_type)?,
                 listed(&passing.map(TriedValue::phrase).collect::<Vec<_>>())
             )
         }
         _ if function.crash_only.iter().any(|name| name == wanted) => {
             format!(
                 "in {}, assert on what `{}` {what}",
-                label(wanted)?,
+                best_label(verdicts, function, wanted)?,
                 function.name
             )
         }
         (None, None) if function.verdict(wanted) == Verdict::NotCovered => {
             "write a test that calls it".to_owned()
         }
+        _ => return how_to_measure(verdicts, function),
+    })
+}
+
+/// What would give a verdict to a function that has none.
+fn how_to_measure(verdicts: &Verdicts, function: &JudgedFunction) -> Option<String> {
+    Some(match function.skip_reason {
         _ if function.needs_rebuild => {
             "run with `--rebuild`, which really replaces its body".to_owned()
         }
-        (None, Some(SkipReason::NoValue)) => {
+        Some(SkipReason::NoValue) => {
             format!(
                 "give a value for `{}` under [workspace.metadata.discover.values]",
                 function.skip_note.as_ref()?
             )
         }
-        (None, Some(SkipReason::FlakyTests)) => format!("make {} reliable", unheard_test()?),
-        (None, Some(SkipReason::UnheardTests)) => {
+        Some(SkipReason::FlakyTests) => {
+            format!("make {} reliable", unheard_test(verdicts, function)?)
+        }
+        Some(SkipReason::UnheardTests) => {
             format!(
                 "make {} run the same way by itself each time",
-                unheard_test()?
+                unheard_test(verdicts, function)?
             )
         }
-        (None, Some(SkipReason::Sandbox)) => {
+        Some(SkipReason::Sandbox) => {
             "if its tests may write where they try to, add that folder to `writable`".to_owned()
         }
         _ => return None,
     })
+}
+
+/// The worst finding that the function has for `wanted`, and the test type that it is for.
+fn weakest<'a>(
+    verdicts: &'a Verdicts,
+    function: &JudgedFunction,
+    wanted: &'a str,
+) -> Option<(Verdict, &'a str)> {
+    let mut types = vec![wanted];
+    if wanted == ALL {
+        types.extend(verdicts.own_types());
+    }
+    for verdict in [Verdict::Unchecked, Verdict::PartlyChecked] {
+        if let Some(name) = types.iter().find(|name| function.verdict(name) == verdict) {
+            return Some((verdict, name));
+        }
+    }
+    None
+}
+
+fn best_label(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> Option<String> {
+    best_placed(verdicts, function, test_type)
+        .first()
+        .map(|test| test.label())
+}
+
+/// The test that gave no evidence.
+fn unheard_test(verdicts: &Verdicts, function: &JudgedFunction) -> Option<String> {
+    function
+        .skip_note
+        .clone()
+        .or_else(|| best_label(verdicts, function, ALL))
 }

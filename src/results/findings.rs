@@ -1,8 +1,9 @@
 //! What is worth telling about a report, in words that every format shares.
 
+use super::Effect;
 use super::analysis::TestRecord;
 use super::verdicts::{JudgedFunction, TrialResult, Verdict, Verdicts};
-use crate::results::Effect;
+
 use crate::source::{ALL, DOC};
 use crate::words::{elided, listed};
 
@@ -29,17 +30,8 @@ impl Finding<'_> {
 
     /// Whether only doctests miss it, and none of them is its own example. Examples need not check what they pass through.
     pub fn is_only_of_examples(&self, verdicts: &Verdicts) -> bool {
-        let (function, name) = (
-            self.function,
-            self.function.name.rsplit("::").next().unwrap_or_default(),
-        );
-        let is_own = |test: &TestRecord| {
-            test.name.contains(&format!("{name} (line "))
-                && test
-                    .place
-                    .as_ref()
-                    .is_some_and(|at| at.file == function.file && at.line < function.line)
-        };
+        let function = self.function;
+
         let mut examples = function
             .reached_by
             .get(DOC)
@@ -49,7 +41,7 @@ impl Finding<'_> {
         self.test_types == [DOC]
             && function.verdict(ALL) != self.verdict
             && !function.is_new_gap
-            && !examples.any(is_own)
+            && !examples.any(|test| is_own_example(test, function))
     }
 
     pub fn is_worth_explaining(&self, verdicts: &Verdicts) -> bool {
@@ -66,7 +58,7 @@ impl Finding<'_> {
             && function.returns == "bool"
     }
 
-    /// The most useful is the least.
+    /// A key that sorts the most useful finding first.
     pub fn rank(&self) -> impl Ord + use<> {
         let function = self.function;
         let kind = [
@@ -90,6 +82,16 @@ impl Finding<'_> {
     pub fn is_gap(&self) -> bool {
         self.function.verdict(ALL) == Verdict::Unchecked
     }
+}
+
+/// Whether the doctest is in the function's own documentation.
+fn is_own_example(test: &TestRecord, function: &JudgedFunction) -> bool {
+    let name = function.name.rsplit("::").next().unwrap_or_default();
+    test.name.contains(&format!("{name} (line "))
+        && test
+            .place
+            .as_ref()
+            .is_some_and(|at| at.file == function.file && at.line < function.line)
 }
 
 /// The most useful first, and otherwise in the order of the source.
@@ -130,23 +132,31 @@ pub fn findings(verdicts: &Verdicts) -> Vec<Finding<'_>> {
 
 /// "tests pass with 0 and 1".
 pub fn passing_values(function: &JudgedFunction, test_type: &str) -> String {
-    let with = |result| -> Vec<&str> {
-        function
-            .replacements
-            .iter()
-            .filter(|each| each.result(test_type) == Some(result))
-            .map(|each| each.phrase())
-            .collect()
-    };
-    match with(TrialResult::Passed) {
+    match values_with(function, test_type, TrialResult::Passed) {
         passed if passed.is_empty() => {
-            format!("no evidence for {}", listed(&with(TrialResult::NoEvidence)))
+            format!(
+                "no evidence for {}",
+                listed(&values_with(function, test_type, TrialResult::NoEvidence))
+            )
         }
         passed => format!(
             "tests pass with {}",
             elided(&listed(&passed), LONGEST_VALUES)
         ),
     }
+}
+
+fn values_with<'a>(
+    function: &'a JudgedFunction,
+    test_type: &str,
+    result: TrialResult,
+) -> Vec<&'a str> {
+    function
+        .replacements
+        .iter()
+        .filter(|each| each.result(test_type) == Some(result))
+        .map(|each| each.phrase())
+        .collect()
 }
 
 /// The functions that have an explanation, the most useful first.

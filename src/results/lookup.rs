@@ -7,58 +7,19 @@ use crate::words::nearest;
 
 /// The function that `wanted` names: by the end of its name, or as `FILE:LINE`.
 pub fn find<'a>(verdicts: &'a Verdicts, wanted: &str) -> Result<&'a JudgedFunction> {
-    let matching = |holds: &dyn Fn(&JudgedFunction) -> bool| {
-        verdicts
-            .functions
-            .iter()
-            .filter(|function| holds(function))
-            .collect::<Vec<_>>()
-    };
-    let ends_with = |name: &str, joint: &str, end: &str| {
-        name == end
-            || name
-                .strip_suffix(end)
-                .is_some_and(|rest| rest.ends_with(joint))
-    };
     let found = match place(wanted) {
-        Some((file, line)) => {
-            let is_exact = verdicts.sources.contains_key(&file);
-            let is_in =
-                |f: &JudgedFunction| f.file == file || !is_exact && ends_with(&f.file, "/", &file);
-            let around = matching(&|f| is_in(f) && (f.line..=f.end_line).contains(&line));
-            let is_innermost = |f: &&&JudgedFunction| {
-                !around
-                    .iter()
-                    .any(|other| other.file == f.file && other.line > f.line)
-            };
-            around.iter().filter(is_innermost).copied().collect()
-        }
-        None => {
-            let exact = matching(&|f| f.key == wanted);
-            let named = || {
-                matching(&|f| {
-                    ends_with(&f.name, "::", wanted)
-                        || ends_with(&without_trait(&f.name), "::", wanted)
-                })
-            };
-            let whole = matching(&|f| f.name == wanted);
-            [exact, whole]
-                .into_iter()
-                .find(|found| !found.is_empty())
-                .unwrap_or_else(named)
-        }
+        Some((file, line)) => at_line(verdicts, &file, line),
+        None => by_name(verdicts, wanted),
     };
     match found.as_slice() {
         [only] => Ok(only),
         [] => {
-            let closest = nearest(
-                wanted,
-                verdicts
-                    .functions
-                    .iter()
-                    .map(|function| function.name.as_str()),
-            )
-            .filter(|_| place(wanted).is_none());
+            let names = verdicts.functions.iter().map(|it| it.name.as_str());
+            let closest = if place(wanted).is_none() {
+                nearest(wanted, names)
+            } else {
+                None
+            };
             let guess = closest
                 .map(|name| format!("did you mean `{name}`? "))
                 .unwrap_or_default();
@@ -80,6 +41,48 @@ pub fn find<'a>(verdicts: &'a Verdicts, wanted: &str) -> Result<&'a JudgedFuncti
             )
         }
     }
+}
+
+/// The innermost function around the line, in each file that `file` can mean.
+fn at_line<'a>(verdicts: &'a Verdicts, file: &str, line: usize) -> Vec<&'a JudgedFunction> {
+    let is_exact = verdicts.sources.contains_key(file);
+    let around = matching(verdicts, |f| {
+        let is_in_file = f.file == file || !is_exact && ends_with(&f.file, "/", file);
+        is_in_file && (f.line..=f.end_line).contains(&line)
+    });
+    let mut innermost = around.clone();
+    innermost.retain(|f| {
+        !around
+            .iter()
+            .any(|other| other.file == f.file && other.line > f.line)
+    });
+    innermost
+}
+
+/// A key is tried first, then a whole name, and then the end of a name.
+fn by_name<'a>(verdicts: &'a Verdicts, wanted: &str) -> Vec<&'a JudgedFunction> {
+    let mut found = matching(verdicts, |f| f.key == wanted);
+    if found.is_empty() {
+        found = matching(verdicts, |f| f.name == wanted);
+    }
+    if found.is_empty() {
+        found = matching(verdicts, |f| {
+            ends_with(&f.name, "::", wanted) || ends_with(&without_trait(&f.name), "::", wanted)
+        });
+    }
+    found
+}
+
+fn matching(verdicts: &Verdicts, holds: impl Fn(&JudgedFunction) -> bool) -> Vec<&JudgedFunction> {
+    verdicts.functions.iter().filter(|it| holds(it)).collect()
+}
+
+/// Whether `end` is the whole name, or all that follows a `joint` in it.
+fn ends_with(name: &str, joint: &str, end: &str) -> bool {
+    name == end
+        || name
+            .strip_suffix(end)
+            .is_some_and(|rest| rest.ends_with(joint))
 }
 
 /// From `FILE:LINE`, perhaps with a column.

@@ -4,14 +4,14 @@ use anyhow::{Context, Result, anyhow, bail};
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
+use super::analysis::Analysis;
 use super::gate::accepted_or_none;
 use super::json;
+use super::store::{ReportOrigin, Runs, Store};
 use super::verdicts::{LineCoverage, Verdicts, judge, read_back};
 use crate::events::Events;
 use crate::files;
 use crate::hash::hash_of;
-use crate::results::analysis::Analysis;
-use crate::results::store::{ReportOrigin, Runs, Store};
 use crate::source::scan::{self, Inventory};
 use crate::source::workspace::{Location, Packages, Workspace};
 
@@ -42,7 +42,7 @@ impl SavedRun {
         })
     }
 
-    /// The last whole run with the later ones laid over it, at the places of today's source.
+    /// The last whole run, updated with the later ones, and with its positions moved to today's source.
     pub fn whole(location: &Location, events: Events) -> Result<SavedRun> {
         SavedRun::load(location, events, |Runs { mut whole, .. }, workspace| {
             follow(&mut whole, &scan::scan(workspace), workspace);
@@ -112,11 +112,12 @@ fn identity(verdicts: &Verdicts) -> u64 {
 }
 
 fn changed_files(analysis: &Analysis, workspace: &Workspace) -> Vec<String> {
-    let today = |file: &String| std::fs::read_to_string(workspace.root.join(file)).ok();
     analysis
         .sources
         .iter()
-        .filter(|(file, text)| today(file).as_ref() != Some(text))
+        .filter(|(file, text)| {
+            !std::fs::read_to_string(workspace.root.join(file)).is_ok_and(|today| today == **text)
+        })
         .map(|(file, _)| file.clone())
         .collect()
 }
@@ -136,7 +137,8 @@ pub fn follow(analysis: &mut Analysis, inventory: &Inventory, workspace: &Worksp
 
 /// What is known of this workspace. `report.json` counts too, where it says something that the analysis does not.
 pub fn recall(workspace: &Workspace, store: &Store, events: Events) -> Result<Option<Runs>> {
-    let (stored, path) = (store.load(events), store.report());
+    let stored = store.load(events);
+    let path = store.report();
     if !path.exists() {
         return Ok(stored);
     }
@@ -152,43 +154,44 @@ pub fn recall(workspace: &Workspace, store: &Store, events: Events) -> Result<Op
         return Ok(stored);
     }
     // Its positions can only be joined with those of the same text.
-    let fits = |whole: &Analysis| {
+    let known = stored.map(|runs| runs.whole).filter(|whole| {
         last.sources
             .iter()
             .all(|(file, text)| whole.sources.get(file) == Some(text))
-    };
-    Ok(Some(added(
-        stored.map(|runs| runs.whole).filter(fits),
-        last,
-        workspace,
-    )))
+    });
+    Ok(Some(added(known, last, workspace)))
 }
 
 /// Whether a report that does not say where it was made is of this workspace. If in doubt, it is not.
 fn describes(analysis: &Analysis, workspace: &Workspace) -> bool {
-    let is_member = |name: &String| {
-        workspace
-            .packages
-            .iter()
-            .any(|package| package.name == *name)
-    };
     let is_own_folder = files::real_path(&workspace.target_dir)
         .is_ok_and(|folder| folder.starts_with(&workspace.root));
-    analysis.scope.packages.iter().all(is_member)
+    analysis
+        .scope
+        .packages
+        .iter()
+        .all(|name| is_member(workspace, name))
         && (is_own_folder || changed_files(analysis, workspace).is_empty())
 }
 
-/// A whole run takes the place of what was known, and any other is laid over it.
+fn is_member(workspace: &Workspace, name: &str) -> bool {
+    workspace
+        .packages
+        .iter()
+        .any(|package| package.name == name)
+}
+
+/// A whole run takes the place of what was known, and any other run updates it.
 pub fn added(known: Option<Analysis>, last: Analysis, workspace: &Workspace) -> Runs {
-    let is_left_out = |name: &String| {
-        !last.scope.packages.contains(name)
-            && workspace
-                .packages
-                .iter()
-                .any(|package| package.name == *name)
-    };
     match known {
-        Some(mut whole) if !last.is_whole() || whole.scope.packages.iter().any(is_left_out) => {
+        Some(mut whole)
+            if !last.is_whole()
+                || whole
+                    .scope
+                    .packages
+                    .iter()
+                    .any(|name| leaves_out(&last, name, workspace)) =>
+        {
             whole.update_with(&last);
             Runs {
                 whole,
@@ -200,6 +203,11 @@ pub fn added(known: Option<Analysis>, last: Analysis, workspace: &Workspace) -> 
             narrowed: None,
         },
     }
+}
+
+/// Whether the run left out a package that is still in the workspace.
+fn leaves_out(last: &Analysis, name: &String, workspace: &Workspace) -> bool {
+    !last.scope.packages.contains(name) && is_member(workspace, name)
 }
 
 fn read_text(path: &Utf8Path) -> Result<String> {

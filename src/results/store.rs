@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
+use super::analysis::Analysis;
 use crate::events::Events;
 use crate::files::{self, make_folder, real_path, remove, write};
 use crate::hash::stable_hash;
-use crate::results::analysis::Analysis;
 
 /// Of the stored analysis. Any change in its form or meaning that serde's defaults do not cover needs the next number.
 const VERSION: u32 = 2;
@@ -26,7 +26,7 @@ pub struct Store {
 /// What is known of one workspace.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Runs {
-    /// The last whole run, with each later one laid over it.
+    /// The last whole run, updated with each later one.
     pub whole: Analysis,
     /// The last run, unless that is `whole`.
     pub narrowed: Option<Analysis>,
@@ -63,17 +63,16 @@ impl Runs {
 
 impl Store {
     pub fn new(target_dir: &Utf8Path, root: &Utf8Path) -> Store {
-        // The folder may not exist yet.
-        let real = |above: &Utf8Path| {
-            Some(
-                real_path(above)
-                    .ok()?
-                    .join(target_dir.strip_prefix(above).ok()?),
-            )
-        };
+        // The folder may not exist yet, so we resolve its nearest ancestor that does.
         let way = target_dir
             .ancestors()
-            .find_map(real)
+            .find_map(|above| {
+                Some(
+                    real_path(above)
+                        .ok()?
+                        .join(target_dir.strip_prefix(above).ok()?),
+                )
+            })
             .and_then(|target| pathdiff::diff_utf8_paths(root, target));
         let workspace = way.as_deref().unwrap_or(root).as_str().replace('\\', "/");
         Store {
@@ -163,17 +162,11 @@ impl Store {
 
     /// Waits for any other run in this workspace. The lock lasts as long as the file is open.
     pub fn lock(&self, events: Events) -> Result<File> {
-        let advice = || {
-            format!(
-                "cannot use `{}`; make room there, or choose another place with `--target-dir`",
-                self.folder
-            )
-        };
         if let Some(target_dir) = self.folder.parent().filter(|folder| !folder.exists()) {
             // Cargo tags only a folder that it made itself, and backup tools go by the tag.
-            write(&target_dir.join("CACHEDIR.TAG"), CACHE_TAG).with_context(advice)?;
+            write(&target_dir.join("CACHEDIR.TAG"), CACHE_TAG).with_context(|| self.advice())?;
         }
-        make_folder(&self.folder).with_context(advice)?;
+        make_folder(&self.folder).with_context(|| self.advice())?;
         if self.path("lock").is_dir() {
             remove(&self.path("lock"))?;
         }
@@ -182,15 +175,22 @@ impl Store {
             .write(true)
             .truncate(false)
             .open(self.path("lock"))
-            .with_context(advice)?;
+            .with_context(|| self.advice())?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 events.status("Blocking", "waiting for another run in this workspace");
-                lock.lock().with_context(advice)?;
+                lock.lock().with_context(|| self.advice())?;
             }
-            other => other.with_context(advice)?,
+            other => other.with_context(|| self.advice())?,
         }
         Ok(lock)
+    }
+
+    fn advice(&self) -> String {
+        format!(
+            "cannot use `{}`; make room there, or choose another place with `--target-dir`",
+            self.folder
+        )
     }
 
     /// Removes all that a run can make again.

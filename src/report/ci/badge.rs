@@ -18,8 +18,11 @@ pub fn render(verdicts: &Verdicts) -> String {
         "discovery"
     };
     let value = percentage(summary.checked, summary.covered);
-    let (left, right) = (label.len() * 6 + 14, value.len() * 7 + 14);
-    let (width, label_middle, value_middle) = (left + right, left / 2, left + right / 2);
+    let left = label.len() * 6 + 14;
+    let right = value.len() * 7 + 14;
+    let width = left + right;
+    let label_middle = left / 2;
+    let value_middle = left + right / 2;
     format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="20" role="img" aria-label="{label}: {value}">
   <title>{label}: {value}</title>

@@ -6,8 +6,9 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Renderer, Snippet};
 use serde_json::{Value, json};
 
-use super::{Alert, Level, alerts};
+use super::alert::{Alert, Level, alerts};
 use crate::report::explanation::CAVEAT;
+use crate::results::Patch;
 use crate::results::advice::advice;
 use crate::results::verdicts::Verdicts;
 
@@ -25,85 +26,95 @@ pub enum MessageFormat {
 pub type Origins = BTreeMap<String, Value>;
 
 pub fn render(verdicts: &Verdicts, format: MessageFormat, origins: &Origins) -> String {
-    let line = |alert: &Alert| {
-        let function = alert.function;
-        let text = verdicts
-            .sources
-            .get(&function.file)
-            .map_or("", String::as_str);
-        let (name, title) = (
-            name_of(alert, text),
-            format!("`{}` is {}", function.name, alert.reason),
-        );
-        let level = if alert.level() == Level::Error {
-            "error"
-        } else {
-            "warning"
-        };
-        if format == MessageFormat::Short {
-            return format!(
-                "{}:{}: {level}: {}\n",
-                function.place(),
-                column(text, name.start),
-                title.replace(char::is_control, " ")
-            );
-        }
-        let cause = function
-            .explanation
-            .as_ref()
-            .map(|it| format!("{}: {}", it.cause, it.text));
-        let notes = [
-            ("note", cause),
-            ("note", function.damage.map(|it| it.phrase())),
-            ("help", advice(verdicts, function)),
-        ];
-        let notes: Vec<(&str, String)> = notes
-            .into_iter()
-            .filter_map(|(level, text)| Some((level, text?)))
-            .collect();
-        let mut children: Vec<Value> = notes
-            .iter()
-            .map(|(level, text)| child(level, text, Vec::new()))
-            .collect();
-        if let Some(patch) = function
-            .explanation
-            .as_ref()
-            .and_then(|it| it.patch.as_ref())
-        {
-            let mut at = span(
-                &patch.file,
-                patch.line,
-                patch.byte..patch.byte,
-                [1, 1],
-                None,
-            );
-            (at["suggested_replacement"], at["suggestion_applicability"]) =
-                (patch.added.as_str().into(), "MaybeIncorrect".into());
-            children.push(child(
-                "help",
-                &format!("add this to the tests. {CAVEAT}"),
-                vec![at],
-            ));
-        }
-        let columns = [name.start, name.end].map(|byte| column(text, byte));
-        let mut message = origins
-            .get(&function.package)
-            .cloned()
-            .unwrap_or_else(|| unknown_origin(&function.package));
-        message["reason"] = "compiler-message".into();
-        message["message"] = json!({
-            "$message_type": "diagnostic", "message": title, "level": level, "children": children,
-            "code": { "code": format!("discover::{}", alert.rule.id().replace('-', "_")), "explanation": null },
-            "spans": [span(&function.file, function.line, name.clone(), columns, text.lines().nth(function.line.saturating_sub(1)))],
-            "rendered": rendered(alert, &title, (text, name), &notes, format),
-        });
-        format!("{message}\n")
-    };
     alerts(verdicts)
         .iter()
         .filter(|alert| !alert.is_accepted)
-        .map(line)
+        .map(|alert| diagnostic(verdicts, alert, format, origins))
         .collect()
+}
+
+/// One line of output for one finding.
+fn diagnostic(
+    verdicts: &Verdicts,
+    alert: &Alert,
+    format: MessageFormat,
+    origins: &Origins,
+) -> String {
+    let function = alert.function;
+    let text = verdicts
+        .sources
+        .get(&function.file)
+        .map_or("", String::as_str);
+    let name = name_of(alert, text);
+    let title = format!("`{}` is {}", function.name, alert.reason);
+    let level = if alert.level() == Level::Error {
+        "error"
+    } else {
+        "warning"
+    };
+    if format == MessageFormat::Short {
+        return format!(
+            "{}:{}: {level}: {}\n",
+            function.place(),
+            column(text, name.start),
+            title.replace(char::is_control, " ")
+        );
+    }
+    let cause = function
+        .explanation
+        .as_ref()
+        .map(|it| format!("{}: {}", it.cause, it.text));
+    let notes = [
+        ("note", cause),
+        ("note", function.damage.map(|it| it.phrase())),
+        ("help", advice(verdicts, function)),
+    ];
+    let notes: Vec<(&str, String)> = notes
+        .into_iter()
+        .filter_map(|(level, text)| Some((level, text?)))
+        .collect();
+    let mut children: Vec<Value> = notes
+        .iter()
+        .map(|(level, text)| child(level, text, Vec::new()))
+        .collect();
+    if let Some(patch) = function
+        .explanation
+        .as_ref()
+        .and_then(|it| it.patch.as_ref())
+    {
+        children.push(suggestion(patch));
+    }
+    let columns = [name.start, name.end].map(|byte| column(text, byte));
+    let mut message = origins
+        .get(&function.package)
+        .cloned()
+        .unwrap_or_else(|| unknown_origin(&function.package));
+    message["reason"] = "compiler-message".into();
+    message["message"] = json!({
+        "$message_type": "diagnostic", "message": title, "level": level, "children": children,
+        "code": { "code": format!("discover::{}", alert.rule.id().replace('-', "_")), "explanation": null },
+        "spans": [span(&function.file, function.line, name.clone(), columns, text.lines().nth(function.line.saturating_sub(1)))],
+        "rendered": rendered(alert, &title, (text, name), &notes, format),
+    });
+    format!("{message}\n")
+}
+
+/// The patch as a suggestion that an editor can apply.
+fn suggestion(patch: &Patch) -> Value {
+    let mut at = span(
+        &patch.file,
+        patch.line,
+        patch.byte..patch.byte,
+        [1, 1],
+        None,
+    );
+    at["suggested_replacement"] = patch.added.as_str().into();
+    at["suggestion_applicability"] = "MaybeIncorrect".into();
+    child(
+        "help",
+        &format!("add this to the tests. {CAVEAT}"),
+        vec![at],
+    )
 }
 
 /// The line that ends cargo's stream.
@@ -121,10 +132,8 @@ fn name_of(alert: &Alert, text: &str) -> Range<usize> {
         .take(alert.function.line.saturating_sub(1))
         .map(str::len)
         .sum();
-    let (line, name) = (
-        text[start..].lines().next().unwrap_or_default(),
-        alert.function.name.rsplit("::").next().unwrap_or_default(),
-    );
+    let line = text[start..].lines().next().unwrap_or_default();
+    let name = alert.function.name.rsplit("::").next().unwrap_or_default();
     let found = line
         .find(&format!("fn {name}"))
         .map(|at| at + 3)

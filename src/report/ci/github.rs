@@ -1,10 +1,10 @@
 //! Annotations for GitHub Actions.
 
-use super::{Level, alerts};
+use super::alert::{Level, alerts};
 use crate::results::verdicts::Verdicts;
 use crate::words::percentage;
 
-/// GitHub drops the rest of a level without a word.
+/// GitHub silently drops any further annotations of the same level.
 const MOST_OF_A_LEVEL: usize = 10;
 const LONGEST_MESSAGE: usize = 4096;
 
@@ -24,10 +24,8 @@ pub fn render(verdicts: &Verdicts) -> String {
             .take(MOST_OF_A_LEVEL)
         {
             let function = alert.function;
-            let (file, title) = (
-                property(&alert.path),
-                property(&format!("{}: {}", alert.rule.id(), function.name)),
-            );
+            let file = property(&alert.path);
+            let title = property(&format!("{}: {}", alert.rule.id(), function.name));
             let message = data(
                 &alert
                     .message(verdicts)
@@ -47,23 +45,23 @@ pub fn render(verdicts: &Verdicts) -> String {
             alerts.len() - lines.len()
         ));
     }
-    lines.extend(
-        (!accepted.is_empty())
-            .then(|| format!("accepted findings, not annotated: {}", accepted.len())),
-    );
-    for name in verdicts
-        .test_types
-        .iter()
-        .filter(|_| !verdicts.is_of_check())
-    {
-        let summary = verdicts.summary_of(name);
+    if !accepted.is_empty() {
         lines.push(format!(
-            "discovery, {}: {}/{} {}",
-            data(name),
-            summary.checked,
-            summary.covered,
-            percentage(summary.checked, summary.covered)
+            "accepted findings, not annotated: {}",
+            accepted.len()
         ));
+    }
+    if !verdicts.is_of_check() {
+        for name in &verdicts.test_types {
+            let summary = verdicts.summary_of(name);
+            lines.push(format!(
+                "discovery, {}: {}/{} {}",
+                data(name),
+                summary.checked,
+                summary.covered,
+                percentage(summary.checked, summary.covered)
+            ));
+        }
     }
     lines.into_iter().map(|line| line + "\n").collect()
 }

@@ -2,26 +2,30 @@
 
 use serde_json::{Value, json};
 
-use super::{Alert, Level, alerts};
+use super::alert::{Alert, Level, alerts};
 use crate::results::verdicts::Verdicts;
 
 pub fn render(verdicts: &Verdicts) -> String {
-    let entry = |alert: &Alert| {
-        let severity = match alert.level() {
-            Level::Error => "critical",
-            Level::Warning => "major",
-            Level::Note => "minor",
-        };
-        json!({
-            "description": alert.message(verdicts),
-            "check_name": format!("cargo-discover/{}", alert.rule.id()),
-            "fingerprint": alert.fingerprint(verdicts),
-            "severity": severity,
-            "location": { "path": alert.path, "lines": { "begin": alert.function.line, "end": alert.function.end_line } },
-        })
-    };
     format!(
         "{:#}\n",
-        alerts(verdicts).iter().map(entry).collect::<Value>()
+        alerts(verdicts)
+            .iter()
+            .map(|alert| entry(verdicts, alert))
+            .collect::<Value>()
     )
+}
+
+fn entry(verdicts: &Verdicts, alert: &Alert) -> Value {
+    let severity = match alert.level() {
+        Level::Error => "critical",
+        Level::Warning => "major",
+        Level::Note => "minor",
+    };
+    json!({
+        "description": alert.message(verdicts),
+        "check_name": format!("cargo-discover/{}", alert.rule.id()),
+        "fingerprint": alert.fingerprint(verdicts),
+        "severity": severity,
+        "location": { "path": alert.path, "lines": { "begin": alert.function.line, "end": alert.function.end_line } },
+    })
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::repository_path;
+use super::alert::repository_path;
 use crate::results::findings::passing_values;
 use crate::results::verdicts::{JudgedFunction, Verdict, Verdicts};
 
@@ -46,7 +46,7 @@ fn case(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> Opti
     status
         .set_description(format!("{path}:{}: {message}", function.line))
         .set_message(message);
-    // The id numbers the functions that have one name, and CI services fold equal names together.
+    // CI services merge cases of the same name, so we use the key, which numbers functions that share a name.
     let mut case = TestCase::new(
         function
             .key

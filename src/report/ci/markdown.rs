@@ -1,6 +1,6 @@
 //! A summary for a pull request or a job, in GitHub's and GitLab's Markdown.
 
-use super::{Level, alerts};
+use super::alert::{Level, alerts};
 use crate::results::verdicts::{Summary, Verdicts};
 use crate::source::TestType;
 use crate::words::{counted, percentage};
@@ -11,21 +11,21 @@ const MOST_BYTES: usize = 60_000;
 pub fn render(verdicts: &Verdicts) -> String {
     let mut text = "## cargo discover\n\n".to_owned();
     if !verdicts.is_of_check() {
-        text.extend(
-            verdicts
-                .part()
-                .map(|part| format!("This is a part of a run: {}\n\n", code(&part))),
-        );
+        if let Some(part) = verdicts.part() {
+            text += &format!("This is a part of a run: {}\n\n", code(&part));
+        }
         text += &ratios(verdicts);
     }
     let alerts = alerts(verdicts);
     if alerts.is_empty() {
-        return text
-            + match verdicts.functions.is_empty() {
-                true if verdicts.is_of_check() => "No function fails a gate.\n",
-                true => "\nThere was nothing to measure.\n",
-                false => "\nNo findings.\n",
-            };
+        let closing = if !verdicts.functions.is_empty() {
+            "\nNo findings.\n"
+        } else if verdicts.is_of_check() {
+            "No function fails a gate.\n"
+        } else {
+            "\nThere was nothing to measure.\n"
+        };
+        return text + closing;
     }
     if let accepted @ 1.. = alerts.iter().filter(|alert| alert.is_accepted).count() {
         text += &format!(
@@ -62,22 +62,24 @@ pub fn render(verdicts: &Verdicts) -> String {
 }
 
 fn ratios(verdicts: &Verdicts) -> String {
-    let row = |name: &TestType| {
-        let Summary {
-            checked,
-            covered,
-            partly_checked,
-            unchecked,
-            not_covered,
-            ..
-        } = verdicts.summary_of(name);
-        let (name, ratio) = (code(name), percentage(checked, covered));
-        format!(
-            "| {name} | {checked}/{covered} | {ratio} | {partly_checked} | {unchecked} | {not_covered} |\n"
-        )
-    };
     "| Tests | Checked / covered | Discovery | Partly | Unchecked | Not covered |\n| --- | ---: | ---: | ---: | ---: | ---: |\n".to_owned()
-        + &verdicts.test_types.iter().map(row).collect::<String>()
+        + &verdicts.test_types.iter().map(|name| ratio_row(verdicts, name)).collect::<String>()
+}
+
+fn ratio_row(verdicts: &Verdicts, name: &TestType) -> String {
+    let Summary {
+        checked,
+        covered,
+        partly_checked,
+        unchecked,
+        not_covered,
+        ..
+    } = verdicts.summary_of(name);
+    let name = code(name);
+    let ratio = percentage(checked, covered);
+    format!(
+        "| {name} | {checked}/{covered} | {ratio} | {partly_checked} | {unchecked} | {not_covered} |\n"
+    )
 }
 
 /// A code span in a table's cell. Its fence is longer than any run of backticks inside.
@@ -91,11 +93,12 @@ fn code(text: &str) -> String {
 }
 
 fn prose(text: &str) -> String {
-    let escaped = text.chars().flat_map(|c| {
-        [
-            ("\\`*_[]<>|&~#@!$".contains(c)).then_some('\\'),
-            Some(if c.is_control() { ' ' } else { c }),
-        ]
-    });
-    escaped.flatten().collect()
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if "\\`*_[]<>|&~#@!$".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(if c.is_control() { ' ' } else { c });
+    }
+    escaped
 }

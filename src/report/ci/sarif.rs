@@ -3,7 +3,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Alert, Level, Rule, alerts};
+use super::alert::{Alert, Level, Rule, alerts};
 use crate::results::verdicts::Verdicts;
 
 /// GitHub refuses a run with more than 25,000, and keeps only this many.
@@ -15,14 +15,6 @@ const UNSAFE_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_');
 
 pub fn render(verdicts: &Verdicts) -> String {
-    let rule = |rule: Rule| {
-        json!({
-            "id": rule.id(),
-            "shortDescription": { "text": rule.meaning() },
-            "fullDescription": { "text": rule.meaning() },
-            "help": { "text": "Add an assertion on what the function returns or does. `cargo discover show FILE:LINE` names the best test for it." },
-        })
-    };
     let results: Vec<Value> = alerts(verdicts)
         .iter()
         .take(MOST_RESULTS)
@@ -34,6 +26,15 @@ pub fn render(verdicts: &Verdicts) -> String {
         "{:#}\n",
         json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run] })
     )
+}
+
+fn rule(rule: Rule) -> Value {
+    json!({
+        "id": rule.id(),
+        "shortDescription": { "text": rule.meaning() },
+        "fullDescription": { "text": rule.meaning() },
+        "help": { "text": "Add an assertion on what the function returns or does. `cargo discover show FILE:LINE` names the best test for it." },
+    })
 }
 
 fn result(verdicts: &Verdicts, alert: &Alert) -> Value {

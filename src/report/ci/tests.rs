@@ -3,6 +3,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::results::json::tests::sample;
+use crate::results::verdicts::{JudgedFunction, Verdicts};
 
 const NAME: &str = "<A as \"B\"<'x'>>::100%|a,b`c\\";
 const PATH: &str = "crates/src/a \"b\" <c>%|,#.rs";

@@ -11,34 +11,39 @@ use crate::results::verdicts::Verdicts;
 
 /// `root` is the workspace's, on this machine.
 pub fn render(verdicts: &Verdicts, matched: &Matched, test_type: &str, root: &Utf8Path) -> String {
-    let section = |(file, coverage): (&String, &FileCoverage)| {
+    let mut text = String::new();
+    for (file, coverage) in &matched.files {
         let owners = Owners::of(verdicts, file, coverage);
-        let corrected = |line: usize, count: u64| {
-            if owners.is_unchecked(line, test_type) {
-                0
-            } else {
-                count
-            }
-        };
+
         let lines: BTreeMap<usize, u64> = coverage
             .lines
             .iter()
-            .map(|(line, count)| (*line, corrected(*line, *count)))
+            .map(|(line, count)| (*line, corrected(&owners, test_type, *line, *count)))
             .collect();
         let records = [
-            functions(coverage, corrected),
+            functions(coverage, &owners, test_type),
             branches(coverage, &lines),
             counts(&lines),
         ]
         .concat();
-        format!("TN:\nSF:{}\n{records}end_of_record\n", root.join(file))
-    };
-    matched.files.iter().map(section).collect()
+        text += &format!("TN:\nSF:{}\n{records}end_of_record\n", root.join(file));
+    }
+    text
+}
+
+fn corrected(owners: &Owners, test_type: &str, line: usize, count: u64) -> u64 {
+    if owners.is_unchecked(line, test_type) {
+        0
+    } else {
+        count
+    }
 }
 
 /// In the form of lcov 1.x, which every reader knows.
-fn functions(coverage: &FileCoverage, corrected: impl Fn(usize, u64) -> u64) -> String {
-    let (mut starts, mut calls, mut hit) = (String::new(), String::new(), 0);
+fn functions(coverage: &FileCoverage, owners: &Owners, test_type: &str) -> String {
+    let mut starts = String::new();
+    let mut calls = String::new();
+    let mut hit = 0;
     let mut names = BTreeSet::new();
     for ((line, name), count) in coverage.functions.iter().filter(|((line, _), _)| *line > 0) {
         // genhtml ends a name at a comma, and takes equal names for one function.
@@ -46,7 +51,7 @@ fn functions(coverage: &FileCoverage, corrected: impl Fn(usize, u64) -> u64) -> 
         while name.is_empty() || !names.insert(name.clone()) {
             name += &format!("@{line}");
         }
-        let count = corrected(*line, *count);
+        let count = corrected(owners, test_type, *line, *count);
         starts += &format!("FN:{line},{name}\n");
         calls += &format!("FNDA:{count},{name}\n");
         hit += usize::from(count > 0);
@@ -55,7 +60,9 @@ fn functions(coverage: &FileCoverage, corrected: impl Fn(usize, u64) -> u64) -> 
 }
 
 fn branches(coverage: &FileCoverage, lines: &BTreeMap<usize, u64>) -> String {
-    let (mut records, mut found, mut hit) = (String::new(), 0, 0);
+    let mut records = String::new();
+    let mut found = 0;
+    let mut hit = 0;
     let mut on_line = BTreeMap::<usize, usize>::new();
     for ((line, _), taken) in &coverage.branches {
         let Some(has_run) = lines.get(line).map(|count| *count > 0) else {

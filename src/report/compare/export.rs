@@ -48,18 +48,15 @@ impl FileCoverage {
         } else {
             None
         };
-        other
-            .lines
-            .into_iter()
-            .for_each(|(key, count)| add(&mut self.lines, key, count));
-        other
-            .functions
-            .into_iter()
-            .for_each(|(key, count)| add(&mut self.functions, key, count));
-        other
-            .branches
-            .into_iter()
-            .for_each(|(key, count)| add(&mut self.branches, key, count));
+        for (key, count) in other.lines {
+            add(&mut self.lines, key, count);
+        }
+        for (key, count) in other.functions {
+            add(&mut self.functions, key, count);
+        }
+        for (key, count) in other.branches {
+            add(&mut self.branches, key, count);
+        }
     }
 }
 

@@ -9,28 +9,19 @@ use crate::results::verdicts::{JudgedFunction, Verdicts};
 
 /// The first sign that the export is of another text, if there is one.
 pub fn misfit(verdicts: &Verdicts, file: &str, coverage: &FileCoverage) -> Option<String> {
-    let text: Vec<&str> = verdicts.sources.get(file)?.lines().map(str::trim).collect();
+    let text = Text::new(verdicts.sources.get(file)?);
     let starts: BTreeSet<usize> = coverage.functions.keys().map(|(line, _)| *line).collect();
     let last = coverage.lines.keys().next_back().max(starts.last())?;
-    if *last > text.len() {
+    if *last > text.lines.len() {
         return Some(format!(
             "it counts {file}:{last}, and the file ends at line {}",
-            text.len()
+            text.lines.len()
         ));
     }
-    // Doctests are counted on the lines of their comments.
-    let has_examples = text
-        .iter()
-        .any(|line| line.starts_with("//") && line.contains("```"));
-    let at = |line: usize| text.get(line.checked_sub(1)?).copied();
-    let is_example =
-        |text: &str| has_examples && (text.starts_with("///") || text.starts_with("//!"));
-    let is_void = |line: usize| {
-        at(line).is_some_and(|text| text.is_empty() || text.starts_with("//") && !is_example(text))
-    };
+
     if let Some(line) = starts
         .iter()
-        .find(|line| is_void(**line) || at(**line) == Some("}"))
+        .find(|line| text.is_void(**line) || text.at(**line) == Some("}"))
     {
         return Some(format!(
             "it has a function at {file}:{line}, where none starts"
@@ -42,30 +33,29 @@ pub fn misfit(verdicts: &Verdicts, file: &str, coverage: &FileCoverage) -> Optio
         .iter()
         .filter(|it| it.file == file && it.written_by.is_none())
         .collect();
-    let is_inside = |line: usize| {
-        functions
-            .iter()
-            .any(|function| (function.line..=function.end_line).contains(&line))
-    };
     let mut edges = functions
         .iter()
         .flat_map(|f| [f.line.saturating_sub(1), f.end_line.saturating_add(1)]);
-    if let Some(line) =
-        edges.find(|line| coverage.lines.contains_key(line) && is_void(*line) && !is_inside(*line))
-    {
+    if let Some(line) = edges.find(|line| {
+        coverage.lines.contains_key(line) && text.is_void(*line) && !is_inside(&functions, *line)
+    }) {
         return Some(format!("it counts {file}:{line}, which holds no code"));
     }
-    // An attribute macro can move the start of a function, so it takes a majority to tell.
-    let is_counted = |f: &&JudgedFunction| {
-        f.line <= f.end_line && coverage.lines.range(f.line..=f.end_line).next().is_some()
-    };
-    let has_attribute =
-        |f: &JudgedFunction| at(f.line.saturating_sub(1)).is_some_and(|text| text.ends_with(']'));
+    moved_start(&functions, &text, coverage, &starts)
+}
+
+/// Names a function that does not start where the export says. An attribute macro can move the start of a function, so
+/// it takes a majority to tell.
+fn moved_start(
+    functions: &[&JudgedFunction],
+    text: &Text,
+    coverage: &FileCoverage,
+    starts: &BTreeSet<usize>,
+) -> Option<String> {
     let plain = functions
         .iter()
         .copied()
-        .filter(is_counted)
-        .filter(|function| !has_attribute(function));
+        .filter(|function| is_counted(function, coverage) && !text.has_attribute(function));
     let (found, moved): (Vec<&JudgedFunction>, Vec<&JudgedFunction>) =
         plain.partition(|function| starts.contains(&function.line));
     // Tarpaulin names no more functions after one that has no lines, such as one for another platform.
@@ -76,9 +66,10 @@ pub fn misfit(verdicts: &Verdicts, file: &str, coverage: &FileCoverage) -> Optio
     {
         return None;
     }
-    let first = moved
-        .first()
-        .filter(|_| !starts.is_empty() && moved.len() > found.len().max(1))?;
+    if starts.is_empty() || moved.len() <= found.len().max(1) {
+        return None;
+    }
+    let first = moved.first()?;
     Some(format!(
         "it has no function at {}, where `{}` starts",
         first.place(),
@@ -86,19 +77,65 @@ pub fn misfit(verdicts: &Verdicts, file: &str, coverage: &FileCoverage) -> Optio
     ))
 }
 
+fn is_inside(functions: &[&JudgedFunction], line: usize) -> bool {
+    functions
+        .iter()
+        .any(|function| (function.line..=function.end_line).contains(&line))
+}
+
 /// Whether the counts miss every function of their files, as a short file's may in a long one.
 pub fn misses_every_function(verdicts: &Verdicts, files: &BTreeMap<String, FileCoverage>) -> bool {
-    let is_counted = |function: &JudgedFunction| {
-        let mut later = files.get(&function.file)?.lines.range(function.line..);
-        Some(
-            later
-                .next()
-                .is_some_and(|(line, _)| *line <= function.end_line),
-        )
-    };
+    let counted = verdicts
+        .functions
+        .iter()
+        .filter_map(|function| Some(is_counted(function, files.get(&function.file)?)));
     // The few functions of a filtered run may all be behind a feature that the export lacks.
-    verdicts.part().is_none()
-        && verdicts.functions.iter().filter_map(is_counted).max() == Some(false)
+    verdicts.part().is_none() && counted.max() == Some(false)
+}
+
+/// Whether the export has a count for any line of the function.
+fn is_counted(function: &JudgedFunction, coverage: &FileCoverage) -> bool {
+    let mut later = coverage.lines.range(function.line..);
+    later
+        .next()
+        .is_some_and(|(line, _)| *line <= function.end_line)
+}
+
+/// The saved text of a file, as trimmed lines.
+struct Text<'a> {
+    lines: Vec<&'a str>,
+    has_examples: bool,
+}
+
+impl<'a> Text<'a> {
+    fn new(source: &'a str) -> Self {
+        let lines: Vec<&str> = source.lines().map(str::trim).collect();
+        let has_examples = lines
+            .iter()
+            .any(|line| line.starts_with("//") && line.contains("```"));
+        Text {
+            lines,
+            has_examples,
+        }
+    }
+
+    fn at(&self, line: usize) -> Option<&'a str> {
+        self.lines.get(line.checked_sub(1)?).copied()
+    }
+
+    /// Whether the line holds no code. A doc comment may hold some, since doctests are counted on its lines.
+    fn is_void(&self, line: usize) -> bool {
+        let Some(text) = self.at(line) else {
+            return false;
+        };
+        let is_example = self.has_examples && (text.starts_with("///") || text.starts_with("//!"));
+        text.is_empty() || text.starts_with("//") && !is_example
+    }
+
+    fn has_attribute(&self, function: &JudgedFunction) -> bool {
+        self.at(function.line.saturating_sub(1))
+            .is_some_and(|text| text.ends_with(']'))
+    }
 }
 
 #[cfg(test)]

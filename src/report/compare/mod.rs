@@ -1,4 +1,8 @@
-//! The saved run + a coverage export -> line coverage beside checked line coverage. No I/O.
+//! Holds the saved run against a coverage export, to show line coverage beside checked line coverage. It does no I/O.
+//!
+//! `read` parses the text into an `export`. `paths` finds the workspace's files in that, and `fit` checks that they are
+//! of the same sources. `owners` gives each line its functions, and `comparison` adds them up. `terminal` shows the
+//! result, and `corrected` writes the export again without the hits of unchecked functions.
 
 mod comparison;
 pub mod corrected;

@@ -120,12 +120,7 @@ fn readings<'a>(
                 } else {
                     root.is_empty() || root == verdicts.scope.repository_prefix
                 };
-                // CI often keeps cargo's home inside the checkout.
-                let is_ours = || {
-                    verdicts.sources.contains_key(file)
-                        || !is_foreign(file) && (checkout.has_file)(file)
-                };
-                if is_possible && !file.starts_with("../") && is_ours() {
+                if is_possible && !file.starts_with("../") && is_ours(file, verdicts, checkout) {
                     readings
                         .entry(root.to_owned())
                         .or_default()
@@ -137,33 +132,26 @@ fn readings<'a>(
     readings
 }
 
+/// CI often keeps cargo's home inside the checkout, so a file that exists there may still be someone else's.
+fn is_ours(file: &str, verdicts: &Verdicts, checkout: &Checkout) -> bool {
+    verdicts.sources.contains_key(file) || !is_foreign(file) && (checkout.has_file)(file)
+}
+
 fn best_reading<'a>(
     export: &Export,
     verdicts: &Verdicts,
     local: &str,
     readings: BTreeMap<String, Reading<'a>>,
 ) -> Result<Reading<'a>> {
-    let prefix = &verdicts.scope.repository_prefix;
-    let rank = |root: &str, reading: &Reading| {
-        let is_here = root == local
-            && reading
-                .values()
-                .any(|file| verdicts.sources.contains_key(file));
-        let misfits = reading
-            .iter()
-            .filter_map(|(path, file)| misfit(verdicts, file, export.files.get(*path)?))
-            .count();
-        let files = reading.values().collect::<BTreeSet<_>>().len();
-        (
-            is_here,
-            files,
-            format!("/{root}").ends_with(&format!("/{prefix}")),
-            Reverse(misfits),
-        )
-    };
     let mut ranked: Vec<_> = readings
         .into_iter()
-        .map(|(root, reading)| (rank(&root, &reading), root, reading))
+        .map(|(root, reading)| {
+            (
+                rank(export, verdicts, local, &root, &reading),
+                root,
+                reading,
+            )
+        })
         .collect();
     // Among equals the shortest root wins, as it leaves the most of each path to be matched.
     ranked.sort_by_key(|(rank, root, _)| (Reverse(*rank), root.len()));
@@ -184,19 +172,46 @@ fn best_reading<'a>(
     Ok(reading)
 }
 
+/// The likelier it is that `root` is the workspace's, the higher it ranks.
+fn rank(
+    export: &Export,
+    verdicts: &Verdicts,
+    local: &str,
+    root: &str,
+    reading: &Reading,
+) -> (bool, usize, bool, Reverse<usize>) {
+    let prefix = &verdicts.scope.repository_prefix;
+    let is_here = root == local
+        && reading
+            .values()
+            .any(|file| verdicts.sources.contains_key(file));
+    let misfits = reading
+        .iter()
+        .filter_map(|(path, file)| misfit(verdicts, file, export.files.get(*path)?))
+        .count();
+    let files = reading.values().collect::<BTreeSet<_>>().len();
+    (
+        is_here,
+        files,
+        format!("/{root}").ends_with(&format!("/{prefix}")),
+        Reverse(misfits),
+    )
+}
+
 fn spellings(path: &str, roots: &[String]) -> Vec<String> {
     let path = normal(path);
     if is_absolute(&path) || roots.is_empty() {
         return vec![path];
     }
-    let under = |root: &String| {
-        if root.is_empty() {
-            path.clone()
-        } else {
-            normal(&format!("{root}/{path}"))
-        }
-    };
-    roots.iter().map(under).collect()
+    roots.iter().map(|root| under(root, &path)).collect()
+}
+
+fn under(root: &str, path: &str) -> String {
+    if root.is_empty() {
+        path.to_owned()
+    } else {
+        normal(&format!("{root}/{path}"))
+    }
 }
 
 /// With `/` between its parts, and without `.` or any `..` that can be resolved.

@@ -2,10 +2,14 @@
 
 use std::cmp::Reverse;
 
+use anstyle::Style;
+
 use super::comparison::{Comparison, Entry, Lines};
 use super::export::Stated;
 use crate::report::phrases::command;
-use crate::report::text::{BAD, BOLD, DIM, DOUBTFUL, HINT, PLAIN, cell, paint, paragraphs, table};
+use crate::report::text::{
+    BAD, BOLD, Cell, DIM, DOUBTFUL, HINT, PLAIN, cell, labelled, paint, paragraphs, table,
+};
 use crate::results::findings::passing_values;
 use crate::results::verdicts::Verdicts;
 use crate::source::ALL;
@@ -21,7 +25,7 @@ pub fn render(verdicts: &Verdicts, comparison: &Comparison) -> String {
         Some(first) => command("show", verdicts, first.function),
         None => "cargo discover report".to_owned(),
     };
-    let next = format!("{} {}\n", paint(HINT, "next:"), paint(PLAIN, step));
+    let next = labelled(HINT, "next:", step);
     paragraphs([
         files(comparison),
         functions(&unchecked, comparison.test_type),
@@ -34,36 +38,21 @@ fn files(comparison: &Comparison) -> String {
     let header = ["file", "line coverage", "checked line coverage"]
         .map(|title| cell(BOLD, title))
         .to_vec();
-    let row = |style, name: &str, lines: &Lines| {
-        let share = |part| {
-            cell(
-                style,
-                format!(
-                    "{part}/{} {:>7}",
-                    lines.lines,
-                    percentage(part, lines.lines)
-                ),
-            )
-        };
-        vec![
-            cell(style, name),
-            share(lines.covered),
-            share(lines.checked),
-        ]
-    };
-    let files = comparison
-        .files
-        .iter()
-        .map(|(file, lines)| row(PLAIN, file, lines));
-    let total = row(BOLD, "total", &comparison.total);
-    table(
-        &[header]
-            .into_iter()
-            .chain(files)
-            .chain([total])
-            .collect::<Vec<_>>(),
-        "<>",
-    )
+    let mut rows = vec![header];
+    for (file, lines) in &comparison.files {
+        rows.push(file_row(PLAIN, file, lines));
+    }
+    rows.push(file_row(BOLD, "total", &comparison.total));
+    table(&rows, "<>")
+}
+
+fn file_row(style: Style, name: &str, lines: &Lines) -> Vec<Cell> {
+    let mut row = vec![cell(style, name)];
+    for part in [lines.covered, lines.checked] {
+        let share = percentage(part, lines.lines);
+        row.push(cell(style, format!("{part}/{} {share:>7}", lines.lines)));
+    }
+    row
 }
 
 fn functions(unchecked: &[&Entry], test_type: &str) -> String {
@@ -78,18 +67,6 @@ fn functions(unchecked: &[&Entry], test_type: &str) -> String {
             format!("No function is green in the export, and run but checked by no {test}."),
         ) + "\n";
     }
-    let row = |entry: &&Entry| {
-        let whole = passing_values(entry.function, test_type);
-        let mut reason: String = whole.chars().take(LONGEST_REASON).collect();
-        reason.extend((reason.len() < whole.len()).then_some('…'));
-        vec![
-            cell(BAD, "unchecked"),
-            cell(PLAIN, entry.function.place()),
-            cell(BOLD, entry.name),
-            cell(PLAIN, format!("{}/{} lines", entry.covered, entry.lines)),
-            cell(PLAIN, reason),
-        ]
-    };
     let mut text = paint(
         BOLD,
         format!("Green in the export, and checked by no {test}:"),
@@ -98,7 +75,7 @@ fn functions(unchecked: &[&Entry], test_type: &str) -> String {
         &unchecked
             .iter()
             .take(MOST_FUNCTIONS)
-            .map(row)
+            .map(|entry| function_row(entry, test_type))
             .collect::<Vec<_>>(),
         "<<<><",
     );
@@ -111,11 +88,24 @@ fn functions(unchecked: &[&Entry], test_type: &str) -> String {
     text
 }
 
+fn function_row(entry: &Entry, test_type: &str) -> Vec<Cell> {
+    let whole = passing_values(entry.function, test_type);
+    let mut reason: String = whole.chars().take(LONGEST_REASON).collect();
+    if reason.len() < whole.len() {
+        reason.push('…');
+    }
+    vec![
+        cell(BAD, "unchecked"),
+        cell(PLAIN, entry.function.place()),
+        cell(BOLD, entry.name),
+        cell(PLAIN, format!("{}/{} lines", entry.covered, entry.lines)),
+        cell(PLAIN, reason),
+    ]
+}
+
 fn notes(comparison: &Comparison) -> String {
     let mut notes = String::new();
-    let mut note = |style, label: &str, text: String| {
-        notes += &format!("{} {}\n", paint(style, label), paint(PLAIN, text))
-    };
+
     let kinds = [
         (
             &comparison.disagreements.only_in_export,
@@ -132,7 +122,7 @@ fn notes(comparison: &Comparison) -> String {
     ];
     for (entries, what) in kinds {
         if let Some(names) = some_of(entries.iter().map(|entry| entry.name.to_owned())) {
-            note(
+            notes += &labelled(
                 DOUBTFUL,
                 "disagree:",
                 format!("{} {what}: {names}", counted(entries.len(), "function")),
@@ -140,21 +130,21 @@ fn notes(comparison: &Comparison) -> String {
         }
     }
     if kinds.iter().all(|(entries, _)| entries.is_empty()) {
-        note(
+        notes += &labelled(
             DIM,
             "agree:",
-            "the export and the last run cover the same functions".to_owned(),
+            "the export and the last run cover the same functions",
         );
     } else {
-        note(
+        notes += &labelled(
             DIM,
             "help:",
-            "make the export with the same tests, packages and features as the run".to_owned(),
+            "make the export with the same tests, packages and features as the run",
         );
     }
     if let Some(first) = comparison.left_out.first() {
         let files = counted(comparison.left_out.len(), "file");
-        note(
+        notes += &labelled(
             DIM,
             "left out:",
             format!("{files} of the export, not in this workspace, such as {first}"),
@@ -168,7 +158,7 @@ fn notes(comparison: &Comparison) -> String {
         comparison.stated_total.filter(|stated| *stated != listed)
     {
         let figure = format!("{covered}/{lines} ({})", percentage(covered, lines));
-        note(
+        notes += &labelled(
             DIM,
             "note:",
             format!(

@@ -30,9 +30,9 @@ pub fn card(verdicts: &Verdicts, function: &JudgedFunction, position: usize) -> 
         .iter()
         .filter(|name| !function.is_accepted(name))
     {
-        advice_for(verdicts, function, name)
-            .into_iter()
-            .for_each(|advice| steps.entry(advice).or_default().push(name));
+        if let Some(advice) = advice_for(verdicts, function, name) {
+            steps.entry(advice).or_default().push(name);
+        }
     }
     html! {
         details.card data-function=(position) {
@@ -69,15 +69,14 @@ pub fn surviving_types<'a>(
     verdicts: &Verdicts,
     changes: impl Iterator<Item = &'a JudgedChange> + Clone,
 ) -> String {
-    let survives = |name: &&TestType| {
-        changes
-            .clone()
-            .any(|change| change.status(name) == ChangeStatus::Survived)
-    };
     verdicts
         .test_types
         .iter()
-        .filter(survives)
+        .filter(|name| {
+            changes
+                .clone()
+                .any(|change| change.status(name) == ChangeStatus::Survived)
+        })
         .map(TestType::as_str)
         .collect::<Vec<_>>()
         .join(" ")
@@ -97,20 +96,61 @@ fn explanation(verdicts: &Verdicts, it: &Explanation) -> Markup {
 
 /// What the verdict of a test type does not say by itself, with code between backticks. It may be empty.
 pub fn reason(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> String {
-    let has = |list: &[TestType]| list.iter().any(|name| name == test_type);
-    let types_that = |holds: fn(Verdict) -> bool| {
-        listed(
-            &verdicts
-                .own_types()
-                .filter(|it| holds(function.verdict(it)))
-                .collect::<Vec<_>>(),
-        )
-    };
+    let passing = passing_values(function, test_type);
+    let verdict = function.verdict(test_type);
+    let checkers = types_that(verdicts, function, Verdict::is_checked);
+    let missers = types_that(verdicts, function, |it| it == Verdict::Unchecked);
+    let survivors = function
+        .changes
+        .iter()
+        .filter(|change| change.status(test_type) == ChangeStatus::Survived)
+        .count();
+    let mut parts = Vec::new();
+    if function.is_accepted(test_type) {
+        parts.push("accepted".to_owned());
+    }
+    if !passing.is_empty() {
+        parts.push(format!("tests pass with {}", passing.join(" and ")));
+    }
+    if function.pooled.iter().any(|name| name == test_type) {
+        parts.push("tried in a pool".to_owned());
+    }
+    if verdict == Verdict::Unchecked && !checkers.is_empty() {
+        parts.push(format!("checked by {checkers} tests"));
+    }
+    if test_type == ALL && verdict.is_checked() && !missers.is_empty() {
+        parts.push(format!("unchecked by {missers} tests"));
+    }
+    if function.crash_only.iter().any(|name| name == test_type) {
+        parts.push("only by a crash or a limit".to_owned());
+    }
+    if verdict == Verdict::Skipped
+        && let Some(reason) = function.skip_reason
+    {
+        let note = function
+            .skip_note
+            .as_ref()
+            .map(|note| format!(": `{note}`"));
+        parts.push(format!("{}{}", reason.phrase(), note.unwrap_or_default()));
+    }
+    if verdict == Verdict::Unchecked
+        && let Some(kind) = function.minor
+    {
+        parts.push(kind.phrase().to_owned());
+    }
+    if survivors > 0 {
+        parts.push(format!("◆ {}", counted(survivors, "surviving change")));
+    }
+    parts.join("; ")
+}
+
+/// Each value that the tests pass with, as code between backticks.
+fn passing_values(function: &JudgedFunction, test_type: &str) -> Vec<String> {
     let passing = function
         .replacements
         .iter()
         .filter(|it| it.result(test_type) == Some(TrialResult::Passed));
-    let passing: Vec<String> = passing
+    passing
         .map(|it| {
             if it.value == "()" {
                 it.phrase().to_owned()
@@ -118,44 +158,21 @@ pub fn reason(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -
                 format!("`{}`", elided(&it.value, LONGEST_VALUE))
             }
         })
-        .collect();
-    let (verdict, checkers, missers) = (
-        function.verdict(test_type),
-        types_that(Verdict::is_checked),
-        types_that(|it| it == Verdict::Unchecked),
-    );
-    let survivors = function
-        .changes
-        .iter()
-        .filter(|change| change.status(test_type) == ChangeStatus::Survived)
-        .count();
-    let note = function
-        .skip_note
-        .as_ref()
-        .map(|note| format!(": `{note}`"))
-        .unwrap_or_default();
-    let parts = [
-        function
-            .is_accepted(test_type)
-            .then(|| "accepted".to_owned()),
-        (!passing.is_empty()).then(|| format!("tests pass with {}", passing.join(" and "))),
-        has(&function.pooled).then(|| "tried in a pool".to_owned()),
-        (verdict == Verdict::Unchecked && !checkers.is_empty())
-            .then(|| format!("checked by {checkers} tests")),
-        (test_type == ALL && verdict.is_checked() && !missers.is_empty())
-            .then(|| format!("unchecked by {missers} tests")),
-        has(&function.crash_only).then(|| "only by a crash or a limit".to_owned()),
-        function
-            .skip_reason
-            .filter(|_| verdict == Verdict::Skipped)
-            .map(|reason| format!("{}{note}", reason.phrase())),
-        function
-            .minor
-            .filter(|_| verdict == Verdict::Unchecked)
-            .map(|kind| kind.phrase().to_owned()),
-        (survivors > 0).then(|| format!("◆ {}", counted(survivors, "surviving change"))),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+        .collect()
+}
+
+/// The test types whose verdict passes `holds`, as a list in words.
+fn types_that(
+    verdicts: &Verdicts,
+    function: &JudgedFunction,
+    holds: fn(Verdict) -> bool,
+) -> String {
+    listed(
+        &verdicts
+            .own_types()
+            .filter(|it| holds(function.verdict(it)))
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn by_type(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> Markup {
@@ -181,9 +198,9 @@ fn by_type(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> M
             dd {
                 @for test in tests.iter().take(NAMED_TESTS) {
                     div { (reaching(verdicts, test)) }
-                    @if let Some(source) = test.source.as_ref().filter(|_| function.verdict(test_type) != Verdict::Checked) {
+                    @if function.verdict(test_type) != Verdict::Checked { @if let Some(source) = &test.source {
                         details.test { summary { "its source" } pre tabindex="0" { @for line in highlight::lines(source) { (line) "\n" } } }
-                    }
+                    } }
                 }
                 // The script lists the rest on demand, or the page would grow with functions × tests.
                 @if tests.len() > NAMED_TESTS {

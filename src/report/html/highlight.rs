@@ -1,4 +1,4 @@
-//! Rust source -> markup, a line at a time. It works on tokens, so any text will do.
+//! Highlights Rust source, a line at a time. It works on tokens, so any text will do.
 
 use maud::{Markup, PreEscaped, Render, html};
 
@@ -15,7 +15,8 @@ const KEYWORDS: [&str; 38] = [
 pub fn lines(source: &str) -> Vec<Markup> {
     let source = source.trim_start_matches('\u{feff}').replace('\r', "");
     let mut rest = source.strip_suffix('\n').unwrap_or(&source);
-    let (mut done, mut line) = (Vec::new(), String::new());
+    let mut done = Vec::new();
+    let mut line = String::new();
     for Token { kind, text } in tokens(rest) {
         rest = &rest[text.len()..];
         let class = class(kind, text, rest);

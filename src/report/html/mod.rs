@@ -2,6 +2,9 @@
 //!
 //! Every word and figure is settled here; `page.js` only chooses what to show. The markup of each
 //! file waits in an inert `<script>` until it is opened, so a large report loads quickly.
+//!
+//! `chart` and `suite` write the overview. `source` writes one file, with `highlight` for its lines and a card from
+//! `evidence` above each function. `index` is the data that the script filters and sorts.
 
 mod chart;
 mod evidence;

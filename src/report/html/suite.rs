@@ -43,13 +43,12 @@ pub fn matrix(verdicts: &Verdicts) -> Markup {
             .map(|it| it.test)
             .collect();
         for test in function.reached_by.values().flatten() {
-            let ([runs, checks, alone], notices) =
-                (counts.entry(*test).or_default(), noticing.contains(test));
-            (*runs, *checks, *alone) = (
-                *runs + 1,
-                *checks + usize::from(notices),
-                *alone + usize::from(notices && noticing.len() == 1),
-            );
+            let [runs, checks, alone] = counts.entry(*test).or_default();
+            *runs += 1;
+            if noticing.contains(test) {
+                *checks += 1;
+                *alone += usize::from(noticing.len() == 1);
+            }
         }
     }
     let sound = TestId::over(&verdicts.tests).filter(|(_, test)| test.status == TestStatus::Sound);

@@ -7,7 +7,7 @@ use similar::{DiffOp, TextDiff};
 use super::{Analysis, FunctionRecord};
 use crate::hash::stable_hash;
 use crate::source::scan::Inventory;
-use crate::source::{Bytes, FunctionKey, Place};
+use crate::source::{FunctionKey, Place};
 
 impl Analysis {
     /// A deleted function goes, a moved one keeps its evidence, and an edited one keeps it too but is out of date.
@@ -29,12 +29,12 @@ impl Analysis {
         // Another file or module gives a function another key, so the rest are matched by their text.
         today.retain(|key, _| !self.not_compiled.contains(key));
         let mut by_text: HashMap<u64, Vec<FunctionRecord>> = HashMap::new();
-        today.into_values().for_each(|function| {
+        for function in today.into_values() {
             by_text
                 .entry(function.measured_text)
                 .or_default()
-                .push(function)
-        });
+                .push(function);
+        }
         for (now, then) in pairs.iter_mut().filter(|(now, _)| now.is_none()) {
             let candidates = by_text
                 .remove(&then.measured_text)
@@ -58,16 +58,9 @@ impl Analysis {
             Some((name.clone(), LineMap::between(then, &now.text)))
         });
         let maps: HashMap<String, LineMap> = changed.collect();
-        let follow = |place: &mut Place| {
-            place.line = maps
-                .get(&place.file)
-                .and_then(|map| map.line(place.line))
-                .unwrap_or(place.line);
-        };
-        self.tests
-            .iter_mut()
-            .filter_map(|test| test.place.as_mut())
-            .for_each(follow);
+        for place in self.tests.iter_mut().filter_map(|test| test.place.as_mut()) {
+            follow_place(place, &maps);
+        }
         let mut needed = HashSet::new();
         for function in &mut self.functions {
             needed.insert(function.file.clone());
@@ -76,7 +69,7 @@ impl Analysis {
                 .iter_mut()
                 .flat_map(|replacement| &mut replacement.helpers)
             {
-                // Past the end of any file, so that the patch is refused rather than wrong.
+                // If its line was edited, it goes past the end of any file, so that the patch is refused rather than wrong.
                 helper.at = maps
                     .get(&helper.file)
                     .map_or(helper.at, |map| map.byte(helper.at).unwrap_or(1 << 31));
@@ -85,10 +78,11 @@ impl Analysis {
             let outcomes = function
                 .all_evidence()
                 .flat_map(|evidence| evidence.outcomes.values_mut().flatten());
-            outcomes
-                .flat_map(|outcome| &mut outcome.notices)
-                .filter_map(|notice| notice.place.as_mut())
-                .for_each(follow);
+            for notice in outcomes.flat_map(|outcome| &mut outcome.notices) {
+                if let Some(place) = &mut notice.place {
+                    follow_place(place, &maps);
+                }
+            }
         }
         self.sources.retain(|name, _| needed.contains(name));
         self.sources.extend(
@@ -96,6 +90,12 @@ impl Analysis {
                 .into_iter()
                 .filter_map(|name| Some((name.clone(), inventory.file(&name)?.text.clone()))),
         );
+    }
+}
+
+fn follow_place(place: &mut Place, maps: &HashMap<String, LineMap>) {
+    if let Some(line) = maps.get(&place.file).and_then(|map| map.line(place.line)) {
+        place.line = line;
     }
 }
 
@@ -123,21 +123,19 @@ impl FunctionRecord {
         // A small change is a range of bytes, which fits only the very same body.
         self.changes.retain(|_| body_then == body_now);
         for change in &mut self.changes {
-            let moved = |byte: usize| (byte + now.body.start).saturating_sub(self.body.start);
-            change.bytes = Bytes {
-                start: moved(change.bytes.start),
-                end: moved(change.bytes.end),
-            };
+            for byte in [&mut change.bytes.start, &mut change.bytes.end] {
+                *byte = (*byte + now.body.start).saturating_sub(self.body.start);
+            }
             change.line = (change.line + now.end_line).saturating_sub(self.end_line);
         }
-        let is_same = |(name, hash): (&String, &u64)| {
+        let is_current = self.explained_from.iter().all(|(name, hash)| {
             inventory
                 .file(name)
                 .is_some_and(|file| stable_hash(&file.text) == *hash)
-        };
-        self.explanation = self
-            .explanation
-            .filter(|_| self.explained_from.iter().all(is_same));
+        });
+        if !is_current {
+            self.explanation = None;
+        }
         let FunctionRecord {
             key,
             name,
@@ -173,11 +171,6 @@ struct LineMap {
 
 impl LineMap {
     fn between(then: &str, now: &str) -> LineMap {
-        let starts = |text: &str| {
-            [0].into_iter()
-                .chain(text.match_indices('\n').map(|(at, _)| at + 1))
-                .collect()
-        };
         let mut lines = HashMap::new();
         for operation in TextDiff::from_lines(then, now).ops() {
             if let DiffOp::Equal {
@@ -191,8 +184,8 @@ impl LineMap {
         }
         LineMap {
             lines,
-            starts_then: starts(then),
-            starts_now: starts(now),
+            starts_then: line_starts(then),
+            starts_now: line_starts(now),
         }
     }
 
@@ -204,4 +197,10 @@ impl LineMap {
         let line = self.starts_then.partition_point(|start| *start <= byte) - 1;
         Some(self.starts_now.get(*self.lines.get(&line)?)? + byte - self.starts_then[line])
     }
+}
+
+fn line_starts(text: &str) -> Vec<usize> {
+    [0].into_iter()
+        .chain(text.match_indices('\n').map(|(at, _)| at + 1))
+        .collect()
 }

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use super::{Analysis, TestRecord};
+use crate::source::TestKey;
 
 /// Each shard comes with its file's name, for errors. A test that one shard distrusts is distrusted in all.
 pub fn merge(shards: Vec<(String, Analysis)>) -> Result<Analysis> {
@@ -33,13 +34,6 @@ fn check(shards: &[(String, Analysis)]) -> Result<()> {
         let shard = analysis.scope.shard.with_context(|| {
             format!("`{name}` is not the report of a shard\nhelp: make each with `--shard K/N`")
         })?;
-        let tests = |analysis: &Analysis| {
-            analysis
-                .tests
-                .iter()
-                .map(TestRecord::key)
-                .collect::<Vec<_>>()
-        };
         let differences = [
             (shard.count != count, "the number of shards"),
             (
@@ -51,7 +45,7 @@ fn check(shards: &[(String, Analysis)]) -> Result<()> {
                 "their sources or flags",
             ),
             (
-                tests(analysis) != tests(first) || analysis.test_types != first.test_types,
+                test_keys(analysis) != test_keys(first) || analysis.test_types != first.test_types,
                 "their tests",
             ),
         ];
@@ -85,4 +79,8 @@ fn check(shards: &[(String, Analysis)]) -> Result<()> {
         );
     }
     Ok(())
+}
+
+fn test_keys(analysis: &Analysis) -> Vec<TestKey> {
+    analysis.tests.iter().map(TestRecord::key).collect()
 }

@@ -1,4 +1,4 @@
-//! Lays a narrowed run over what was known before it.
+//! Updates what was known with the results of a later, narrowed run.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -10,7 +10,8 @@ use crate::source::ALL;
 impl Analysis {
     /// Both must refer to the same text; see [`Analysis::follow`].
     pub fn update_with(&mut self, later: &Analysis) {
-        let (was_whole, ran_every_test) = (self.is_whole(), later.runs_the_tests_of(self));
+        let was_whole = self.is_whole();
+        let ran_every_test = later.runs_the_tests_of(self);
         let rerun = self.adopt_tests(later);
         let new_id = later.ids_in(self);
         let mut functions: BTreeMap<_, _> = self
@@ -24,9 +25,9 @@ impl Analysis {
             .filter(|function| later.is_settled(function))
             .cloned()
         {
-            function
-                .all_evidence()
-                .for_each(|evidence| evidence.renumber(&new_id));
+            for evidence in function.all_evidence() {
+                evidence.renumber(&new_id);
+            }
             match functions.remove(&function.key) {
                 Some(earlier)
                     if ran_every_test
@@ -69,7 +70,7 @@ impl Analysis {
                 .all(|package| own.packages.contains(package))
     }
 
-    /// Returns their ids here.
+    /// Takes in the later run's tests, and returns the ids that they have in this analysis.
     fn adopt_tests(&mut self, later: &Analysis) -> HashSet<TestId> {
         let mut fresh = Analysis {
             tests: later.tests.clone(),
@@ -119,7 +120,7 @@ impl Analysis {
         self.new_gaps.clone_from(&later.new_gaps);
     }
 
-    /// Those that no longer exist, unless an older outcome still rests on them.
+    /// Drops the tests that no longer exist, unless an older outcome still rests on them.
     fn drop_unused_tests(&mut self, existing: &HashSet<TestId>) {
         let mut kept = existing.clone();
         kept.extend(
@@ -138,10 +139,13 @@ impl Analysis {
                 .map(|(_, test)| test.clone()),
         );
         let new_id = before.ids_in(self);
-        self.functions
+        for evidence in self
+            .functions
             .iter_mut()
             .flat_map(FunctionRecord::all_evidence)
-            .for_each(|each| each.renumber(&new_id));
+        {
+            evidence.renumber(&new_id);
+        }
     }
 }
 
@@ -168,11 +172,9 @@ impl FunctionRecord {
             .zip(&replacements)
             .any(|(now, then)| now.value != then.value)
         {
-            evidence
-                .outcomes
-                .values_mut()
-                .flatten()
-                .for_each(|outcome| *outcome = Outcome::default());
+            for outcome in evidence.outcomes.values_mut().flatten() {
+                *outcome = Outcome::default();
+            }
         } else if self.replacements.len() < replacements.len() {
             self.replacements = replacements;
         }
@@ -189,9 +191,9 @@ impl Evidence {
         for (test_type, theirs) in other.outcomes {
             let own = self.outcomes.entry(test_type).or_default();
             own.resize_with(own.len().max(theirs.len()), Outcome::default);
-            own.iter_mut()
-                .zip(theirs)
-                .for_each(|(own, theirs)| own.add(theirs));
+            for (own, theirs) in own.iter_mut().zip(theirs) {
+                own.add(theirs);
+            }
         }
     }
 }

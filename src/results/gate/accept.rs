@@ -24,9 +24,11 @@ pub fn accept(location: &Location, reason: &str, events: Events) -> Result<Strin
         .entries
         .iter_mut()
         .filter(|(id, _)| !earlier.entries.contains_key(*id));
-    let added = new
-        .map(|(_, entry)| entry.reason = reason.to_owned())
-        .count();
+    let mut added = 0;
+    for (_, entry) in new {
+        entry.reason = reason.to_owned();
+        added += 1;
+    }
     files::deliver(&workspace.root.join(FILE_NAME), accepted.write_over(&text)?)?;
     if let Some(part) = verdicts.part() {
         events.warn(format!(
@@ -37,9 +39,9 @@ pub fn accept(location: &Location, reason: &str, events: Events) -> Result<Strin
         events.warn("some tests did not run, so what only they check is now accepted too; a whole run and another `accept` drop it again");
     }
     let stale = earlier.stale(&verdicts, &exists);
-    stale
-        .iter()
-        .for_each(|id| events.status("Dropped", format!("the stale entry {id}")));
+    for id in &stale {
+        events.status("Dropped", format!("the stale entry {id}"));
+    }
     Ok(format!(
         "{FILE_NAME} holds {}: {added} added, {} dropped\n",
         counted(accepted.entries.len(), "function"),

@@ -71,17 +71,10 @@ impl Accepted {
     pub fn mark(&self, verdicts: &mut Verdicts) {
         for function in &mut verdicts.functions {
             let entry = self.entries.get(&function.key).cloned().unwrap_or_default();
-            let is_accepted = |name: &&TestType| match function.verdict(name) {
-                Verdict::Unchecked => entry.not_covered || entry.unchecked.contains(*name),
-                Verdict::NotCovered => {
-                    *name == ALL && (entry.not_covered || entry.unchecked.contains(ALL))
-                }
-                _ => false,
-            };
             function.accepted = verdicts
                 .test_types
                 .iter()
-                .filter(is_accepted)
+                .filter(|name| accepts(&entry, function, name))
                 .cloned()
                 .collect();
             function.accepted_reason =
@@ -101,16 +94,16 @@ impl Accepted {
             .iter()
             .map(|function| (&function.key, function))
             .collect();
-        let is_whole = verdicts.part().is_none();
-        let is_gone = |id: &FunctionKey| {
-            let file = split(id).0;
-            is_whole
-                && !functions.contains_key(id)
-                && !unseen.contains(id)
-                && (files.contains(file) || !exists(file))
-        };
         let mut entries = self.entries.clone();
-        entries.retain(|id, _| !is_gone(id));
+        // Only a whole run can show that a function is gone.
+        if verdicts.part().is_none() {
+            entries.retain(|id, _| {
+                let file = split(id).0;
+                functions.contains_key(id)
+                    || unseen.contains(id)
+                    || !files.contains(file) && exists(file)
+            });
+        }
         for function in &verdicts.functions {
             let entry = entries.entry(function.key.clone()).or_default();
             update(entry, function, verdicts);
@@ -148,10 +141,11 @@ impl Accepted {
                 return true;
             };
             let names: Vec<String> = functions.iter().map(|(name, _)| name.to_owned()).collect();
-            names
-                .iter()
-                .filter(|name| !self.entries.contains_key(&*format!("{file}:{name}")))
-                .for_each(|name| drop(functions.remove(name)));
+            for name in names {
+                if !self.entries.contains_key(&*format!("{file}:{name}")) {
+                    functions.remove(&name);
+                }
+            }
             !functions.is_empty()
         });
         for (id, entry) in &self.entries {
@@ -168,10 +162,9 @@ impl Accepted {
                     .context("a function's entry is no table")?,
                 entry,
             );
-            written
-                .as_inline_table_mut()
-                .into_iter()
-                .for_each(InlineTable::fmt);
+            if let Some(table) = written.as_inline_table_mut() {
+                table.fmt();
+            }
         }
         document.sort_values();
         for ((_, functions), position) in document.iter_mut().zip(1..) {
@@ -189,6 +182,15 @@ impl Accepted {
     }
 }
 
+/// Whether the entry accepts the function's verdict for one test type.
+fn accepts(entry: &Entry, function: &JudgedFunction, name: &TestType) -> bool {
+    match function.verdict(name) {
+        Verdict::Unchecked => entry.not_covered || entry.unchecked.contains(name),
+        Verdict::NotCovered => name == ALL && (entry.not_covered || entry.unchecked.contains(ALL)),
+        _ => false,
+    }
+}
+
 fn update(entry: &mut Entry, function: &JudgedFunction, verdicts: &Verdicts) {
     if function
         .skip_reason
@@ -196,17 +198,14 @@ fn update(entry: &mut Entry, function: &JudgedFunction, verdicts: &Verdicts) {
     {
         *entry = Entry::default();
     }
-    // A function that some tests check is checked, but that the rest do not run it takes all of them to show.
-    let saw_all_of = |name: &str| {
-        verdicts.scope.test_filters.is_empty()
-            && verdicts.tests.iter().any(|test| test.test_type == name)
-    };
     for (name, verdict) in &function.verdicts {
         match verdict {
             _ if *verdict == Verdict::Unchecked || function.is_in_doubt(name) => {
                 entry.unchecked.insert(name.clone());
             }
-            _ if verdict.is_checked() || *verdict == Verdict::NotCovered && saw_all_of(name) => {
+            _ if verdict.is_checked()
+                || *verdict == Verdict::NotCovered && ran_all_tests_of(verdicts, name) =>
+            {
                 entry.unchecked.remove(name);
             }
             _ => {}
@@ -218,6 +217,12 @@ fn update(entry: &mut Entry, function: &JudgedFunction, verdicts: &Verdicts) {
     if entry.not_covered && entry.unchecked.len() == 1 {
         entry.unchecked.remove(ALL);
     }
+}
+
+/// One test can show that a function is checked, but it takes all tests of a type to show that none runs it.
+fn ran_all_tests_of(verdicts: &Verdicts, name: &str) -> bool {
+    verdicts.scope.test_filters.is_empty()
+        && verdicts.tests.iter().any(|test| test.test_type == name)
 }
 
 fn write_entry(table: &mut dyn toml_edit::TableLike, entry: &Entry) {

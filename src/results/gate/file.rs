@@ -1,14 +1,15 @@
 //! Reads the file of accepted findings.
 
 use anyhow::{Result, bail};
+use camino::Utf8Path;
 
+use super::accepted::{Accepted, FILE_NAME};
 use crate::events::Events;
-use crate::results::gate::accepted::{Accepted, FILE_NAME};
 use crate::source::workspace::Workspace;
 
 const LARGEST_ACCEPTED_FILE: u64 = 64 << 20;
 
-/// For the marks in a report, which are not worth an error.
+/// Only warns about a file that cannot be read, since the marks in a report are not worth an error.
 pub fn accepted_or_none(workspace: &Workspace, events: Events) -> Accepted {
     read_accepted(workspace)
         .inspect_err(|error| events.warn(error.to_string()))
@@ -16,7 +17,7 @@ pub fn accepted_or_none(workspace: &Workspace, events: Events) -> Accepted {
         .0
 }
 
-/// With its text. No file is an empty list.
+/// The accepted findings and the text of their file. A missing file counts as an empty list.
 pub fn read_accepted(workspace: &Workspace) -> Result<(Accepted, String)> {
     let path = workspace.root.join(FILE_NAME);
     if !path.exists() {
@@ -25,13 +26,15 @@ pub fn read_accepted(workspace: &Workspace) -> Result<(Accepted, String)> {
     if fs_err::metadata(&path)?.len() > LARGEST_ACCEPTED_FILE {
         bail!("`{path}` is over 64 MiB, which is more than it may be");
     }
-    let read = || -> Result<_> {
-        fs_err::read_to_string(&path).map(|text| Ok((Accepted::parse(&text)?, text)))?
-    };
-    read().map_err(|error| {
+    read_and_parse(&path).map_err(|error| {
         anyhow::anyhow!(
             "cannot read {FILE_NAME}: {}\nhelp: mend it, or delete it and run `cargo discover accept`",
             format!("{error:#}").trim()
         )
     })
+}
+
+fn read_and_parse(path: &Utf8Path) -> Result<(Accepted, String)> {
+    let text = fs_err::read_to_string(path)?;
+    Ok((Accepted::parse(&text)?, text))
 }

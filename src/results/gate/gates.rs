@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::accepted::{Accepted, FILE_NAME};
 use super::file::{accepted_or_none, read_accepted};
 use super::rules::{self, DenyNew};
 use crate::events::Events;
 use crate::failure::Failure;
-use crate::results::gate::accepted::{Accepted, FILE_NAME};
-use crate::results::verdicts::{JudgedFunction, Verdict, Verdicts};
+use crate::results::verdicts::{Verdict, Verdicts};
 use crate::source::config::{Config, Thresholds};
 use crate::source::workspace::Workspace;
 use crate::source::{ALL, FunctionKey, TestType};
@@ -66,14 +66,18 @@ impl<'a> Gates<'a> {
         };
         Ok(Gates {
             typed,
-            configured: config.fail_under.clone().filter(|_| !typed.is_off),
+            configured: if typed.is_off {
+                None
+            } else {
+                config.fail_under.clone()
+            },
             configured_scores,
             accepted,
             root: workspace.root.clone(),
         })
     }
 
-    /// What fails, to be told once the report is delivered. Marks the new gaps in the report.
+    /// Marks the new gaps, and returns what fails as an error. The caller shows that after it has delivered the report.
     pub fn apply(&self, verdicts: &mut Verdicts, events: Events) -> Result<()> {
         let narrowing = verdicts.scope.narrowing_flags().join(", ");
         let configured_scores = if verdicts.deep.is_some() {
@@ -81,22 +85,16 @@ impl<'a> Gates<'a> {
         } else {
             &None
         };
-        let is_skipped = |typed: &[Thresholds], configured: &Option<Thresholds>| {
-            typed.is_empty() && configured.is_some()
-        };
-        if !narrowing.is_empty()
-            && (is_skipped(&self.typed.fail_under, &self.configured)
-                || is_skipped(&self.typed.deep_fail_under, configured_scores))
-        {
+        let has_configured = self.typed.fail_under.is_empty() && self.configured.is_some()
+            || self.typed.deep_fail_under.is_empty() && configured_scores.is_some();
+        if !narrowing.is_empty() && has_configured {
             events.status(
                 "Skipping",
                 format!("the configured `fail-under`, since this is a part of a run ({narrowing})"),
             );
         }
-        let (ratios, scores) = (
-            self.ratios(verdicts),
-            in_force(&self.typed.deep_fail_under, configured_scores, verdicts),
-        );
+        let ratios = self.ratios(verdicts);
+        let scores = in_force(&self.typed.deep_fail_under, configured_scores, verdicts);
         let mut failures = rules::low_ratios(verdicts, &ratios);
         failures.extend(rules::low_scores(verdicts, &scores));
         if verdicts.is_partial
@@ -114,18 +112,7 @@ impl<'a> Gates<'a> {
                 help = "`cargo discover explain` says why, and `cargo discover accept` accepts them instead";
             }
             failures.extend_from_slice(&new_gaps);
-            if !new_gaps.is_empty() && self.accepted.is_of_version_1 {
-                events.warn(format!(
-                    "{FILE_NAME} has version 1, so it may lack findings that only later releases can measure\n\
-                     help: run `cargo discover && cargo discover accept` once, and commit the file"
-                ));
-            }
-            let stale = self
-                .accepted
-                .stale(verdicts, &|file| self.root.join(file).exists());
-            if let Some(names) = some_of(stale.iter().map(ToString::to_string)) {
-                events.warn(format!("stale entries in {FILE_NAME}: {names}\nhelp: `cargo discover accept` drops them"));
-            }
+            self.warn_about_accepted(verdicts, !new_gaps.is_empty(), events);
         }
         if failures.is_empty() {
             return Ok(());
@@ -138,6 +125,24 @@ impl<'a> Gates<'a> {
             failures.join("\n    ")
         ))
         .into())
+    }
+
+    /// Warns if the file of accepted findings needs renewing.
+    fn warn_about_accepted(&self, verdicts: &Verdicts, has_new_gaps: bool, events: Events) {
+        if has_new_gaps && self.accepted.is_of_version_1 {
+            events.warn(format!(
+                    "{FILE_NAME} has version 1, so it may lack findings that only later releases can measure\n\
+                     help: run `cargo discover && cargo discover accept` once, and commit the file"
+                ));
+        }
+        let stale = self
+            .accepted
+            .stale(verdicts, &|file| self.root.join(file).exists());
+        if let Some(names) = some_of(stale.iter().map(ToString::to_string)) {
+            events.warn(format!(
+                "stale entries in {FILE_NAME}: {names}\nhelp: `cargo discover accept` drops them"
+            ));
+        }
     }
 
     fn ratios(&self, verdicts: &Verdicts) -> Thresholds {
@@ -156,9 +161,9 @@ impl<'a> Gates<'a> {
     /// Marks the accepted findings, and those that fail `--deny-new`.
     pub fn mark(&self, verdicts: &mut Verdicts) {
         self.accepted.mark(verdicts);
-        self.deny_new()
-            .into_iter()
-            .for_each(|deny_new| deny_new.mark(verdicts));
+        if let Some(deny_new) = self.deny_new() {
+            deny_new.mark(verdicts);
+        }
     }
 
     pub fn is_check(&self) -> bool {
@@ -205,18 +210,17 @@ impl<'a> Gates<'a> {
             !rules::low_ratios(&verdicts, &[(name.clone(), *least)].into()).is_empty()
         });
         self.mark(&mut verdicts);
-        let is_failing = |it: &&JudgedFunction| {
-            it.is_new_gap
+        let mut failing = HashSet::new();
+        for function in verdicts.functions {
+            if function.is_new_gap
                 || low
                     .keys()
-                    .any(|name| it.verdict(name) == Verdict::Unchecked)
-        };
-        verdicts
-            .functions
-            .iter()
-            .filter(is_failing)
-            .map(|function| function.key.clone())
-            .collect()
+                    .any(|name| function.verdict(name) == Verdict::Unchecked)
+            {
+                failing.insert(function.key);
+            }
+        }
+        failing
     }
 
     /// For `check`, once every gate has held.
@@ -234,7 +238,7 @@ impl<'a> Gates<'a> {
     }
 }
 
-/// What was typed; or else what is configured, which is only for a whole run.
+/// The typed thresholds. Without any, the configured ones apply, but only to a whole run.
 fn in_force(
     typed: &[Thresholds],
     configured: &Option<Thresholds>,

@@ -9,81 +9,85 @@ use crate::words::{counted, percentage};
 
 /// `--fail-under`.
 pub fn low_ratios(verdicts: &Verdicts, thresholds: &Thresholds) -> Vec<String> {
-    let shortfall = |(name, least): (&String, &f64)| {
-        let summary = verdicts.summary_of(name);
-        let doubtful = verdicts
-            .functions
-            .iter()
-            .filter(|function| function.is_in_doubt(name))
-            .count();
-        let more = lacking(
-            summary.checked,
-            summary.covered + doubtful + verdicts.unfinished.len(),
-            *least,
-        );
-        if more > 0 && !verdicts.unfinished.is_empty() {
-            return Some(format!(
-                "{name}: {least}% is not proven, with {} unfinished",
-                counted(verdicts.unfinished.len(), "function")
-            ));
-        }
-        if more > 0 && lacking(summary.checked, summary.covered, *least) == 0 {
-            let doubtful = counted(doubtful, "function");
-            return Some(format!(
-                "{name}: {least}% is not proven, since the tests that could check {doubtful} give no evidence"
-            ));
-        }
-        if summary.covered == 0 && verdicts.scope.narrowing_flags().is_empty() {
-            return Some(format!(
-                "{name}: nothing is covered, so there is no ratio to hold against {least}%"
-            ));
-        }
-        (more > 0).then(|| {
-            let (ratio, more) = (
-                percentage(summary.checked, summary.covered),
-                counted(more, "more function"),
-            );
-            format!(
-                "{name}: {}/{} = {ratio} is under {least}%; checking {more} would meet it",
-                summary.checked, summary.covered
-            )
-        })
-    };
-    thresholds.iter().filter_map(shortfall).collect()
+    thresholds
+        .iter()
+        .filter_map(|(name, least)| low_ratio(verdicts, name, *least))
+        .collect()
+}
+
+fn low_ratio(verdicts: &Verdicts, name: &str, least: f64) -> Option<String> {
+    let summary = verdicts.summary_of(name);
+    let doubtful = verdicts
+        .functions
+        .iter()
+        .filter(|function| function.is_in_doubt(name))
+        .count();
+    let more = lacking(
+        summary.checked,
+        summary.covered + doubtful + verdicts.unfinished.len(),
+        least,
+    );
+    if more > 0 && !verdicts.unfinished.is_empty() {
+        return Some(format!(
+            "{name}: {least}% is not proven, with {} unfinished",
+            counted(verdicts.unfinished.len(), "function")
+        ));
+    }
+    if more > 0 && lacking(summary.checked, summary.covered, least) == 0 {
+        let doubtful = counted(doubtful, "function");
+        return Some(format!(
+            "{name}: {least}% is not proven, since the tests that could check {doubtful} give no evidence"
+        ));
+    }
+    if summary.covered == 0 && verdicts.scope.narrowing_flags().is_empty() {
+        return Some(format!(
+            "{name}: nothing is covered, so there is no ratio to hold against {least}%"
+        ));
+    }
+    (more > 0).then(|| {
+        let ratio = percentage(summary.checked, summary.covered);
+        let more = counted(more, "more function");
+        format!(
+            "{name}: {}/{} = {ratio} is under {least}%; checking {more} would meet it",
+            summary.checked, summary.covered
+        )
+    })
 }
 
 /// `--deep-fail-under`.
 pub fn low_scores(verdicts: &Verdicts, thresholds: &Thresholds) -> Vec<String> {
-    let shortfall = |(name, least): (&String, &f64)| {
-        let depth = verdicts
-            .deep
-            .as_ref()
-            .and_then(|by_type| by_type.get(name.as_str()))
-            .copied()
-            .unwrap_or_default();
-        let tried = depth.killed + depth.survived;
-        if verdicts.is_partial {
-            return Some(format!(
-                "{name}: a score of {least}% is not proven, since the run did not finish"
-            ));
-        }
-        if tried == 0 && verdicts.part().is_none() {
-            return Some(format!(
-                "{name}: no small change was tried, so there is no score to hold against {least}%"
-            ));
-        }
-        let (score, more) = (
-            percentage(depth.killed, tried),
-            lacking(depth.killed, tried, *least),
-        );
-        (more > 0).then(|| {
+    thresholds
+        .iter()
+        .filter_map(|(name, least)| low_score(verdicts, name, *least))
+        .collect()
+}
+
+fn low_score(verdicts: &Verdicts, name: &str, least: f64) -> Option<String> {
+    let depth = verdicts
+        .deep
+        .as_ref()
+        .and_then(|by_type| by_type.get(name))
+        .copied()
+        .unwrap_or_default();
+    let tried = depth.killed + depth.survived;
+    if verdicts.is_partial {
+        return Some(format!(
+            "{name}: a score of {least}% is not proven, since the run did not finish"
+        ));
+    }
+    if tried == 0 && verdicts.part().is_none() {
+        return Some(format!(
+            "{name}: no small change was tried, so there is no score to hold against {least}%"
+        ));
+    }
+    let score = percentage(depth.killed, tried);
+    let more = lacking(depth.killed, tried, least);
+    (more > 0).then(|| {
             format!(
                 "{name}: the score {}/{tried} = {score} is under {least}%; killing {more} more would meet it",
                 depth.killed
             )
         })
-    };
-    thresholds.iter().filter_map(shortfall).collect()
 }
 
 /// How many more of `whole` it takes to reach a percentage.
@@ -93,12 +97,12 @@ fn lacking(part: usize, whole: usize, percent: f64) -> usize {
 }
 
 pub fn has_no_evidence(verdicts: &Verdicts) -> bool {
-    let lacks_evidence = |function: &JudgedFunction| {
-        function
-            .skip_reason
-            .is_some_and(SkipReason::is_lack_of_evidence)
-    };
-    verdicts.summary_of(ALL).covered == 0 && verdicts.functions.iter().any(lacks_evidence)
+    verdicts.summary_of(ALL).covered == 0
+        && verdicts.functions.iter().any(|function| {
+            function
+                .skip_reason
+                .is_some_and(SkipReason::is_lack_of_evidence)
+        })
 }
 
 /// `--deny-new`.
@@ -112,26 +116,17 @@ pub struct DenyNew<'a> {
 impl DenyNew<'_> {
     /// Marks the functions that fail the gate.
     pub fn mark(&self, verdicts: &mut Verdicts) {
-        verdicts
-            .functions
-            .iter_mut()
-            .for_each(|function| function.is_new_gap = self.new_gap(function).is_some());
+        for function in &mut verdicts.functions {
+            function.is_new_gap = self.new_gap(function).is_some();
+        }
     }
 
     pub fn failures(&self, verdicts: &Verdicts) -> Vec<String> {
-        let failure = |function: &JudgedFunction| {
-            let (how, next) = (
-                self.new_gap(function)?,
-                advice(verdicts, function).map(|it| format!("\n        next: {it}")),
-            );
-            Some(format!(
-                "{}: {} is {how}, and not accepted{}",
-                function.place(),
-                function.name,
-                next.unwrap_or_default()
-            ))
-        };
-        let mut failures: Vec<String> = verdicts.functions.iter().filter_map(failure).collect();
+        let mut failures: Vec<String> = verdicts
+            .functions
+            .iter()
+            .filter_map(|function| self.failure(verdicts, function))
+            .collect();
         if let open @ 1.. = verdicts
             .unfinished
             .iter()
@@ -147,6 +142,17 @@ impl DenyNew<'_> {
             failures.push("no test gave any evidence, so nothing was measured".to_owned());
         }
         failures
+    }
+
+    fn failure(&self, verdicts: &Verdicts, function: &JudgedFunction) -> Option<String> {
+        let how = self.new_gap(function)?;
+        let next = advice(verdicts, function).map(|it| format!("\n        next: {it}"));
+        Some(format!(
+            "{}: {} is {how}, and not accepted{}",
+            function.place(),
+            function.name,
+            next.unwrap_or_default()
+        ))
     }
 
     /// Whether the function passes, whatever its verdicts.
@@ -180,18 +186,16 @@ impl DenyNew<'_> {
             return Some("not covered".to_owned());
         }
         // A first test for an accepted function is progress, even if it checks nothing.
-        let is_new = |name: &&String| {
-            *name != ALL
-                && (function.verdict(name) == Verdict::Unchecked || function.is_in_doubt(name))
-                && !entry.not_covered
-                && !entry.unchecked.contains(name.as_str())
-        };
-        let types: Vec<&str> = self
-            .test_types
-            .iter()
-            .filter(is_new)
-            .map(String::as_str)
-            .collect();
+        if entry.not_covered {
+            return None;
+        }
+        let mut types = Vec::new();
+        for name in self.test_types.iter().map(String::as_str) {
+            let is_gap = function.verdict(name) == Verdict::Unchecked || function.is_in_doubt(name);
+            if name != ALL && is_gap && !entry.unchecked.contains(name) {
+                types.push(name);
+            }
+        }
         (!types.is_empty()).then(|| format!("unchecked by {} tests", types.join(" and ")))
     }
 }

@@ -8,7 +8,7 @@ use super::change::JudgedChange;
 use super::trial::{Trial, TrialResult, combined_result};
 use crate::build::instrument::description::{Helper, Replacement};
 use crate::exec::TestId;
-use crate::results::explanation::{Damage, Explanation};
+use crate::results::{Damage, Explanation};
 use crate::source::{ALL, Bytes, FunctionKey, Minor, Place, ReturnKind, SkipReason, TestType};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -107,18 +107,19 @@ impl JudgedFunction {
     /// Whether some tests pass with it replaced, while the others give no evidence. It may well be unchecked, so a gate
     /// must not let it through as if it had been left out.
     pub fn is_in_doubt(&self, test_type: &str) -> bool {
-        let has_a_pass = |(name, trial): (&TestType, &Trial)| {
-            let some_were_heard =
-                (1..self.reached_by.get(name).map_or(0, Vec::len)).contains(&trial.unheard.len());
-            (test_type == ALL || name == test_type)
-                && (trial.result == TrialResult::Passed || some_were_heard)
-        };
-        self.verdict(test_type) == Verdict::Skipped
-            && self
-                .replacements
-                .iter()
-                .flat_map(|each| &each.trials)
-                .any(has_a_pass)
+        if self.verdict(test_type) != Verdict::Skipped {
+            return false;
+        }
+        let mut trials = self.replacements.iter().flat_map(|each| &each.trials);
+        trials.any(|(name, trial)| {
+            (test_type == ALL || name == test_type) && self.has_a_pass(name, trial)
+        })
+    }
+
+    fn has_a_pass(&self, test_type: &TestType, trial: &Trial) -> bool {
+        let reaching = self.reached_by.get(test_type).map_or(0, Vec::len);
+        let some_were_heard = (1..reaching).contains(&trial.unheard.len());
+        trial.result == TrialResult::Passed || some_were_heard
     }
 
     pub fn is_accepted(&self, test_type: &str) -> bool {
@@ -141,6 +142,7 @@ impl TriedValue {
             helpers: self.helpers.clone(),
         }
     }
+
     pub fn result(&self, test_type: &str) -> Option<TrialResult> {
         combined_result(&self.trials, test_type)
     }

@@ -7,8 +7,8 @@ use super::function::{JudgedFunction, TriedValue, Verdict};
 use super::trial::{Trial, TrialResult, combined_result};
 use super::whole::Verdicts;
 use crate::exec::{TestId, TestStatus};
+use crate::results::Outcome;
 use crate::results::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord};
-use crate::results::outcome::Outcome;
 use crate::source::{ALL, FunctionKey, ReturnKind, SkipReason, TestType};
 
 /// Functions that an interrupt left unsettled get no verdict, and are listed as unfinished.
@@ -72,7 +72,6 @@ fn function(analysis: &Analysis, record: &FunctionRecord) -> JudgedFunction {
             value: replacement.value.clone(),
             code: replacement.code.clone(),
             helpers: replacement.helpers.clone(),
-
             trials: trials(analysis, evidence, choice),
         });
     let mut entry = JudgedFunction {
@@ -206,16 +205,19 @@ fn return_kind(record: &FunctionRecord) -> ReturnKind {
 
 /// A replacement without evidence might have been noticed, so it rules out both `checked` and `unchecked`.
 pub(super) fn verdict(results: &[TrialResult]) -> Verdict {
-    let all_are = |wanted| !results.is_empty() && results.iter().all(|result| *result == wanted);
-    if all_are(TrialResult::Noticed) {
+    if all_are(results, TrialResult::Noticed) {
         Verdict::Checked
-    } else if all_are(TrialResult::Passed) {
+    } else if all_are(results, TrialResult::Passed) {
         Verdict::Unchecked
     } else if results.contains(&TrialResult::Noticed) {
         Verdict::PartlyChecked
     } else {
         Verdict::Skipped
     }
+}
+
+fn all_are(results: &[TrialResult], wanted: TrialResult) -> bool {
+    !results.is_empty() && results.iter().all(|result| *result == wanted)
 }
 
 /// The trial of one replacement, for each test type that reaches it.
@@ -265,20 +267,18 @@ fn unheard(
 ) -> Vec<(TestId, SkipReason)> {
     let passed: HashSet<TestId> = outcome.passed.iter().map(|(test, _)| *test).collect();
     let stated: HashMap<TestId, SkipReason> = outcome.unheard.iter().copied().collect();
-    let reason = |test: TestId| {
+    let mut unheard = Vec::new();
+    for test in of_type(analysis, evidence, test_type) {
         let is_heard =
             passed.contains(&test) || outcome.notices.iter().any(|notice| notice.test == test);
-        let otherwise = (!is_heard).then(|| {
-            stated
-                .get(&test)
-                .copied()
-                .unwrap_or(SkipReason::UnheardTests)
-        });
-        Some((test, status(analysis, test).silence().or(otherwise)?))
-    };
-    of_type(analysis, evidence, test_type)
-        .filter_map(reason)
-        .collect()
+        if let Some(reason) = status(analysis, test).silence() {
+            unheard.push((test, reason));
+        } else if !is_heard {
+            let reason = stated.get(&test).copied();
+            unheard.push((test, reason.unwrap_or(SkipReason::UnheardTests)));
+        }
+    }
+    unheard
 }
 
 fn of_type<'a>(
@@ -286,13 +286,10 @@ fn of_type<'a>(
     evidence: &'a Evidence,
     test_type: &'a str,
 ) -> impl Iterator<Item = TestId> + 'a {
-    let is_of_type = move |test: &TestId| {
-        analysis
-            .tests
-            .get(test.index())
-            .is_some_and(|it| &*it.test_type == test_type)
-    };
-    evidence.reach.iter().copied().filter(is_of_type)
+    evidence.reach.iter().copied().filter(move |test| {
+        let record = analysis.tests.get(test.index());
+        record.is_some_and(|it| &*it.test_type == test_type)
+    })
 }
 
 fn status(analysis: &Analysis, test: TestId) -> TestStatus {
@@ -317,13 +314,6 @@ fn reached_by(analysis: &Analysis, evidence: &Evidence) -> BTreeMap<TestType, Ve
 /// `None` if an interrupt left it unsettled.
 fn change(analysis: &Analysis, record: &ChangeRecord) -> Option<JudgedChange> {
     let trials = trials(analysis, &record.evidence, 0);
-    let status = |test_type: &str| match combined_result(&trials, test_type) {
-        _ if !record.compiles => ChangeStatus::Error,
-        Some(TrialResult::Noticed) => ChangeStatus::Killed,
-        Some(TrialResult::Passed) => ChangeStatus::Survived,
-        Some(TrialResult::NoEvidence) => ChangeStatus::Error,
-        None => ChangeStatus::NotCovered,
-    };
     (!record.compiles || analysis.has_all_outcomes(&record.evidence)).then(|| JudgedChange {
         family: record.family.clone(),
         line: record.line,
@@ -333,11 +323,25 @@ fn change(analysis: &Analysis, record: &ChangeRecord) -> Option<JudgedChange> {
         statuses: analysis
             .test_types
             .iter()
-            .map(|name| (name.clone(), status(name)))
+            .map(|name| (name.clone(), change_status(record, &trials, name)))
             .collect(),
         reached_by: reached_by(analysis, &record.evidence),
         trials: trials.clone(),
         battery: record.battery.clone(),
         damage: record.damage,
     })
+}
+
+fn change_status(
+    record: &ChangeRecord,
+    trials: &BTreeMap<TestType, Trial>,
+    test_type: &str,
+) -> ChangeStatus {
+    match combined_result(trials, test_type) {
+        _ if !record.compiles => ChangeStatus::Error,
+        Some(TrialResult::Noticed) => ChangeStatus::Killed,
+        Some(TrialResult::Passed) => ChangeStatus::Survived,
+        Some(TrialResult::NoEvidence) => ChangeStatus::Error,
+        None => ChangeStatus::NotCovered,
+    }
 }

@@ -1,4 +1,7 @@
-//! The verdicts that follow from an analysis, as typed values. They decide what is tried, gated and explained. Pure.
+//! The verdicts that follow from an analysis, as typed values. They decide what is tried, gated and explained.
+//!
+//! [`judge`] makes them, without any I/O, and [`read_back`] goes the other way. [`Verdicts`] holds a whole run: each
+//! `function`, its small changes (`change`), the `trial` that each verdict rests on, and the totals in `summary`.
 
 mod change;
 mod function;

@@ -48,6 +48,10 @@ fn function(verdicts: &Verdicts, entry: &JudgedFunction) -> FunctionRecord {
         .map(|replacement| &replacement.trials)
         .collect();
 
+    let (skip, skip_note) = match from_trials {
+        Some(_) => (None, None),
+        None => (entry.skip_reason, entry.skip_note.clone()),
+    };
     let mut record = FunctionRecord {
         key: entry.key.clone(),
         name: entry.name.clone(),
@@ -59,8 +63,8 @@ fn function(verdicts: &Verdicts, entry: &JudgedFunction) -> FunctionRecord {
         return_kind: entry.return_kind,
         body: entry.body,
         measured_text: 0,
-        skip: entry.skip_reason.filter(|_| from_trials.is_none()),
-        skip_note: entry.skip_note.clone().filter(|_| from_trials.is_none()),
+        skip,
+        skip_note,
         value_type: if entry.skip_reason == Some(SkipReason::NoValue) {
             entry.skip_note.clone().unwrap_or_default()
         } else {
@@ -86,17 +90,7 @@ fn function(verdicts: &Verdicts, entry: &JudgedFunction) -> FunctionRecord {
         explained_from: BTreeMap::new(),
         damage: entry.damage,
     };
-    // The report does not say which of the tests passed in a pool.
-    for (_, outcomes) in record
-        .evidence
-        .outcomes
-        .iter_mut()
-        .filter(|(name, _)| entry.pooled.contains(name))
-    {
-        outcomes.iter_mut().for_each(|outcome| {
-            outcome.pooled = outcome.passed.iter().map(|(test, _)| *test).collect()
-        });
-    }
+    mark_pooled(&mut record.evidence, &entry.pooled);
     if !entry.out_of_date {
         record.measured_text = verdicts
             .sources
@@ -104,6 +98,17 @@ fn function(verdicts: &Verdicts, entry: &JudgedFunction) -> FunctionRecord {
             .map_or(0, |text| record.fingerprint(text));
     }
     record
+}
+
+/// The report does not say which tests passed in a pool, so we assume that every pass of these types did.
+fn mark_pooled(evidence: &mut Evidence, pooled: &[TestType]) {
+    for (test_type, outcomes) in &mut evidence.outcomes {
+        if pooled.contains(test_type) {
+            for outcome in outcomes {
+                outcome.pooled = outcome.passed.iter().map(|(test, _)| *test).collect();
+            }
+        }
+    }
 }
 
 fn change(entry: &JudgedChange) -> ChangeRecord {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::change::{ChangeStatus, JudgedChange};
 use super::function::{JudgedFunction, Verdict};
-use crate::results::explanation::BatteryResult;
+use crate::results::BatteryResult;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::exec::TestId;
-use crate::results::outcome::Notice;
+use crate::results::Notice;
 use crate::source::{ALL, TestType};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -20,19 +20,17 @@ pub enum TrialResult {
 
 /// The result for one test type. For `all`, one notice is enough, but a pass takes every type.
 pub fn combined_result(trials: &BTreeMap<TestType, Trial>, test_type: &str) -> Option<TrialResult> {
-    let results = || {
-        trials
-            .iter()
-            .filter(|(name, _)| test_type == ALL || *name == test_type)
-            .map(|(_, it)| it.result)
-    };
+    let results = trials
+        .iter()
+        .filter(|(name, _)| test_type == ALL || *name == test_type)
+        .map(|(_, it)| it.result);
     [
         TrialResult::Noticed,
         TrialResult::NoEvidence,
         TrialResult::Passed,
     ]
     .into_iter()
-    .find(|wanted| results().any(|result| result == *wanted))
+    .find(|wanted| results.clone().any(|result| result == *wanted))
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -7,7 +7,7 @@ use super::function::JudgedFunction;
 use super::summary::{Depth, LineCoverage, Summary};
 use crate::exec::TestId;
 use crate::results::analysis::TestRecord;
-use crate::results::scope::{CHECK, Scope, Stamp};
+use crate::results::{CHECK, Scope, Stamp};
 use crate::source::{ALL, FunctionKey, TestType};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -85,28 +85,28 @@ impl Verdicts {
     }
 
     fn summarise_changes(&mut self) {
-        let (mut by_file, mut by_family) =
-            (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+        let mut by_file = BTreeMap::<_, Vec<_>>::new();
+        let mut by_family = BTreeMap::<_, Vec<_>>::new();
         for function in &self.functions {
             for change in &function.changes {
                 by_file.entry(&function.file).or_default().push(change);
                 by_family.entry(&change.family).or_default().push(change);
             }
         }
-        let by_type = |changes: &[&JudgedChange]| {
-            self.test_types
-                .iter()
-                .map(|name| (name.clone(), Depth::of(changes.iter().copied(), name)))
-                .collect()
-        };
-        self.deep = Some(by_type(
-            &by_file.values().flatten().copied().collect::<Vec<_>>(),
-        ));
+        self.deep =
+            Some(self.depth_by_type(&by_file.values().flatten().copied().collect::<Vec<_>>()));
         [self.deep_by_file, self.deep_by_family] = [by_file, by_family].map(|groups| {
             groups
                 .into_iter()
-                .map(|(name, changes)| (name.clone(), by_type(&changes)))
+                .map(|(name, changes)| (name.clone(), self.depth_by_type(&changes)))
                 .collect()
         });
+    }
+
+    fn depth_by_type(&self, changes: &[&JudgedChange]) -> BTreeMap<TestType, Depth> {
+        self.test_types
+            .iter()
+            .map(|name| (name.clone(), Depth::of(changes.iter().copied(), name)))
+            .collect()
     }
 }

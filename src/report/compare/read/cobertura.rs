@@ -16,21 +16,25 @@ const MOST_BRANCHES: u64 = 64;
 pub fn read(text: &str) -> Result<Export> {
     let mut xml = quick_xml::Reader::from_str(text);
     xml.config_mut().expand_empty_elements = true;
-    let line = |offset: u64| line_at(text, usize::try_from(offset).unwrap_or(usize::MAX));
+
     let mut reader = Reader::default();
-    let (mut depth, mut has_root) = (0usize, false);
+    let mut depth = 0usize;
+    let mut has_root = false;
     loop {
         let event = xml
             .read_event()
-            .map_err(|error| damaged(line(xml.error_position()), error))?;
+            .map_err(|error| damaged(line_of(text, xml.error_position()), error))?;
         match &event {
             Event::Start(tag) if depth == 0 && tag.name().0 != "coverage" => {
                 return Err(unsupported("it is XML or HTML, but not Cobertura"));
             }
             Event::Start(_) if depth == DEEPEST => {
-                return Err(too_deep(line(xml.buffer_position())));
+                return Err(too_deep(line_of(text, xml.buffer_position())));
             }
-            Event::Start(_) => (depth, has_root) = (depth + 1, true),
+            Event::Start(_) => {
+                depth += 1;
+                has_root = true;
+            }
             Event::End(_) => depth = depth.saturating_sub(1),
             Event::Eof if depth == 0 && has_root => break,
             Event::Eof => {
@@ -43,13 +47,17 @@ pub fn read(text: &str) -> Result<Export> {
         }
         reader
             .take(&event)
-            .map_err(|error| damaged(line(xml.buffer_position()), error))?;
+            .map_err(|error| damaged(line_of(text, xml.buffer_position()), error))?;
     }
     Ok(Export {
         format: Format::Cobertura,
         roots: reader.roots,
         files: reader.files,
     })
+}
+
+fn line_of(text: &str, offset: u64) -> usize {
+    line_at(text, usize::try_from(offset).unwrap_or(usize::MAX))
 }
 
 #[derive(Default)]
@@ -107,9 +115,13 @@ impl Reader {
         if name == "source" {
             self.roots
                 .extend(self.source.take().map(|root| root.trim().to_owned()));
-        } else if let Some(class) = self.class.as_mut().filter(|_| name == "method") {
+        } else if name == "method"
+            && let Some(class) = &mut self.class
+        {
             class.close_method();
-        } else if let Some(mut class) = self.class.take_if(|_| name == "class") {
+        } else if name == "class"
+            && let Some(mut class) = self.class.take()
+        {
             // A method's lines are normally repeated in its class, and count only where they are not.
             for (line, hits) in class.method_lines {
                 class.file.lines.entry(line).or_insert(hits);
@@ -121,10 +133,8 @@ impl Reader {
 
 impl Class {
     fn take_line(&mut self, tag: &BytesStart) -> Result<()> {
-        let (line, hits) = (
-            line_number(&required(tag, "number")?)?,
-            count(&required(tag, "hits")?)?,
-        );
+        let line = line_number(&required(tag, "number")?)?;
+        let hits = count(&required(tag, "hits")?)?;
         if let Some((_, lines)) = &mut self.method {
             add(lines, line, hits);
             return Ok(());
@@ -156,9 +166,9 @@ impl Class {
         if let Some((line, hits)) = lines.first_key_value() {
             add(&mut self.file.functions, (*line, name), *hits);
         }
-        lines
-            .into_iter()
-            .for_each(|(line, hits)| add(&mut self.method_lines, line, hits));
+        for (line, hits) in lines {
+            add(&mut self.method_lines, line, hits);
+        }
     }
 }
 

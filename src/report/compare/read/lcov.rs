@@ -95,12 +95,9 @@ impl<'a> Reader<'a> {
 
 impl<'a> Section<'a> {
     fn take(&mut self, tag: &str, fields: &'a str) -> Result<()> {
-        let too_few = || format!("the `{tag}` record has too few fields");
-        let split = |text: &'a str| text.split_once(',').with_context(too_few);
-        let first = |text: &'a str| text.split(',').next().unwrap_or(text);
         match tag {
             "DA" => {
-                let (line, rest) = split(fields)?;
+                let (line, rest) = split(tag, fields)?;
                 add(
                     &mut self.file.lines,
                     line_number(line)?,
@@ -108,23 +105,23 @@ impl<'a> Section<'a> {
                 );
             }
             "FN" => {
-                let (line, rest) = split(fields)?;
+                let (line, rest) = split(tag, fields)?;
                 // A name may hold commas, so only a number is the optional last line.
                 let after_end = rest.split_once(',').filter(|(end, _)| count(end).is_ok());
                 self.starts
                     .insert(after_end.map_or(rest, |(_, name)| name), line_number(line)?);
             }
             "FNDA" => {
-                let (calls, name) = split(fields)?;
+                let (calls, name) = split(tag, fields)?;
                 add(&mut self.calls, name, count(calls)?);
             }
             "FNL" => {
-                let (index, rest) = split(fields)?;
+                let (index, rest) = split(tag, fields)?;
                 self.groups.insert(index, line_number(first(rest))?);
             }
             "FNA" => {
-                let (index, rest) = split(fields)?;
-                let (calls, name) = split(rest)?;
+                let (index, rest) = split(tag, fields)?;
+                let (calls, name) = split(tag, rest)?;
                 self.starts.insert(
                     name,
                     *self
@@ -135,8 +132,8 @@ impl<'a> Section<'a> {
                 add(&mut self.calls, name, count(calls)?);
             }
             "BRDA" => {
-                let (line, rest) = split(fields)?;
-                let (branch, taken) = rest.rsplit_once(',').with_context(too_few)?;
+                let (line, rest) = split(tag, fields)?;
+                let (branch, taken) = rest.rsplit_once(',').with_context(|| too_few(tag))?;
                 let taken = if taken == "-" { 0 } else { count(taken)? };
                 add(
                     &mut self.file.branches,
@@ -150,4 +147,17 @@ impl<'a> Section<'a> {
         }
         Ok(())
     }
+}
+
+/// The first field of a record, and the rest.
+fn split<'a>(tag: &str, fields: &'a str) -> Result<(&'a str, &'a str)> {
+    fields.split_once(',').with_context(|| too_few(tag))
+}
+
+fn first(fields: &str) -> &str {
+    fields.split(',').next().unwrap_or(fields)
+}
+
+fn too_few(tag: &str) -> String {
+    format!("the `{tag}` record has too few fields")
 }

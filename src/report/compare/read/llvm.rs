@@ -108,7 +108,9 @@ pub fn read(text: &str) -> Result<Export> {
 
 /// serde_json does not limit the depth of the fields that it skips.
 fn check_depth(text: &str) -> Result<()> {
-    let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
+    let mut depth = 0usize;
+    let mut in_string = false;
+    let mut escaped = false;
     for (offset, byte) in text.bytes().enumerate() {
         match byte {
             _ if escaped => escaped = false,
@@ -182,14 +184,12 @@ fn lines_of(segments: &[Segment]) -> BTreeMap<usize, u64> {
         if let Some(segment) = carried {
             lines.extend((segment.line + 1..first.line).map(|line| (line, segment.count)));
         }
-        let starts = || {
-            group
-                .iter()
-                .filter(|segment| segment.has_count && segment.starts_region)
-        };
+        let starts = group
+            .iter()
+            .filter(|segment| segment.has_count && segment.starts_region);
         let is_skipped = first.starts_region && !first.has_count;
-        if starts().next().is_some() || carried.is_some() && !is_skipped {
-            let counts = starts()
+        if starts.clone().next().is_some() || carried.is_some() && !is_skipped {
+            let counts = starts
                 .filter(|segment| !segment.is_gap)
                 .chain(carried)
                 .map(|segment| segment.count);

@@ -1,4 +1,7 @@
-//! Text -> `Export`, in whichever format the text is.
+//! Reads a coverage export, in whichever format it is.
+//!
+//! [`read`] tells the format from the text, and calls `lcov`, `llvm` or `cobertura`. They share the limits and the
+//! errors in `common`.
 
 mod cobertura;
 mod common;
@@ -15,11 +18,6 @@ mod tests;
 
 pub fn read(text: &str) -> Result<Export> {
     let text = text.trim_start_matches('\u{feff}');
-    let is_lcov = |line: &str| {
-        ["SF:", "TN:", "DA:"]
-            .iter()
-            .any(|tag| line.trim_start().starts_with(tag))
-    };
     let export = match text.trim_start().chars().next() {
         None => bail!("line 1: it is empty\n{AGAIN}"),
         Some('{') => llvm::read(text)?,
@@ -35,4 +33,10 @@ pub fn read(text: &str) -> Result<Export> {
         return Err(unsupported("it holds no counts for single lines"));
     }
     Ok(export)
+}
+
+fn is_lcov(line: &str) -> bool {
+    ["SF:", "TN:", "DA:"]
+        .iter()
+        .any(|tag| line.trim_start().starts_with(tag))
 }
