@@ -1,14 +1,16 @@
 //! Writes that are whole or absent, and removals that never follow a link.
 
-use std::fs::File;
-use std::io::{self, BufWriter, IntoInnerError, Write};
-use std::path::Path;
-use std::time::SystemTime;
+use std::fs::{File};
+use std::io::{BufWriter, IntoInnerError, Write, self};
+use std::path::{Path};
+use std::time::{SystemTime};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned};
+use serde::{Serialize};
+
+
 
 /// Something that only saves time, so a missing or damaged file means a fresh start.
 pub fn recall<T: DeserializeOwned>(path: &Utf8Path) -> Option<T> {
@@ -144,4 +146,13 @@ pub fn modified(path: &(impl AsRef<Path> + ?Sized)) -> Option<SystemTime> {
         .metadata()
         .and_then(|found| found.modified())
         .ok()
+}
+
+/// Closes a folder to other users.
+pub fn make_private(folder: &Utf8Path) -> Result<()> {
+    #[cfg(unix)]
+    fs_err::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    #[cfg(not(unix))]
+    let _ = folder;
+    Ok(())
 }

@@ -1,21 +1,24 @@
 //! Holds the settings that all builds of one run share, and starts each kind of build.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{HashMap};
+use std::sync::{Arc};
 
-use anyhow::Result;
-use camino::Utf8Path;
+use anyhow::{Result};
+use camino::{Utf8Path};
 
+use crate::events::{Events};
+use crate::exec::executor::{Executor, Places, Worker, self};
+use crate::exec::{Test, Way};
+use crate::source::workspace::{CargoFlags, Toolchain};
+use crate::source::{Project};
+use crate::{files};
 use super::cargo::{Artifacts, Build, BuildResult, Code};
 use super::instrument::{Memory, Plan};
-use super::shim::RuntimeLibrary;
+use super::shim::{RuntimeLibrary};
 use super::suite::{Gathering, Suite, TestChoice};
-use crate::events::Events;
-use crate::exec::Test;
-use crate::exec::executor::{self, Executor, Places, Worker};
-use crate::files;
-use crate::source::Project;
-use crate::source::workspace::{CargoFlags, Toolchain};
+
+
+
 
 pub struct Builder<'a> {
     pub project: &'a Project<'a>,
@@ -49,7 +52,7 @@ impl Builder<'_> {
             toolchain: self.toolchain,
             flags: self.flags,
             places: self.places,
-            is_for_copy: !self.running.wants_sandbox,
+            is_for_copy: self.running.support.way == Way::Copy,
             runtime: self.runtime,
             folder: self.folder.join(folder),
             jobs: self.compilers,
@@ -92,9 +95,7 @@ impl Builder<'_> {
             slots,
             binaries,
             places,
-            self.project.workspace,
-            self.events,
-        )
+            self.project.workspace)
     }
 
     /// Builds the user's own code, to learn whether a failure is theirs.
@@ -165,6 +166,6 @@ impl Builder<'_> {
         };
         executor.make_copy(Some(&artifacts.stand_ins))?;
         self.gathering(build)
-            .gather(&artifacts, executor, std::slice::from_mut(worker))
+            .gather(&artifacts, std::slice::from_mut(worker))
     }
 }

@@ -1,17 +1,21 @@
 //! The command line, as it is typed.
 
-use std::num::NonZero;
-use std::time::Duration;
+use std::num::{NonZero};
+use std::time::{Duration};
 
-use camino::Utf8PathBuf;
+use camino::{Utf8PathBuf};
 use clap::{Args, ColorChoice, Parser, Subcommand};
-use regex::Regex;
+use regex::{Regex};
 
-use super::output::Reporting;
-use crate::report::diagnostics::MessageFormat;
-use crate::source::Shard;
-use crate::source::config::{Thresholds, parse_bytes, parse_seconds, parse_thresholds};
+use crate::exec::executor::{RunChoice};
+use crate::report::diagnostics::{MessageFormat};
+use crate::source::config::{ServiceList, Thresholds, parse_bytes, parse_seconds, parse_thresholds};
 use crate::source::workspace::{CargoFlags, Location, Packages};
+use crate::source::{Shard};
+use super::output::{Reporting};
+
+
+
 
 const EXIT_CODES: &str = "\
 Exit codes: 0 measured, and any gates hold; 1 a usage, configuration or tool error; 2 a gate failed; \
@@ -140,9 +144,8 @@ pub struct Verify {
         conflicts_with = "function"
     )]
     pub sample: NonZero<usize>,
-    /// Let the build and the tests write anywhere, even with replaced code
-    #[arg(long)]
-    pub no_sandbox: bool,
+    #[command(flatten)]
+pub safety: Safety,
     #[command(flatten)]
     pub location: Location,
 }
@@ -243,9 +246,8 @@ pub struct Running {
     /// The memory limit for one run of a test, as 512M or 2G [default: from its unchanged run]
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
     pub memory_limit: Option<u64>,
-    /// Let tests write anywhere, even with replaced code
-    #[arg(long)]
-    pub no_sandbox: bool,
+    #[command(flatten)]
+pub safety: Safety,
     /// Go on from an interrupted run, if nothing has changed
     #[arg(long)]
     pub resume: bool,
@@ -347,6 +349,24 @@ pub struct List {
     pub packages: Packages,
     #[command(flatten)]
     pub location: Location,
+}
+
+/// What replaced code may do.
+#[derive(Debug, Args)]
+pub struct Safety {
+    /// Let replaced code reach servers that its test did not start: all, or only these
+    #[arg(long, value_name = "HOST:PORT", num_args = 0.., require_equals = true, value_delimiter = ',')]
+    pub allow_services: Option<Vec<String>>,
+    /// Let tests write anywhere, even with replaced code
+    #[arg(long)]
+    pub no_sandbox: bool,
+}
+
+impl Safety {
+    pub fn choice(&self) -> RunChoice {
+        let services = self.allow_services.clone().map(|names| ServiceList { all: names.is_empty(), names });
+        RunChoice { wants_sandbox: !self.no_sandbox, services, ..RunChoice::default() }
+    }
 }
 
 impl Line {

@@ -3,6 +3,24 @@
 //! `args` defines the command line, and [`main`] hands each subcommand to the file of its name. `measure` has the plain
 //! run, `check` and `merge`. Reports leave through `output`, and `progress` shows the events of the other folders.
 
+use std::ffi::{OsString};
+use std::io::{Write};
+use std::process::{ExitCode};
+
+use anyhow::{Result};
+use clap::{CommandFactory, Parser};
+
+use args::{Command, Line};
+use crate::build::{shim};
+use crate::events::{Events};
+use crate::exec::{executor, process};
+use crate::failure::{Failure};
+use crate::report::text::{BAD, paint};
+use crate::report::{diagnostics};
+use crate::results::gate::{accept};
+use progress::{Progress};
+
+
 mod args;
 mod compare;
 mod explain;
@@ -14,22 +32,8 @@ mod report;
 mod show;
 mod verify;
 
-use std::ffi::OsString;
-use std::io::Write;
-use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::{CommandFactory, Parser};
 
-use crate::build::shim;
-use crate::events::Events;
-use crate::exec::process;
-use crate::failure::Failure;
-use crate::report::diagnostics;
-use crate::report::text::{BAD, paint};
-use crate::results::gate::accept;
-use args::{Command, Line};
-use progress::Progress;
 
 pub fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
@@ -41,7 +45,11 @@ pub fn main() -> ExitCode {
         (None, Some(first)) if first == process::LAUNCHER_ROLE => {
             process::serve().map(|()| ExitCode::SUCCESS)
         }
-        _ => run_command(words),
+        (None, Some(first)) if first == executor::PROOF_ROLE && words.len() == 3 => {
+    executor::try_to_harm(words[2].as_ref());
+    Ok(ExitCode::SUCCESS)
+}
+_ => run_command(words),
     };
     result.unwrap_or_else(|error| {
         let _ = writeln!(

@@ -1,19 +1,20 @@
 //! `cargo discover verify`.
 
-use anyhow::Result;
+use anyhow::{Result};
 
-use super::args::Verify;
-use super::output::print_styled;
-use super::progress::Progress;
-use super::show::find_saved;
-use crate::events::Events;
-use crate::exec::executor::RunChoice;
-use crate::failure::Failure;
-use crate::measure::rebuild::{self, Agreement, Audit};
+use crate::events::{Events};
+use crate::failure::{Failure};
+use crate::measure::rebuild::{Agreement, Audit, self};
 use crate::report::text::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, cell, table};
-use crate::results::saved::SavedRun;
-use crate::source::ALL;
-use crate::words::counted;
+use crate::results::saved::{SavedRun};
+use crate::source::{ALL};
+use crate::words::{counted};
+use super::args::{Verify};
+use super::output::{print_styled};
+use super::progress::{Progress};
+use super::show::{find_saved};
+
+
 
 pub fn run(typed: &Verify, progress: &Progress, events: Events) -> Result<()> {
     let saved = SavedRun::whole(&typed.location, events)?;
@@ -32,10 +33,7 @@ pub fn run(typed: &Verify, progress: &Progress, events: Events) -> Result<()> {
     let audits = rebuild::verify(
         &saved,
         &functions,
-        &RunChoice {
-            wants_sandbox: !typed.no_sandbox,
-            ..RunChoice::default()
-        },
+        &typed.safety.choice(),
         events,
     );
     progress.clear();

@@ -1,8 +1,9 @@
 //! Reads from a run whether the test passed, and if not, how it failed.
 
-use super::libtest::{Totals, Transcript};
 use crate::exec::{Ending, FailureKind, PassRule, Run};
-use crate::source::Place;
+use crate::source::{Place};
+use super::libtest::{Totals, Transcript};
+
 
 /// What the messages of failed assertions hold, those of assert_cmd, insta and proptest among them.
 const ASSERTION_WORDS: [&str; 6] = [
@@ -36,6 +37,11 @@ pub fn passed(pass_rule: PassRule, run: &Run) -> bool {
         (PassRule::Fails, Ending::Exited(code)) => *code != 0,
         _ => false,
     }
+}
+
+/// The same, for a process that may hold any number of tests.
+pub fn succeeded(pass_rule: PassRule, run: &Run) -> bool {
+    passed(if pass_rule == PassRule::Summary { PassRule::Succeeds } else { pass_rule }, run)
 }
 
 /// A child's output can land inside a test's own line, so this goes by the closing list of failures.
@@ -76,45 +82,6 @@ pub fn together(names: &[&str], run: &Run) -> Together {
     )
 }
 
-/// How the system words a refusal. Landlock's first version and a private view both refuse some renames as if they
-/// were between devices, and a view is held in memory.
-const SYSTEM_REFUSALS: [&str; 11] = [
-    "os error 13)",
-    "code: 13,",
-    "EACCES",
-    ": Permission denied",
-    "Operation not permitted",
-    "os error 18)",
-    "code: 18,",
-    "cross-device link",
-    "No space left on device",
-    "Read-only file system",
-    "Value too large for",
-];
-/// What is left of one when a program rewords it. A project can have errors of its own by these names.
-const VAGUE_REFUSALS: [&str; 2] = ["PermissionDenied", "ermission denied"];
-
-/// The words that show a refusal by the sandbox, in a project with these sources.
-pub fn refusal_words<'a>(sources: impl Iterator<Item = &'a str> + Clone) -> Vec<&'static str> {
-    let is_own = |words: &&str| {
-        sources.clone().any(|text| {
-            text.matches(*words).count() > text.matches(&format!("ErrorKind::{words}")).count()
-        })
-    };
-    SYSTEM_REFUSALS
-        .into_iter()
-        .chain(VAGUE_REFUSALS.into_iter().filter(|words| !is_own(words)))
-        .collect()
-}
-
-/// Whether the output shows anything like a refusal.
-pub fn shows_refusal(output: &str) -> bool {
-    SYSTEM_REFUSALS
-        .iter()
-        .chain(&VAGUE_REFUSALS)
-        .any(|words| output.contains(words))
-}
-
 /// How a run that did not pass failed. `locate` gives the real place of a panic, and the text of its line.
 pub fn failure<'a>(
     pass_rule: PassRule,
@@ -125,7 +92,7 @@ pub fn failure<'a>(
     let panic = printed.first_panic();
     let located = panic.as_ref().and_then(|(place, _)| locate(place.clone()));
     let cause = match (&run.ending, &panic) {
-        (Ending::Limit(cause), _) => *cause,
+        (Ending::Limit(cause) | Ending::OverBudget(cause), _) => *cause,
         _ if pass_rule == PassRule::Fails || printed.misses_a_panic() => FailureKind::Assertion,
         (Ending::Killed | Ending::NotStarted(_) | Ending::Exited(0), _) => FailureKind::Crash,
         (_, Some((_, message))) => {
@@ -166,7 +133,7 @@ mod tests {
             hits: Vec::new(),
             entered: Vec::new(),
             value: Value::NotAskedFor,
-            litter: Default::default(),
+            footprint: Default::default(), has_littered: false,
         }
     }
 
@@ -219,23 +186,10 @@ mod tests {
             PassRule::Fails,
             &run(Ending::Limit(FailureKind::Timeout), "")
         ));
-        assert!(
-            shows_refusal("Os { code: 13, kind: PermissionDenied") && !shows_refusal("NotFound")
-        );
+        
     }
 
-    #[test]
-    fn a_projects_own_error_is_no_refusal() {
-        let counts = |source| refusal_words([source].into_iter()).contains(&"PermissionDenied");
-        assert_eq!(
-            [
-                "io::ErrorKind::PermissionDenied",
-                "enum Error { PermissionDenied }"
-            ]
-            .map(counts),
-            [true, false]
-        );
-    }
+
 
     #[test]
     fn tells_the_ways_of_failing_apart() {

@@ -1,65 +1,36 @@
 //! How this machine confines tests, and where each one runs.
 
-/// How this machine keeps tests from the user's files.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+use serde::{Serialize};
+
+
+/// How tests are kept from the user's files.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub enum Way {
-    /// Namespaces and Landlock.
+    /// They see the real paths, and what they write there is thrown away.
     View,
-    /// Landlock alone.
+    /// They see the real paths, and may not change them.
     InPlace,
-    /// No sandbox.
+    /// They run in a copy of the workspace.
     #[default]
     Copy,
 }
 
-/// Where one test runs, and what it may write to besides a temporary folder of its own.
+/// Where one test runs. That follows from what its unchanged run tried to write.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Room {
-    /// The real paths, with whatever it writes thrown away.
-    View,
-    /// In place, read-only.
+    /// As the [`Way`] has it, beside other tests.
     #[default]
-    ReadOnly,
-    /// In the copy, beside other tests. Only without a sandbox, and only for a test that leaves nothing there.
-    SharedCopy,
-    /// In place, with our own `OUT_DIR` and `CARGO_TARGET_TMPDIR`.
-    BuildFolders,
-    /// The same, but in the copy.
+    Usual,
+    /// Alone in the copy, which is put back after each run.
     Copy,
-    /// As `BuildFolders`, with the temporary folders that other programs use too.
-    SharedTemp,
-    CopyAndSharedTemp,
+    /// The same, with a copy of the parts of the home folder that tests write to.
+    CopyWithHome,
+    /// As under `cargo test`. Only for one unchanged run of a test that may fail because of the sandbox.
+    Outside,
 }
 
 impl Room {
     pub fn is_copy(self) -> bool {
-        matches!(
-            self,
-            Room::SharedCopy | Room::Copy | Room::CopyAndSharedTemp
-        )
-    }
-
-    pub fn has_shared_temp(self) -> bool {
-        matches!(self, Room::SharedTemp | Room::CopyAndSharedTemp)
-    }
-
-    /// Whether tests write to the same files there, so that they must take turns, and we must clear up after each.
-    pub fn needs_turns(self) -> bool {
-        self >= Room::BuildFolders
-    }
-}
-
-impl Way {
-    /// Where a test runs unless it proves to need more.
-    pub fn first_room(self) -> Room {
-        match self {
-            Way::View => Room::View,
-            Way::InPlace => Room::ReadOnly,
-            Way::Copy => Room::SharedCopy,
-        }
-    }
-
-    pub fn has_sandbox(self) -> bool {
-        self != Way::Copy
+        matches!(self, Room::Copy | Room::CopyWithHome)
     }
 }

@@ -1,12 +1,16 @@
 //! One run of one test: how it is asked for, and what it did.
 
-use std::time::Duration;
+use std::time::{Duration};
 
-use anyhow::Result;
+use anyhow::{Result};
 use serde::{Deserialize, Serialize};
 
-use super::Test;
-use super::rooms::Way;
+use super::footprint::{Footprint};
+use super::rooms::{Way};
+use super::{Test};
+
+
+
 
 /// Runs one test at a time. The executor's workers start processes; our own tests use a script.
 pub trait Runner: Send {
@@ -14,21 +18,26 @@ pub trait Runner: Send {
 }
 
 /// What the runners of this run can do, and the limits that the user has set.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct RunSupport {
     pub way: Way,
-    /// Whether passing the strict sandbox also rules out a fixed port.
-    pub sees_ports: bool,
+    /// Whether the system keeps tests from writing where they may not.
+    pub is_confined: bool,
+    /// Whether runs leave a footprint.
+    pub is_watched: bool,
     pub timeout: Option<Duration>,
     pub memory_limit: Option<u64>,
 }
+
+/// The folder under `target/discover` that plain cargo builds into.
+pub const PLAIN_TARGET: &str = "plain-target";
 
 /// How long an unchanged test may take when the user sets no limit. Only a hang should meet it.
 const LONGEST_UNCHANGED_RUN: Duration = Duration::from_secs(600);
 
 impl RunSupport {
     /// For a run of the unchanged code, of which we know nothing yet.
-    pub fn unchanged(&self, isolation: Isolation, confinement: Confinement) -> Conditions {
+    pub fn unchanged(&self, isolation: Isolation) -> Conditions {
         let time = self.timeout.unwrap_or(LONGEST_UNCHANGED_RUN);
         let limits = Limits {
             time,
@@ -39,9 +48,7 @@ impl RunSupport {
             switch: None,
             limits,
             patience: time,
-            isolation,
-            confinement,
-        }
+            isolation }
     }
 }
 
@@ -55,23 +62,17 @@ pub enum Isolation {
     Alone,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Confinement {
-    /// Its room, but no fixed port and no `writable` folder. A test that passes so shares nothing.
-    Strict,
-    Usual,
-    /// As under `cargo test`. Only ever for unchanged code.
-    None,
-}
+
 
 #[derive(Debug, Clone)]
 pub struct Conditions {
+    /// `None` for a first unchanged run, which counts every hit, has its reads watched, and may reach any service.
     pub switch: Option<Switch>,
     pub limits: Limits,
     /// After this long it most likely hangs.
     pub patience: Duration,
     pub isolation: Isolation,
-    pub confinement: Confinement,
+    
 }
 
 /// The sites to replace. With none, the code is unchanged, and no hit is counted.
@@ -91,6 +92,12 @@ pub struct Limits {
     pub stillness: Option<Duration>,
     /// Resident bytes.
     pub memory: Option<u64>,
+    /// Whether `memory` binds only the programs that cargo has built, and not cargo or the compiler.
+    pub spares_build_tools: bool,
+    /// The bytes that its files may take up.
+    pub stored: Option<u64>,
+    /// Threads and processes at one time.
+    pub tasks: Option<u64>,
     /// Ends a run that has both this many hits and this much time behind it.
     pub hits: Option<(u32, Duration)>,
     /// Ends a run, as failed, once one thread has panicked a few times: it is only shrinking its failure.
@@ -110,17 +117,9 @@ pub struct Run {
     /// With a switch on: the other slots that were reached.
     pub entered: Vec<Slot>,
     pub value: Value,
-    pub litter: Litter,
-}
-
-/// The files that a run left behind, as far as we looked.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub enum Litter {
-    #[default]
-    None,
-    Cleared,
-    /// Something in a shared temporary folder has changed, and it may be another program's.
-    Remains,
+    pub footprint: Footprint,
+    /// Whether it left files behind, which we have cleared away.
+    pub has_littered: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -128,6 +127,10 @@ pub struct Usage {
     pub peak_memory: u64,
     /// Of the test, and the children that it waited for. Zero where the system does not say.
     pub processor_time: Duration,
+    /// The most bytes that its files took up.
+    pub peak_stored: u64,
+    /// How many threads and processes it started, for a first unchanged run that was watched.
+    pub tasks: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -135,6 +138,8 @@ pub enum Ending {
     Exited(i32),
     Killed,
     Limit(FailureKind),
+    /// It was ended since all the running tests together were over the machine's budget, of this kind.
+    OverBudget(FailureKind),
     NotStarted(String),
 }
 
@@ -176,14 +181,15 @@ pub enum FailureKind {
     Timeout,
     /// The memory limit ended the test.
     MemoryLimit,
+    /// It wrote far more to files than in the unchanged run.
+    WriteLimit,
+    /// It started far more threads or processes than in the unchanged run.
+    TaskLimit,
 }
 
 impl FailureKind {
     pub fn is_limit(self) -> bool {
-        matches!(
-            self,
-            FailureKind::HitLimit | FailureKind::Timeout | FailureKind::MemoryLimit
-        )
+        self >= FailureKind::HitLimit
     }
 
     /// Whether the test failed without any of its code having looked at a result.
@@ -200,6 +206,8 @@ impl FailureKind {
             FailureKind::HitLimit => "the hit limit",
             FailureKind::Timeout => "the time limit",
             FailureKind::MemoryLimit => "the memory limit",
+            FailureKind::WriteLimit => "the limit on written bytes",
+            FailureKind::TaskLimit => "the limit on threads and processes",
         }
     }
 }

@@ -1,13 +1,16 @@
 //! A test, and how to run it alone.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap};
+use std::sync::{Arc};
 
-use camino::Utf8PathBuf;
+use camino::{Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::Room;
 use crate::source::{Place, SkipReason, TestKey, TestType};
+use super::{Room};
+
+
+
 
 pub const ONE_THREAD: &str = "--test-threads=1";
 /// Of the test names on one command line.
@@ -50,6 +53,8 @@ pub struct Test {
     pub pass_rule: PassRule,
     /// What it must hold while it runs.
     pub permits: Vec<Permit>,
+    /// Whether it reaches outside services, which must be put back after each trial.
+    pub uses_services: bool,
 }
 
 impl Test {
@@ -107,6 +112,8 @@ pub enum TestStatus {
     NeedsEarlierTest,
     /// It writes where the sandbox does not let it.
     Sandbox,
+    /// It reaches a server that it did not start, and replaced code may not.
+    OutsideService,
     /// It fails on unchanged code.
     Failing,
     /// It passes in the user's own build, but fails in ours.
@@ -120,6 +127,7 @@ impl TestStatus {
             TestStatus::Sound => None,
             TestStatus::Flaky => Some(SkipReason::FlakyTests),
             TestStatus::Sandbox => Some(SkipReason::Sandbox),
+            TestStatus::OutsideService => Some(SkipReason::OutsideService),
             TestStatus::NeedsEarlierTest | TestStatus::Failing | TestStatus::Disturbed => {
                 Some(SkipReason::UnheardTests)
             }
@@ -154,4 +162,11 @@ pub struct Permit {
     pub group: String,
     pub needed: usize,
     pub capacity: usize,
+}
+
+impl Permit {
+    /// For something that only one test may use at a time.
+    pub fn exclusive(name: &str) -> Permit {
+        Permit { group: name.to_owned(), needed: 1, capacity: 1 }
+    }
 }

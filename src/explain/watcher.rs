@@ -1,19 +1,20 @@
 //! Runs the tests of the watching build, and reads what they wrote down.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc};
+use std::time::{Duration};
 
-use anyhow::Result;
-use camino::Utf8Path;
+use anyhow::{Result};
+use camino::{Utf8Path};
 
-use super::calls::Call;
-use crate::exec::executor::Worker;
-use crate::exec::process::Keep;
-use crate::exec::{
-    Conditions, Confinement, Isolation, Launch, Limits, Run, RunSupport, Switch, Test, reading,
-};
-use crate::files;
-use crate::runtime::protocol::WATCH_VARIABLE;
+use crate::exec::executor::{Worker};
+use crate::exec::process::{Keep};
+use crate::exec::{Conditions, Isolation, Launch, Limits, Run, RunSupport, Switch, Test, reading};
+use crate::runtime::protocol::{WATCH_VARIABLE};
+use crate::{files};
+use super::calls::{Call};
+
+
+
 
 const MEMORY_LIMIT: u64 = 2 << 30;
 
@@ -89,11 +90,7 @@ impl Watcher<'_> {
             limits,
             patience: time,
             isolation: Isolation::Any,
-            confinement: Confinement::Usual,
         };
-        Ok(self
-            .worker
-            .run_in_order(&[test], test.room, &conditions, output)?
-            .swap_remove(0))
+        self.worker.run_one(test, test.room, &conditions, output)
     }
 }

@@ -1,21 +1,24 @@
 //! Decides whether the unchanged suite is fit to measure with, and tells the user what is not.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, bail};
 
-use super::baseline::{Grouping, run_unchanged};
-use crate::build::cargo::Build;
-use crate::build::instrument::Plan;
-use crate::build::suite::Suite;
+use crate::build::cargo::{Build};
+use crate::build::instrument::{Plan};
+use crate::build::suite::{Suite};
 use crate::build::{Builder, Built};
-use crate::events::Events;
-use crate::exec::libtest::Transcript;
-use crate::exec::{Test, reading};
-use crate::failure::Failure;
-use crate::measure::baseline::{self, BaselineStatus, Baselines};
+use crate::events::{Events};
+use crate::exec::libtest::{Transcript};
+use crate::exec::{Refusal, Test};
+use crate::failure::{Failure};
+use crate::measure::baseline::{BaselineStatus, Baselines, self};
 use crate::source::{DOC, TestKey};
 use crate::words::{counted, some_of};
+use super::baseline::{Grouping, run_unchanged};
+
+
+
 
 /// How many failures are shown with their output, and how many of its last lines.
 const MOST_EXPLAINED: usize = 3;
@@ -53,14 +56,12 @@ fn refuse_if_we_broke(builder: &Builder, built: &mut Built) -> Result<()> {
     let plain = builder.with_plain_build(|build, artifacts| {
         builder
             .gathering(build)
-            .gather(&artifacts, &built.executor, &mut built.workers)
+            .gather(&artifacts, &mut built.workers)
     })?;
-    let is_ours = |(name, output): &&(String, String)| {
-        reading::shows_refusal(output) || plain.broken.iter().all(|(other, _)| other != name)
-    };
-    if let Some((name, output)) = built.suite.broken.iter().find(is_ours) {
+    let is_ours = |(name, _): &&(String, String)| plain.broken.iter().all(|(other, _)| other != name);
+if let Some((name, output)) = built.suite.broken.iter().find(is_ours) {
         bail!(
-            "{name} fails in our build or our sandbox, though not in yours\n\n{}\n\n\
+            "{name} fails in our build, though not in yours\n\n{}\n\n\
              help: `--allow-failing-tests` goes on without it, and without what only it would check; please report it",
             excerpt(output)
         );
@@ -95,7 +96,7 @@ fn passing_in_plain_build(
             .retain(|_| failing.iter().any(|test| test.target == DOC));
         builder
             .gathering(build)
-            .gather(&artifacts, &built.executor, &mut built.workers)
+            .gather(&artifacts, &mut built.workers)
     })?;
     let (failing, mut passing): (HashSet<TestKey>, _) = (
         failing.iter().map(|test| test.key()).collect(),
@@ -143,7 +144,7 @@ fn after_running(
     for (test, baseline) in tests.iter().zip(&baselines.by_test) {
         let test = test.label();
         match &baseline.status {
-            BaselineStatus::Sound => {}
+            BaselineStatus::Sound | BaselineStatus::ReachesServices(_) => {}
             BaselineStatus::Failing(output) => failing.push((test, output.clone())),
             BaselineStatus::Disturbed(output) => {
                 let text = format!(
@@ -163,37 +164,58 @@ fn after_running(
             BaselineStatus::NeedsEarlierTest => {
                 events.warn(format!("{test} passes only after another test has run, so it gives no evidence"))
             }
-            BaselineStatus::NeedsWrites(folders) => {
-                let folders: Vec<&str> = folders.iter().map(|folder| folder.as_str()).collect();
-                let folders = toml::Value::from(if folders.is_empty() { vec!["/the/folder/that/it/writes/to"] } else { folders });
-                events.warn(format!(
-                    "{test} passes only where it writes outside the sandbox, so it gives no evidence\n\
-                     help: put `writable = {folders}` under [workspace.metadata.discover], or pass `--no-sandbox`"
-                ));
-            }
-            BaselineStatus::LittersSharedTemp => events.warn(format!(
-                "{test} leaves files in the shared temporary folder, where the next trial would find them, so it gives no \
-                 evidence\nhelp: have it use `std::env::temp_dir()`, which is its own and is emptied after each run"
-            )),
-        }
-    }
-    let in_shared_temp = tests
-        .iter()
-        .zip(&baselines.by_test)
-        .filter(|(test, it)| test.room.has_shared_temp() && it.status == BaselineStatus::Sound);
-    if let Some(names) = some_of(in_shared_temp.map(|(test, _)| test.label())) {
-        events.warn(format!(
-            "the shared temporary folder is open to {names}, so replaced code can harm whatever is in it\n\
-             help: use `std::env::temp_dir()` there, which is each test's own"
-        ));
-    }
-    refuse_or_warn(&failing, allows_failing, events)?;
+            BaselineStatus::NeedsMoreRights(refusals) => events.warn(about_rights(&test, refusals)),
+}}
+if let Some(text) = about_services(tests, baselines) {
+    events.warn(text);
+}
+refuse_or_warn(&failing, allows_failing, events)?;
     if failing.len() == tests.len() {
         return Err(nothing_measured(
             "every test fails on unchanged code\nhelp: get `cargo test` to pass first",
         ));
     }
     Ok(())
+}
+
+fn about_rights(test: &str, refusals: &[Refusal]) -> String {
+    let mut folders = BTreeSet::new();
+    for refusal in refusals {
+        if let Refusal::Write(path) = refusal {
+            folders.extend(path.ancestors().skip(1).find(|folder| folder.is_dir()).map(|folder| folder.as_str()));
+        }
+    }
+    let what = refusals.first().map_or("passes only outside the sandbox".to_owned(), ToString::to_string);
+    if folders.is_empty() && !refusals.is_empty() {
+        return format!("{test} {what}, which the sandbox cannot allow, so it gives no evidence");
+    }
+    if folders.is_empty() {
+        folders.insert("/the/folder/that/it/writes/to");
+    }
+    let folders = toml::Value::from(Vec::from_iter(folders));
+    format!("{test} {what}, so it gives no evidence\n\
+        help: if replaced code may write there, put `writable = {folders}` under [workspace.metadata.discover]")
+}
+
+/// One warning for all the tests that reach an outside service.
+fn about_services(tests: &[Test], baselines: &Baselines) -> Option<String> {
+    let mut labels = Vec::new();
+    let mut addresses = BTreeSet::new();
+    for (test, baseline) in tests.iter().zip(&baselines.by_test) {
+        if let BaselineStatus::ReachesServices(services) = &baseline.status {
+            labels.push(test.label());
+            addresses.extend(services.iter().map(ToString::to_string));
+        }
+    }
+    Some(format!(
+        "no replacement runs in {} that reached an outside service, since it could destroy data at {}: {}\n\
+         help: if that data may be lost, put `allow-services = {}` under [workspace.metadata.discover], \
+         and in `reset` a shell line that puts it back",
+        counted(labels.len(), "test"),
+        some_of(addresses.iter().cloned())?,
+        some_of(labels.into_iter())?,
+        toml::Value::from(Vec::from_iter(addresses)),
+    ))
 }
 
 fn nothing_measured(text: impl Into<String>) -> anyhow::Error {

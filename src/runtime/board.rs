@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Ordering}
 
 use super::protocol::{NO_VALUE, STATE};
 
+
+
 pub type Board = &'static [AtomicU32];
 
 static SOUGHT: AtomicBool = AtomicBool::new(false);
@@ -32,12 +34,33 @@ pub fn board() -> Option<Board> {
 
 #[cold]
 fn attach(folder: &str) {
-    if let Some((start, bytes)) = system::map(folder) {
+    if board().is_none() {
+        keep(system::map(folder));
+    }
+    #[cfg(target_os = "linux")]
+    system::end_with_launcher(folder);
+    SOUGHT.store(true, Ordering::Release);
+}
+
+fn keep(mapping: Option<(*mut std::ffi::c_void, usize)>) {
+    if let Some((start, bytes)) = mapping {
         WORDS.store(bytes / 4, Ordering::Relaxed);
         START.store(start.cast(), Ordering::Release);
     }
-    SOUGHT.store(true, Ordering::Release);
 }
+
+/// Maps the board before `main`. By the first probe, a test may have used up its descriptors or dropped its rights.
+#[cfg(all(discover_runtime, any(target_os = "linux", target_os = "macos")))]
+#[used]
+// SAFETY: both sections hold functions of this type, for the loader to call.
+#[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array"))]
+#[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
+static AT_START: extern "C" fn() = {
+    extern "C" fn map_early() {
+        keep(system::named().and_then(system::map_descriptor));
+    }
+    map_early
+};
 
 #[cfg(unix)]
 mod system {
@@ -79,7 +102,10 @@ mod system {
             .or_else(sessions)
             .or_else(|| of_ancestor(folder))
             .or_else(|| of_ancestor(folder))?;
-        end_with_launcher(folder);
+        map_descriptor(fd)
+    }
+
+    pub fn map_descriptor(fd: c_int) -> Option<(*mut c_void, usize)> {
         // SAFETY: the descriptor was just opened, and nothing else owns it.
         let file = unsafe { File::from_raw_fd(fd) };
         let bytes = file.metadata().ok()?.len() as usize;
@@ -97,7 +123,7 @@ mod system {
         (start as isize != -1).then_some((start, bytes))
     }
 
-    fn named() -> Option<c_int> {
+    pub fn named() -> Option<c_int> {
         let mut name = [0u8; BOARD_VARIABLE.len() + 1];
         name[..BOARD_VARIABLE.len()].copy_from_slice(BOARD_VARIABLE.as_bytes());
         // SAFETY: `name` ends in a NUL, and so does what `getenv` returns unless it is null.
@@ -149,9 +175,8 @@ mod system {
     }
 
     /// In case the launcher and the tool are killed together. A test's own children are left as they are.
-    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-    fn end_with_launcher(folder: &str) {
-        #[cfg(target_os = "linux")]
+    #[cfg(target_os = "linux")]
+    pub fn end_with_launcher(folder: &str) {
         if let Some(fd) = of_launcher(folder, getppid()) {
             // SAFETY: the descriptor was just opened, and nothing else owns it.
             drop(unsafe { File::from_raw_fd(fd) });
@@ -309,7 +334,7 @@ mod system {
 
 #[cfg(not(any(unix, windows)))]
 mod system {
-    pub fn map(_: &str) -> Option<(*mut u8, usize)> {
+    pub fn map(_: &str) -> Option<(*mut std::ffi::c_void, usize)> {
         None
     }
 }

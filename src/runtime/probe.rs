@@ -1,12 +1,14 @@
 //! The two calls of a guard: `enter` counts and decides, `replace` stands in for the body.
 
-use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::cell::{Cell};
 
 use super::board::{board, find_board, give_up};
 use super::builder::{Builder, Make, Maker};
 use super::protocol::*;
-use super::values::Values;
+use super::values::{Values};
+
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
 
 #[derive(Clone, Copy, PartialEq)]
 enum Building {
@@ -121,10 +123,23 @@ pub fn begin() -> Builder {
     if is_first && board[ENDS_AT_PANICS].load(Relaxed) == 1 && !std::thread::panicking() {
         end_at_panics();
     }
-    Builder::new(
-        board[CHOICE].load(Relaxed) == 1,
+    if is_first && board[DENIAL].load(Relaxed) == ASKED && !std::thread::panicking() {
+        note_denials(&board[DENIAL]);
+    }
+    Builder::new(board[CHOICE].load(Relaxed) == 1,
         is_first.then(|| &board[TEXT..SWITCHES]),
     )
+}
+
+/// Where the launcher cannot watch system calls, a thread's last error is the only sign that the sandbox made it fail.
+fn note_denials(denial: &'static AtomicU32) {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if std::io::Error::last_os_error().kind() == std::io::ErrorKind::PermissionDenied {
+            denial.store(MET, Relaxed);
+        }
+        usual(panic);
+    }));
 }
 
 /// A thread that panics again and again is a property test shrinking its failure.

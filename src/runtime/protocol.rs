@@ -14,6 +14,10 @@ pub const ACTIVE: usize = 0;
 pub const CHOICE: usize = 1;
 /// How far building the value got.
 pub const STATE: usize = 2;
+/// [`ASKED`] if the process is to say whether it panics after the system has denied it something, and then [`MET`].
+pub const DENIAL: usize = 3;
+pub const ASKED: u32 = 1;
+pub const MET: u32 = 2;
 /// 1 if the type may have a second value.
 pub const MAY_VARY: usize = 4;
 /// The length in bytes of the value's description.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+
 /// Why a function has no verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -25,6 +26,8 @@ pub enum SkipReason {
     FlakyTests,
     /// The sandbox refused a write, so the tests give no evidence.
     Sandbox,
+    /// A test that reaches it also reaches a server which it did not start, and `allow-services` does not name that.
+    OutsideService,
     /// A test that reaches it could not be heard: it does not run alone, or did not come to the function again.
     UnheardTests,
 }
@@ -41,6 +44,7 @@ impl SkipReason {
             SkipReason::DoesNotCompile => "does-not-compile",
             SkipReason::FlakyTests => "flaky-tests",
             SkipReason::Sandbox => "sandbox",
+            SkipReason::OutsideService => "outside-service",
             SkipReason::UnheardTests => "unheard-tests",
         }
     }
@@ -56,6 +60,7 @@ impl SkipReason {
             SkipReason::DoesNotCompile => "its replacement does not compile",
             SkipReason::FlakyTests => "a test that reaches it is flaky",
             SkipReason::Sandbox => "the sandbox stops a test that reaches it",
+            SkipReason::OutsideService => "a test that reaches it uses an outside service",
             SkipReason::UnheardTests => "a test that reaches it gives no evidence",
         }
     }
@@ -64,7 +69,7 @@ impl SkipReason {
     pub fn is_lack_of_evidence(self) -> bool {
         matches!(
             self,
-            SkipReason::FlakyTests | SkipReason::Sandbox | SkipReason::UnheardTests
+            SkipReason::FlakyTests | SkipReason::Sandbox | SkipReason::OutsideService | SkipReason::UnheardTests
         )
     }
 

@@ -1,20 +1,22 @@
 //! Gathers the tests of every kind, gives them their types, and keeps those that were asked for.
 
-use anyhow::Result;
-use serde::Serialize;
+use anyhow::{Result};
+use serde::{Serialize};
 
-use super::libtest::{self, Harness};
-use super::nextest::{self, Nextest};
-use super::types::{self, FiltersetMembers, assign_types};
-use super::{Suite, TestArguments, commands, doctest};
 use crate::build::cargo::{Artifacts, Build};
-use crate::events::Events;
-use crate::exec::executor::{Executor, Worker};
+use crate::events::{Events};
+use crate::exec::executor::{Worker};
 use crate::exec::{Permit, Test};
 use crate::source::config::{Config, TypeRule};
-use crate::source::scan::Inventory;
-use crate::source::workspace::CargoFlags;
+use crate::source::scan::{Inventory};
+use crate::source::workspace::{CargoFlags};
 use crate::source::{ALL, DOC, INTEGRATION, TestType, UNIT};
+use super::libtest::{Harness, self};
+use super::nextest::{Nextest, self};
+use super::types::{FiltersetMembers, assign_types, self};
+use super::{Suite, TestArguments, commands, doctest};
+
+
 
 /// Which tests to run.
 #[derive(Debug, Default, Serialize)]
@@ -68,7 +70,7 @@ impl Gathering<'_> {
     pub fn gather(
         &self,
         artifacts: &Artifacts,
-        executor: &Executor,
+        
         workers: &mut [Worker],
     ) -> Result<Suite> {
         let workspace = self.build.workspace;
@@ -118,7 +120,7 @@ impl Gathering<'_> {
             .tests
             .retain(|test| self.choice.wants_type(&test.test_type));
         for test in &mut suite.tests {
-            test.room = executor.support.way.first_room();
+            
             test.permits.extend(self.thread_limit(test));
         }
         if !artifacts.rustdocs.is_empty() {

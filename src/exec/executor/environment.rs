@@ -1,10 +1,12 @@
 //! What we change in the environment that cargo gives a test.
 
-use camino::Utf8Path;
+use camino::{Utf8Path};
 
-use crate::exec::mirror::Copy;
-use crate::exec::{Launch, Room};
-use crate::source::workspace::Workspace;
+use crate::exec::mirror::{Copy};
+use crate::exec::{Launch};
+use crate::source::workspace::{Workspace};
+
+
 
 /// Snapshot libraries must not rewrite files or forgive a mismatch, and property libraries must
 /// not shrink a failure for minutes.
@@ -62,7 +64,7 @@ impl Environment {
         }
     }
 
-    pub fn apply(&self, launch: &mut Launch, room: Room, temporary: &Utf8Path) {
+    pub fn apply(&self, launch: &mut Launch, is_in_copy: bool, temporary: &Utf8Path) {
         launch
             .env
             .extend(SET.map(|(name, value)| (name.to_owned(), Some(value.to_owned()))));
@@ -77,7 +79,7 @@ impl Environment {
         let temporary = names
             .iter()
             .map(|name| ((*name).to_owned(), temporary.to_string()));
-        for (name, value) in if room.is_copy() {
+        for (name, value) in if is_in_copy {
             &self.in_copy
         } else {
             &self.in_place

@@ -1,19 +1,23 @@
 //! The folders that tests may write to, and what clears them.
 
-use std::sync::Mutex;
+use std::sync::{Mutex};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::litter::{self, Strays};
-use crate::exec::mirror::{Copy, Entry, Tree};
-use crate::files::{self, real_path};
-use crate::hash::stable_hash;
-use crate::parallel::unpoisoned;
-use crate::source::workspace::Workspace;
+use crate::exec::mirror::{Copy, Entry, Home, Tree};
+use crate::exec::process::{Amounts, Sandbox, Setup, Share, self};
+use crate::files::{real_path, self};
+use crate::hash::{stable_hash};
+use crate::parallel::{unpoisoned};
+use crate::source::workspace::{Workspace};
+
+
+
 
 /// Lists the `OUT_DIR` that each numbered folder beside it is a backup of.
 const BACKUP_LIST: &str = "list.json";
+const SHARED_TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 
 /// They last for a whole run, through each of its builds.
 pub struct Places {
@@ -25,9 +29,17 @@ pub struct Places {
     /// copy for a part of the project, and where a socket's path would be too long.
     pub scratch: Utf8PathBuf,
     /// What a private view covers.
-    pub viewed: Vec<Utf8PathBuf>,
+    pub(super) viewed: Vec<Utf8PathBuf>,
+    /// A folder that a view would have to cover, and cannot.
+    pub(super) unviewable: Option<Utf8PathBuf>,
+    /// The workspace and its build folders.
+    pub(super) users_own: Vec<Utf8PathBuf>,
+    /// The temporary folders that other programs use too.
+    pub(super) shared_temporary: Vec<Utf8PathBuf>,
+    pub(super) home: Option<Home>,
+    pub(super) real_boards: Utf8PathBuf,
+    budget: Amounts,
     backups: Utf8PathBuf,
-    strays: Strays,
     state: Mutex<State>,
     _scratch: tempfile::TempDir,
 }
@@ -35,13 +47,14 @@ pub struct Places {
 #[derive(Default)]
 struct State {
     copy: Option<Tree>,
+    home: Tree,
     build_folders: Tree,
     out_dirs: Vec<Utf8PathBuf>,
 }
 
 impl Places {
     /// `folder` is `target/discover`, whose lock the caller holds.
-    pub fn new(workspace: &Workspace, folder: &Utf8Path, strays: Strays) -> Result<Places> {
+    pub fn new(workspace: &Workspace, folder: &Utf8Path) -> Result<Places> {
         // The same name in each run, since a build can have the copy's path compiled in.
         let name = format!("discover-{:08x}", stable_hash(folder.as_str()) as u32);
         let _ = files::remove(&std::env::temp_dir().join(&name));
@@ -53,31 +66,57 @@ impl Places {
             .or_else(|_| tempfile::tempdir())
             .context("cannot make a temporary folder")?;
         let scratch = real_path(guard.path().try_into()?)?;
-        let own = workspace.roots().into_iter().chain(workspace.outputs());
-        let mut viewed: Vec<Utf8PathBuf> = own
-            .chain(litter::temporary_folders())
-            .filter_map(|it| real_path(&it).ok())
-            .collect();
+        // The copy holds whatever secrets the workspace does.
+        files::make_private(&scratch)?;
+        let boards = folder.join("boards");
+        files::renew_folder(&boards)?;
+        let users_own = real_paths(workspace.roots().into_iter().chain(workspace.outputs()));
+        let temporary = SHARED_TEMPORARY.map(Utf8PathBuf::from).into_iter().chain(Utf8PathBuf::try_from(std::env::temp_dir()));
+        let shared_temporary = real_paths(temporary);
+        let home = Home::find(scratch.join("home"));
+        let mut viewed = [users_own.as_slice(), &shared_temporary].concat();
+        let unviewable = viewed.iter().find(|folder| process::has_mount_inside(folder)).cloned();
+        viewed.extend(home.iter().map(|home| home.real.clone()).filter(|folder| !process::has_mount_inside(folder)));
         viewed.sort();
         viewed.dedup_by(|inner, outer| inner.starts_with(outer));
         let places = Places {
             copy: Copy::new(workspace, scratch.join("_")),
             target_tmp: folder.join("tmp"),
-            boards: folder.join("boards"),
+            real_boards: real_path(&boards)?,
             backups: folder.join("backups"),
+            budget: process::free_resources(&scratch),
             state: Mutex::default(),
             _scratch: guard,
+            boards,
             scratch,
             viewed,
-            strays,
+            unviewable,
+            users_own,
+            shared_temporary,
+            home,
         };
         places.recover_out_dirs()?;
-        files::renew_folder(&places.boards)?;
         files::make_folder(&places.mount_point())?;
         unpoisoned(places.state.lock())
             .build_folders
             .add(places.target_tmp.clone().into(), Entry::Folder);
         places.clear().map(|_| places)
+    }
+
+    /// What a launcher is told first. `row` is its worker's number.
+    pub(super) fn setup(&self, sandbox: Sandbox, slots: usize, row: usize, temporary: &Utf8Path) -> Setup {
+        let share = Share { ledger: self.scratch.join("ledger"), row, budget: self.budget };
+        Setup { boards: self.boards.clone(), slots, temporary: temporary.to_owned(), sandbox, share }
+    }
+
+    /// Adds what a test needs to write to this path to the copy of the home folder, and says whether that is more than it
+    /// had. `None` if the path is not in the home folder.
+    pub(super) fn copy_from_home(&self, path: &Utf8Path) -> Result<Option<bool>> {
+        let is_elsewhere = self.shared_temporary.iter().any(|folder| path.starts_with(folder) && self.home.as_ref().is_none_or(|home| !home.real.starts_with(folder)));
+        match &self.home {
+            Some(home) if path.starts_with(&home.real) && !is_elsewhere => home.add(path, &mut unpoisoned(self.state.lock()).home).map(Some),
+            _ => Ok(None),
+        }
     }
 
     /// Each launcher has a mount of its own here, which no other process sees.
@@ -111,7 +150,9 @@ impl Places {
                 self.backups.join(state.out_dirs.len().to_string()),
                 Tree::default(),
             );
-            tree.add_all(out_dir.as_std_path(), backup.as_std_path());
+            files::make_folder(&self.backups)?;
+files::make_private(&self.backups)?;
+tree.add_all(out_dir.as_std_path(), backup.as_std_path());
             tree.restore()?;
             state.build_folders.restore()?;
             state
@@ -122,6 +163,10 @@ impl Places {
             files::keep(&self.backups.join(BACKUP_LIST), &state.out_dirs)?;
         }
         Ok(())
+    }
+
+    pub(super) fn has_copy(&self) -> bool {
+        unpoisoned(self.state.lock()).copy.is_some()
     }
 
     /// Makes the copy if there is none yet, with these links in it.
@@ -141,16 +186,11 @@ impl Places {
     /// Undoes what tests have written, and says whether there was anything.
     pub fn clear(&self) -> Result<bool> {
         let state = &mut *unpoisoned(self.state.lock());
-        Ok(
-            state.build_folders.restore()?
-                | state.copy.as_mut().map_or(Ok(false), Tree::restore)?,
+        Ok(state.build_folders.restore()? | state.home.restore()? | state.copy.as_mut().map_or(Ok(false), Tree::restore)?,
         )
     }
 
-    /// The same for the shared temporary folders, as far as we can tell what is ours.
-    pub fn clear_strays(&self) -> Result<bool> {
-        self.strays.remove()
-    }
+    
 }
 
 impl Drop for Places {
@@ -164,4 +204,8 @@ impl Drop for Places {
         }
         let _ = files::remove(&self.scratch);
     }
+}
+
+fn real_paths(paths: impl Iterator<Item = Utf8PathBuf>) -> Vec<Utf8PathBuf> {
+    paths.filter_map(|path| real_path(&path).ok()).collect()
 }

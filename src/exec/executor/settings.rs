@@ -1,14 +1,18 @@
 //! How tests are to be run: what the user typed, and that joined with the configuration.
 
-use std::time::Duration;
+use std::time::{Duration};
 
-use camino::Utf8PathBuf;
+use anyhow::{Result};
+use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::events::Events;
-use crate::exec::process;
-use crate::files::real_path;
-use crate::parallel;
-use crate::source::config::Config;
+use crate::events::{Events};
+use crate::exec::{AllowedServices, RunSupport};
+use crate::files::{real_path};
+use crate::source::config::{Config, ServiceList};
+use crate::{parallel};
+
+
+
 
 /// Workers that go on while others wait for a hang to time out.
 const SPARE_WORKERS: usize = 6;
@@ -20,6 +24,7 @@ pub struct RunChoice {
     pub timeout: Option<Duration>,
     pub memory_limit: Option<u64>,
     pub wants_sandbox: bool,
+    pub services: Option<ServiceList>,
 }
 
 #[derive(Debug, Clone)]
@@ -31,25 +36,20 @@ pub struct Settings {
     pub wants_sandbox: bool,
     /// The folders that the user has opened to tests.
     pub writable: Vec<Utf8PathBuf>,
-    pub timeout: Option<Duration>,
-    pub memory_limit: Option<u64>,
+    pub services: AllowedServices,
+    /// The shell line that puts those services back.
+    pub reset: Option<String>,
+    pub support: RunSupport,
 }
 
 impl Settings {
-    /// `threads` is what `--test-threads` says.
-    pub fn new(
-        typed: &RunChoice,
-        threads: Option<usize>,
-        config: &Config,
-        events: Events,
-    ) -> Settings {
-        let is_wanted = typed.wants_sandbox && config.sandbox != Some(false);
-        let wants_sandbox = is_wanted && process::has_sandbox();
-        if is_wanted && !wants_sandbox && cfg!(target_os = "linux") {
-            events.warn(
-                "this system has no Landlock, so tests can write wherever you can; `--no-sandbox` hides this warning",
-            );
-        }
+    /// `threads` is what `--test-threads` says. The sandbox is still to be chosen.
+    pub fn new(typed: &RunChoice, threads: Option<usize>, config: &Config, root: &Utf8Path, events: Events) -> Result<Settings> {
+        let wants_sandbox = typed.wants_sandbox && config.sandbox != Some(false);
+        let services = match typed.services.as_ref().or(config.services.as_ref()) {
+            Some(written) => super::services::resolve(written, root)?,
+            None => AllowedServices::default(),
+        };
         let mut writable = Vec::new();
         for path in &config.writable {
             match real_path(path) {
@@ -62,17 +62,19 @@ impl Settings {
         }
         let chosen = typed.jobs.or(threads);
         let jobs = chosen.unwrap_or_else(parallel::cores).max(1);
-        Settings {
+        Ok(Settings {
             jobs,
-            workers: if chosen.is_some() {
-                jobs
-            } else {
-                jobs + SPARE_WORKERS
-            },
+            workers: if chosen.is_some() { jobs } else { jobs + SPARE_WORKERS },
             wants_sandbox,
             writable,
-            timeout: typed.timeout.or(config.timeout),
-            memory_limit: typed.memory_limit.or(config.memory_limit),
-        }
+            reset: if services.is_empty() { None } else { config.reset.clone() },
+            services,
+            support: RunSupport {
+                timeout: typed.timeout.or(config.timeout),
+                memory_limit: typed.memory_limit.or(config.memory_limit),
+                ..RunSupport::default()
+            },
+        })
     }
 }
+

@@ -5,20 +5,25 @@
 //! so that paths which leave the workspace still resolve.
 
 mod copy;
+mod home;
 mod link;
 
 mod tree;
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::collections::{BTreeMap};
+use std::ffi::{OsString};
+use std::path::{PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
-use crate::files;
+use crate::{files};
+
+
+
 
 pub use copy::Copy;
+pub use home::Home;
 pub use link::link;
 pub use tree::{Entry, Tree};
 

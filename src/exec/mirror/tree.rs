@@ -1,15 +1,18 @@
 //! A tree of ours that tests may change, and how to put it back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use filetime::FileTime;
-use walkdir::WalkDir;
+use anyhow::{Result};
+use filetime::{FileTime};
+use walkdir::{WalkDir};
 
+use crate::hash::{hash_of};
+use crate::{files};
 use super::link::{copy_file, link};
-use crate::files;
-use crate::hash::hash_of;
+
+
+
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Entry {
@@ -28,6 +31,10 @@ pub struct Tree {
 impl Tree {
     pub fn add(&mut self, path: PathBuf, entry: Entry) {
         self.entries.insert(path, (entry, None));
+    }
+
+    pub fn get(&self, path: &Path) -> Option<&Entry> {
+        self.entries.get(path).map(|(entry, _)| entry)
     }
 
     pub fn has(&self, path: &Path) -> bool {

@@ -1,19 +1,23 @@
 //! The launcher's side of the board: sets the switch before a run, and reads the hits after it.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::fs::{File};
+use std::io::{Read, Seek, Write, self};
 
-use camino::Utf8PathBuf;
+use camino::{Utf8PathBuf};
 
-use super::{Setup, Switch, Value};
 use crate::exec::{Limits, Slot};
 use crate::runtime::protocol::*;
+use super::{Setup, Switch, Value};
+
+
+
 
 pub struct Board {
     pub path: Utf8PathBuf,
     file: File,
     slots: usize,
     counts_all: bool,
+    asks_for_denials: bool,
 }
 
 #[derive(Default)]
@@ -28,6 +32,8 @@ pub struct Results {
     pub entered: Vec<Slot>,
     pub value: Value,
     pub had_too_many_hits: bool,
+    /// Whether a thread panicked after the system had denied it something. Only asked where runs are not watched.
+    pub has_met_a_denial: bool,
 }
 
 impl Board {
@@ -44,7 +50,7 @@ impl Board {
             path,
             file,
             slots: setup.slots,
-            counts_all: true,
+            counts_all: true, asks_for_denials: setup.sandbox.is_confined && !setup.sandbox.is_watched,
         };
         // Written in full, so that a full disk is an error here and not a signal in a test.
         board.reset(None, &Limits::default())?;
@@ -66,6 +72,7 @@ impl Board {
         );
         set(CHOICE, switch.map_or(0, |switch| switch.choice.into()));
         set(ENDS_AT_PANICS, limits.ends_at_panics.into());
+        set(DENIAL, if self.asks_for_denials { ASKED } else { 0 });
         set(MOST_HITS, most_hits.unwrap_or(u32::MAX));
         for (at, slot) in (SWITCHES..COUNTERS)
             .step_by(2)
@@ -139,8 +146,7 @@ impl Board {
             hits,
             entered,
             value,
-            had_too_many_hits: word(&bytes, STATE) == TOO_MANY_HITS,
-        })
+            had_too_many_hits: word(&bytes, STATE) == TOO_MANY_HITS, has_met_a_denial: word(&bytes, DENIAL) == MET })
     }
 
     fn read(&mut self, words: usize) -> io::Result<Vec<u8>> {

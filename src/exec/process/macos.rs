@@ -1,20 +1,26 @@
 //! macOS, and with less still the BSDs. There is no sandbox, and a daemon that leaves both its
 //! parent and its process group is out of our reach.
 
-use libc::pid_t;
+use libc::{pid_t};
 
-use crate::exec::process::watchdog::Reading;
+use crate::exec::process::watchdog::{Reading};
+
+
 
 pub use crate::exec::process::unconfined::*;
 
 pub const MAXRSS_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
 
 /// Here a hang is known only by the clock.
-pub fn reading(process: pid_t) -> Reading {
+pub fn reading(process: pid_t, _: bool) -> Reading {
     Reading {
         resident_bytes: resident_bytes(process),
         ..Reading::default()
     }
+}
+
+pub fn nameless_bytes(_: pid_t) -> u64 {
+    0
 }
 
 pub fn adopt_orphans() {}

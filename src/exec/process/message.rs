@@ -1,25 +1,60 @@
 //! What we and a launcher say to each other, one line of JSON at a time.
 
-use camino::Utf8PathBuf;
+use std::path::{Path};
+
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use crate::exec::{Launch, Limits, Switch};
+use crate::exec::{AllowedServices, Launch, Limits, Switch};
+use super::budget::{Share};
+
+
 
 /// The first line.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Setup {
     pub boards: Utf8PathBuf,
     pub slots: usize,
-    pub sandbox: Option<Sandbox>,
+    /// The worker's own temporary folder.
+    pub temporary: Utf8PathBuf,
+    pub sandbox: Sandbox,
+    pub share: Share,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Sandbox {
-    /// Where its writes are real.
-    pub writable: Vec<Utf8PathBuf>,
+    /// Whether `areas` bind the tests.
+    pub is_confined: bool,
+    /// Whether the kernel is to tell us of their system calls.
+    pub is_watched: bool,
+    /// Real paths. The longest that holds a path decides, and what none holds is closed.
+    pub areas: Vec<(Utf8PathBuf, Access)>,
     pub view: Option<View>,
-    /// Whether a test may listen on a TCP port of its own choice.
-    pub allows_fixed_ports: bool,
+    pub services: AllowedServices,
+}
+
+/// What a test may write in a folder.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Access {
+    /// Anything. The folder is ours, and no other test is using it.
+    Own,
+    /// Anything, into the view.
+    Viewed,
+    /// Anything, for real, since the user has said so.
+    Opened,
+    /// New entries, which it may then change and remove. We remove what is left of them.
+    NewEntries,
+    Closed,
+}
+
+impl Sandbox {
+    /// The area that decides for a real path.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub fn area(&self, path: &Path) -> (&Utf8Path, Access) {
+        let holding = self.areas.iter().filter(|(folder, _)| path.starts_with(folder));
+        let longest = holding.max_by_key(|(folder, _)| folder.as_str().len());
+        longest.map_or(("/".into(), Access::Closed), |(folder, access)| (folder, *access))
+    }
 }
 
 /// Folders that look as they are, but whose changes only this launcher's tests see.
@@ -40,6 +75,8 @@ pub struct Order {
     pub switch: Option<Switch>,
     pub limits: Limits,
     pub output: Keep,
+    /// Whether to remove the entries that it has made in shared folders. If not, the next test finds them.
+    pub clears_up: bool,
 }
 
 /// How much of a test's output to keep.

@@ -4,10 +4,15 @@
 //! and sandbox. It owns whatever a test leaves running, and ends it all if we die.
 
 mod board;
+mod budget;
 pub mod interrupt;
 mod launcher;
 mod message;
+mod output;
+mod stored;
 mod supervisor;
+#[cfg(unix)]
+mod terminal;
 #[cfg(not(target_os = "linux"))]
 mod unconfined;
 mod watchdog;
@@ -21,13 +26,17 @@ use std::process::{Command, ExitStatus, Stdio};
 
 use anyhow::{Context, Result};
 
-use crate::exec::{Ending, Launch, Limits, Run, Switch, Usage, Value};
-use crate::parallel;
+use crate::exec::{Ending, Launch, Run, Switch, Usage, Value};
+use crate::{parallel};
 
+
+
+
+pub use budget::{Amounts, Share};
 pub use launcher::Launcher;
 pub use message::*;
 pub use supervisor::{ROLE as LAUNCHER_ROLE, serve};
-pub use system::{can_deny_ports, has_sandbox};
+pub use system::{HAS_SANDBOX, free_resources, has_mount_inside};
 
 impl Launch {
     pub fn to_command(&self) -> Command {

@@ -1,21 +1,26 @@
 //! The launcher's own program: runs one test at a time, under its limits, and leaves nothing behind.
 
-use std::collections::VecDeque;
-use std::io::{self, BufRead, Read, Write};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex};
-use std::thread;
+use std::io::{BufRead, Write, self};
+use std::path::{PathBuf};
+use std::process::{Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, self};
 use std::time::{Duration, Instant};
+use std::{thread};
 
 use anyhow::{Context, Result};
+use camino::{Utf8PathBuf};
 
+use crate::exec::{Ending, FailureKind, Footprint, Limits, Refusal, Run, Usage, Value};
+use crate::runtime::protocol::{BOARD_VARIABLE};
 use super::board::{Board, Results};
-use super::system::{self, Entered, Family};
-use super::watchdog::Watchdog;
-use super::{Ending, Keep, Limits, Order, Run, Setup, Usage, Value};
-use crate::exec::{FailureKind, Litter};
-use crate::parallel::unpoisoned;
-use crate::runtime::protocol::BOARD_VARIABLE;
+use super::budget::{Ledger};
+use super::output::{Output};
+use super::stored::{size_of_all};
+use super::system::{Family, Starter};
+use super::watchdog::{Reading, Watchdog};
+use super::{Keep, Order, Setup};
+
+
 
 /// The first argument that makes this program a launcher.
 pub const ROLE: &str = "__launcher";
@@ -23,6 +28,8 @@ pub const ROLE: &str = "__launcher";
 /// How often the limits are checked. The end of a test is an event, and is seen at once.
 const SHORTEST_TICK: Duration = Duration::from_millis(15);
 const LONGEST_TICK: Duration = Duration::from_millis(50);
+/// Adding up a test's files can be slow, so it gets at most one part in this many of the time.
+const MEASURING_SHARE: u32 = 20;
 /// How much of the start of a test's output is kept, and as much of the end.
 const KEPT_BYTES: usize = 16 << 10;
 /// The same, where all of it is wanted.
@@ -37,7 +44,9 @@ enum Message {
 
 struct Supervisor {
     board: Board,
-    view: Option<Entered>,
+    starter: Starter,
+    ledger: Ledger,
+    temporary: Utf8PathBuf,
     messages: Receiver<Message>,
     report: Sender<Message>,
 }
@@ -45,9 +54,7 @@ struct Supervisor {
 pub fn serve() -> Result<()> {
     let mut first = String::new();
     io::stdin().read_line(&mut first)?;
-    let Ok(setup) = serde_json::from_str::<Setup>(&first) else {
-        return Ok(());
-    };
+    let Ok(setup) = serde_json::from_str::<Setup>(&first) else { return Ok(()) };
     let outcome = Supervisor::start(&setup).and_then(Supervisor::serve);
     outcome.or_else(|error| answer::<()>(&Err(format!("{error:#}"))))
 }
@@ -60,184 +67,128 @@ fn answer<T: serde::Serialize>(run: &Result<T, String>) -> Result<()> {
 
 impl Supervisor {
     fn start(setup: &Setup) -> Result<Supervisor> {
-        system::become_launcher();
-        let view = setup
-            .sandbox
-            .as_ref()
-            .map(system::confine)
-            .transpose()?
-            .flatten();
-        let board =
-            Board::create(setup).with_context(|| format!("cannot write to `{}`", setup.boards))?;
+        let board = Board::create(setup).with_context(|| format!("cannot write to `{}`", setup.boards))?;
+        let ledger = Ledger::open(&setup.share)?;
+        let starter = Starter::new(&setup.sandbox, &setup.temporary, &board.path)?;
         let (report, messages) = mpsc::channel();
         let lines = report.clone();
         thread::Builder::new().spawn(move || {
-            io::stdin()
-                .lock()
-                .lines()
-                .map_while(Result::ok)
-                .for_each(|line| drop(lines.send(Message::Line(line))));
+            for line in io::stdin().lock().lines().map_while(Result::ok) {
+                let _ = lines.send(Message::Line(line));
+            }
             let _ = lines.send(Message::InputClosed);
         })?;
         answer(&Ok(()))?;
-        Ok(Supervisor {
-            board,
-            view,
-            messages,
-            report,
-        })
+        Ok(Supervisor { board, starter, ledger, temporary: setup.temporary.clone(), messages, report })
     }
 
     fn serve(mut self) -> Result<()> {
         while let Ok(Message::Line(line)) = self.messages.recv() {
-            let Some(run) = self.run(&serde_json::from_str(&line)?)? else {
-                break;
-            };
+            let Some(run) = self.run(&serde_json::from_str(&line)?)? else { break };
             answer(&Ok(run))?;
         }
+        self.starter.fence.clear_up()?;
         crate::files::remove(&self.board.path)
     }
 
     /// `None` if our input was closed meanwhile.
-    fn run(&mut self, request: &Order) -> Result<Option<Run>> {
-        self.board.reset(request.switch.as_ref(), &request.limits)?;
+    fn run(&mut self, order: &Order) -> Result<Option<Run>> {
+        self.board.reset(order.switch.as_ref(), &order.limits)?;
         let (reader, writer) = io::pipe()?;
-        let mut command = request.launch.to_command();
+        let mut command = order.launch.to_command();
         command.env(BOARD_VARIABLE, &self.board.path);
-        command
-            .stdin(std::process::Stdio::null())
-            .stdout(writer.try_clone()?)
-            .stderr(writer);
+        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         let started = Instant::now();
         let report = self.report.clone();
-        let family = match Family::start(command, move |ending, usage| {
-            drop(report.send(Message::Exited(ending, usage)))
-        }) {
+        let exited = move |ending, usage| drop(report.send(Message::Exited(ending, usage)));
+        let family = match self.starter.start(command, order.switch.is_none(), exited) {
             Ok(family) => family,
-            Err(error) => {
-                let output = format!(
-                    "cannot start `{}`: {error}",
-                    request.launch.command.join(" ")
-                );
-                let (ending, duration) = (Ending::NotStarted(output.clone()), Duration::ZERO);
-                return Ok(Some(Run {
-                    ending,
-                    duration,
-                    usage: Usage::default(),
-                    output,
-                    hits: Vec::new(),
-                    entered: Vec::new(),
-                    value: Value::NotAskedFor,
-                    litter: Default::default(),
-                }));
-            }
+            Err(error) => return Ok(Some(not_started(order, &error))),
         };
-        let output = Output::collect(
-            reader,
-            if request.output == Keep::All {
-                MOST_BYTES
-            } else {
-                KEPT_BYTES
-            },
-        );
-        let ended = self.await_end(&family, started, &request.limits);
+        let output = Output::collect(reader, if order.output == Keep::All { MOST_BYTES } else { KEPT_BYTES });
+        let ended = self.await_end(&family, started, &order.limits);
         let duration = started.elapsed();
         family.end();
-        let Some((ending, usage)) = ended? else {
-            return Ok(None);
-        };
-        let Results {
-            hits,
-            entered,
-            value,
-            had_too_many_hits,
-        } = self.board.results()?;
-        let ending = if had_too_many_hits {
-            Ending::Limit(FailureKind::HitLimit)
-        } else {
-            ending
-        };
-        let litter = if self.view.as_ref().is_some_and(Entered::has_changed) {
-            Litter::Cleared
-        } else {
-            Litter::None
-        };
+        self.ledger.write(Default::default())?;
+        let Some((ending, mut usage)) = ended else { return Ok(None) };
+        if order.switch.is_none() {
+            usage.peak_stored = usage.peak_stored.max(self.stored());
+        }
+        let mut footprint;
+        (footprint, usage.tasks) = self.starter.fence.take_footprint();
+        if order.clears_up {
+            self.starter.fence.clear_up()?;
+        }
+        let Results { hits, entered, value, had_too_many_hits, has_met_a_denial } = self.board.results()?;
+        if has_met_a_denial {
+            footprint.refusals.insert(Refusal::Unwatchable("something that the sandbox denies".to_owned()));
+        }
         Ok(Some(Run {
-            ending,
+            ending: if had_too_many_hits { Ending::Limit(FailureKind::HitLimit) } else { ending },
             duration,
             usage,
             output: output?.finish(),
             hits,
             entered,
             value,
-            litter,
+            footprint,
+            has_littered: self.starter.fence.has_changed_view(),
         }))
     }
 
-    fn await_end(
-        &mut self,
-        family: &Family,
-        started: Instant,
-        limits: &Limits,
-    ) -> Result<Option<(Ending, Usage)>> {
-        let (mut limit, mut watchdog, mut must_stop) = (None, Watchdog::default(), false);
+    /// `None` if our input was closed meanwhile.
+    fn await_end(&mut self, family: &Family, started: Instant, limits: &Limits) -> Option<(Ending, Usage)> {
+        let mut watchdog = Watchdog::default();
+        let mut verdict = None;
+        let mut must_stop = false;
+        let mut stored = 0;
+        let mut next_measuring = started;
         loop {
-            match self
-                .messages
-                .recv_timeout((started.elapsed() / 10).clamp(SHORTEST_TICK, LONGEST_TICK))
-            {
+            match self.messages.recv_timeout((started.elapsed() / 10).clamp(SHORTEST_TICK, LONGEST_TICK)) {
+                Ok(Message::Exited(..)) if must_stop => return None,
                 Ok(Message::Exited(ending, usage)) => {
-                    let usage = Usage {
-                        peak_memory: watchdog.peak_memory.max(usage.peak_memory),
-                        ..usage
-                    };
-                    return Ok((!must_stop).then(|| (limit.map_or(ending, Ending::Limit), usage)));
+                    let peak_memory = watchdog.peak_memory.max(usage.peak_memory);
+                    return Some((verdict.unwrap_or(ending), Usage { peak_memory, peak_stored: watchdog.peak_stored, ..usage }));
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 _ => must_stop = true,
             }
-            let (progress, mut reading) =
-                (self.board.progress().unwrap_or_default(), family.reading());
-            reading.resident_bytes += self.view.as_ref().map_or(0, Entered::bytes);
-            limit =
-                limit.or(watchdog.check(limits, started.elapsed(), progress.most_hits, reading));
-            if limit.is_some() || progress.has_given_up || must_stop {
+            let now = Instant::now();
+            if now >= next_measuring {
+                stored = self.stored() + family.nameless_bytes();
+                next_measuring = now + now.elapsed() * MEASURING_SHARE;
+            }
+            let progress = self.board.progress().unwrap_or_default();
+            let reading = Reading { stored_bytes: stored, ..family.reading(limits.spares_build_tools) };
+            // What is written to a view is held in memory.
+            let memory = reading.resident_bytes + reading.spared_bytes + self.starter.fence.view_bytes();
+            let overdrawn = self.ledger.write([memory, stored, reading.tasks]).and_then(|()| self.ledger.overdrawn());
+            let limit = watchdog.check(limits, started.elapsed(), progress.most_hits, reading);
+            verdict = verdict.or(limit.map(Ending::Limit)).or(overdrawn.unwrap_or_default().map(Ending::OverBudget));
+            if verdict.is_some() || progress.has_given_up || must_stop {
                 family.kill();
             }
         }
     }
-}
 
-/// The start and the end of what a test prints.
-struct Output {
-    kept: Arc<Mutex<(Vec<u8>, VecDeque<u8>)>>,
-    closed: Receiver<()>,
-}
-
-impl Output {
-    fn collect(mut pipe: io::PipeReader, bytes: usize) -> io::Result<Output> {
-        let kept = Arc::new(Mutex::new((Vec::new(), VecDeque::new())));
-        let (closing, closed) = mpsc::channel();
-        let shared = Arc::clone(&kept);
-        thread::Builder::new().spawn(move || {
-            let mut chunk = [0; 16 << 10];
-            while let Ok(length @ 1..) = pipe.read(&mut chunk) {
-                let (start, end) = &mut *unpoisoned(shared.lock());
-                let (for_start, rest) = chunk[..length].split_at(length.min(bytes - start.len()));
-                start.extend(for_start);
-                end.extend(rest);
-                end.drain(..end.len().saturating_sub(bytes));
-            }
-            drop(closing);
-        })?;
-        Ok(Output { kept, closed })
+    /// The bytes that the files of this run take up.
+    fn stored(&self) -> u64 {
+        let written = self.starter.fence.written_files();
+        size_of_all(written.iter().map(PathBuf::as_path).chain([self.temporary.as_std_path()])) + self.starter.fence.view_bytes()
     }
+}
 
-    /// Does not wait for ever, in case a process that we could not end holds the pipe.
-    fn finish(self) -> String {
-        let _ = self.closed.recv_timeout(Duration::from_secs(5));
-        let (mut start, end) = std::mem::take(&mut *unpoisoned(self.kept.lock()));
-        start.extend(end);
-        String::from_utf8_lossy(&start).into_owned()
+fn not_started(order: &Order, error: &io::Error) -> Run {
+    let output = format!("cannot start `{}`: {error}", order.launch.command.join(" "));
+    Run {
+        ending: Ending::NotStarted(output.clone()),
+        duration: Duration::ZERO,
+        usage: Usage::default(),
+        output,
+        hits: Vec::new(),
+        entered: Vec::new(),
+        value: Value::NotAskedFor,
+        footprint: Footprint::default(),
+        has_littered: false,
     }
 }

@@ -1,30 +1,58 @@
 //! What stands in for the sandbox on a system that has none.
 
-use anyhow::Result;
+use std::path::{PathBuf};
+use std::process::{Child, Command};
+use std::{io};
 
-use crate::exec::process::Sandbox;
+use anyhow::{Result};
+use camino::{Utf8Path};
 
-pub fn can_deny_ports() -> bool {
+use crate::exec::process::{Amounts, Sandbox};
+use crate::exec::{Footprint};
+
+
+
+
+pub const HAS_SANDBOX: bool = false;
+
+/// We know of no limit here, so only each test's own limits hold.
+pub fn free_resources(_: &Utf8Path) -> Amounts {
+    [u64::MAX; 3]
+}
+
+pub fn has_mount_inside(_: &Utf8Path) -> bool {
     false
 }
 
-pub fn has_sandbox() -> bool {
-    false
-}
+pub struct Fence;
 
-/// There is no private view here.
-pub enum Entered {}
-
-impl Entered {
-    pub fn has_changed(&self) -> bool {
-        match *self {}
+impl Fence {
+    pub fn new(sandbox: &Sandbox, _: &Utf8Path, _: &Utf8Path) -> Result<Fence> {
+        anyhow::ensure!(!sandbox.is_confined && !sandbox.is_watched, "this system has no sandbox");
+        Ok(Fence)
     }
 
-    pub fn bytes(&self) -> u64 {
-        match *self {}
+    pub fn spawn(&self, mut command: Command, _: bool) -> io::Result<Child> {
+        command.spawn()
     }
-}
 
-pub fn confine(_: &Sandbox) -> Result<Option<Entered>> {
-    anyhow::bail!("this system has no sandbox")
+    pub fn take_footprint(&self) -> (Footprint, Option<u64>) {
+        Default::default()
+    }
+
+    pub fn clear_up(&self) -> Result<()> {
+        Ok(())
+    }
+
+    pub fn written_files(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    pub fn has_changed_view(&self) -> bool {
+        false
+    }
+
+    pub fn view_bytes(&self) -> u64 {
+        0
+    }
 }

@@ -1,37 +1,66 @@
 //! The platform seam for Linux, macOS and other Unix systems.
 #![allow(unsafe_code)]
 
-use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
-use std::sync::Mutex;
-use std::time::Duration;
+use std::sync::{Mutex};
+use std::time::{Duration};
+use std::{io};
 
-use libc::pid_t;
-use rustix::process::{self, Pid, Resource, Rlimit, Signal};
+use anyhow::{Result};
+use camino::{Utf8Path};
+use libc::{pid_t};
+use rustix::process::{Pid, Resource, Rlimit, Signal, self};
 
-use super::watchdog::Reading;
-use super::{Ending, Usage};
-use crate::parallel::unpoisoned;
+use crate::parallel::{unpoisoned};
+use super::terminal::{Original, Terminal};
+use super::watchdog::{Reading};
+use super::{Ending, Sandbox, Usage};
 
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
+
+
+
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
 mod kernel;
 
-pub use kernel::{Entered, can_deny_ports, confine, has_sandbox};
+pub use kernel::{HAS_SANDBOX, free_resources, has_mount_inside};
 
-/// Leaves the terminal's session, so that Ctrl-C reaches only the tool, and the tests' children
-/// can find our board by their session.
-pub fn become_launcher() {
-    let _ = process::setsid();
-    let _ = process::setrlimit(
-        Resource::Core,
-        Rlimit {
-            current: Some(0),
-            maximum: Some(0),
-        },
-    );
-    kernel::adopt_orphans();
+/// Starts a launcher's tests.
+pub struct Starter {
+    pub fence: kernel::Fence,
+    terminal: Option<Terminal>,
+}
+
+impl Starter {
+    /// Leaves the terminal's session, so that Ctrl-C reaches only the tool, and the tests' children can find our board by
+    /// their session. Only for a process with a single thread.
+    pub fn new(sandbox: &Sandbox, temporary: &Utf8Path, board: &Utf8Path) -> Result<Starter> {
+        let original = Original::read();
+        let _ = process::setsid();
+        let _ = process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+        kernel::adopt_orphans();
+        if original.is_some() {
+            // SAFETY: ignoring a signal installs no code. A test may set up the terminal before we have handed it over, and
+            // must not be stopped for that.
+            unsafe { libc::signal(libc::SIGTTOU, libc::SIG_IGN) };
+        }
+        let fence = kernel::Fence::new(sandbox, temporary, board)?;
+        Ok(Starter { fence, terminal: original.and_then(|original| Terminal::open(original).ok()) })
+    }
+
+    /// `exited` is called on another thread, with how the leader ended and what it used.
+    pub fn start(&self, mut command: Command, is_first_run: bool, exited: impl FnOnce(Ending, Usage) + Send + 'static) -> io::Result<Family> {
+        if let Some(terminal) = &self.terminal {
+            terminal.reset();
+        }
+        command.process_group(0);
+        let child = self.fence.spawn(command, is_first_run)?;
+        if let Some(terminal) = &self.terminal {
+            terminal.hand_to(Pid::from_child(&child));
+        }
+        Family::of(child.id() as pid_t, exited)
+    }
 }
 
 /// Our children that are not a killed launcher's tests: the launchers, and what a build has left running.
@@ -86,15 +115,8 @@ pub struct Family {
 }
 
 impl Family {
-    /// `exited` is called on another thread, with how the leader ended and what it used.
-    pub fn start(
-        mut command: Command,
-        exited: impl FnOnce(Ending, Usage) + Send + 'static,
-    ) -> io::Result<Family> {
-        let family = Family {
-            leader: command.process_group(0).spawn()?.id() as pid_t,
-        };
-        let leader = family.leader;
+    fn of(leader: pid_t, exited: impl FnOnce(Ending, Usage) + Send + 'static) -> io::Result<Family> {
+        let family = Family { leader };
         let waiter = std::thread::Builder::new().spawn(move || {
             // Orphans that end meanwhile are reaped too, so that the test sees them gone.
             let (status, usage) = std::iter::from_fn(|| reap(0))
@@ -105,18 +127,23 @@ impl Family {
         waiter.inspect_err(|_| family.kill()).map(|_| family)
     }
 
-    pub fn reading(&self) -> Reading {
-        let total = |a: Reading, b: Reading| Reading {
+    pub fn reading(&self, spares_build_tools: bool) -> Reading {
+        let each = descendants(own_id()).into_iter().map(|id| kernel::reading(id, spares_build_tools));
+        let total = each.reduce(|a, b| Reading {
             resident_bytes: a.resident_bytes + b.resident_bytes,
+            spared_bytes: a.spared_bytes + b.spared_bytes,
+            stored_bytes: 0,
+            tasks: a.tasks + b.tasks,
             processor_time: a.processor_time + b.processor_time,
             waiting: a.waiting.max(b.waiting),
             wake_ups: a.wake_ups + b.wake_ups,
-        };
-        descendants(own_id())
-            .into_iter()
-            .map(kernel::reading)
-            .reduce(total)
-            .unwrap_or_default()
+        });
+        total.unwrap_or_default()
+    }
+
+    /// The bytes of the files that are open but have no name, as `tempfile()` makes them.
+    pub fn nameless_bytes(&self) -> u64 {
+        descendants(own_id()).into_iter().map(kernel::nameless_bytes).sum()
     }
 
     pub fn kill(&self) {
@@ -159,10 +186,7 @@ fn reap(options: libc::c_int) -> Option<(pid_t, ExitStatus, Usage)> {
             return Some((
                 id,
                 ExitStatus::from_raw(status),
-                Usage {
-                    peak_memory,
-                    processor_time,
-                },
+                Usage { peak_memory, processor_time, ..Usage::default() },
             ));
         }
         if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {

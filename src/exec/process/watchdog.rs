@@ -1,13 +1,19 @@
 //! Holds a running test against its limits.
 
-use std::time::Duration;
+use std::time::{Duration};
 
 use crate::exec::{FailureKind, Limits};
+
+
 
 /// What the system says of a test and all that it has started.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Reading {
     pub resident_bytes: u64,
+    /// The resident bytes of the build tools, if those are counted apart.
+    pub spared_bytes: u64,
+    pub stored_bytes: u64,
+    pub tasks: u64,
     pub processor_time: Duration,
     pub waiting: Waiting,
     /// How often its threads have been given a processor.
@@ -33,6 +39,7 @@ const DEADLOCK_SHARE: u32 = 8;
 #[derive(Default)]
 pub struct Watchdog {
     pub peak_memory: u64,
+    pub peak_stored: u64,
     /// Since when it has been waiting, and its wake-ups then.
     still_since: Option<(Duration, u64)>,
 }
@@ -47,6 +54,7 @@ impl Watchdog {
         reading: Reading,
     ) -> Option<FailureKind> {
         self.peak_memory = self.peak_memory.max(reading.resident_bytes);
+        self.peak_stored = self.peak_stored.max(reading.stored_bytes);
         let unwoken = self
             .still_since
             .filter(|(_, wake_ups)| *wake_ups == reading.wake_ups);
@@ -61,6 +69,8 @@ impl Watchdog {
             .still_since
             .map_or(Duration::ZERO, |(since, _)| (elapsed - since) * weight);
         let exceeded = [
+            (FailureKind::WriteLimit, limits.stored.is_some_and(|most| reading.stored_bytes > most)),
+            (FailureKind::TaskLimit, limits.tasks.is_some_and(|most| reading.tasks > most)),
             (
                 FailureKind::MemoryLimit,
                 limits.memory.is_some_and(|most| self.peak_memory > most),

@@ -1,31 +1,32 @@
 //! The platform seam for Windows. A job object holds each test's processes; there is no sandbox.
 #![allow(unsafe_code)]
 
-use std::ffi::c_void;
-use std::io;
+use std::ffi::{c_void};
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
-use std::os::windows::process::CommandExt;
+use std::os::windows::process::{CommandExt};
 use std::process::{Command, ExitStatus};
+use std::{io};
 
+use camino::{Utf8Path};
 use win32job::{ExtendedLimitInfo, Job};
-use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
-use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
-use windows_sys::Win32::System::JobObjects::TerminateJobObject;
-use windows_sys::Win32::System::ProcessStatus::{
-    K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS as MemoryCounters,
-};
-use windows_sys::Win32::System::Threading::{
-    CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION,
-};
+use windows_sys::Win32::Foundation::{STATUS_CONTROL_C_EXIT};
+use windows_sys::Win32::System::Console::{SetConsoleCtrlHandler};
+use windows_sys::Win32::System::JobObjects::{TerminateJobObject};
+use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS as MemoryCounters};
+use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION};
 
-use super::watchdog::Reading;
-use super::{Ending, Usage};
+use super::watchdog::{Reading};
+use super::{Ending, Sandbox, Usage};
+
+
+
 
 pub use super::unconfined::*;
 
-pub fn become_launcher() {
-    // SAFETY: a null handler only tells the console not to end this process on Ctrl-C.
-    unsafe { SetConsoleCtrlHandler(None, 1) };
+/// Starts a launcher's tests.
+pub struct Starter {
+    pub fence: Fence,
+};
 }
 
 /// The job object ends a launcher's tests with it, so there is nothing to watch over.
@@ -46,15 +47,19 @@ pub struct Family {
     job: Job,
 }
 
-impl Family {
+impl Starter {
+    pub fn new(sandbox: &Sandbox, temporary: &Utf8Path, board: &Utf8Path) -> anyhow::Result<Starter> {
+        // SAFETY: a null handler only tells the console not to end this process on Ctrl-C.
+        unsafe { SetConsoleCtrlHandler(None, 1) };
+        Ok(Starter { fence: Fence::new(sandbox, temporary, board)? })
+    }
+
     /// `exited` is called on another thread, with how the leader ended and what it used.
-    pub fn start(
-        mut command: Command,
-        exited: impl FnOnce(Ending, Usage) + Send + 'static,
-    ) -> io::Result<Family> {
+    pub fn start(&self, mut command: Command, is_first_run: bool, exited: impl FnOnce(Ending, Usage) + Send + 'static) -> io::Result<Family> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())
             .map_err(io::Error::other)?;
-        let mut child = command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?;
+        command.creation_flags(CREATE_NEW_PROCESS_GROUP);
+        let mut child = self.fence.spawn(command, is_first_run)?;
         // This fails only if the test has already ended.
         let _ = job.assign_process(child.as_raw_handle() as isize);
         std::thread::Builder::new().spawn(move || {
@@ -75,8 +80,15 @@ impl Family {
         Ok(Family { job })
     }
 
+    }
+
+impl Family {
+    pub fn nameless_bytes(&self) -> u64 {
+        0
+    }
+
     /// Here a hang is known only by the clock.
-    pub fn reading(&self) -> Reading {
+    pub fn reading(&self, _: bool) -> Reading {
         Reading {
             resident_bytes: self.resident_bytes(),
             ..Reading::default()

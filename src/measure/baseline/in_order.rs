@@ -1,18 +1,19 @@
 //! Finds the tests that fail alone, but pass when the chosen tests run as `cargo test` runs them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap};
 
-use anyhow::Result;
+use anyhow::{Result};
 
-use super::BaselineStatus;
-use super::examine::Examiner;
-use super::record::Hits;
-use crate::exec::process::Keep;
-use crate::exec::{
-    Confinement, Isolation, MOST_NAME_BYTES, ONE_THREAD, PassRule, Run, Test, reading,
-};
-use crate::runtime::protocol::MOST_COUNTED;
-use crate::source::DOC;
+use crate::exec::process::{Keep};
+use crate::exec::{Isolation, MOST_NAME_BYTES, ONE_THREAD, PassRule, Run, Test, reading};
+use crate::runtime::protocol::{MOST_COUNTED};
+use crate::source::{DOC};
+use super::examine::{Examiner};
+use super::record::{Hits};
+use super::{BaselineStatus};
+
+
+
 
 #[derive(Clone, Copy, PartialEq)]
 enum Threads {
@@ -99,15 +100,15 @@ impl Examiner<'_, '_> {
         let room = chosen
             .iter()
             .map(|at| self.tests[*at].room)
-            .filter(|room| room.needs_turns())
+            
             .max();
-        let conditions = support.unchanged(Isolation::Alone, Confinement::Usual);
+        let conditions = support.unchanged(Isolation::Alone);
         let processes: Vec<&Test> = processes.iter().collect();
         Ok((
             steps,
             self.worker.run_in_order(
                 &processes,
-                room.unwrap_or(support.way.first_room()),
+                room.unwrap_or_default(),
                 &conditions,
                 Keep::All,
             )?,

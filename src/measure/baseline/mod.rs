@@ -4,25 +4,27 @@ mod examine;
 mod in_order;
 mod record;
 mod shared_set_up;
-mod written;
+
 
 use std::collections::{BTreeMap, HashMap};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::build::cargo::Build;
-use crate::build::instrument::Plan;
+use crate::build::cargo::{Build};
+use crate::build::instrument::{Plan};
 use crate::build::{Builder, Built};
-use crate::events::Events;
+use crate::events::{Events};
 use crate::exec::executor::{Executor, Worker};
-use crate::exec::{Confinement, Isolation, RunSupport, Runner, Slot, Test, TestId, reading};
-use crate::failure::Failure;
-use crate::parallel;
-use crate::source::scan::{Inventory, SourceFile};
-use crate::words::counted;
+use crate::exec::{Isolation, RunSupport, Runner, Slot, Test, TestId};
+use crate::failure::{Failure};
+use crate::source::scan::{SourceFile};
+use crate::words::{counted};
+use crate::{parallel};
 use examine::{Examiner, PrepareCopy};
-use record::Hits;
+use record::{Hits};
+
+
+
 
 pub use record::{Baseline, BaselineStatus, Baselines};
 
@@ -62,9 +64,7 @@ pub fn run_unchanged(
     let baselines = measure(
         &mut suite.tests,
         executor,
-        workers,
-        inventory,
-        grouping,
+        workers, grouping,
         &mut prepare_copy,
         builder.events,
     )?;
@@ -80,12 +80,11 @@ pub fn run_unchanged(
     Ok(baselines)
 }
 
-/// Also gives each test the smallest room that it passes in.
+/// Also gives each test the room and the turns that its footprint calls for.
 fn measure(
     tests: &mut [Test],
     executor: &Executor,
     workers: &mut [Worker],
-    inventory: &Inventory,
     grouping: Grouping,
     prepare_copy: PrepareCopy,
     events: Events,
@@ -101,9 +100,7 @@ fn measure(
         tests,
         measured,
         executor,
-        worker,
-        inventory,
-        prepare_copy: Some(prepare_copy),
+        worker, prepare_copy: Some(prepare_copy),
         events,
     };
     examiner.examine()?;
@@ -127,7 +124,7 @@ fn first_runs(
     let run_alone = |worker: &mut Worker, at: &usize| {
         let run = worker.run(
             &tests[*at],
-            &support.unchanged(Isolation::Any, Confinement::Usual),
+            &support.unchanged(Isolation::Any),
         )?;
         events.advance();
         Ok((*at, Baseline::of(&tests[*at], run)))
@@ -173,26 +170,13 @@ fn first_runs(
     Ok(measured.into_values().collect())
 }
 
-/// Whether the test passes with no right to anything that another could use.
-pub fn is_private(
-    support: &RunSupport,
-    runner: &mut dyn Runner,
-    test: &Test,
-    baseline: &Baseline,
-) -> Result<bool> {
-    let mut conditions = support.unchanged(Isolation::Any, Confinement::Strict);
-    // A client can wait for ever for a server that was refused its port.
-    conditions.limits.time = 3 * baseline.duration + Duration::from_secs(1);
-    let run = runner.run(test, &conditions)?;
-    // A test that expects a panic, or only logs an error, can pass on the refusal itself.
-    Ok(reading::passed(baseline.pass_rule, &run) && !reading::shows_refusal(&run.output))
-}
+
 
 /// Whether the test passes in a single run.
 pub fn passes(support: &RunSupport, runner: &mut dyn Runner, test: &Test) -> Result<bool> {
     let run = runner.run(
         test,
-        &support.unchanged(Isolation::Alone, Confinement::Usual),
+        &support.unchanged(Isolation::Alone),
     )?;
     Ok(Baseline::of(test, run).0.status == BaselineStatus::Sound)
 }

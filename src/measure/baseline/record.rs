@@ -1,13 +1,14 @@
 //! What the unchanged runs have shown of each test.
 
 use std::collections::{HashMap, HashSet};
-use std::time::Duration;
+use std::time::{Duration};
 
-use camino::Utf8PathBuf;
+use crate::exec::libtest::{Transcript};
+use crate::exec::{Ending, Footprint, PassRule, Refusal, Run, Service, Slot, Test, TestId, TestStatus, reading};
+use crate::source::{TestKey};
 
-use crate::exec::libtest::Transcript;
-use crate::exec::{Ending, PassRule, Run, Slot, Test, TestId, TestStatus, reading};
-use crate::source::TestKey;
+
+
 
 #[derive(Debug)]
 pub struct Baselines {
@@ -29,9 +30,11 @@ pub struct Baseline {
     /// How many slots it reaches.
     pub breadth: usize,
     pub has_panicked: bool,
-    pub shows_refusal: bool,
-    /// The lines of its output that do.
-    pub refusal_lines: String,
+    pub footprint: Footprint,
+/// The most bytes that its files took up.
+pub peak_stored: u64,
+/// How many threads and processes it started, where that is known.
+pub tasks: Option<u64>,
     pub passes: u32,
     /// It failed beside other tests, and passes alone.
     pub collided: bool,
@@ -44,10 +47,10 @@ pub enum BaselineStatus {
     Flaky,
     /// It needs what an earlier test leaves behind.
     NeedsEarlierTest,
-    /// It passes only outside the sandbox. With the folders that it may need, as far as we saw.
-    NeedsWrites(Vec<Utf8PathBuf>),
-    /// It leaves files in a shared temporary folder, where the next trial would find them.
-    LittersSharedTemp,
+    /// It passes only outside the sandbox. With what we refused it, as far as we saw.
+NeedsMoreRights(Vec<Refusal>),
+/// It reaches these outside services, and replaced code may not.
+ReachesServices(Vec<Service>),
     /// With its output.
     Failing(String),
     /// It fails only in our build. With its output.
@@ -79,14 +82,21 @@ impl Baselines {
 }
 
 impl BaselineStatus {
+/// What stops the test, if it is the sandbox.
+pub fn obstacle(&self) -> Option<Refusal> {
+    match self {
+        BaselineStatus::NeedsMoreRights(refusals) => refusals.first().cloned(),
+        BaselineStatus::ReachesServices(services) => services.first().cloned().map(Refusal::Connection),
+        _ => None,
+    }
+}
     pub fn plain(&self) -> TestStatus {
         match self {
             BaselineStatus::Sound => TestStatus::Sound,
             BaselineStatus::Flaky => TestStatus::Flaky,
             BaselineStatus::NeedsEarlierTest => TestStatus::NeedsEarlierTest,
-            BaselineStatus::NeedsWrites(_) | BaselineStatus::LittersSharedTemp => {
-                TestStatus::Sandbox
-            }
+            BaselineStatus::NeedsMoreRights(_) => TestStatus::Sandbox,
+BaselineStatus::ReachesServices(_) => TestStatus::OutsideService,
             BaselineStatus::Failing(_) => TestStatus::Failing,
             BaselineStatus::Disturbed(_) => TestStatus::Disturbed,
         }
@@ -94,10 +104,7 @@ impl BaselineStatus {
 }
 
 impl Baseline {
-    /// How often its output has these words of a refusal even so.
-    pub fn refusals(&self, words: &str) -> usize {
-        self.refusal_lines.matches(words).count()
-    }
+
 
     pub(super) fn is_sound(&self) -> bool {
         self.status == BaselineStatus::Sound
@@ -118,12 +125,6 @@ impl Baseline {
             test.pass_rule
         };
         let passed = reading::passed(pass_rule, &run);
-        let refusal_lines: String = run
-            .output
-            .lines()
-            .filter(|line| reading::shows_refusal(line))
-            .collect();
-        let shows_refusal = !refusal_lines.is_empty();
         let has_panicked = Transcript(&run.output).has_panic();
         let status = match &run.ending {
             _ if passed => BaselineStatus::Sound,
@@ -146,8 +147,7 @@ impl Baseline {
                 peak_memory,
                 breadth,
                 has_panicked,
-                shows_refusal,
-                refusal_lines,
+                footprint: run.footprint, peak_stored: run.usage.peak_stored, tasks: run.usage.tasks,
                 passes: passed.into(),
                 collided: false,
             },

@@ -1,14 +1,17 @@
 //! Spots the executables whose tests share a slow set-up, which `cargo test` pays once and a process for each test
 //! would pay every time. Their tests are run together, so all that is known is what they reach between them.
 
-use std::time::Duration;
+use std::time::{Duration};
 
-use anyhow::Result;
+use anyhow::{Result};
 
-use super::Baseline;
-use super::record::Hits;
-use crate::exec::reading::{self, Together};
-use crate::exec::{Confinement, Isolation, MOST_NAME_BYTES, Run, RunSupport, Runner, Test};
+use crate::exec::reading::{Together, self};
+use crate::exec::{Isolation, MOST_NAME_BYTES, Run, RunSupport, Runner, Test};
+use super::record::{Hits};
+use super::{Baseline};
+
+
+
 
 /// With fewer tests or a quicker set-up, knowing what each test reaches is worth its cost.
 const FEWEST_TESTS: usize = 12;
@@ -62,7 +65,7 @@ pub fn measure(
         let names: Vec<&str> = chosen.iter().map(|at| tests[*at].name.as_str()).collect();
         let run = runner.run(
             &tests[group[0]].together(names.iter().copied()),
-            &support.unchanged(Isolation::Any, Confinement::Usual),
+            &support.unchanged(Isolation::Any),
         )?;
         Ok((reading::together(&names, &run) == Together::Finished(Vec::new())).then_some(run))
     };
@@ -82,7 +85,7 @@ pub fn measure(
             peak_memory,
             breadth: run.hits.len(),
             passes: 0,
-            is_of_group: true,
+            is_of_group: true, footprint: run.footprint, peak_stored: run.usage.peak_stored, tasks: run.usage.tasks,
             has_panicked: true,
             ..alone[0].clone()
         };

@@ -1,17 +1,20 @@
 //! One test and one replacement: the first run, and the runs that confirm a failure.
 
-use std::collections::BTreeSet;
-use std::time::Duration;
+use std::collections::{BTreeSet};
+use std::time::{Duration};
 
-use anyhow::Result;
+use anyhow::{Result};
 
-use super::TestHistory;
-use super::confirm::{Repeatable, Seen};
-use super::history::Reaching;
-use super::limits::{self, Impact, Needs};
 use crate::exec::{Isolation, Limits, Run, Runner, Slot, Switch, TestId, Value, reading};
-use crate::measure::baseline::Baseline;
-use crate::results::Detour;
+use crate::measure::baseline::{Baseline};
+use crate::results::{Detour};
+use super::confirm::{Repeatable, Seen};
+use super::history::{Reaching};
+use super::limits::{Impact, Needs, self};
+use super::{TestHistory};
+
+
+
 
 /// Threads or random inputs can take a test past the function on one run and not on the next.
 const TRIES_TO_REACH: usize = 4;
@@ -92,19 +95,14 @@ impl<'a> Attempt<'a> {
         let (run, passed) =
             self.history
                 .run(self.runner, self.test, self.switch.clone(), limits, least)?;
-        let shows_more =
-            |words: &&str| run.output.matches(words).count() > self.baseline.refusals(words);
-        let seen = match (&run.value, passed) {
-            (Value::Missing, _) => Seen::NoValue,
+        let refusal = run.footprint.new_refusal(&self.baseline.footprint).cloned();
+let seen = match (&run.value, passed) {
+            (Value::Missing, _) => Seen::NoValue, _ if refusal.is_some() => refusal.map_or(Seen::Missed, Seen::Refused),
             // Of such a test, we know only that it or another of its group gets there.
             (_, true) if run.hits.is_empty() && !self.baseline.is_of_group => Seen::Missed,
             (_, true) => Seen::Passed,
             _ if run.hits.is_empty() => Seen::FailedEarly,
-            _ if self.history.support.way.has_sandbox()
-                && self.history.refusal_words.iter().any(shows_more) =>
-            {
-                Seen::Refused
-            }
+            
             _ => {
                 let (cause, place) = reading::failure(self.baseline.pass_rule, &run, |place| {
                     self.history.locate(self.test, place)
@@ -158,7 +156,7 @@ impl Repeatable for Attempt<'_> {
 
     fn may_collide(&mut self) -> Result<bool> {
         let may_share =
-            self.history.shares(self.runner, self.test)? || !self.history.support.sees_ports;
+            !self.history.support.is_watched;
         Ok(may_share && self.history.isolation(self.test) == Isolation::Any)
     }
 

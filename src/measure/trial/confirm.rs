@@ -3,10 +3,12 @@
 //! A test that fails by chance, at whatever rate, could give `f` failures with the replacement and
 //! `p` passes otherwise with at most a certain probability. We go on until that is below a bar.
 
-use anyhow::Result;
+use anyhow::{Result};
 
-use crate::exec::{FailureKind, Isolation};
+use crate::exec::{FailureKind, Isolation, Refusal};
 use crate::source::{Place, SkipReason};
+
+
 
 /// The bar for a test that has given no reason for doubt.
 pub const USUAL_BAR: f64 = 0.01;
@@ -26,8 +28,8 @@ pub enum Seen {
     FailedEarly,
     /// It passed without coming to the replacement.
     Missed,
-    /// It failed on a write that the sandbox refused.
-    Refused,
+    /// The sandbox refused it something that the unchanged test does not ask for.
+Refused(Refusal),
     NoValue,
 }
 
@@ -40,8 +42,7 @@ pub enum Conclusion {
     },
     Passed,
     /// The test gives no evidence, at least for this replacement.
-    Unheard(SkipReason),
-}
+    Unheard(SkipReason), Refused(Refusal) }
 
 /// One test and one replacement.
 pub trait Repeatable {
@@ -131,7 +132,7 @@ fn conclude(seen: Seen, test: &mut impl Repeatable) -> Result<Conclusion> {
     Ok(match seen {
         Seen::Passed => Conclusion::Passed,
         Seen::Missed => Conclusion::Unheard(SkipReason::UnheardTests),
-        Seen::Refused => Conclusion::Unheard(SkipReason::Sandbox),
+        Seen::Refused(refusal) => Conclusion::Refused(refusal),
         Seen::NoValue => Conclusion::Unheard(SkipReason::NoValue),
         Seen::Failed(..) | Seen::Endless | Seen::FailedEarly => return retry_alone(test),
     })

@@ -1,24 +1,24 @@
 //! What the workers learn about the tests as they go.
 
-use std::collections::HashMap;
-use std::sync::atomic::Ordering::SeqCst;
+use std::collections::{HashMap};
+use std::sync::atomic::Ordering::{SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration};
 
-use anyhow::Result;
+use anyhow::{Result};
 
-use super::confirm::{self, STRICT_BAR, USUAL_BAR};
-use super::limits::Needs;
-use super::shrinking::Shrinkers;
-use crate::exec::{
-    Conditions, Confinement, Ending, Isolation, Limits, Run, RunSupport, Runner, Slot, Switch,
-    Test, TestId, TestStatus, reading,
-};
-use crate::measure::baseline::{self, Baseline, Baselines};
+use crate::exec::{Conditions, Ending, Isolation, Limits, Run, RunSupport, Runner, Slot, Switch, Test, TestId, TestStatus, reading};
+use crate::measure::baseline::{Baseline, Baselines};
 use crate::results::{Detour, Notice, Outcome};
-use crate::source::scan::Inventory;
+use crate::source::scan::{Inventory};
 use crate::source::{DOC, Place};
+use super::confirm::{STRICT_BAR, USUAL_BAR, self};
+use super::limits::{Needs};
+use super::shrinking::{Shrinkers};
+
+
+
 
 /// A test can lose trust during a run, but never gain it. So a trial only has to be repeated a few times.
 pub struct TestHistory<'a> {
@@ -26,16 +26,14 @@ pub struct TestHistory<'a> {
     pub baselines: &'a Baselines,
     pub support: RunSupport,
     inventory: &'a Inventory,
-    pub(super) refusal_words: Vec<&'static str>,
+    
     records: Vec<Record>,
-    /// Tests that share something run side by side until any test has been seen to collide.
-    has_seen_collision: AtomicBool,
+    
     has_seen_flakiness: AtomicBool,
 }
 
 struct Record {
-    /// Whether it needs a port or a file that another test could use too.
-    shares: OnceLock<bool>,
+    
     start_up: Duration,
     /// Whether it is a property test that has failed once it panics.
     shrinks: bool,
@@ -64,7 +62,7 @@ impl<'a> TestHistory<'a> {
         let record = |(test, baseline): (&Test, &Baseline)| Record {
             shrinks: !baseline.has_panicked && shrinkers.has(test),
             start_up: start_ups[&Arc::as_ptr(&test.launch)],
-            shares: OnceLock::new(),
+            
             turn: Mutex::new(()),
             passes: baseline.passes.into(),
             has_collided: false.into(),
@@ -75,11 +73,8 @@ impl<'a> TestHistory<'a> {
             baselines,
             support,
             inventory,
-            refusal_words: reading::refusal_words(
-                inventory.files.iter().map(|file| file.text.as_str()),
-            ),
             records: tests.iter().zip(&baselines.by_test).map(record).collect(),
-            has_seen_collision: false.into(),
+            
             has_seen_flakiness: false.into(),
         }
     }
@@ -169,7 +164,7 @@ impl<'a> TestHistory<'a> {
 
     /// Notes that the test gave two results for the same code. Says whether it has before.
     pub fn mark_collided(&self, test: TestId) -> bool {
-        self.has_seen_collision.store(true, SeqCst);
+        
         self.record(test).has_collided.swap(true, SeqCst)
     }
 
@@ -193,50 +188,16 @@ impl<'a> TestHistory<'a> {
 
     /// What the test needs, by all that is known now.
     pub fn isolation(&self, test: TestId) -> Isolation {
-        let takes_turns =
-            self.record(test).shares.get() == Some(&true) && self.has_seen_collision.load(SeqCst);
-        if takes_turns || self.has_collided(test) {
+        if self.has_collided(test) {
             Isolation::InTurn
         } else {
             Isolation::Any
         }
     }
 
-    /// Whether the test needs something that another could use too. Finds out the first time.
-    pub fn shares(&self, runner: &mut dyn Runner, test: TestId) -> Result<bool> {
-        if let Some(shares) = self.record(test).shares.get() {
-            return Ok(*shares);
-        }
-        // Without a sandbox, only a collision can show it.
-        let shares = self.support.way.has_sandbox() && {
-            let is_private = baseline::is_private(
-                &self.support,
-                runner,
-                &self.tests[test.index()],
-                self.baseline(test),
-            )?;
-            self.record(test)
-                .passes
-                .fetch_add(is_private.into(), SeqCst);
-            !is_private
-        };
-        Ok(*self.record(test).shares.get_or_init(|| shares))
-    }
 
-    /// The tests of which we must now know what they share, since tests have been seen to collide.
-    pub fn unexamined(&self) -> Vec<TestId> {
-        let is_open = |id: &TestId| {
-            self.record(*id).shares.get().is_none() && self.status(*id) == TestStatus::Sound
-        };
-        if !self.has_seen_collision.load(SeqCst) {
-            return Vec::new();
-        }
-        TestId::over(&self.baselines.by_test)
-            .filter(|(_, it)| it.breadth > 0)
-            .map(|(id, _)| id)
-            .filter(is_open)
-            .collect()
-    }
+
+
 
     /// Takes out what rests on more trust than its tests have now, and says whether there was any.
     pub fn drop_stale(&self, outcome: &mut Outcome) -> bool {
@@ -315,7 +276,6 @@ pub fn start(
             limits,
             patience,
             isolation,
-            confinement: Confinement::Usual,
         },
     )?;
     match &run.ending {

@@ -3,22 +3,25 @@
 //! The work goes in rounds, each with a *horizon*: how much test time one question may have had by its end. So every
 //! function gets its likeliest test before any gets its hundredth, and a run that is cut short has the most to show.
 
-use std::sync::Arc;
+use std::sync::{Arc};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result};
 
-use super::dispatch::{self, TaskSource};
-use super::job::Job;
-use super::pool::Pool;
+use crate::events::{Events};
+use crate::exec::{Runner, Value};
+use crate::failure::{Failure};
+use crate::parallel::{locked};
+use super::dispatch::{TaskSource, self};
+use super::job::{Job};
+use super::pool::{Pool};
 use super::question::{Held, Question};
-use super::search::Searcher;
+use super::search::{Searcher};
 use super::task::{Performer, Step, Task};
 use super::{Goal, Search, Subject, TestHistory};
-use crate::events::Events;
-use crate::exec::{Runner, Value};
-use crate::failure::Failure;
-use crate::parallel::{self, locked};
+
+
+
 
 const FIRST_HORIZON: Duration = Duration::from_millis(60);
 /// From here on, hangs are waited for and pools are used.
@@ -75,13 +78,7 @@ pub fn run<R: Runner>(
             performer.perform(task, runner)
         });
         let jobs = schedule.jobs;
-        let result = result.and_then(|()| {
-            events.estimate(jobs.len(), Duration::ZERO);
-            let examined = parallel::map(runners, &history.unexamined(), |runner, test| {
-                history.shares(runner, *test).map(drop)
-            });
-            examined.into_iter().collect()
-        });
+        events.estimate(jobs.len(), Duration::ZERO);
         jobs.into_iter().for_each(|job| job.hand_in(subjects));
         subjects
             .iter_mut()

@@ -1,19 +1,19 @@
 //! Scheduling and trust, with a script in place of processes.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration};
 
-use anyhow::Result;
+use anyhow::{Result};
 
-use super::*;
 use crate::events::{Event, Events};
-use crate::exec::{
-    Conditions, Confinement, Ending, FailureKind, Isolation, Launch, Litter, PassRule, Run,
-    RunSupport, Runner, Test, Usage, Value, Way,
-};
+use crate::exec::{Conditions, Ending, FailureKind, Footprint, Isolation, Launch, PassRule, Refusal, Run, RunSupport, Runner, Test, Usage, Value, Way};
 use crate::measure::baseline::{Baseline, Baselines};
-use crate::results::Detour;
-use crate::source::UNIT;
+use crate::results::{Detour};
+use crate::source::{UNIT};
+use super::*;
+
+
+
 
 /// What a test does with these slots switched on: `P` passes, `F` fails, `R` fails on a refused write, `T` times out, and `N` finds no value.
 type Script<'a> = &'a (dyn Fn(&str, &[u32], &Conditions) -> char + Sync);
@@ -69,12 +69,9 @@ impl Runner for Scripted<'_> {
             names.len() - failed.len(),
             failed.len()
         );
-        let refusal = if answers.contains(&'R') {
-            "Read-only file system"
-        } else {
-            ""
-        };
-        let value = match slots.is_empty() {
+        let mut footprint = Footprint::default();
+footprint.refusals.extend(answers.contains(&'R').then(|| Refusal::Write("/x".into())));
+let value = match slots.is_empty() {
             true => Value::NotAskedFor,
             false if answers.contains(&'N') => Value::Missing,
             false => Value::Built {
@@ -91,13 +88,13 @@ impl Runner for Scripted<'_> {
             duration: Duration::ZERO,
             usage: Usage::default(),
             output: format!(
-                "{refusal}\nfailures:\n{}\ntest result: {word}. {counts}",
+                "\nfailures:\n{}\ntest result: {word}. {counts}",
                 failed.concat()
             ),
             hits: slots.iter().map(|slot| (Slot(*slot), 1)).collect(),
             entered: slots.iter().map(|slot| Slot(slot + 100)).collect(),
             value,
-            litter: Litter::None,
+            footprint, has_littered: false,
         })
     }
 }
@@ -148,7 +145,7 @@ fn trials(count: u32, durations: &[u64], search: Search, script: Script) -> Trie
     );
     let support = RunSupport {
         way: Way::View,
-        sees_ports: true,
+        
         ..RunSupport::default()
     };
     let history = TestHistory::new(&tests, &baselines, support, &inventory);
@@ -306,7 +303,7 @@ fn what_a_test_noticed_is_found_again_once_it_turns_out_flaky() {
 fn a_failure_that_needs_a_neighbour_is_no_notice() {
     let script = |test: &str, on: &[u32], run: &Conditions| {
         let collides = !on.is_empty() && run.isolation == Isolation::Any;
-        failing_if(test == "t1" && (collides || run.confinement == Confinement::Strict))
+        failing_if(test == "t1" && collides)
     };
     assert_eq!(
         trials(1, &THREE, Search::Exact, &script).outcomes,

@@ -3,6 +3,17 @@
 //! It holds evidence and no verdict. So when a test turns out to be flaky, in this run or in one that is joined to
 //! it, nothing here has to be corrected.
 
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::build::instrument::description::{Replacement};
+use crate::exec::{Footprint, Refusal, TestId, TestStatus, test_label};
+use crate::results::{Battery, Damage, Explanation, Outcome, Scope, Stamp};
+use crate::source::scan::{SourceFile, self};
+use crate::source::{Bytes, FunctionKey, Minor, Place, ReturnKind, SkipReason, TestKey, TestType};
+
+
 mod follow;
 mod merge;
 mod update;
@@ -10,15 +21,8 @@ mod update;
 #[cfg(test)]
 pub mod tests;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
 
-use crate::build::instrument::description::Replacement;
-use crate::exec::{TestId, TestStatus, test_label};
-use crate::results::{Battery, Damage, Explanation, Outcome, Scope, Stamp};
-use crate::source::scan::{self, SourceFile};
-use crate::source::{Bytes, FunctionKey, Minor, Place, ReturnKind, SkipReason, TestKey, TestType};
 
 pub use merge::merge;
 
@@ -76,6 +80,12 @@ pub struct TestRecord {
     pub status: TestStatus,
     /// Whether it once failed beside other tests and passed alone.
     pub has_collided: bool,
+/// Of its unchanged run.
+#[serde(default)]
+pub footprint: Footprint,
+/// What keeps it from giving evidence, if that is the sandbox.
+#[serde(default, skip_serializing_if = "Option::is_none")]
+pub obstacle: Option<Refusal>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use crate::exec::{TestId, TestStatus};
+use crate::results::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord};
+use crate::results::{Outcome};
+use crate::source::{ALL, FunctionKey, ReturnKind, SkipReason, TestType};
 use super::change::{ChangeStatus, JudgedChange};
 use super::function::{JudgedFunction, TriedValue, Verdict};
 use super::trial::{Trial, TrialResult, combined_result};
-use super::whole::Verdicts;
-use crate::exec::{TestId, TestStatus};
-use crate::results::Outcome;
-use crate::results::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord};
-use crate::source::{ALL, FunctionKey, ReturnKind, SkipReason, TestType};
+use super::whole::{Verdicts};
+
+
 
 /// Functions that an interrupt left unsettled get no verdict, and are listed as unfinished.
 pub fn judge(analysis: &Analysis) -> Verdicts {
@@ -133,7 +135,7 @@ fn add_verdict(
         && let Some((test, reason)) = first_unheard(analysis, &record.evidence, test_type)
     {
         entry.skip_reason = Some(reason);
-        entry.skip_note = Some(analysis.tests[test.index()].label());
+        entry.skip_note = Some(why_unheard(analysis, &record.evidence, test));
     }
     if verdict.is_checked() && is_noticed_only_by_crashes(entry, test_type) {
         entry.crash_only.push(test_type.clone());
@@ -165,6 +167,17 @@ fn first_unheard(
         );
     }
     gaps.into_iter().min_by_key(|(_, reason)| *reason)
+}
+
+/// The test's name, and what stopped it if that is known.
+fn why_unheard(analysis: &Analysis, evidence: &Evidence, test: TestId) -> String {
+    let record = &analysis.tests[test.index()];
+    let mut in_trials = evidence.outcomes.values().flatten().flat_map(|outcome| &outcome.obstacles);
+    let in_a_trial = in_trials.find(|(stopped, _)| *stopped == test).map(|(_, words)| words.clone());
+    match record.obstacle.as_ref().map(ToString::to_string).or(in_a_trial) {
+        Some(obstacle) => format!("{} {obstacle}", record.label()),
+        None => record.label(),
+    }
 }
 
 fn is_noticed_only_by_crashes(entry: &JudgedFunction, test_type: &TestType) -> bool {

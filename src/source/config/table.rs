@@ -1,12 +1,15 @@
 //! The configuration as it is written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap};
 
 use anyhow::{Result, anyhow};
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize};
+use serde_json::{Value};
 
-use crate::words::nearest;
+use crate::words::{nearest};
+
+
+
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(
@@ -24,7 +27,7 @@ pub struct Table {
     pub include_trivial: Option<bool>,
     pub timeout: Option<Value>,
     pub memory_limit: Option<Value>,
-    pub sandbox: Option<bool>,
+    pub sandbox: Option<bool>, pub allow_services: Option<Services>, pub reset: Option<String>,
     pub fail_under: Option<Value>,
     pub deep: Option<DeepTable>,
 }
@@ -62,6 +65,10 @@ pub struct DeepTable {
     pub call_swaps: BTreeMap<String, Texts>,
     pub fail_under: Option<Value>,
 }
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "expected `true`, or a list such as [\"localhost:5432\"]")]
+pub enum Services { All(bool), Named(Texts) }
 
 /// A list of strings, or one string for a list of one.
 #[derive(Debug, Clone, Deserialize)]
@@ -129,7 +136,7 @@ impl Table {
             ("timeout", self.timeout.take().is_some()),
             ("memory-limit", self.memory_limit.take().is_some()),
             ("sandbox", self.sandbox.take().is_some()),
-            ("fail-under", self.fail_under.take().is_some()),
+            ("allow-services", self.allow_services.take().is_some()), ("reset", self.reset.take().is_some()), ("fail-under", self.fail_under.take().is_some()),
             ("deep", self.deep.take().is_some()),
         ];
         keys.into_iter()

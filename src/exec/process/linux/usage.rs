@@ -1,90 +1,18 @@
-//! What only Linux offers: Landlock, a private view, adopting orphans, and `/proc`.
+//! What `/proc` says of a test's processes.
 
-use std::time::Duration;
+use std::os::unix::fs::{MetadataExt};
+use std::time::{Duration};
 
-use anyhow::{Result, ensure};
-use landlock::{
-    ABI, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr,
-    RulesetCreatedAttr, RulesetStatus, Scope, path_beneath_rules,
-};
-use libc::pid_t;
+use libc::{pid_t};
 use procfs::process::{Process, Syscall};
 
-use crate::exec::process::Sandbox;
+use crate::exec::process::stored::{size};
 use crate::exec::process::watchdog::{Reading, Waiting};
 
-#[path = "view.rs"]
-mod view;
-pub use view::Entered;
+
+
 
 pub const MAXRSS_UNIT: u64 = 1024;
-
-const HARMLESS_DEVICES: [&str; 8] = [
-    "/dev/null",
-    "/dev/zero",
-    "/dev/full",
-    "/dev/random",
-    "/dev/urandom",
-    "/dev/tty",
-    "/dev/ptmx",
-    "/dev/pts",
-];
-
-/// Needs Linux 6.7.
-pub fn can_deny_ports() -> bool {
-    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-    strict
-        .handle_access(AccessNet::BindTcp)
-        .and_then(Ruleset::create)
-        .is_ok()
-}
-
-pub fn has_sandbox() -> bool {
-    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-    strict
-        .handle_access(AccessFs::from_write(ABI::V1))
-        .and_then(Ruleset::create)
-        .is_ok()
-}
-
-/// Binds this thread, and whatever it starts, for good.
-///
-/// An older kernel leaves out the rights that it does not know. Before 6.2 it lets any file be truncated. Before 5.19 it
-/// refuses every rename or link from one folder to another, with `EXDEV`, which we read as a refusal of the sandbox.
-pub fn confine(sandbox: &Sandbox) -> Result<Option<Entered>> {
-    // First, since Landlock forbids mounts.
-    let entered = sandbox
-        .view
-        .as_ref()
-        .map(|view| Entered::enter(view, &sandbox.writable))
-        .transpose()?;
-    let writes = AccessFs::from_write(ABI::V3);
-    // With 1 for a process id, `kill(-id)` would reach every process of the user.
-    let mut ruleset = Ruleset::default()
-        .handle_access(writes)?
-        .scope(Scope::Signal)?;
-    if !sandbox.allows_fixed_ports {
-        ruleset = ruleset.handle_access(AccessNet::BindTcp)?;
-    }
-    let in_view = sandbox.view.iter().flat_map(|view| &view.folders);
-    let writable = sandbox
-        .writable
-        .iter()
-        .chain(in_view)
-        .map(|path| path.as_str())
-        .chain(HARMLESS_DEVICES);
-    let mut rules = ruleset
-        .create()?
-        .add_rules(path_beneath_rules(writable, writes))?;
-    if !sandbox.allows_fixed_ports {
-        rules = rules.add_rule(NetPort::new(0, AccessNet::BindTcp))?;
-    }
-    ensure!(
-        rules.restrict_self()?.ruleset != RulesetStatus::NotEnforced,
-        "the kernel does not enforce Landlock"
-    );
-    Ok(entered)
-}
 
 /// Makes a process that leaves its parent, as a daemon does, a child of ours.
 pub fn adopt_orphans() {
@@ -105,15 +33,20 @@ pub fn children(parent: pid_t) -> Vec<pid_t> {
 }
 
 /// A process that has gone reads as one that uses nothing.
-pub fn reading(id: pid_t) -> Reading {
+pub fn reading(id: pid_t, spares_build_tools: bool) -> Reading {
     let Ok((process, stat)) =
         Process::new(id).and_then(|process| process.stat().map(|stat| (process, stat)))
     else {
         return Reading::default();
     };
     let ticks = stat.utime + stat.stime + (stat.cutime + stat.cstime).unsigned_abs();
+    let resident = stat.rss * procfs::page_size();
+    let is_spared = spares_build_tools && !is_built_by_cargo(&process);
     let mut reading = Reading {
-        resident_bytes: stat.rss * procfs::page_size(),
+        resident_bytes: if is_spared { 0 } else { resident },
+        spared_bytes: if is_spared { resident } else { 0 },
+        stored_bytes: 0,
+        tasks: stat.num_threads.unsigned_abs(),
         processor_time: Duration::from_millis(ticks * 1000 / procfs::ticks_per_second()),
         waiting: if matches!(stat.state, 'S' | 'Z') {
             Waiting::ForEachOther
@@ -138,6 +71,19 @@ pub fn reading(id: pid_t) -> Reading {
         reading.waiting = reading.waiting.max(waiting);
     }
     reading
+}
+
+/// Whether it is a test, a doctest, or a program of the workspace.
+fn is_built_by_cargo(process: &Process) -> bool {
+    let Ok(program) = process.exe() else { return false };
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    name == "rust_out" || !name.starts_with("build") && program.iter().any(|part| part == crate::exec::PLAIN_TARGET)
+}
+
+pub fn nameless_bytes(id: pid_t) -> u64 {
+    let open = std::fs::read_dir(format!("/proc/{id}/fd")).into_iter().flatten().flatten();
+    let files = open.filter_map(|entry| entry.path().metadata().ok());
+    files.filter(|file| file.is_file() && file.nlink() == 0).map(|file| size(&file)).sum()
 }
 
 fn waiting_in(call: &Syscall) -> Waiting {
