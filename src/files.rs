@@ -1,16 +1,14 @@
 //! Writes that are whole or absent, and removals that never follow a link.
 
-use std::fs::{File};
-use std::io::{BufWriter, IntoInnerError, Write, self};
-use std::path::{Path};
-use std::time::{SystemTime};
+use std::fs::File;
+use std::io::{self, BufWriter, IntoInnerError, Write};
+use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::de::{DeserializeOwned};
-use serde::{Serialize};
-
-
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 /// Something that only saves time, so a missing or damaged file means a fresh start.
 pub fn recall<T: DeserializeOwned>(path: &Utf8Path) -> Option<T> {

@@ -1,24 +1,21 @@
 //! Holds the settings that all builds of one run share, and starts each kind of build.
 
-use std::collections::{HashMap};
-use std::sync::{Arc};
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use anyhow::{Result};
-use camino::{Utf8Path};
+use anyhow::Result;
+use camino::Utf8Path;
 
-use crate::events::{Events};
-use crate::exec::executor::{Executor, Places, Worker, self};
-use crate::exec::{Test, Way};
-use crate::source::workspace::{CargoFlags, Toolchain};
-use crate::source::{Project};
-use crate::{files};
 use super::cargo::{Artifacts, Build, BuildResult, Code};
 use super::instrument::{Memory, Plan};
-use super::shim::{RuntimeLibrary};
+use super::shim::RuntimeLibrary;
 use super::suite::{Gathering, Suite, TestChoice};
-
-
-
+use crate::events::Events;
+use crate::exec::executor::{self, Executor, Places, Worker};
+use crate::exec::{Test, Way};
+use crate::files;
+use crate::source::Project;
+use crate::source::workspace::{CargoFlags, Toolchain};
 
 pub struct Builder<'a> {
     pub project: &'a Project<'a>,
@@ -95,7 +92,8 @@ impl Builder<'_> {
             slots,
             binaries,
             places,
-            self.project.workspace)
+            self.project.workspace,
+        )
     }
 
     /// Builds the user's own code, to learn whether a failure is theirs.

@@ -1,22 +1,19 @@
 //! The repair loop: builds, steps down what the compiler rejects, and builds again.
 
-use std::collections::{BTreeMap};
-use std::sync::{Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use crate::exec::executor::{Worker};
-use crate::hash::{hash_of, stable_hash};
-use crate::source::{scan};
-use crate::words::{some_of};
-use crate::{files};
 use super::builder::{Builder, Built};
 use super::cargo::{Artifacts, Build, BuildResult};
 use super::instrument::{Blame, CompileError, Memory, Plan, Repairs};
-use super::suite::{Suite};
-
-
-
+use super::suite::Suite;
+use crate::exec::executor::Worker;
+use crate::files;
+use crate::hash::{hash_of, stable_hash};
+use crate::source::scan;
+use crate::words::some_of;
 
 /// The files that changed while the build ran. The run must start again from a new scan.
 #[derive(Debug)]
@@ -103,9 +100,7 @@ impl Builder<'_> {
             self.events.enter("list tests");
             let executor = Arc::new(self.open_executor(&artifacts, memory.slot_count())?);
             let mut workers = Worker::several(&executor, self.running.workers)?;
-            let suite = self
-                .gathering(build)
-                .gather(&artifacts, &mut workers)?;
+            let suite = self.gathering(build).gather(&artifacts, &mut workers)?;
             // A doctest can be the only code that evaluates a `const fn` at compile time.
             if state
                 .plan

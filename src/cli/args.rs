@@ -1,21 +1,20 @@
 //! The command line, as it is typed.
 
-use std::num::{NonZero};
-use std::time::{Duration};
+use std::num::NonZero;
+use std::time::Duration;
 
-use camino::{Utf8PathBuf};
+use camino::Utf8PathBuf;
 use clap::{Args, ColorChoice, Parser, Subcommand};
-use regex::{Regex};
+use regex::Regex;
 
-use crate::exec::executor::{RunChoice};
-use crate::report::diagnostics::{MessageFormat};
-use crate::source::config::{ServiceList, Thresholds, parse_bytes, parse_seconds, parse_thresholds};
+use super::output::Reporting;
+use crate::exec::executor::RunChoice;
+use crate::report::diagnostics::MessageFormat;
+use crate::source::Shard;
+use crate::source::config::{
+    ServiceList, Thresholds, parse_bytes, parse_seconds, parse_thresholds,
+};
 use crate::source::workspace::{CargoFlags, Location, Packages};
-use crate::source::{Shard};
-use super::output::{Reporting};
-
-
-
 
 const EXIT_CODES: &str = "\
 Exit codes: 0 measured, and any gates hold; 1 a usage, configuration or tool error; 2 a gate failed; \
@@ -145,7 +144,7 @@ pub struct Verify {
     )]
     pub sample: NonZero<usize>,
     #[command(flatten)]
-pub safety: Safety,
+    pub safety: Safety,
     #[command(flatten)]
     pub location: Location,
 }
@@ -247,7 +246,7 @@ pub struct Running {
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
     pub memory_limit: Option<u64>,
     #[command(flatten)]
-pub safety: Safety,
+    pub safety: Safety,
     /// Go on from an interrupted run, if nothing has changed
     #[arg(long)]
     pub resume: bool,
@@ -364,8 +363,15 @@ pub struct Safety {
 
 impl Safety {
     pub fn choice(&self) -> RunChoice {
-        let services = self.allow_services.clone().map(|names| ServiceList { all: names.is_empty(), names });
-        RunChoice { wants_sandbox: !self.no_sandbox, services, ..RunChoice::default() }
+        let services = self.allow_services.clone().map(|names| ServiceList {
+            all: names.is_empty(),
+            names,
+        });
+        RunChoice {
+            wants_sandbox: !self.no_sandbox,
+            services,
+            ..RunChoice::default()
+        }
     }
 }
 

@@ -1,21 +1,19 @@
 //! `cargo discover` itself, `check` and `merge`: turns what was typed into a request, and delivers the report.
 
-use anyhow::{Result};
+use anyhow::Result;
 
-use crate::build::suite::{TestArguments, TestChoice};
-use crate::events::{Events};
-use crate::exec::executor::{RunChoice};
-use crate::pipeline::{Measured, Overall, Request, RunOptions, self};
-use crate::report::layout::{Layout};
-use crate::results::gate::{GateOptions};
-use crate::source::narrowing::{Narrowing};
-use crate::source::workspace::{CargoFlags, Location};
-use crate::source::{FunctionChoice};
 use super::args::{Check, Common, Functions, Gating, Measure, Merge, Running, Tests};
-use super::output::{Reporting, self};
-use super::progress::{Progress};
-
-
+use super::output::{self, Reporting};
+use super::progress::Progress;
+use crate::build::suite::{TestArguments, TestChoice};
+use crate::events::Events;
+use crate::exec::executor::RunChoice;
+use crate::pipeline::{self, Measured, Overall, Request, RunOptions};
+use crate::report::layout::Layout;
+use crate::results::gate::GateOptions;
+use crate::source::FunctionChoice;
+use crate::source::narrowing::Narrowing;
+use crate::source::workspace::{CargoFlags, Location};
 
 pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
     let Measure {

@@ -3,23 +3,22 @@
 //! `args` defines the command line, and [`main`] hands each subcommand to the file of its name. `measure` has the plain
 //! run, `check` and `merge`. Reports leave through `output`, and `progress` shows the events of the other folders.
 
-use std::ffi::{OsString};
-use std::io::{Write};
-use std::process::{ExitCode};
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::ExitCode;
 
-use anyhow::{Result};
+use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
-use args::{Command, Line};
-use crate::build::{shim};
-use crate::events::{Events};
+use crate::build::shim;
+use crate::events::Events;
 use crate::exec::{executor, process};
-use crate::failure::{Failure};
+use crate::failure::Failure;
+use crate::report::diagnostics;
 use crate::report::text::{BAD, paint};
-use crate::report::{diagnostics};
-use crate::results::gate::{accept};
-use progress::{Progress};
-
+use crate::results::gate::accept;
+use args::{Command, Line};
+use progress::Progress;
 
 mod args;
 mod compare;
@@ -32,9 +31,6 @@ mod report;
 mod show;
 mod verify;
 
-
-
-
 pub fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
     let role = words
@@ -46,10 +42,10 @@ pub fn main() -> ExitCode {
             process::serve().map(|()| ExitCode::SUCCESS)
         }
         (None, Some(first)) if first == executor::PROOF_ROLE && words.len() == 3 => {
-    executor::try_to_harm(words[2].as_ref());
-    Ok(ExitCode::SUCCESS)
-}
-_ => run_command(words),
+            executor::try_to_harm(words[2].as_ref());
+            Ok(ExitCode::SUCCESS)
+        }
+        _ => run_command(words),
     };
     result.unwrap_or_else(|error| {
         let _ = writeln!(

@@ -1,20 +1,18 @@
 //! `cargo discover verify`.
 
-use anyhow::{Result};
+use anyhow::Result;
 
-use crate::events::{Events};
-use crate::failure::{Failure};
-use crate::measure::rebuild::{Agreement, Audit, self};
+use super::args::Verify;
+use super::output::print_styled;
+use super::progress::Progress;
+use super::show::find_saved;
+use crate::events::Events;
+use crate::failure::Failure;
+use crate::measure::rebuild::{self, Agreement, Audit};
 use crate::report::text::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, cell, table};
-use crate::results::saved::{SavedRun};
-use crate::source::{ALL};
-use crate::words::{counted};
-use super::args::{Verify};
-use super::output::{print_styled};
-use super::progress::{Progress};
-use super::show::{find_saved};
-
-
+use crate::results::saved::SavedRun;
+use crate::source::ALL;
+use crate::words::counted;
 
 pub fn run(typed: &Verify, progress: &Progress, events: Events) -> Result<()> {
     let saved = SavedRun::whole(&typed.location, events)?;
@@ -30,12 +28,7 @@ pub fn run(typed: &Verify, progress: &Progress, events: Events) -> Result<()> {
         )
         .into());
     }
-    let audits = rebuild::verify(
-        &saved,
-        &functions,
-        &typed.safety.choice(),
-        events,
-    );
+    let audits = rebuild::verify(&saved, &functions, &typed.safety.choice(), events);
     progress.clear();
     let audits = audits?;
     print_styled(&table(&audits.iter().map(row).collect::<Vec<_>>(), "<"))?;

@@ -1,14 +1,13 @@
 //! What one run of a test touched, as the kernel tells it, and what we refused it.
 
-use std::collections::{BTreeSet};
-use std::fmt::{Display};
-use std::net::{SocketAddr};
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::net::SocketAddr;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use crate::source::{SkipReason};
-
+use crate::source::SkipReason;
 
 /// It covers the test and all that it started. Its own temporary folder is left out, and so are `/proc`, `/sys` and `/dev`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -83,7 +82,9 @@ impl Footprint {
     /// The first refusal that the unchanged run did not meet too. Files in one folder count as the same, since their
     /// names are often random.
     pub fn new_refusal(&self, unchanged: &Footprint) -> Option<&Refusal> {
-        self.refusals.iter().find(|now| !unchanged.refusals.iter().any(|then| then.is_like(now)))
+        self.refusals
+            .iter()
+            .find(|now| !unchanged.refusals.iter().any(|then| then.is_like(now)))
     }
 
     pub fn refused_writes(&self) -> impl Iterator<Item = &Utf8Path> {
@@ -97,7 +98,9 @@ impl Footprint {
 impl Refusal {
     fn is_like(&self, other: &Refusal) -> bool {
         match (self, other) {
-            (Refusal::Write(a), Refusal::Write(b)) => a == b || a.parent() == b.parent() && !a.exists() && !b.exists(),
+            (Refusal::Write(a), Refusal::Write(b)) => {
+                a == b || a.parent() == b.parent() && !a.exists() && !b.exists()
+            }
             _ => self == other,
         }
     }

@@ -1,9 +1,8 @@
 //! Reads from a run whether the test passed, and if not, how it failed.
 
-use crate::exec::{Ending, FailureKind, PassRule, Run};
-use crate::source::{Place};
 use super::libtest::{Totals, Transcript};
-
+use crate::exec::{Ending, FailureKind, PassRule, Run};
+use crate::source::Place;
 
 /// What the messages of failed assertions hold, those of assert_cmd, insta and proptest among them.
 const ASSERTION_WORDS: [&str; 6] = [
@@ -41,7 +40,14 @@ pub fn passed(pass_rule: PassRule, run: &Run) -> bool {
 
 /// The same, for a process that may hold any number of tests.
 pub fn succeeded(pass_rule: PassRule, run: &Run) -> bool {
-    passed(if pass_rule == PassRule::Summary { PassRule::Succeeds } else { pass_rule }, run)
+    passed(
+        if pass_rule == PassRule::Summary {
+            PassRule::Succeeds
+        } else {
+            pass_rule
+        },
+        run,
+    )
 }
 
 /// A child's output can land inside a test's own line, so this goes by the closing list of failures.
@@ -133,7 +139,8 @@ mod tests {
             hits: Vec::new(),
             entered: Vec::new(),
             value: Value::NotAskedFor,
-            footprint: Default::default(), has_littered: false,
+            footprint: Default::default(),
+            has_littered: false,
         }
     }
 
@@ -186,10 +193,7 @@ mod tests {
             PassRule::Fails,
             &run(Ending::Limit(FailureKind::Timeout), "")
         ));
-        
     }
-
-
 
     #[test]
     fn tells_the_ways_of_failing_apart() {

@@ -1,7 +1,6 @@
 //! How this machine confines tests, and where each one runs.
 
-use serde::{Serialize};
-
+use serde::Serialize;
 
 /// How tests are kept from the user's files.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]

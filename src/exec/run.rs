@@ -1,16 +1,13 @@
 //! One run of one test: how it is asked for, and what it did.
 
-use std::time::{Duration};
+use std::time::Duration;
 
-use anyhow::{Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::footprint::{Footprint};
-use super::rooms::{Way};
-use super::{Test};
-
-
-
+use super::Test;
+use super::footprint::Footprint;
+use super::rooms::Way;
 
 /// Runs one test at a time. The executor's workers start processes; our own tests use a script.
 pub trait Runner: Send {
@@ -48,7 +45,8 @@ impl RunSupport {
             switch: None,
             limits,
             patience: time,
-            isolation }
+            isolation,
+        }
     }
 }
 
@@ -62,8 +60,6 @@ pub enum Isolation {
     Alone,
 }
 
-
-
 #[derive(Debug, Clone)]
 pub struct Conditions {
     /// `None` for a first unchanged run, which counts every hit, has its reads watched, and may reach any service.
@@ -72,7 +68,6 @@ pub struct Conditions {
     /// After this long it most likely hangs.
     pub patience: Duration,
     pub isolation: Isolation,
-    
 }
 
 /// The sites to replace. With none, the code is unchanged, and no hit is counted.

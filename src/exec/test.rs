@@ -1,16 +1,13 @@
 //! A test, and how to run it alone.
 
-use std::collections::{BTreeMap};
-use std::sync::{Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use camino::{Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use super::Room;
 use crate::source::{Place, SkipReason, TestKey, TestType};
-use super::{Room};
-
-
-
 
 pub const ONE_THREAD: &str = "--test-threads=1";
 /// Of the test names on one command line.
@@ -167,6 +164,10 @@ pub struct Permit {
 impl Permit {
     /// For something that only one test may use at a time.
     pub fn exclusive(name: &str) -> Permit {
-        Permit { group: name.to_owned(), needed: 1, capacity: 1 }
+        Permit {
+            group: name.to_owned(),
+            needed: 1,
+            capacity: 1,
+        }
     }
 }

@@ -1,34 +1,28 @@
 //! `--damage`: runs the user's own command under each finding and survivor.
 
-use std::sync::{Arc};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use crate::build::cargo::{path_starting_with};
-use crate::build::{Built};
-use crate::events::{Events};
-use crate::exec::process::{Keep};
+use super::watched_build::{Case, WatchedBuild};
+use super::watcher::Watcher;
+use crate::build::Built;
+use crate::build::cargo::path_starting_with;
+use crate::events::Events;
+use crate::exec::process::Keep;
 use crate::exec::{Ending, Launch, Switch, Test};
 use crate::explain::damage::{Outputs, with_our_build};
-use crate::measure::{BaselineStatus};
-use crate::results::analysis::{Analysis};
+use crate::measure::BaselineStatus;
+use crate::parallel;
+use crate::results::analysis::Analysis;
 use crate::results::{Damage, Effect};
-use crate::source::config::{shell_words};
-use crate::words::{counted};
-use crate::{parallel};
-use super::watched_build::{Case, WatchedBuild};
-use super::watcher::{Watcher};
-
-
-
+use crate::source::config::shell_words;
+use crate::words::counted;
 
 const UNCHANGED_RUNS: usize = 3;
 
 /// The command as a test, so that it gets the room that it needs.
-pub fn damage_command(
-    line: &str,
-    Built { artifacts, .. }: &Built,
-) -> Result<Test> {
+pub fn damage_command(line: &str, Built { artifacts, .. }: &Built) -> Result<Test> {
     let binaries = artifacts.binaries.as_deref();
     let is_program = |path: &camino::Utf8PathBuf| {
         path.extension().unwrap_or_default() == std::env::consts::EXE_EXTENSION
@@ -49,7 +43,7 @@ pub fn damage_command(
         folder,
         env: env.into_iter().collect(),
     };
-    
+
     Ok(Test {
         name: line.to_owned(),
         target: "command".to_owned(),
@@ -83,8 +77,11 @@ pub fn measure_damage(
             command.name,
             output.trim()
         ),
-        BaselineStatus::ReachesServices(_) => bail!("`{}` reaches a server that it did not start\nhelp: pass `--allow-services`, if replaced code may reach it", command.name),
-_ => bail!(
+        BaselineStatus::ReachesServices(_) => bail!(
+            "`{}` reaches a server that it did not start\nhelp: pass `--allow-services`, if replaced code may reach it",
+            command.name
+        ),
+        _ => bail!(
             "`{}` does not always succeed in the sandbox\nhelp: add the folders that it writes to to `writable`",
             command.name
         ),

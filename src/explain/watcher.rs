@@ -1,20 +1,17 @@
 //! Runs the tests of the watching build, and reads what they wrote down.
 
-use std::sync::{Arc};
-use std::time::{Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Result};
-use camino::{Utf8Path};
+use anyhow::Result;
+use camino::Utf8Path;
 
-use crate::exec::executor::{Worker};
-use crate::exec::process::{Keep};
+use super::calls::Call;
+use crate::exec::executor::Worker;
+use crate::exec::process::Keep;
 use crate::exec::{Conditions, Isolation, Launch, Limits, Run, RunSupport, Switch, Test, reading};
-use crate::runtime::protocol::{WATCH_VARIABLE};
-use crate::{files};
-use super::calls::{Call};
-
-
-
+use crate::files;
+use crate::runtime::protocol::WATCH_VARIABLE;
 
 const MEMORY_LIMIT: u64 = 2 << 30;
 

@@ -1,29 +1,26 @@
 //! What a run takes from the ones before it, and what it leaves for the next.
 
 use std::collections::{BTreeMap, HashMap};
-use std::time::{Duration};
+use std::time::Duration;
 
-use anyhow::{Result};
-use camino::{Utf8PathBuf};
+use anyhow::Result;
+use camino::Utf8PathBuf;
 
-use crate::build::instrument::{Plan};
+use super::baseline::Baselines;
+use super::records::noticers;
+use super::trial::{Subject, TestHistory};
+use crate::build::instrument::Plan;
 use crate::build::{Builder, Built};
-use crate::events::{Events};
+use crate::events::Events;
 use crate::exec::{TestId, TestStatus};
-use crate::files::{real_path, self};
-use crate::hash::{hash_of};
+use crate::files::{self, real_path};
+use crate::hash::hash_of;
 use crate::results::analysis::{Analysis, FunctionRecord, Inputs};
-use crate::results::gate::{accepted};
+use crate::results::gate::accepted;
 use crate::results::reuse::{Basis, Known, Memo, Surroundings};
 use crate::results::store::{Runs, Store};
 use crate::source::{FunctionKey, Project};
-use crate::words::{counted};
-use super::baseline::{Baselines};
-use super::records::{noticers};
-use super::trial::{Subject, TestHistory};
-
-
-
+use crate::words::counted;
 
 const MEMO_FILE: &str = "outcomes.json";
 /// A notice by a test this quick is seen once more before it counts. So a stale `checked` is rare, even where we cannot
@@ -67,9 +64,7 @@ impl Earlier<'_> {
         for file in &inventory.files {
             others.remove(&file.name);
         }
-        let limits = (
-            built.executor.support, &builder.running.services,
-        );
+        let limits = (built.executor.support, &builder.running.services);
         let variables = std::env::vars_os();
         let surroundings = Surroundings {
             setting: hash_of(&(

@@ -1,17 +1,15 @@
 //! Notes what a run's outcomes depend on, and checks that it has stayed the same during the run.
 
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 
-use crate::build::{Builder};
-use crate::events::{Events};
+use crate::build::Builder;
+use crate::events::Events;
 use crate::exec::{PassRule, Test};
-use crate::hash::{hash_of};
+use crate::files;
+use crate::hash::hash_of;
 use crate::results::analysis::{Analysis, Inputs};
 use crate::source::{Project, scan};
-use crate::words::{some_of};
-use crate::{files};
-
-
+use crate::words::some_of;
 
 /// The executables' times stand for what lies outside the workspace, since cargo rebuilds them when that changes.
 pub fn inputs(builder: &Builder, fingerprint: &str, tests: &[Test]) -> Inputs {

@@ -1,12 +1,11 @@
 //! Carries what is known of tests between a build's runs and the analysis.
 
-use crate::exec::executor::{Executor};
+use super::baseline::Baselines;
+use super::trial::TestHistory;
+use crate::exec::executor::Executor;
 use crate::exec::{Slot, Test, TestId, TestStatus};
 use crate::results::analysis::{Evidence, TestRecord};
 use crate::source::scan::{Excerpts, Inventory, fingerprint};
-use super::baseline::{Baselines};
-use super::trial::{TestHistory};
-
 
 /// The tests, as their unchanged runs show them.
 pub fn test_records(
@@ -33,7 +32,9 @@ pub fn test_records(
             seconds: baseline.duration.as_micros() as f64 / 1e6,
             breadth: baseline.breadth,
             status: baseline.status.plain(),
-            has_collided: baseline.collided, footprint: baseline.footprint.clone(), obstacle: baseline.status.obstacle(),
+            has_collided: baseline.collided,
+            footprint: baseline.footprint.clone(),
+            obstacle: baseline.status.obstacle(),
         });
     }
     records

@@ -4,21 +4,18 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, bail};
 
-use crate::build::cargo::{Build};
-use crate::build::instrument::{Plan};
-use crate::build::suite::{Suite};
+use super::baseline::{Grouping, run_unchanged};
+use crate::build::cargo::Build;
+use crate::build::instrument::Plan;
+use crate::build::suite::Suite;
 use crate::build::{Builder, Built};
-use crate::events::{Events};
-use crate::exec::libtest::{Transcript};
+use crate::events::Events;
+use crate::exec::libtest::Transcript;
 use crate::exec::{Refusal, Test};
-use crate::failure::{Failure};
-use crate::measure::baseline::{BaselineStatus, Baselines, self};
+use crate::failure::Failure;
+use crate::measure::baseline::{self, BaselineStatus, Baselines};
 use crate::source::{DOC, TestKey};
 use crate::words::{counted, some_of};
-use super::baseline::{Grouping, run_unchanged};
-
-
-
 
 /// How many failures are shown with their output, and how many of its last lines.
 const MOST_EXPLAINED: usize = 3;
@@ -58,8 +55,9 @@ fn refuse_if_we_broke(builder: &Builder, built: &mut Built) -> Result<()> {
             .gathering(build)
             .gather(&artifacts, &mut built.workers)
     })?;
-    let is_ours = |(name, _): &&(String, String)| plain.broken.iter().all(|(other, _)| other != name);
-if let Some((name, output)) = built.suite.broken.iter().find(is_ours) {
+    let is_ours =
+        |(name, _): &&(String, String)| plain.broken.iter().all(|(other, _)| other != name);
+    if let Some((name, output)) = built.suite.broken.iter().find(is_ours) {
         bail!(
             "{name} fails in our build, though not in yours\n\n{}\n\n\
              help: `--allow-failing-tests` goes on without it, and without what only it would check; please report it",
@@ -151,25 +149,30 @@ fn after_running(
                     "{test} passes in your build, but fails in ours, so it gives no evidence\n{}",
                     excerpt(output)
                 );
-                if !baselines.by_test.iter().any(|other| other.status == BaselineStatus::Sound) {
+                if !baselines
+                    .by_test
+                    .iter()
+                    .any(|other| other.status == BaselineStatus::Sound)
+                {
                     bail!(
                         "{text}\nhelp: no other test is left; leave out the function that it trips over, with `// discover: skip`"
                     );
                 }
                 events.warn(text + "\nhelp: leave out the function that it trips over, with `// discover: skip`");
             }
-            BaselineStatus::Flaky => {
-                events.warn(format!("{test} is flaky: it passes and fails on unchanged code, so it gives no evidence"))
-            }
-            BaselineStatus::NeedsEarlierTest => {
-                events.warn(format!("{test} passes only after another test has run, so it gives no evidence"))
-            }
+            BaselineStatus::Flaky => events.warn(format!(
+                "{test} is flaky: it passes and fails on unchanged code, so it gives no evidence"
+            )),
+            BaselineStatus::NeedsEarlierTest => events.warn(format!(
+                "{test} passes only after another test has run, so it gives no evidence"
+            )),
             BaselineStatus::NeedsMoreRights(refusals) => events.warn(about_rights(&test, refusals)),
-}}
-if let Some(text) = about_services(tests, baselines) {
-    events.warn(text);
-}
-refuse_or_warn(&failing, allows_failing, events)?;
+        }
+    }
+    if let Some(text) = about_services(tests, baselines) {
+        events.warn(text);
+    }
+    refuse_or_warn(&failing, allows_failing, events)?;
     if failing.len() == tests.len() {
         return Err(nothing_measured(
             "every test fails on unchanged code\nhelp: get `cargo test` to pass first",
@@ -182,10 +185,18 @@ fn about_rights(test: &str, refusals: &[Refusal]) -> String {
     let mut folders = BTreeSet::new();
     for refusal in refusals {
         if let Refusal::Write(path) = refusal {
-            folders.extend(path.ancestors().skip(1).find(|folder| folder.is_dir()).map(|folder| folder.as_str()));
+            folders.extend(
+                path.ancestors()
+                    .skip(1)
+                    .find(|folder| folder.is_dir())
+                    .map(|folder| folder.as_str()),
+            );
         }
     }
-    let what = refusals.first().map_or("passes only outside the sandbox".to_owned(), ToString::to_string);
+    let what = refusals.first().map_or(
+        "passes only outside the sandbox".to_owned(),
+        ToString::to_string,
+    );
     if folders.is_empty() && !refusals.is_empty() {
         return format!("{test} {what}, which the sandbox cannot allow, so it gives no evidence");
     }
@@ -193,8 +204,10 @@ fn about_rights(test: &str, refusals: &[Refusal]) -> String {
         folders.insert("/the/folder/that/it/writes/to");
     }
     let folders = toml::Value::from(Vec::from_iter(folders));
-    format!("{test} {what}, so it gives no evidence\n\
-        help: if replaced code may write there, put `writable = {folders}` under [workspace.metadata.discover]")
+    format!(
+        "{test} {what}, so it gives no evidence\n\
+        help: if replaced code may write there, put `writable = {folders}` under [workspace.metadata.discover]"
+    )
 }
 
 /// One warning for all the tests that reach an outside service.

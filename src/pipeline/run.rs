@@ -1,34 +1,31 @@
 //! `cargo discover` itself: from the workspace to an analysis.
 
-use std::sync::{Arc};
-use std::time::{SystemTime};
+use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-use crate::build::shim::{RuntimeLibrary};
+use super::conclude::{Measured, conclude};
+use super::request::Request;
+use crate::build::shim::RuntimeLibrary;
 use crate::build::{Builder, SourceChanged};
-use crate::events::{Events};
-use crate::exec::executor::{Places, self};
-use crate::exec::process::{interrupt};
-use crate::failure::{Failure};
+use crate::events::Events;
+use crate::exec::executor::{self, Places};
+use crate::exec::process::interrupt;
+use crate::failure::Failure;
 use crate::measure::{Earlier, bodies, check_inputs, deep, rebuild};
-use crate::results::analysis::{Analysis};
-use crate::results::gate::{Gates};
-use crate::results::sources::{add_sources};
+use crate::results::analysis::Analysis;
+use crate::results::gate::Gates;
+use crate::results::sources::add_sources;
 use crate::results::store::{Runs, Store};
-use crate::results::verdicts::{unchecked_functions};
+use crate::results::verdicts::unchecked_functions;
 use crate::results::{Stamp, saved};
-use crate::source::config::{Config};
+use crate::source::config::Config;
 use crate::source::diff::{Touched, git};
-use crate::source::narrowing::{Narrowing, self};
+use crate::source::narrowing::{self, Narrowing};
 use crate::source::workspace::{Toolchain, Workspace};
 use crate::source::{ALL, INTEGRATION, Project, TestType, UNIT};
 use crate::{explain, parallel};
-use super::conclude::{Measured, conclude};
-use super::request::{Request};
-
-
-
 
 /// A build script can write source files, and so can an editor. After the last scan, a change only gets a warning.
 const MOST_SCANS: usize = 3;
@@ -194,15 +191,22 @@ impl Pipeline<'_> {
             interrupt::stop_at(deadline);
         }
         let places = &Arc::new(self.places()?);
-let threads = request.tests.arguments.threads;
-let mut running = executor::Settings::new(&request.running, threads, self.config, &self.workspace.root, events)?;
-executor::choose_sandbox(&mut running, places, self.toolchain.runs_natively(), events)?;
-let builder = &Builder {
+        let threads = request.tests.arguments.threads;
+        let mut running = executor::Settings::new(
+            &request.running,
+            threads,
+            self.config,
+            &self.workspace.root,
+            events,
+        )?;
+        executor::choose_sandbox(&mut running, places, self.toolchain.runs_natively(), events)?;
+        let builder = &Builder {
             project,
             toolchain: self.toolchain,
             flags: &request.flags,
             tests: &request.tests,
-            running: &running, places,
+            running: &running,
+            places,
             runtime: self.runtime,
             folder: store.folder(),
             compilers: request.running.jobs,
@@ -253,11 +257,11 @@ let builder = &Builder {
         Ok(())
     }
 
-fn places(&self) -> Result<Places> {
-    let make = || Places::new(self.workspace, self.store.folder());
-    // Whatever is damaged in our folder can be made again.
-    make().or_else(|_| self.store.clear().and_then(|()| make()))
-}
+    fn places(&self) -> Result<Places> {
+        let make = || Places::new(self.workspace, self.store.folder());
+        // Whatever is damaged in our folder can be made again.
+        make().or_else(|_| self.store.clear().and_then(|()| make()))
+    }
 }
 
 /// Whether a narrowed run has no function left.

@@ -1,11 +1,10 @@
 //! What to do about a function, and in which test.
 
-use crate::exec::{TestStatus};
-use crate::source::{ALL, DOC, SkipReason, UNIT};
-use crate::words::{listed};
-use super::analysis::{TestRecord};
+use super::analysis::TestRecord;
 use super::verdicts::{JudgedFunction, TrialResult, TriedValue, Verdict, Verdicts};
-
+use crate::exec::TestStatus;
+use crate::source::{ALL, DOC, SkipReason, UNIT};
+use crate::words::listed;
 
 /// How many of a finding's tests the page names, and shows the source of.
 pub const NAMED_TESTS: usize = 3;
@@ -122,9 +121,15 @@ fn how_to_measure(verdicts: &Verdicts, function: &JudgedFunction) -> Option<Stri
                 unheard_test(verdicts, function)?
             )
         }
-        Some(SkipReason::Sandbox) => format!("{}; if replaced code may write there, add the folder to `writable`", unheard_test(verdicts, function)?),
-Some(SkipReason::OutsideService) => format!("{}; if its data may be lost, set `allow-services` and `reset`", unheard_test(verdicts, function)?),
-_ => return None,
+        Some(SkipReason::Sandbox) => format!(
+            "{}; if replaced code may write there, add the folder to `writable`",
+            unheard_test(verdicts, function)?
+        ),
+        Some(SkipReason::OutsideService) => format!(
+            "{}; if its data may be lost, set `allow-services` and `reset`",
+            unheard_test(verdicts, function)?
+        ),
+        _ => return None,
     })
 }
 

@@ -1,14 +1,11 @@
 //! What the tests made of one replacement.
 
-use std::collections::{HashSet};
+use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
 use crate::exec::{FailureKind, Isolation, Slot, TestId};
 use crate::source::{Place, SkipReason};
-
-
-
 
 /// What each test that was asked did. Whether that amounts to a verdict depends on which tests are
 /// trusted in the end, so it is not decided here.
@@ -23,9 +20,9 @@ pub struct Outcome {
     /// The tests that gave no evidence, and why.
     pub unheard: Vec<(TestId, SkipReason)>,
     /// What stopped some of those, in words that follow the test's name.
-#[serde(default, skip_serializing_if = "Vec::is_empty")]
-pub obstacles: Vec<(TestId, String)>,
-/// What it rests on besides the reach of its tests.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub obstacles: Vec<(TestId, String)>,
+    /// What it rests on besides the reach of its tests.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub detours: Vec<Detour>,
 }
@@ -44,7 +41,8 @@ impl Outcome {
         self.notices.sort_by_key(|notice| notice.cause);
         self.passed.extend(other.passed);
         self.pooled.extend(other.pooled);
-        self.unheard.extend(other.unheard); self.obstacles.extend(other.obstacles);
+        self.unheard.extend(other.unheard);
+        self.obstacles.extend(other.obstacles);
         other
             .detours
             .into_iter()
@@ -82,7 +80,8 @@ impl Outcome {
             .iter_mut()
             .for_each(|detour| detour.tests.retain_mut(renumber));
         self.detours.retain(|detour| !detour.tests.is_empty());
-        self.unheard.retain_mut(|(test, _)| renumber(test)); self.obstacles.retain_mut(|(test, _)| renumber(test));
+        self.unheard.retain_mut(|(test, _)| renumber(test));
+        self.obstacles.retain_mut(|(test, _)| renumber(test));
         self
     }
 }

@@ -5,8 +5,6 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Ordering}
 
 use super::protocol::{NO_VALUE, STATE};
 
-
-
 pub type Board = &'static [AtomicU32];
 
 static SOUGHT: AtomicBool = AtomicBool::new(false);

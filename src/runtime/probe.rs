@@ -1,14 +1,13 @@
 //! The two calls of a guard: `enter` counts and decides, `replace` stands in for the body.
 
-use std::cell::{Cell};
+use std::cell::Cell;
 
 use super::board::{board, find_board, give_up};
 use super::builder::{Builder, Make, Maker};
 use super::protocol::*;
-use super::values::{Values};
+use super::values::Values;
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-
 
 #[derive(Clone, Copy, PartialEq)]
 enum Building {
@@ -126,7 +125,8 @@ pub fn begin() -> Builder {
     if is_first && board[DENIAL].load(Relaxed) == ASKED && !std::thread::panicking() {
         note_denials(&board[DENIAL]);
     }
-    Builder::new(board[CHOICE].load(Relaxed) == 1,
+    Builder::new(
+        board[CHOICE].load(Relaxed) == 1,
         is_first.then(|| &board[TEXT..SWITCHES]),
     )
 }

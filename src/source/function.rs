@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-
 /// Why a function has no verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -69,7 +68,10 @@ impl SkipReason {
     pub fn is_lack_of_evidence(self) -> bool {
         matches!(
             self,
-            SkipReason::FlakyTests | SkipReason::Sandbox | SkipReason::OutsideService | SkipReason::UnheardTests
+            SkipReason::FlakyTests
+                | SkipReason::Sandbox
+                | SkipReason::OutsideService
+                | SkipReason::UnheardTests
         )
     }
 

@@ -10,24 +10,21 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
-use cargo_metadata::{CrateType};
+use cargo_metadata::CrateType;
 
 use crate::build::instrument::{CompileError, Plan, Rendering};
-use crate::build::shim::proof::{Hashes, Proof, self};
-use crate::build::shim::{Member, Record, Role, RuntimeLibrary, self};
-use crate::build::{overlay};
-use crate::events::{Events};
-use crate::exec::executor::{Places};
+use crate::build::overlay;
+use crate::build::shim::proof::{self, Hashes, Proof};
+use crate::build::shim::{self, Member, Record, Role, RuntimeLibrary};
+use crate::events::Events;
+use crate::exec::executor::Places;
 use crate::exec::{Launch, Slot, mirror};
-use crate::failure::{Failure};
-use crate::files::{real_path, self};
-use crate::hash::{hash_of};
+use crate::failure::Failure;
+use crate::files::{self, real_path};
+use crate::hash::hash_of;
 use crate::source::scan::{Inventory, SourceFile};
 use crate::source::workspace::{CargoFlags, Kind, Package, Toolchain, Workspace};
-use messages::{Messages};
-
-
-
+use messages::Messages;
 
 pub use cargo_command::path_starting_with;
 
@@ -145,8 +142,8 @@ impl Build<'_> {
     /// Puts the shims in place.
     pub fn prepare(&self) -> Result<()> {
         files::make_folder(&self.folder)?;
-// The overlay holds copies of source files, which may be closed to other users.
-files::make_private(&self.folder)?;
+        // The overlay holds copies of source files, which may be closed to other users.
+        files::make_private(&self.folder)?;
         files::renew_folder(&self.folder.join("bin"))?;
         let [first, others @ ..] = Role::ALL.map(|role| self.shim(role));
         // On Windows that is a copy: a hard link to a running program cannot be removed there.

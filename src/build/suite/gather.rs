@@ -1,22 +1,20 @@
 //! Gathers the tests of every kind, gives them their types, and keeps those that were asked for.
 
-use anyhow::{Result};
-use serde::{Serialize};
+use anyhow::Result;
+use serde::Serialize;
 
+use super::libtest::{self, Harness};
+use super::nextest::{self, Nextest};
+use super::types::{self, FiltersetMembers, assign_types};
+use super::{Suite, TestArguments, commands, doctest};
 use crate::build::cargo::{Artifacts, Build};
-use crate::events::{Events};
-use crate::exec::executor::{Worker};
+use crate::events::Events;
+use crate::exec::executor::Worker;
 use crate::exec::{Permit, Test};
 use crate::source::config::{Config, TypeRule};
-use crate::source::scan::{Inventory};
-use crate::source::workspace::{CargoFlags};
+use crate::source::scan::Inventory;
+use crate::source::workspace::CargoFlags;
 use crate::source::{ALL, DOC, INTEGRATION, TestType, UNIT};
-use super::libtest::{Harness, self};
-use super::nextest::{Nextest, self};
-use super::types::{FiltersetMembers, assign_types, self};
-use super::{Suite, TestArguments, commands, doctest};
-
-
 
 /// Which tests to run.
 #[derive(Debug, Default, Serialize)]
@@ -67,12 +65,7 @@ pub struct Gathering<'a> {
 }
 
 impl Gathering<'_> {
-    pub fn gather(
-        &self,
-        artifacts: &Artifacts,
-        
-        workers: &mut [Worker],
-    ) -> Result<Suite> {
+    pub fn gather(&self, artifacts: &Artifacts, workers: &mut [Worker]) -> Result<Suite> {
         let workspace = self.build.workspace;
         let arguments = &self.choice.arguments;
         for worker in workers.iter_mut() {
@@ -120,7 +113,6 @@ impl Gathering<'_> {
             .tests
             .retain(|test| self.choice.wants_type(&test.test_type));
         for test in &mut suite.tests {
-            
             test.permits.extend(self.thread_limit(test));
         }
         if !artifacts.rustdocs.is_empty() {

@@ -1,12 +1,10 @@
 //! What we change in the environment that cargo gives a test.
 
-use camino::{Utf8Path};
+use camino::Utf8Path;
 
-use crate::exec::mirror::{Copy};
-use crate::exec::{Launch};
-use crate::source::workspace::{Workspace};
-
-
+use crate::exec::Launch;
+use crate::exec::mirror::Copy;
+use crate::source::workspace::Workspace;
 
 /// Snapshot libraries must not rewrite files or forgive a mismatch, and property libraries must
 /// not shrink a failure for minutes.

@@ -1,19 +1,16 @@
 //! The folders that tests may write to, and what clears them.
 
-use std::sync::{Mutex};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::exec::mirror::{Copy, Entry, Home, Tree};
-use crate::exec::process::{Amounts, Sandbox, Setup, Share, self};
-use crate::files::{real_path, self};
-use crate::hash::{stable_hash};
-use crate::parallel::{unpoisoned};
-use crate::source::workspace::{Workspace};
-
-
-
+use crate::exec::process::{self, Amounts, Sandbox, Setup, Share};
+use crate::files::{self, real_path};
+use crate::hash::stable_hash;
+use crate::parallel::unpoisoned;
+use crate::source::workspace::Workspace;
 
 /// Lists the `OUT_DIR` that each numbered folder beside it is a backup of.
 const BACKUP_LIST: &str = "list.json";
@@ -71,12 +68,22 @@ impl Places {
         let boards = folder.join("boards");
         files::renew_folder(&boards)?;
         let users_own = real_paths(workspace.roots().into_iter().chain(workspace.outputs()));
-        let temporary = SHARED_TEMPORARY.map(Utf8PathBuf::from).into_iter().chain(Utf8PathBuf::try_from(std::env::temp_dir()));
+        let temporary = SHARED_TEMPORARY
+            .map(Utf8PathBuf::from)
+            .into_iter()
+            .chain(Utf8PathBuf::try_from(std::env::temp_dir()));
         let shared_temporary = real_paths(temporary);
         let home = Home::find(scratch.join("home"));
         let mut viewed = [users_own.as_slice(), &shared_temporary].concat();
-        let unviewable = viewed.iter().find(|folder| process::has_mount_inside(folder)).cloned();
-        viewed.extend(home.iter().map(|home| home.real.clone()).filter(|folder| !process::has_mount_inside(folder)));
+        let unviewable = viewed
+            .iter()
+            .find(|folder| process::has_mount_inside(folder))
+            .cloned();
+        viewed.extend(
+            home.iter()
+                .map(|home| home.real.clone())
+                .filter(|folder| !process::has_mount_inside(folder)),
+        );
         viewed.sort();
         viewed.dedup_by(|inner, outer| inner.starts_with(outer));
         let places = Places {
@@ -104,17 +111,41 @@ impl Places {
     }
 
     /// What a launcher is told first. `row` is its worker's number.
-    pub(super) fn setup(&self, sandbox: Sandbox, slots: usize, row: usize, temporary: &Utf8Path) -> Setup {
-        let share = Share { ledger: self.scratch.join("ledger"), row, budget: self.budget };
-        Setup { boards: self.boards.clone(), slots, temporary: temporary.to_owned(), sandbox, share }
+    pub(super) fn setup(
+        &self,
+        sandbox: Sandbox,
+        slots: usize,
+        row: usize,
+        temporary: &Utf8Path,
+    ) -> Setup {
+        let share = Share {
+            ledger: self.scratch.join("ledger"),
+            row,
+            budget: self.budget,
+        };
+        Setup {
+            boards: self.boards.clone(),
+            slots,
+            temporary: temporary.to_owned(),
+            sandbox,
+            share,
+        }
     }
 
     /// Adds what a test needs to write to this path to the copy of the home folder, and says whether that is more than it
     /// had. `None` if the path is not in the home folder.
     pub(super) fn copy_from_home(&self, path: &Utf8Path) -> Result<Option<bool>> {
-        let is_elsewhere = self.shared_temporary.iter().any(|folder| path.starts_with(folder) && self.home.as_ref().is_none_or(|home| !home.real.starts_with(folder)));
+        let is_elsewhere = self.shared_temporary.iter().any(|folder| {
+            path.starts_with(folder)
+                && self
+                    .home
+                    .as_ref()
+                    .is_none_or(|home| !home.real.starts_with(folder))
+        });
         match &self.home {
-            Some(home) if path.starts_with(&home.real) && !is_elsewhere => home.add(path, &mut unpoisoned(self.state.lock()).home).map(Some),
+            Some(home) if path.starts_with(&home.real) && !is_elsewhere => home
+                .add(path, &mut unpoisoned(self.state.lock()).home)
+                .map(Some),
             _ => Ok(None),
         }
     }
@@ -151,8 +182,8 @@ impl Places {
                 Tree::default(),
             );
             files::make_folder(&self.backups)?;
-files::make_private(&self.backups)?;
-tree.add_all(out_dir.as_std_path(), backup.as_std_path());
+            files::make_private(&self.backups)?;
+            tree.add_all(out_dir.as_std_path(), backup.as_std_path());
             tree.restore()?;
             state.build_folders.restore()?;
             state
@@ -186,11 +217,10 @@ tree.add_all(out_dir.as_std_path(), backup.as_std_path());
     /// Undoes what tests have written, and says whether there was anything.
     pub fn clear(&self) -> Result<bool> {
         let state = &mut *unpoisoned(self.state.lock());
-        Ok(state.build_folders.restore()? | state.home.restore()? | state.copy.as_mut().map_or(Ok(false), Tree::restore)?,
-        )
+        Ok(state.build_folders.restore()?
+            | state.home.restore()?
+            | state.copy.as_mut().map_or(Ok(false), Tree::restore)?)
     }
-
-    
 }
 
 impl Drop for Places {

@@ -3,21 +3,20 @@
 //! The proof is a process that tries to harm a file of ours, started just as a test is. So a sandbox that does not hold is
 //! never used, whatever the system has told us.
 
-use std::collections::{BTreeMap};
-use std::path::{Path};
-use std::time::{Duration};
-use std::{io};
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::events::{Events};
-use crate::exec::process::{Keep, Launcher, Order, self};
+use super::places::Places;
+use super::settings::Settings;
+use crate::events::Events;
+use crate::exec::process::{self, Keep, Launcher, Order};
 use crate::exec::{Ending, Launch, Limits, Refusal, Room, RunSupport, Switch, Way};
-use crate::failure::{Failure};
-use crate::{files};
-use super::places::{Places};
-use super::settings::{Settings};
-
+use crate::failure::Failure;
+use crate::files;
 
 /// The first argument that makes this program try its sandbox.
 pub const ROLE: &str = "__prove-sandbox";
@@ -38,10 +37,20 @@ pub fn try_to_harm(folder: &Path) {
 
 /// Sets `settings.support`, and says what that promises. `can_be_watched` is false if the tests are built for another
 /// instruction set.
-pub fn choose_sandbox(settings: &mut Settings, places: &Places, can_be_watched: bool, events: Events) -> Result<()> {
+pub fn choose_sandbox(
+    settings: &mut Settings,
+    places: &Places,
+    can_be_watched: bool,
+    events: Events,
+) -> Result<()> {
     let mut ways: Vec<(Way, bool, bool)> = Vec::new();
     if settings.wants_sandbox && process::HAS_SANDBOX {
-        ways.extend([(Way::View, true, true), (Way::InPlace, true, true), (Way::View, true, false), (Way::Copy, true, false)]);
+        ways.extend([
+            (Way::View, true, true),
+            (Way::InPlace, true, true),
+            (Way::View, true, false),
+            (Way::Copy, true, false),
+        ]);
     }
     if process::HAS_SANDBOX {
         ways.push((Way::Copy, false, true));
@@ -49,7 +58,12 @@ pub fn choose_sandbox(settings: &mut Settings, places: &Places, can_be_watched: 
     ways.retain(|(_, _, is_watched)| can_be_watched || !is_watched);
     let mut complaints = Vec::new();
     for (way, is_confined, is_watched) in ways {
-        settings.support = RunSupport { way, is_confined, is_watched, ..settings.support };
+        settings.support = RunSupport {
+            way,
+            is_confined,
+            is_watched,
+            ..settings.support
+        };
         match prove(settings, places) {
             Ok(()) => {
                 announce(settings, &complaints, events);
@@ -59,14 +73,21 @@ pub fn choose_sandbox(settings: &mut Settings, places: &Places, can_be_watched: 
             Err(error) => complaints.push(error.root_cause().to_string()),
         }
     }
-    settings.support = RunSupport { way: Way::Copy, is_confined: false, is_watched: false, ..settings.support };
+    settings.support = RunSupport {
+        way: Way::Copy,
+        is_confined: false,
+        is_watched: false,
+        ..settings.support
+    };
     announce(settings, &complaints, events);
     Ok(())
 }
 
 fn prove(settings: &Settings, places: &Places) -> Result<()> {
     let support = settings.support;
-    if support.way == Way::View && let Some(folder) = &places.unviewable {
+    if support.way == Way::View
+        && let Some(folder) = &places.unviewable
+    {
         bail!("`{folder}` has a mount inside it");
     }
     let folder = places.scratch.join("proof");
@@ -76,42 +97,90 @@ fn prove(settings: &Settings, places: &Places) -> Result<()> {
     files::write(&folder.join("file"), CONTENT)?;
     let time = files::modified(&folder.join("file"));
     // The user may have opened the temporary folder, which holds ours.
-    let settings = Settings { writable: Vec::new(), ..settings.clone() };
+    let settings = Settings {
+        writable: Vec::new(),
+        ..settings.clone()
+    };
     let sandbox = places.sandbox(&settings, Room::Usual, &temporary, None, &[]);
     let program = std::env::current_exe()?.to_string_lossy().into_owned();
     let order = Order {
-        launch: Launch { command: vec![program, ROLE.to_owned(), folder.to_string()], folder: folder.clone(), env: BTreeMap::new() },
+        launch: Launch {
+            command: vec![program, ROLE.to_owned(), folder.to_string()],
+            folder: folder.clone(),
+            env: BTreeMap::new(),
+        },
         switch: Some(Switch::default()),
-        limits: Limits { time: Duration::from_secs(60), ..Limits::default() },
+        limits: Limits {
+            time: Duration::from_secs(60),
+            ..Limits::default()
+        },
         output: Keep::Ends,
         clears_up: true,
     };
     let run = Launcher::start(&places.setup(sandbox, 0, 0, &temporary))?.run(&order)?;
     if let Ending::NotStarted(why) = &run.ending {
-        bail!("{}", why.split_once("`: ").map_or(&**why, |(_, cause)| cause));
+        bail!(
+            "{}",
+            why.split_once("`: ").map_or(&**why, |(_, cause)| cause)
+        );
     }
     let is_unharmed = fs_err::read_to_string(folder.join("file"))? == CONTENT
         && files::modified(&folder.join("file")) == time
         && folder.join("folder/entry").exists();
     let was_seen = !run.footprint.wrote.is_empty() || !run.footprint.refusals.is_empty();
-    ensure!(run.ending == Ending::Exited(0), "a process cannot run there");
+    ensure!(
+        run.ending == Ending::Exited(0),
+        "a process cannot run there"
+    );
     ensure!(is_unharmed || !support.is_confined, "a write got through");
-    ensure!(was_seen && run.footprint.refusals.iter().all(|it| matches!(it, Refusal::Write(_))) || !support.is_watched, "this system does not let us look into tests");
+    ensure!(
+        was_seen
+            && run
+                .footprint
+                .refusals
+                .iter()
+                .all(|it| matches!(it, Refusal::Write(_)))
+            || !support.is_watched,
+        "this system does not let us look into tests"
+    );
     // Before Linux 6.6, an overlay on a tmpfs mounts, but cannot do that.
-    ensure!(run.output.contains(REMOVED) || support.way != Way::View, "a view cannot remove a folder on this kernel");
+    ensure!(
+        run.output.contains(REMOVED) || support.way != Way::View,
+        "a view cannot remove a folder on this kernel"
+    );
     Ok(())
 }
 
 /// `complaints` say why each better way could not be had.
 fn announce(settings: &Settings, complaints: &[String], events: Events) {
-    let RunSupport { way, is_confined, is_watched, .. } = settings.support;
-    let why = complaints.last().map_or("the tests are built for another processor", String::as_str);
-    events.status("Sandbox", match way {
-        Way::View => "a private view: tests see the real paths, and what they write is thrown away".to_owned(),
-        Way::InPlace => format!("in place and read-only, with a copy for tests that must write, since {why}"),
-        Way::Copy if is_confined => "a copy of the workspace, with all else read-only".to_owned(),
-        Way::Copy => "none: tests run in a copy of the workspace, and can write wherever you can".to_owned(),
-    });
+    let RunSupport {
+        way,
+        is_confined,
+        is_watched,
+        ..
+    } = settings.support;
+    let why = complaints
+        .last()
+        .map_or("the tests are built for another processor", String::as_str);
+    events.status(
+        "Sandbox",
+        match way {
+            Way::View => {
+                "a private view: tests see the real paths, and what they write is thrown away"
+                    .to_owned()
+            }
+            Way::InPlace => format!(
+                "in place and read-only, with a copy for tests that must write, since {why}"
+            ),
+            Way::Copy if is_confined => {
+                "a copy of the workspace, with all else read-only".to_owned()
+            }
+            Way::Copy => {
+                "none: tests run in a copy of the workspace, and can write wherever you can"
+                    .to_owned()
+            }
+        },
+    );
     if is_confined && !is_watched {
         let why = complaints.get(1).map_or(why, String::as_str);
         events.warn(format!(

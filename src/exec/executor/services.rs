@@ -1,27 +1,33 @@
 //! The outside services that the user has allowed, and the command that puts them back.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::{ToSocketAddrs};
+use std::net::ToSocketAddrs;
 
 use anyhow::{Result, anyhow, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::exec::{AllowedServices, Launch, Service, process};
-use crate::files::{real_path};
+use crate::files::real_path;
 use crate::source::config::{ServiceList, shell_words};
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-
 /// A socket's path counts from `root`.
 pub fn resolve(written: &ServiceList, root: &Utf8Path) -> Result<AllowedServices> {
-    let mut allowed = AllowedServices { all: written.all, listed: BTreeSet::new() };
+    let mut allowed = AllowedServices {
+        all: written.all,
+        listed: BTreeSet::new(),
+    };
     for name in &written.names {
         if name.starts_with('@') {
             allowed.listed.insert(Service::Socket(name.clone()));
-        } else if name.contains('/') && !name.contains("://") || !name.contains(':') && root.join(name).exists() {
+        } else if name.contains('/') && !name.contains("://")
+            || !name.contains(':') && root.join(name).exists()
+        {
             let path = root.join(name);
-            allowed.listed.insert(Service::Socket(real_path(&path).unwrap_or(path).into_string()));
+            allowed.listed.insert(Service::Socket(
+                real_path(&path).unwrap_or(path).into_string(),
+            ));
         } else {
             let addresses = name.to_socket_addrs().map_err(|error| {
                 anyhow!("cannot use `{name}` in `allow-services`: {error}\nhelp: write HOST:PORT, as in `localhost:5432`, or the path of a socket")
@@ -42,7 +48,11 @@ pub struct Reset {
 
 impl Reset {
     pub fn new(line: &str, folder: &Utf8Path) -> Reset {
-        Reset { line: line.to_owned(), folder: folder.to_owned(), is_due: AtomicBool::new(true) }
+        Reset {
+            line: line.to_owned(),
+            folder: folder.to_owned(),
+            is_due: AtomicBool::new(true),
+        }
     }
 
     pub fn make_due(&self) {
@@ -54,11 +64,17 @@ impl Reset {
         if !self.is_due.swap(false, SeqCst) {
             return Ok(());
         }
-        let launch = Launch { command: shell_words(&self.line), folder: self.folder.clone(), env: BTreeMap::new() };
+        let launch = Launch {
+            command: shell_words(&self.line),
+            folder: self.folder.clone(),
+            env: BTreeMap::new(),
+        };
         // A file and not a pipe, since the line may start a server that keeps its output open.
         let log = tempfile::NamedTempFile::new()?;
         let mut command = launch.to_command();
-        command.stdout(log.as_file().try_clone()?).stderr(log.as_file().try_clone()?);
+        command
+            .stdout(log.as_file().try_clone()?)
+            .stderr(log.as_file().try_clone()?);
         let status = process::spawn_tool(&mut command)?.wait()?;
         ensure!(
             status.success(),

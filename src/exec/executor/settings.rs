@@ -1,18 +1,15 @@
 //! How tests are to be run: what the user typed, and that joined with the configuration.
 
-use std::time::{Duration};
+use std::time::Duration;
 
-use anyhow::{Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::events::{Events};
+use crate::events::Events;
 use crate::exec::{AllowedServices, RunSupport};
-use crate::files::{real_path};
+use crate::files::real_path;
+use crate::parallel;
 use crate::source::config::{Config, ServiceList};
-use crate::{parallel};
-
-
-
 
 /// Workers that go on while others wait for a hang to time out.
 const SPARE_WORKERS: usize = 6;
@@ -44,7 +41,13 @@ pub struct Settings {
 
 impl Settings {
     /// `threads` is what `--test-threads` says. The sandbox is still to be chosen.
-    pub fn new(typed: &RunChoice, threads: Option<usize>, config: &Config, root: &Utf8Path, events: Events) -> Result<Settings> {
+    pub fn new(
+        typed: &RunChoice,
+        threads: Option<usize>,
+        config: &Config,
+        root: &Utf8Path,
+        events: Events,
+    ) -> Result<Settings> {
         let wants_sandbox = typed.wants_sandbox && config.sandbox != Some(false);
         let services = match typed.services.as_ref().or(config.services.as_ref()) {
             Some(written) => super::services::resolve(written, root)?,
@@ -64,10 +67,18 @@ impl Settings {
         let jobs = chosen.unwrap_or_else(parallel::cores).max(1);
         Ok(Settings {
             jobs,
-            workers: if chosen.is_some() { jobs } else { jobs + SPARE_WORKERS },
+            workers: if chosen.is_some() {
+                jobs
+            } else {
+                jobs + SPARE_WORKERS
+            },
             wants_sandbox,
             writable,
-            reset: if services.is_empty() { None } else { config.reset.clone() },
+            reset: if services.is_empty() {
+                None
+            } else {
+                config.reset.clone()
+            },
             services,
             support: RunSupport {
                 timeout: typed.timeout.or(config.timeout),
@@ -77,4 +88,3 @@ impl Settings {
         })
     }
 }
-

@@ -2,18 +2,17 @@
 
 use std::sync::{Arc, RwLock};
 
-use anyhow::{Result};
-use camino::{Utf8PathBuf};
+use anyhow::Result;
+use camino::Utf8PathBuf;
 
+use super::environment::Environment;
+use super::job_slots::JobSlots;
+use super::permits::Permits;
+use super::places::Places;
+use super::services::Reset;
+use super::settings::Settings;
 use crate::exec::{Footprint, Room, RunSupport, Way};
-use crate::source::workspace::{Workspace};
-use super::environment::{Environment};
-use super::job_slots::{JobSlots};
-use super::permits::{Permits};
-use super::places::{Places};
-use super::services::{Reset};
-use super::settings::{Settings};
-
+use crate::source::workspace::Workspace;
 
 pub struct Executor {
     pub settings: Settings,
@@ -40,11 +39,20 @@ impl Drop for Executor {
 }
 
 impl Executor {
-    pub fn new(settings: Settings, slots: usize, binaries: Vec<(Utf8PathBuf, Utf8PathBuf)>, places: Arc<Places>, workspace: &Workspace) -> Result<Executor> {
+    pub fn new(
+        settings: Settings,
+        slots: usize,
+        binaries: Vec<(Utf8PathBuf, Utf8PathBuf)>,
+        places: Arc<Places>,
+        workspace: &Workspace,
+    ) -> Result<Executor> {
         if settings.support.way == Way::Copy {
             places.make_copy(&binaries)?;
         }
-        let reset = settings.reset.as_deref().map(|line| Reset::new(line, &workspace.root));
+        let reset = settings
+            .reset
+            .as_deref()
+            .map(|line| Reset::new(line, &workspace.root));
         reset.as_ref().map(Reset::run_if_due).transpose()?;
         Ok(Executor {
             support: settings.support,
@@ -69,13 +77,21 @@ impl Executor {
     pub fn wider_room(&self, room: Room, footprint: &Footprint) -> Result<Option<Room>> {
         let mut wider = room;
         // In place, the user's own binary is there, which has no probes.
-        let seeks_a_binary = self.binaries.iter().any(|(theirs, _)| footprint.ran.contains(theirs) || footprint.read.contains(theirs));
+        let seeks_a_binary = self
+            .binaries
+            .iter()
+            .any(|(theirs, _)| footprint.ran.contains(theirs) || footprint.read.contains(theirs));
         if self.support.way == Way::InPlace && seeks_a_binary {
             wider = wider.max(Room::Copy);
         }
         let mut has_more_of_home = false;
         for path in footprint.refused_writes() {
-            if self.places.users_own.iter().any(|folder| path.starts_with(folder)) {
+            if self
+                .places
+                .users_own
+                .iter()
+                .any(|folder| path.starts_with(folder))
+            {
                 wider = wider.max(Room::Copy);
             } else if let Some(is_news) = self.places.copy_from_home(path)? {
                 wider = Room::CopyWithHome;

@@ -1,19 +1,20 @@
 //! One worker: its temporary folder, and a launcher for each room that it has needed.
 
-use std::collections::hash_map::{Entry};
-use std::collections::{HashMap};
-use std::sync::{Arc};
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use camino::{Utf8PathBuf};
+use camino::Utf8PathBuf;
 
+use super::shared::Executor;
 use crate::exec::process::{Keep, Launcher, Order};
-use crate::exec::{Conditions, Ending, Footprint, Isolation, Launch, Permit, Refusal, Room, Run, Runner, Switch, Test, Way, reading};
-use crate::parallel::{unpoisoned};
-use crate::{files};
-use super::shared::{Executor};
-
-
+use crate::exec::{
+    Conditions, Ending, Footprint, Isolation, Launch, Permit, Refusal, Room, Run, Runner, Switch,
+    Test, Way, reading,
+};
+use crate::files;
+use crate::parallel::unpoisoned;
 
 /// The names of the permits that are ours. A claim is a path or an address, so none can be mistaken for these.
 const THE_COPY: &str = "the copy";
@@ -42,7 +43,9 @@ impl Runner for Worker {
             if conditions.switch.is_none() || run.footprint.refused_writes().next().is_none() {
                 break;
             }
-            let Some(wider) = self.widen(room, &run.footprint)? else { break };
+            let Some(wider) = self.widen(room, &run.footprint)? else {
+                break;
+            };
             room = wider;
             run = self.run_one(test, room, conditions, Keep::Ends)?;
         }
@@ -56,7 +59,12 @@ impl Worker {
         for number in 0..count {
             let temporary = executor.places.scratch.join(number.to_string());
             files::make_folder(&temporary)?;
-            workers.push(Worker { number, temporary, launchers: HashMap::new(), executor: Arc::clone(executor) });
+            workers.push(Worker {
+                number,
+                temporary,
+                launchers: HashMap::new(),
+                executor: Arc::clone(executor),
+            });
         }
         Ok(workers)
     }
@@ -68,15 +76,37 @@ impl Worker {
 
     /// Starts an executable to hear what it has to say, all of it.
     pub fn ask(&mut self, launch: &Launch, arguments: Vec<String>) -> Result<Run> {
-        let question = Test { launch: Arc::new(launch.clone()), arguments, ..Test::default() };
-        self.run_one(&question, Room::Usual, &self.executor.support.unchanged(Isolation::Any), Keep::All)
+        let question = Test {
+            launch: Arc::new(launch.clone()),
+            arguments,
+            ..Test::default()
+        };
+        self.run_one(
+            &question,
+            Room::Usual,
+            &self.executor.support.unchanged(Isolation::Any),
+            Keep::All,
+        )
     }
 
-    pub fn run_one(&mut self, test: &Test, room: Room, conditions: &Conditions, output: Keep) -> Result<Run> {
-        let mut run = self.run_in_order(&[test], room, conditions, output)?.swap_remove(0);
+    pub fn run_one(
+        &mut self,
+        test: &Test,
+        room: Room,
+        conditions: &Conditions,
+        output: Keep,
+    ) -> Result<Run> {
+        let mut run = self
+            .run_in_order(&[test], room, conditions, output)?
+            .swap_remove(0);
         if matches!(run.ending, Ending::OverBudget(_)) && conditions.isolation != Isolation::Alone {
-            let alone = Conditions { isolation: Isolation::Alone, ..conditions.clone() };
-            run = self.run_in_order(&[test], room, &alone, output)?.swap_remove(0);
+            let alone = Conditions {
+                isolation: Isolation::Alone,
+                ..conditions.clone()
+            };
+            run = self
+                .run_in_order(&[test], room, &alone, output)?
+                .swap_remove(0);
         }
         // It is too much for this machine even by itself.
         if let Ending::OverBudget(kind) = run.ending {
@@ -86,7 +116,13 @@ impl Worker {
     }
 
     /// Gives a run for each test. As under `cargo test`, each finds the files that the one before it left.
-    pub fn run_in_order(&mut self, tests: &[&Test], room: Room, conditions: &Conditions, output: Keep) -> Result<Vec<Run>> {
+    pub fn run_in_order(
+        &mut self,
+        tests: &[&Test],
+        room: Room,
+        conditions: &Conditions,
+        output: Keep,
+    ) -> Result<Vec<Run>> {
         let executor = Arc::clone(&self.executor);
         let is_alone = conditions.isolation == Isolation::Alone;
         let uses_services = tests.iter().any(|test| test.uses_services);
@@ -97,18 +133,28 @@ impl Worker {
         if is_alone && executor.support.way == Way::Copy {
             executor.places.clear()?;
         }
-        if let Some(reset) = &executor.reset && (uses_services || is_alone) {
+        if let Some(reset) = &executor.reset
+            && (uses_services || is_alone)
+        {
             reset.run_if_due()?;
         }
         let _slot = executor.job_slots.take(conditions.patience);
         let mut runs = self.run_and_clear(tests, room, conditions, output)?;
-        let reached = runs.iter().find_map(|run| run.footprint.services.first()).cloned();
-        let is_trial = conditions.switch.as_ref().is_some_and(|switch| !switch.slots.is_empty());
+        let reached = runs
+            .iter()
+            .find_map(|run| run.footprint.services.first())
+            .cloned();
+        let is_trial = conditions
+            .switch
+            .as_ref()
+            .is_some_and(|switch| !switch.slots.is_empty());
         match (&executor.reset, reached) {
             (Some(reset), reached) if uses_services || reached.is_some() => reset.make_due(),
             (None, Some(service)) if is_trial && !self.tidy_services(tests, room)? => {
                 for run in &mut runs {
-                    run.footprint.refusals.insert(Refusal::SpoiledService(service.clone()));
+                    run.footprint
+                        .refusals
+                        .insert(Refusal::SpoiledService(service.clone()));
                 }
             }
             _ => {}
@@ -118,27 +164,47 @@ impl Worker {
 
     /// Without a `reset` line, the unchanged test is all that can tidy up after a trial. Says whether it passes again.
     fn tidy_services(&mut self, tests: &[&Test], room: Room) -> Result<bool> {
-        let conditions = Conditions { switch: Some(Switch::default()), ..self.executor.support.unchanged(Isolation::Any) };
+        let conditions = Conditions {
+            switch: Some(Switch::default()),
+            ..self.executor.support.unchanged(Isolation::Any)
+        };
         for _ in 0..TIDYING_RUNS {
             let runs = self.run_and_clear(tests, room, &conditions, Keep::Ends)?;
-            if tests.iter().zip(&runs).all(|(test, run)| reading::succeeded(test.pass_rule, run)) {
+            if tests
+                .iter()
+                .zip(&runs)
+                .all(|(test, run)| reading::succeeded(test.pass_rule, run))
+            {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    fn run_and_clear(&mut self, tests: &[&Test], room: Room, conditions: &Conditions, output: Keep) -> Result<Vec<Run>> {
+    fn run_and_clear(
+        &mut self,
+        tests: &[&Test],
+        room: Room,
+        conditions: &Conditions,
+        output: Keep,
+    ) -> Result<Vec<Run>> {
         let mut runs = Vec::new();
         for (at, test) in tests.iter().enumerate() {
-            let order = Order { launch: self.launch(test, room), switch: conditions.switch.clone(), limits: conditions.limits, output, clears_up: at + 1 == tests.len() };
+            let order = Order {
+                launch: self.launch(test, room),
+                switch: conditions.switch.clone(),
+                limits: conditions.limits,
+                output,
+                clears_up: at + 1 == tests.len(),
+            };
             runs.push(self.launcher(room, &order.launch)?.run(&order)?);
         }
         // A view is thrown away with its launcher, and a launcher that ends removes what its tests have made.
         if tests.len() > 1 || runs.iter().any(|run| run.has_littered) {
             self.launchers.retain(|(own, _), _| *own != room);
         }
-        let has_the_copy = room != Room::Usual || self.executor.support.way == Way::Copy && conditions.isolation != Isolation::Any;
+        let has_the_copy = room != Room::Usual
+            || self.executor.support.way == Way::Copy && conditions.isolation != Isolation::Any;
         if has_the_copy && self.executor.places.clear()? {
             runs.iter_mut().for_each(|run| run.has_littered = true);
         }
@@ -156,10 +222,17 @@ impl Worker {
     }
 
     fn launch(&self, test: &Test, room: Room) -> Launch {
-        let Executor { places, environment, support, .. } = &*self.executor;
+        let Executor {
+            places,
+            environment,
+            support,
+            ..
+        } = &*self.executor;
         let is_in_copy = room.is_copy() || support.way == Way::Copy;
         let mut launch = if is_in_copy {
-            places.copy.move_in(Launch::clone(test.launch_in_copy.as_ref().unwrap_or(&test.launch)))
+            places.copy.move_in(Launch::clone(
+                test.launch_in_copy.as_ref().unwrap_or(&test.launch),
+            ))
         } else {
             Launch::clone(&test.launch)
         };
@@ -172,18 +245,37 @@ impl Worker {
     }
 
     fn launcher(&mut self, room: Room, launch: &Launch) -> Result<&mut Launcher> {
-        let Executor { places, settings, support, slots, binaries, .. } = &*self.executor;
+        let Executor {
+            places,
+            settings,
+            support,
+            slots,
+            binaries,
+            ..
+        } = &*self.executor;
         let mut out_dir = None;
-        if (room != Room::Usual || support.way == Way::Copy) && let Some(Some(folder)) = launch.env.get("OUT_DIR") {
+        if (room != Room::Usual || support.way == Way::Copy)
+            && let Some(Some(folder)) = launch.env.get("OUT_DIR")
+        {
             places.protect(folder.as_ref())?;
             out_dir = Some(Utf8PathBuf::from(folder));
         }
         Ok(match self.launchers.entry((room, out_dir.clone())) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(vacant) => {
-                let sandbox = places.sandbox(settings, room, &self.temporary, out_dir.as_deref(), binaries);
-                let launcher = Launcher::start(&places.setup(sandbox, *slots, self.number, &self.temporary));
-                vacant.insert(launcher.context("cannot set up the sandbox; `--no-sandbox` runs without it")?)
+                let sandbox = places.sandbox(
+                    settings,
+                    room,
+                    &self.temporary,
+                    out_dir.as_deref(),
+                    binaries,
+                );
+                let launcher =
+                    Launcher::start(&places.setup(sandbox, *slots, self.number, &self.temporary));
+                vacant.insert(
+                    launcher
+                        .context("cannot set up the sandbox; `--no-sandbox` runs without it")?,
+                )
             }
         })
     }
@@ -195,7 +287,9 @@ impl Worker {
             self.launchers.clear();
             return files::renew_folder(&self.temporary);
         };
-        entries.flatten().try_for_each(|entry| files::remove(&entry.path()))
+        entries
+            .flatten()
+            .try_for_each(|entry| files::remove(&entry.path()))
     }
 }
 

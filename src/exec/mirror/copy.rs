@@ -1,21 +1,18 @@
 //! The copy of the workspace, for tests that must write where no view can be had.
 
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use walkdir::{WalkDir};
+use walkdir::WalkDir;
 
-use crate::exec::{Launch};
-use crate::files::{real_path};
-use crate::source::workspace::{Workspace, unignored};
+use super::link_entries;
 use super::tree::{Entry, Tree};
-use super::{link_entries};
-
-
-
+use crate::exec::Launch;
+use crate::files::real_path;
+use crate::source::workspace::{Workspace, unignored};
 
 /// What git ignores is copied up to this size, for each such file or folder. A larger one is only linked.
 const MOST_IGNORED_FILES: usize = 1_000;

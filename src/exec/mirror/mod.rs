@@ -10,17 +10,14 @@ mod link;
 
 mod tree;
 
-use std::collections::{BTreeMap};
-use std::ffi::{OsString};
-use std::path::{PathBuf};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
 
-use anyhow::{Result};
+use anyhow::Result;
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
-use crate::{files};
-
-
-
+use crate::files;
 
 pub use copy::Copy;
 pub use home::Home;

@@ -1,18 +1,15 @@
 //! A tree of ours that tests may change, and how to put it back.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result};
-use filetime::{FileTime};
-use walkdir::{WalkDir};
+use anyhow::Result;
+use filetime::FileTime;
+use walkdir::WalkDir;
 
-use crate::hash::{hash_of};
-use crate::{files};
 use super::link::{copy_file, link};
-
-
-
+use crate::files;
+use crate::hash::hash_of;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Entry {

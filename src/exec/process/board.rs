@@ -1,16 +1,13 @@
 //! The launcher's side of the board: sets the switch before a run, and reads the hits after it.
 
-use std::fs::{File};
-use std::io::{Read, Seek, Write, self};
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
 
-use camino::{Utf8PathBuf};
+use camino::Utf8PathBuf;
 
+use super::{Setup, Switch, Value};
 use crate::exec::{Limits, Slot};
 use crate::runtime::protocol::*;
-use super::{Setup, Switch, Value};
-
-
-
 
 pub struct Board {
     pub path: Utf8PathBuf,
@@ -50,7 +47,8 @@ impl Board {
             path,
             file,
             slots: setup.slots,
-            counts_all: true, asks_for_denials: setup.sandbox.is_confined && !setup.sandbox.is_watched,
+            counts_all: true,
+            asks_for_denials: setup.sandbox.is_confined && !setup.sandbox.is_watched,
         };
         // Written in full, so that a full disk is an error here and not a signal in a test.
         board.reset(None, &Limits::default())?;
@@ -146,7 +144,9 @@ impl Board {
             hits,
             entered,
             value,
-            had_too_many_hits: word(&bytes, STATE) == TOO_MANY_HITS, has_met_a_denial: word(&bytes, DENIAL) == MET })
+            had_too_many_hits: word(&bytes, STATE) == TOO_MANY_HITS,
+            has_met_a_denial: word(&bytes, DENIAL) == MET,
+        })
     }
 
     fn read(&mut self, words: usize) -> io::Result<Vec<u8>> {

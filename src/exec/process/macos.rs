@@ -1,11 +1,9 @@
 //! macOS, and with less still the BSDs. There is no sandbox, and a daemon that leaves both its
 //! parent and its process group is out of our reach.
 
-use libc::{pid_t};
+use libc::pid_t;
 
-use crate::exec::process::watchdog::{Reading};
-
-
+use crate::exec::process::watchdog::Reading;
 
 pub use crate::exec::process::unconfined::*;
 

@@ -1,14 +1,12 @@
 //! What we and a launcher say to each other, one line of JSON at a time.
 
-use std::path::{Path};
+use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
+use super::budget::Share;
 use crate::exec::{AllowedServices, Launch, Limits, Switch};
-use super::budget::{Share};
-
-
 
 /// The first line.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -51,9 +49,14 @@ impl Sandbox {
     /// The area that decides for a real path.
     #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub fn area(&self, path: &Path) -> (&Utf8Path, Access) {
-        let holding = self.areas.iter().filter(|(folder, _)| path.starts_with(folder));
+        let holding = self
+            .areas
+            .iter()
+            .filter(|(folder, _)| path.starts_with(folder));
         let longest = holding.max_by_key(|(folder, _)| folder.as_str().len());
-        longest.map_or(("/".into(), Access::Closed), |(folder, access)| (folder, *access))
+        longest.map_or(("/".into(), Access::Closed), |(folder, access)| {
+            (folder, *access)
+        })
     }
 }
 

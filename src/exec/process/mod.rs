@@ -27,10 +27,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use anyhow::{Context, Result};
 
 use crate::exec::{Ending, Launch, Run, Switch, Usage, Value};
-use crate::{parallel};
-
-
-
+use crate::parallel;
 
 pub use budget::{Amounts, Share};
 pub use launcher::Launcher;

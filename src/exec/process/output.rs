@@ -1,14 +1,13 @@
 //! Collects what a test prints.
 
-use std::collections::{VecDeque};
-use std::io::{Read, self};
-use std::sync::mpsc::{Receiver, self};
+use std::collections::VecDeque;
+use std::io::{self, Read};
+use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration};
-use std::{thread};
+use std::thread;
+use std::time::Duration;
 
-use crate::parallel::{unpoisoned};
-
+use crate::parallel::unpoisoned;
 
 /// The start and the end of what a test prints.
 pub struct Output {
@@ -43,4 +42,3 @@ impl Output {
         String::from_utf8_lossy(&start).into_owned()
     }
 }
-

@@ -1,26 +1,24 @@
 //! The launcher's own program: runs one test at a time, under its limits, and leaves nothing behind.
 
-use std::io::{BufRead, Write, self};
-use std::path::{PathBuf};
-use std::process::{Stdio};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, self};
+use std::io::{self, BufRead, Write};
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{thread};
 
 use anyhow::{Context, Result};
-use camino::{Utf8PathBuf};
+use camino::Utf8PathBuf;
 
-use crate::exec::{Ending, FailureKind, Footprint, Limits, Refusal, Run, Usage, Value};
-use crate::runtime::protocol::{BOARD_VARIABLE};
 use super::board::{Board, Results};
-use super::budget::{Ledger};
-use super::output::{Output};
-use super::stored::{size_of_all};
+use super::budget::Ledger;
+use super::output::Output;
+use super::stored::size_of_all;
 use super::system::{Family, Starter};
 use super::watchdog::{Reading, Watchdog};
 use super::{Keep, Order, Setup};
-
-
+use crate::exec::{Ending, FailureKind, Footprint, Limits, Refusal, Run, Usage, Value};
+use crate::runtime::protocol::BOARD_VARIABLE;
 
 /// The first argument that makes this program a launcher.
 pub const ROLE: &str = "__launcher";
@@ -54,7 +52,9 @@ struct Supervisor {
 pub fn serve() -> Result<()> {
     let mut first = String::new();
     io::stdin().read_line(&mut first)?;
-    let Ok(setup) = serde_json::from_str::<Setup>(&first) else { return Ok(()) };
+    let Ok(setup) = serde_json::from_str::<Setup>(&first) else {
+        return Ok(());
+    };
     let outcome = Supervisor::start(&setup).and_then(Supervisor::serve);
     outcome.or_else(|error| answer::<()>(&Err(format!("{error:#}"))))
 }
@@ -67,7 +67,8 @@ fn answer<T: serde::Serialize>(run: &Result<T, String>) -> Result<()> {
 
 impl Supervisor {
     fn start(setup: &Setup) -> Result<Supervisor> {
-        let board = Board::create(setup).with_context(|| format!("cannot write to `{}`", setup.boards))?;
+        let board =
+            Board::create(setup).with_context(|| format!("cannot write to `{}`", setup.boards))?;
         let ledger = Ledger::open(&setup.share)?;
         let starter = Starter::new(&setup.sandbox, &setup.temporary, &board.path)?;
         let (report, messages) = mpsc::channel();
@@ -79,12 +80,21 @@ impl Supervisor {
             let _ = lines.send(Message::InputClosed);
         })?;
         answer(&Ok(()))?;
-        Ok(Supervisor { board, starter, ledger, temporary: setup.temporary.clone(), messages, report })
+        Ok(Supervisor {
+            board,
+            starter,
+            ledger,
+            temporary: setup.temporary.clone(),
+            messages,
+            report,
+        })
     }
 
     fn serve(mut self) -> Result<()> {
         while let Ok(Message::Line(line)) = self.messages.recv() {
-            let Some(run) = self.run(&serde_json::from_str(&line)?)? else { break };
+            let Some(run) = self.run(&serde_json::from_str(&line)?)? else {
+                break;
+            };
             answer(&Ok(run))?;
         }
         self.starter.fence.clear_up()?;
@@ -97,7 +107,10 @@ impl Supervisor {
         let (reader, writer) = io::pipe()?;
         let mut command = order.launch.to_command();
         command.env(BOARD_VARIABLE, &self.board.path);
-        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        command
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone()?)
+            .stderr(writer);
         let started = Instant::now();
         let report = self.report.clone();
         let exited = move |ending, usage| drop(report.send(Message::Exited(ending, usage)));
@@ -105,12 +118,21 @@ impl Supervisor {
             Ok(family) => family,
             Err(error) => return Ok(Some(not_started(order, &error))),
         };
-        let output = Output::collect(reader, if order.output == Keep::All { MOST_BYTES } else { KEPT_BYTES });
+        let output = Output::collect(
+            reader,
+            if order.output == Keep::All {
+                MOST_BYTES
+            } else {
+                KEPT_BYTES
+            },
+        );
         let ended = self.await_end(&family, started, &order.limits);
         let duration = started.elapsed();
         family.end();
         self.ledger.write(Default::default())?;
-        let Some((ending, mut usage)) = ended else { return Ok(None) };
+        let Some((ending, mut usage)) = ended else {
+            return Ok(None);
+        };
         if order.switch.is_none() {
             usage.peak_stored = usage.peak_stored.max(self.stored());
         }
@@ -119,12 +141,24 @@ impl Supervisor {
         if order.clears_up {
             self.starter.fence.clear_up()?;
         }
-        let Results { hits, entered, value, had_too_many_hits, has_met_a_denial } = self.board.results()?;
+        let Results {
+            hits,
+            entered,
+            value,
+            had_too_many_hits,
+            has_met_a_denial,
+        } = self.board.results()?;
         if has_met_a_denial {
-            footprint.refusals.insert(Refusal::Unwatchable("something that the sandbox denies".to_owned()));
+            footprint.refusals.insert(Refusal::Unwatchable(
+                "something that the sandbox denies".to_owned(),
+            ));
         }
         Ok(Some(Run {
-            ending: if had_too_many_hits { Ending::Limit(FailureKind::HitLimit) } else { ending },
+            ending: if had_too_many_hits {
+                Ending::Limit(FailureKind::HitLimit)
+            } else {
+                ending
+            },
             duration,
             usage,
             output: output?.finish(),
@@ -137,18 +171,33 @@ impl Supervisor {
     }
 
     /// `None` if our input was closed meanwhile.
-    fn await_end(&mut self, family: &Family, started: Instant, limits: &Limits) -> Option<(Ending, Usage)> {
+    fn await_end(
+        &mut self,
+        family: &Family,
+        started: Instant,
+        limits: &Limits,
+    ) -> Option<(Ending, Usage)> {
         let mut watchdog = Watchdog::default();
         let mut verdict = None;
         let mut must_stop = false;
         let mut stored = 0;
         let mut next_measuring = started;
         loop {
-            match self.messages.recv_timeout((started.elapsed() / 10).clamp(SHORTEST_TICK, LONGEST_TICK)) {
+            match self
+                .messages
+                .recv_timeout((started.elapsed() / 10).clamp(SHORTEST_TICK, LONGEST_TICK))
+            {
                 Ok(Message::Exited(..)) if must_stop => return None,
                 Ok(Message::Exited(ending, usage)) => {
                     let peak_memory = watchdog.peak_memory.max(usage.peak_memory);
-                    return Some((verdict.unwrap_or(ending), Usage { peak_memory, peak_stored: watchdog.peak_stored, ..usage }));
+                    return Some((
+                        verdict.unwrap_or(ending),
+                        Usage {
+                            peak_memory,
+                            peak_stored: watchdog.peak_stored,
+                            ..usage
+                        },
+                    ));
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 _ => must_stop = true,
@@ -159,12 +208,21 @@ impl Supervisor {
                 next_measuring = now + now.elapsed() * MEASURING_SHARE;
             }
             let progress = self.board.progress().unwrap_or_default();
-            let reading = Reading { stored_bytes: stored, ..family.reading(limits.spares_build_tools) };
+            let reading = Reading {
+                stored_bytes: stored,
+                ..family.reading(limits.spares_build_tools)
+            };
             // What is written to a view is held in memory.
-            let memory = reading.resident_bytes + reading.spared_bytes + self.starter.fence.view_bytes();
-            let overdrawn = self.ledger.write([memory, stored, reading.tasks]).and_then(|()| self.ledger.overdrawn());
+            let memory =
+                reading.resident_bytes + reading.spared_bytes + self.starter.fence.view_bytes();
+            let overdrawn = self
+                .ledger
+                .write([memory, stored, reading.tasks])
+                .and_then(|()| self.ledger.overdrawn());
             let limit = watchdog.check(limits, started.elapsed(), progress.most_hits, reading);
-            verdict = verdict.or(limit.map(Ending::Limit)).or(overdrawn.unwrap_or_default().map(Ending::OverBudget));
+            verdict = verdict
+                .or(limit.map(Ending::Limit))
+                .or(overdrawn.unwrap_or_default().map(Ending::OverBudget));
             if verdict.is_some() || progress.has_given_up || must_stop {
                 family.kill();
             }
@@ -174,7 +232,12 @@ impl Supervisor {
     /// The bytes that the files of this run take up.
     fn stored(&self) -> u64 {
         let written = self.starter.fence.written_files();
-        size_of_all(written.iter().map(PathBuf::as_path).chain([self.temporary.as_std_path()])) + self.starter.fence.view_bytes()
+        size_of_all(
+            written
+                .iter()
+                .map(PathBuf::as_path)
+                .chain([self.temporary.as_std_path()]),
+        ) + self.starter.fence.view_bytes()
     }
 }
 

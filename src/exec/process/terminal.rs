@@ -2,15 +2,13 @@
 //!
 //! It is not the user's, since replaced code could leave that without its echo.
 
-use std::fs::{File};
-use std::os::fd::{OwnedFd};
-use std::{io};
+use std::fs::File;
+use std::io;
+use std::os::fd::OwnedFd;
 
 use rustix::fs::{Mode, OFlags};
-use rustix::pty::{OpenptFlags, self};
-use rustix::termios::{OptionalActions, Termios, Winsize, self};
-
-
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, OptionalActions, Termios, Winsize};
 
 /// The settings of the user's terminal.
 pub struct Original(Termios, Winsize);
@@ -24,7 +22,10 @@ impl Original {
     /// Must be read before the launcher leaves the terminal's session.
     pub fn read() -> Option<Original> {
         let device = File::open("/dev/tty").ok()?;
-        Some(Original(termios::tcgetattr(&device).ok()?, termios::tcgetwinsize(&device).ok()?))
+        Some(Original(
+            termios::tcgetattr(&device).ok()?,
+            termios::tcgetwinsize(&device).ok()?,
+        ))
     }
 }
 
@@ -35,10 +36,15 @@ impl Terminal {
         rustix::io::fcntl_setfd(&controller, rustix::io::FdFlags::CLOEXEC)?;
         pty::grantpt(&controller)?;
         pty::unlockpt(&controller)?;
-        let device = rustix::fs::open(pty::ptsname(&controller, Vec::new())?, OFlags::RDWR | OFlags::CLOEXEC, Mode::empty())?;
+        let device = rustix::fs::open(
+            pty::ptsname(&controller, Vec::new())?,
+            OFlags::RDWR | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?;
         rustix::process::ioctl_tiocsctty(&device)?;
         // A test that writes to it must not block.
-        std::thread::Builder::new().spawn(move || io::copy(&mut File::from(controller), &mut io::sink()))?;
+        std::thread::Builder::new()
+            .spawn(move || io::copy(&mut File::from(controller), &mut io::sink()))?;
         Ok(Terminal { device, original })
     }
 

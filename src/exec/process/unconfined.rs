@@ -1,17 +1,14 @@
 //! What stands in for the sandbox on a system that has none.
 
-use std::path::{PathBuf};
+use std::io;
+use std::path::PathBuf;
 use std::process::{Child, Command};
-use std::{io};
 
-use anyhow::{Result};
-use camino::{Utf8Path};
+use anyhow::Result;
+use camino::Utf8Path;
 
+use crate::exec::Footprint;
 use crate::exec::process::{Amounts, Sandbox};
-use crate::exec::{Footprint};
-
-
-
 
 pub const HAS_SANDBOX: bool = false;
 
@@ -28,7 +25,10 @@ pub struct Fence;
 
 impl Fence {
     pub fn new(sandbox: &Sandbox, _: &Utf8Path, _: &Utf8Path) -> Result<Fence> {
-        anyhow::ensure!(!sandbox.is_confined && !sandbox.is_watched, "this system has no sandbox");
+        anyhow::ensure!(
+            !sandbox.is_confined && !sandbox.is_watched,
+            "this system has no sandbox"
+        );
         Ok(Fence)
     }
 

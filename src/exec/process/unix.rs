@@ -1,24 +1,21 @@
 //! The platform seam for Linux, macOS and other Unix systems.
 #![allow(unsafe_code)]
 
+use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
-use std::sync::{Mutex};
-use std::time::{Duration};
-use std::{io};
+use std::sync::Mutex;
+use std::time::Duration;
 
-use anyhow::{Result};
-use camino::{Utf8Path};
-use libc::{pid_t};
-use rustix::process::{Pid, Resource, Rlimit, Signal, self};
+use anyhow::Result;
+use camino::Utf8Path;
+use libc::pid_t;
+use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 
-use crate::parallel::{unpoisoned};
 use super::terminal::{Original, Terminal};
-use super::watchdog::{Reading};
+use super::watchdog::Reading;
 use super::{Ending, Sandbox, Usage};
-
-
-
+use crate::parallel::unpoisoned;
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
@@ -38,7 +35,13 @@ impl Starter {
     pub fn new(sandbox: &Sandbox, temporary: &Utf8Path, board: &Utf8Path) -> Result<Starter> {
         let original = Original::read();
         let _ = process::setsid();
-        let _ = process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+        let _ = process::setrlimit(
+            Resource::Core,
+            Rlimit {
+                current: Some(0),
+                maximum: Some(0),
+            },
+        );
         kernel::adopt_orphans();
         if original.is_some() {
             // SAFETY: ignoring a signal installs no code. A test may set up the terminal before we have handed it over, and
@@ -46,11 +49,19 @@ impl Starter {
             unsafe { libc::signal(libc::SIGTTOU, libc::SIG_IGN) };
         }
         let fence = kernel::Fence::new(sandbox, temporary, board)?;
-        Ok(Starter { fence, terminal: original.and_then(|original| Terminal::open(original).ok()) })
+        Ok(Starter {
+            fence,
+            terminal: original.and_then(|original| Terminal::open(original).ok()),
+        })
     }
 
     /// `exited` is called on another thread, with how the leader ended and what it used.
-    pub fn start(&self, mut command: Command, is_first_run: bool, exited: impl FnOnce(Ending, Usage) + Send + 'static) -> io::Result<Family> {
+    pub fn start(
+        &self,
+        mut command: Command,
+        is_first_run: bool,
+        exited: impl FnOnce(Ending, Usage) + Send + 'static,
+    ) -> io::Result<Family> {
         if let Some(terminal) = &self.terminal {
             terminal.reset();
         }
@@ -115,7 +126,10 @@ pub struct Family {
 }
 
 impl Family {
-    fn of(leader: pid_t, exited: impl FnOnce(Ending, Usage) + Send + 'static) -> io::Result<Family> {
+    fn of(
+        leader: pid_t,
+        exited: impl FnOnce(Ending, Usage) + Send + 'static,
+    ) -> io::Result<Family> {
         let family = Family { leader };
         let waiter = std::thread::Builder::new().spawn(move || {
             // Orphans that end meanwhile are reaped too, so that the test sees them gone.
@@ -128,7 +142,9 @@ impl Family {
     }
 
     pub fn reading(&self, spares_build_tools: bool) -> Reading {
-        let each = descendants(own_id()).into_iter().map(|id| kernel::reading(id, spares_build_tools));
+        let each = descendants(own_id())
+            .into_iter()
+            .map(|id| kernel::reading(id, spares_build_tools));
         let total = each.reduce(|a, b| Reading {
             resident_bytes: a.resident_bytes + b.resident_bytes,
             spared_bytes: a.spared_bytes + b.spared_bytes,
@@ -143,7 +159,10 @@ impl Family {
 
     /// The bytes of the files that are open but have no name, as `tempfile()` makes them.
     pub fn nameless_bytes(&self) -> u64 {
-        descendants(own_id()).into_iter().map(kernel::nameless_bytes).sum()
+        descendants(own_id())
+            .into_iter()
+            .map(kernel::nameless_bytes)
+            .sum()
     }
 
     pub fn kill(&self) {
@@ -186,7 +205,11 @@ fn reap(options: libc::c_int) -> Option<(pid_t, ExitStatus, Usage)> {
             return Some((
                 id,
                 ExitStatus::from_raw(status),
-                Usage { peak_memory, processor_time, ..Usage::default() },
+                Usage {
+                    peak_memory,
+                    processor_time,
+                    ..Usage::default()
+                },
             ));
         }
         if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {

@@ -1,10 +1,8 @@
 //! Holds a running test against its limits.
 
-use std::time::{Duration};
+use std::time::Duration;
 
 use crate::exec::{FailureKind, Limits};
-
-
 
 /// What the system says of a test and all that it has started.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -69,8 +67,16 @@ impl Watchdog {
             .still_since
             .map_or(Duration::ZERO, |(since, _)| (elapsed - since) * weight);
         let exceeded = [
-            (FailureKind::WriteLimit, limits.stored.is_some_and(|most| reading.stored_bytes > most)),
-            (FailureKind::TaskLimit, limits.tasks.is_some_and(|most| reading.tasks > most)),
+            (
+                FailureKind::WriteLimit,
+                limits
+                    .stored
+                    .is_some_and(|most| reading.stored_bytes > most),
+            ),
+            (
+                FailureKind::TaskLimit,
+                limits.tasks.is_some_and(|most| reading.tasks > most),
+            ),
             (
                 FailureKind::MemoryLimit,
                 limits.memory.is_some_and(|most| self.peak_memory > most),

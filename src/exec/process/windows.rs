@@ -1,32 +1,32 @@
 //! The platform seam for Windows. A job object holds each test's processes; there is no sandbox.
 #![allow(unsafe_code)]
 
-use std::ffi::{c_void};
+use std::ffi::c_void;
+use std::io;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
-use std::os::windows::process::{CommandExt};
+use std::os::windows::process::CommandExt;
 use std::process::{Command, ExitStatus};
-use std::{io};
 
-use camino::{Utf8Path};
+use camino::Utf8Path;
 use win32job::{ExtendedLimitInfo, Job};
-use windows_sys::Win32::Foundation::{STATUS_CONTROL_C_EXIT};
-use windows_sys::Win32::System::Console::{SetConsoleCtrlHandler};
-use windows_sys::Win32::System::JobObjects::{TerminateJobObject};
-use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS as MemoryCounters};
-use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION};
+use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
+use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
+use windows_sys::Win32::System::JobObjects::TerminateJobObject;
+use windows_sys::Win32::System::ProcessStatus::{
+    K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS as MemoryCounters,
+};
+use windows_sys::Win32::System::Threading::{
+    CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION,
+};
 
-use super::watchdog::{Reading};
+use super::watchdog::Reading;
 use super::{Ending, Sandbox, Usage};
-
-
-
 
 pub use super::unconfined::*;
 
 /// Starts a launcher's tests.
 pub struct Starter {
     pub fence: Fence,
-};
 }
 
 /// The job object ends a launcher's tests with it, so there is nothing to watch over.
@@ -48,14 +48,25 @@ pub struct Family {
 }
 
 impl Starter {
-    pub fn new(sandbox: &Sandbox, temporary: &Utf8Path, board: &Utf8Path) -> anyhow::Result<Starter> {
+    pub fn new(
+        sandbox: &Sandbox,
+        temporary: &Utf8Path,
+        board: &Utf8Path,
+    ) -> anyhow::Result<Starter> {
         // SAFETY: a null handler only tells the console not to end this process on Ctrl-C.
         unsafe { SetConsoleCtrlHandler(None, 1) };
-        Ok(Starter { fence: Fence::new(sandbox, temporary, board)? })
+        Ok(Starter {
+            fence: Fence::new(sandbox, temporary, board)?,
+        })
     }
 
     /// `exited` is called on another thread, with how the leader ended and what it used.
-    pub fn start(&self, mut command: Command, is_first_run: bool, exited: impl FnOnce(Ending, Usage) + Send + 'static) -> io::Result<Family> {
+    pub fn start(
+        &self,
+        mut command: Command,
+        is_first_run: bool,
+        exited: impl FnOnce(Ending, Usage) + Send + 'static,
+    ) -> io::Result<Family> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())
             .map_err(io::Error::other)?;
         command.creation_flags(CREATE_NEW_PROCESS_GROUP);
@@ -79,8 +90,7 @@ impl Starter {
         })?;
         Ok(Family { job })
     }
-
-    }
+}
 
 impl Family {
     pub fn nameless_bytes(&self) -> u64 {

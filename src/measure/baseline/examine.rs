@@ -1,17 +1,14 @@
 //! Settles what each test needs, and why one did not simply pass: too little room, a neighbour, chance, or the want of an
 //! earlier test.
 
-use std::collections::{HashSet};
+use std::collections::HashSet;
 
-use anyhow::{Result};
+use anyhow::Result;
 
-use crate::exec::process::{Keep};
+use super::record::{Baseline, BaselineStatus, Hits};
+use crate::exec::process::Keep;
 use crate::exec::{AllowedServices, Ending, Footprint, Permit, Room, Run, Service, Way};
 use crate::measure::baseline::{Events, Executor, Isolation, Test, Worker};
-use super::record::{Baseline, BaselineStatus, Hits};
-
-
-
 
 /// How often a test that failed is run alone before we say what is wrong with it.
 const RUNS_ALONE: usize = 4;
@@ -35,11 +32,19 @@ impl Examiner<'_, '_> {
         let support = self.executor.support;
         // All tests have shared one copy, so one may have passed only on what another wrote there.
         let has_writers = support.way == Way::Copy && self.executor.places.clear()?;
-        let claimed: HashSet<String> = self.measured.iter().flat_map(|(it, _)| it.footprint.claims.clone()).collect();
+        let claimed: HashSet<String> = self
+            .measured
+            .iter()
+            .flat_map(|(it, _)| it.footprint.claims.clone())
+            .collect();
         for at in 0..self.tests.len() {
             self.widen_room(at)?;
             let (baseline, hits) = &self.measured[at];
-            let has_met_a_neighbour = baseline.footprint.services.iter().any(|it| claimed.contains(&it.claim()));
+            let has_met_a_neighbour = baseline
+                .footprint
+                .services
+                .iter()
+                .any(|it| claimed.contains(&it.claim()));
             if baseline.is_failing() || has_met_a_neighbour || has_writers && !hits.is_empty() {
                 self.try_alone(at)?;
             }
@@ -58,18 +63,26 @@ impl Examiner<'_, '_> {
     }
 
     pub(super) fn failing(&self) -> Vec<usize> {
-        (0..self.tests.len()).filter(|at| self.measured[*at].0.is_failing()).collect()
+        (0..self.tests.len())
+            .filter(|at| self.measured[*at].0.is_failing())
+            .collect()
     }
 
     fn run_alone(&mut self, at: usize, room: Room) -> Result<Run> {
         let conditions = self.executor.support.unchanged(Isolation::Alone);
-        self.worker.run_one(&self.tests[at], room, &conditions, Keep::Ends)
+        self.worker
+            .run_one(&self.tests[at], room, &conditions, Keep::Ends)
     }
 
     /// Moves the test to a room that has what it tried to write to.
     fn widen_room(&mut self, at: usize) -> Result<()> {
         for _ in 0..MOST_WIDENINGS {
-            let Some(room) = self.executor.wider_room(self.tests[at].room, &self.measured[at].0.footprint)? else { break };
+            let Some(room) = self
+                .executor
+                .wider_room(self.tests[at].room, &self.measured[at].0.footprint)?
+            else {
+                break;
+            };
             if let Some(prepare) = self.prepare_copy.take() {
                 prepare(self.tests, self.worker)?;
             }
@@ -91,7 +104,11 @@ impl Examiner<'_, '_> {
                 self.tests[at].room = self.tests[at].room.max(Room::Copy);
             }
             let measured = Baseline::of(&self.tests[at], run);
-            if measured.0.is_sound() { passes += 1; } else { failures += 1; }
+            if measured.0.is_sound() {
+                passes += 1;
+            } else {
+                failures += 1;
+            }
             if measured.0.is_sound() || passes == 0 {
                 self.measured[at] = measured;
             }
@@ -111,12 +128,27 @@ impl Examiner<'_, '_> {
     /// Once, and unchanged, which is no more than the user's own `cargo test` does. Without it we would not know what the
     /// test reaches, and would call that not covered.
     fn try_outside(&mut self, at: usize) -> Result<()> {
-        self.events.warn(format!("{} fails in the sandbox; running it once outside, unchanged, to learn why", self.tests[at].label()));
+        self.events.warn(format!(
+            "{} fails in the sandbox; running it once outside, unchanged, to learn why",
+            self.tests[at].label()
+        ));
         let run = self.run_alone(at, Room::Outside)?;
         let (outside, hits) = Baseline::of(&self.tests[at], run);
         if outside.is_sound() {
-            let refusals = self.measured[at].0.footprint.refusals.iter().cloned().collect();
-            self.measured[at] = (Baseline { status: BaselineStatus::NeedsMoreRights(refusals), ..outside }, hits);
+            let refusals = self.measured[at]
+                .0
+                .footprint
+                .refusals
+                .iter()
+                .cloned()
+                .collect();
+            self.measured[at] = (
+                Baseline {
+                    status: BaselineStatus::NeedsMoreRights(refusals),
+                    ..outside
+                },
+                hits,
+            );
         }
         Ok(())
     }
@@ -124,10 +156,17 @@ impl Examiner<'_, '_> {
 
 /// Tests take turns where their footprints meet, and no replacement runs in one that reaches a service without leave.
 fn apply_footprint(test: &mut Test, baseline: &mut Baseline, allowed: &AllowedServices) {
-    let Footprint { claims, services, .. } = &baseline.footprint;
-    test.permits.extend(claims.iter().map(|claim| Permit::exclusive(claim)));
+    let Footprint {
+        claims, services, ..
+    } = &baseline.footprint;
+    test.permits
+        .extend(claims.iter().map(|claim| Permit::exclusive(claim)));
     test.uses_services = !services.is_empty();
-    let closed: Vec<Service> = services.iter().filter(|service| !allowed.allows(service)).cloned().collect();
+    let closed: Vec<Service> = services
+        .iter()
+        .filter(|service| !allowed.allows(service))
+        .cloned()
+        .collect();
     if baseline.is_sound() && !closed.is_empty() {
         baseline.status = BaselineStatus::ReachesServices(closed);
     }

@@ -1,19 +1,16 @@
 //! Finds the tests that fail alone, but pass when the chosen tests run as `cargo test` runs them.
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
-use anyhow::{Result};
+use anyhow::Result;
 
-use crate::exec::process::{Keep};
+use super::BaselineStatus;
+use super::examine::Examiner;
+use super::record::Hits;
+use crate::exec::process::Keep;
 use crate::exec::{Isolation, MOST_NAME_BYTES, ONE_THREAD, PassRule, Run, Test, reading};
-use crate::runtime::protocol::{MOST_COUNTED};
-use crate::source::{DOC};
-use super::examine::{Examiner};
-use super::record::{Hits};
-use super::{BaselineStatus};
-
-
-
+use crate::runtime::protocol::MOST_COUNTED;
+use crate::source::DOC;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Threads {
@@ -97,11 +94,7 @@ impl Examiner<'_, '_> {
         };
         let processes: Vec<Test> = steps.iter().map(process).collect();
         let support = self.executor.support;
-        let room = chosen
-            .iter()
-            .map(|at| self.tests[*at].room)
-            
-            .max();
+        let room = chosen.iter().map(|at| self.tests[*at].room).max();
         let conditions = support.unchanged(Isolation::Alone);
         let processes: Vec<&Test> = processes.iter().collect();
         Ok((

@@ -5,26 +5,22 @@ mod in_order;
 mod record;
 mod shared_set_up;
 
-
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result};
 
-use crate::build::cargo::{Build};
-use crate::build::instrument::{Plan};
+use crate::build::cargo::Build;
+use crate::build::instrument::Plan;
 use crate::build::{Builder, Built};
-use crate::events::{Events};
+use crate::events::Events;
 use crate::exec::executor::{Executor, Worker};
 use crate::exec::{Isolation, RunSupport, Runner, Slot, Test, TestId};
-use crate::failure::{Failure};
-use crate::source::scan::{SourceFile};
-use crate::words::{counted};
-use crate::{parallel};
+use crate::failure::Failure;
+use crate::parallel;
+use crate::source::scan::SourceFile;
+use crate::words::counted;
 use examine::{Examiner, PrepareCopy};
-use record::{Hits};
-
-
-
+use record::Hits;
 
 pub use record::{Baseline, BaselineStatus, Baselines};
 
@@ -64,7 +60,8 @@ pub fn run_unchanged(
     let baselines = measure(
         &mut suite.tests,
         executor,
-        workers, grouping,
+        workers,
+        grouping,
         &mut prepare_copy,
         builder.events,
     )?;
@@ -100,7 +97,8 @@ fn measure(
         tests,
         measured,
         executor,
-        worker, prepare_copy: Some(prepare_copy),
+        worker,
+        prepare_copy: Some(prepare_copy),
         events,
     };
     examiner.examine()?;
@@ -122,10 +120,7 @@ fn first_runs(
     events: Events,
 ) -> Result<Vec<(Baseline, Hits)>> {
     let run_alone = |worker: &mut Worker, at: &usize| {
-        let run = worker.run(
-            &tests[*at],
-            &support.unchanged(Isolation::Any),
-        )?;
+        let run = worker.run(&tests[*at], &support.unchanged(Isolation::Any))?;
         events.advance();
         Ok((*at, Baseline::of(&tests[*at], run)))
     };
@@ -170,13 +165,8 @@ fn first_runs(
     Ok(measured.into_values().collect())
 }
 
-
-
 /// Whether the test passes in a single run.
 pub fn passes(support: &RunSupport, runner: &mut dyn Runner, test: &Test) -> Result<bool> {
-    let run = runner.run(
-        test,
-        &support.unchanged(Isolation::Alone),
-    )?;
+    let run = runner.run(test, &support.unchanged(Isolation::Alone))?;
     Ok(Baseline::of(test, run).0.status == BaselineStatus::Sound)
 }

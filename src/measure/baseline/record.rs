@@ -1,14 +1,13 @@
 //! What the unchanged runs have shown of each test.
 
 use std::collections::{HashMap, HashSet};
-use std::time::{Duration};
+use std::time::Duration;
 
-use crate::exec::libtest::{Transcript};
-use crate::exec::{Ending, Footprint, PassRule, Refusal, Run, Service, Slot, Test, TestId, TestStatus, reading};
-use crate::source::{TestKey};
-
-
-
+use crate::exec::libtest::Transcript;
+use crate::exec::{
+    Ending, Footprint, PassRule, Refusal, Run, Service, Slot, Test, TestId, TestStatus, reading,
+};
+use crate::source::TestKey;
 
 #[derive(Debug)]
 pub struct Baselines {
@@ -31,10 +30,10 @@ pub struct Baseline {
     pub breadth: usize,
     pub has_panicked: bool,
     pub footprint: Footprint,
-/// The most bytes that its files took up.
-pub peak_stored: u64,
-/// How many threads and processes it started, where that is known.
-pub tasks: Option<u64>,
+    /// The most bytes that its files took up.
+    pub peak_stored: u64,
+    /// How many threads and processes it started, where that is known.
+    pub tasks: Option<u64>,
     pub passes: u32,
     /// It failed beside other tests, and passes alone.
     pub collided: bool,
@@ -48,9 +47,9 @@ pub enum BaselineStatus {
     /// It needs what an earlier test leaves behind.
     NeedsEarlierTest,
     /// It passes only outside the sandbox. With what we refused it, as far as we saw.
-NeedsMoreRights(Vec<Refusal>),
-/// It reaches these outside services, and replaced code may not.
-ReachesServices(Vec<Service>),
+    NeedsMoreRights(Vec<Refusal>),
+    /// It reaches these outside services, and replaced code may not.
+    ReachesServices(Vec<Service>),
     /// With its output.
     Failing(String),
     /// It fails only in our build. With its output.
@@ -82,21 +81,23 @@ impl Baselines {
 }
 
 impl BaselineStatus {
-/// What stops the test, if it is the sandbox.
-pub fn obstacle(&self) -> Option<Refusal> {
-    match self {
-        BaselineStatus::NeedsMoreRights(refusals) => refusals.first().cloned(),
-        BaselineStatus::ReachesServices(services) => services.first().cloned().map(Refusal::Connection),
-        _ => None,
+    /// What stops the test, if it is the sandbox.
+    pub fn obstacle(&self) -> Option<Refusal> {
+        match self {
+            BaselineStatus::NeedsMoreRights(refusals) => refusals.first().cloned(),
+            BaselineStatus::ReachesServices(services) => {
+                services.first().cloned().map(Refusal::Connection)
+            }
+            _ => None,
+        }
     }
-}
     pub fn plain(&self) -> TestStatus {
         match self {
             BaselineStatus::Sound => TestStatus::Sound,
             BaselineStatus::Flaky => TestStatus::Flaky,
             BaselineStatus::NeedsEarlierTest => TestStatus::NeedsEarlierTest,
             BaselineStatus::NeedsMoreRights(_) => TestStatus::Sandbox,
-BaselineStatus::ReachesServices(_) => TestStatus::OutsideService,
+            BaselineStatus::ReachesServices(_) => TestStatus::OutsideService,
             BaselineStatus::Failing(_) => TestStatus::Failing,
             BaselineStatus::Disturbed(_) => TestStatus::Disturbed,
         }
@@ -104,8 +105,6 @@ BaselineStatus::ReachesServices(_) => TestStatus::OutsideService,
 }
 
 impl Baseline {
-
-
     pub(super) fn is_sound(&self) -> bool {
         self.status == BaselineStatus::Sound
     }
@@ -147,7 +146,9 @@ impl Baseline {
                 peak_memory,
                 breadth,
                 has_panicked,
-                footprint: run.footprint, peak_stored: run.usage.peak_stored, tasks: run.usage.tasks,
+                footprint: run.footprint,
+                peak_stored: run.usage.peak_stored,
+                tasks: run.usage.tasks,
                 passes: passed.into(),
                 collided: false,
             },

@@ -1,17 +1,14 @@
 //! Spots the executables whose tests share a slow set-up, which `cargo test` pays once and a process for each test
 //! would pay every time. Their tests are run together, so all that is known is what they reach between them.
 
-use std::time::{Duration};
+use std::time::Duration;
 
-use anyhow::{Result};
+use anyhow::Result;
 
-use crate::exec::reading::{Together, self};
+use super::Baseline;
+use super::record::Hits;
+use crate::exec::reading::{self, Together};
 use crate::exec::{Isolation, MOST_NAME_BYTES, Run, RunSupport, Runner, Test};
-use super::record::{Hits};
-use super::{Baseline};
-
-
-
 
 /// With fewer tests or a quicker set-up, knowing what each test reaches is worth its cost.
 const FEWEST_TESTS: usize = 12;
@@ -85,7 +82,10 @@ pub fn measure(
             peak_memory,
             breadth: run.hits.len(),
             passes: 0,
-            is_of_group: true, footprint: run.footprint, peak_stored: run.usage.peak_stored, tasks: run.usage.tasks,
+            is_of_group: true,
+            footprint: run.footprint,
+            peak_stored: run.usage.peak_stored,
+            tasks: run.usage.tasks,
             has_panicked: true,
             ..alone[0].clone()
         };

@@ -1,24 +1,21 @@
 //! Runs plain `cargo test` on the copy of the workspace, with some files edited, inside the sandbox.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc};
-use std::time::{Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use camino::{Utf8Path};
+use camino::Utf8Path;
 
-use crate::events::{Events};
-use crate::exec::executor::{Executor, Places, Worker, self};
-use crate::exec::process::{Keep};
+use super::transcript::Results;
+use crate::events::Events;
+use crate::exec::executor::{self, Executor, Places, Worker};
+use crate::exec::process::Keep;
 use crate::exec::{Ending, Isolation, Launch, PLAIN_TARGET, Room, Switch, Test};
-use crate::files::{real_path, self};
-use crate::results::{Scope};
-use crate::source::scan::{Inventory};
-use crate::source::workspace::{Workspace, self};
-use super::transcript::{Results};
-
-
-
+use crate::files::{self, real_path};
+use crate::results::Scope;
+use crate::source::scan::Inventory;
+use crate::source::workspace::{self, Workspace};
 
 const FIRST_BUILD: Duration = Duration::from_secs(3_600);
 const MEMORY_LIMIT: u64 = 6 << 30;
@@ -52,14 +49,18 @@ impl<'a> PlainCargo<'a> {
                 scope.test_filters.join(" ")
             );
         }
-        let folder = store.join(PLAIN_TARGET); files::make_folder(&folder)?; files::make_private(&folder)?;
+        let folder = store.join(PLAIN_TARGET);
+        files::make_folder(&folder)?;
+        files::make_private(&folder)?;
         let mut settings = settings.clone();
         settings.writable.push(real_path(&folder)?);
         let executor = Arc::new(Executor::new(
             settings,
             0,
             Vec::new(),
-            Arc::clone(places), workspace)?);
+            Arc::clone(places),
+            workspace,
+        )?);
         executor.make_copy(None)?;
         let cargo = workspace::cargo()
             .get_program()
@@ -98,7 +99,9 @@ impl<'a> PlainCargo<'a> {
                 .context("there is no worker")?,
             command: Test {
                 launch: Arc::new(launch),
-                room: Room::Copy, uses_services: !executor.settings.services.is_empty(), ..Test::default()
+                room: Room::Copy,
+                uses_services: !executor.settings.services.is_empty(),
+                ..Test::default()
             },
             stale: inventory
                 .files
@@ -163,12 +166,14 @@ impl<'a> PlainCargo<'a> {
             }
         }
         let mut conditions = self.executor.support.unchanged(Isolation::Any);
-// With a switch, even one that is off, no outside service is reached without leave.
-conditions.switch = Some(Switch::default());
-conditions.limits.time = self.limit;
-conditions.limits.memory.get_or_insert(MEMORY_LIMIT);
-conditions.limits.spares_build_tools = true;
-let run = self.worker.run_one(&self.command, Room::Copy, &conditions, Keep::All)?;
+        // With a switch, even one that is off, no outside service is reached without leave.
+        conditions.switch = Some(Switch::default());
+        conditions.limits.time = self.limit;
+        conditions.limits.memory.get_or_insert(MEMORY_LIMIT);
+        conditions.limits.spares_build_tools = true;
+        let run = self
+            .worker
+            .run_one(&self.command, Room::Copy, &conditions, Keep::All)?;
         Ok((
             Results::read(&run.output, matches!(run.ending, Ending::Limit(_))),
             run.output,

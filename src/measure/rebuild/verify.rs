@@ -1,27 +1,24 @@
 //! `cargo discover verify`: holds the saved verdicts against plain `cargo test` on really replaced code.
 
-use std::sync::{Arc};
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use crate::events::{Events};
-use crate::exec::executor::{Places, RunChoice, self};
-use crate::exec::process::{interrupt};
-use crate::exec::{TestId};
-use crate::hash::{stable_hash};
-use crate::results::analysis::{TestRecord};
-use crate::results::saved::{SavedRun};
-use crate::results::verdicts::{JudgedFunction, TrialResult, TriedValue, Verdict, Verdicts};
-use crate::source::config::{Config};
-use crate::source::scan::{Inventory, self};
-use crate::source::{ALL};
-use crate::words::{counted};
-use super::edits::{edited};
+use super::edits::edited;
 use super::judge::{Outcomes, outcomes, steady_tests};
-use super::plain_cargo::{PlainCargo};
-
-
-
+use super::plain_cargo::PlainCargo;
+use crate::events::Events;
+use crate::exec::TestId;
+use crate::exec::executor::{self, Places, RunChoice};
+use crate::exec::process::interrupt;
+use crate::hash::stable_hash;
+use crate::results::analysis::TestRecord;
+use crate::results::saved::SavedRun;
+use crate::results::verdicts::{JudgedFunction, TrialResult, TriedValue, Verdict, Verdicts};
+use crate::source::ALL;
+use crate::source::config::Config;
+use crate::source::scan::{self, Inventory};
+use crate::words::counted;
 
 /// What plain `cargo test` makes of one function's verdict.
 pub struct Audit {
@@ -72,12 +69,12 @@ pub fn verify(
         bail!("{file} has changed since the last run\nhelp: run `cargo discover` again first");
     }
     let config = Config::read(workspace, events)?;
-let mut settings = executor::Settings::new(typed, Some(1), &config, &workspace.root, events)?;
+    let mut settings = executor::Settings::new(typed, Some(1), &config, &workspace.root, events)?;
     let inventory = scan::scan(workspace);
     let _lock = store.lock(events)?;
     interrupt::listen()?;
     let places = Arc::new(Places::new(workspace, store.folder())?);
-executor::choose_sandbox(&mut settings, &places, true, events)?;
+    executor::choose_sandbox(&mut settings, &places, true, events)?;
     let mut cargo = PlainCargo::start(
         workspace,
         &inventory,

@@ -1,20 +1,17 @@
 //! One test and one replacement: the first run, and the runs that confirm a failure.
 
-use std::collections::{BTreeSet};
-use std::time::{Duration};
+use std::collections::BTreeSet;
+use std::time::Duration;
 
-use anyhow::{Result};
+use anyhow::Result;
 
-use crate::exec::{Isolation, Limits, Run, Runner, Slot, Switch, TestId, Value, reading};
-use crate::measure::baseline::{Baseline};
-use crate::results::{Detour};
+use super::TestHistory;
 use super::confirm::{Repeatable, Seen};
-use super::history::{Reaching};
-use super::limits::{Impact, Needs, self};
-use super::{TestHistory};
-
-
-
+use super::history::Reaching;
+use super::limits::{self, Impact, Needs};
+use crate::exec::{Isolation, Limits, Run, Runner, Slot, Switch, TestId, Value, reading};
+use crate::measure::baseline::Baseline;
+use crate::results::Detour;
 
 /// Threads or random inputs can take a test past the function on one run and not on the next.
 const TRIES_TO_REACH: usize = 4;
@@ -96,13 +93,14 @@ impl<'a> Attempt<'a> {
             self.history
                 .run(self.runner, self.test, self.switch.clone(), limits, least)?;
         let refusal = run.footprint.new_refusal(&self.baseline.footprint).cloned();
-let seen = match (&run.value, passed) {
-            (Value::Missing, _) => Seen::NoValue, _ if refusal.is_some() => refusal.map_or(Seen::Missed, Seen::Refused),
+        let seen = match (&run.value, passed) {
+            (Value::Missing, _) => Seen::NoValue,
+            _ if refusal.is_some() => refusal.map_or(Seen::Missed, Seen::Refused),
             // Of such a test, we know only that it or another of its group gets there.
             (_, true) if run.hits.is_empty() && !self.baseline.is_of_group => Seen::Missed,
             (_, true) => Seen::Passed,
             _ if run.hits.is_empty() => Seen::FailedEarly,
-            
+
             _ => {
                 let (cause, place) = reading::failure(self.baseline.pass_rule, &run, |place| {
                     self.history.locate(self.test, place)
@@ -155,8 +153,7 @@ impl Repeatable for Attempt<'_> {
     }
 
     fn may_collide(&mut self) -> Result<bool> {
-        let may_share =
-            !self.history.support.is_watched;
+        let may_share = !self.history.support.is_watched;
         Ok(may_share && self.history.isolation(self.test) == Isolation::Any)
     }
 

@@ -3,12 +3,10 @@
 //! A test that fails by chance, at whatever rate, could give `f` failures with the replacement and
 //! `p` passes otherwise with at most a certain probability. We go on until that is below a bar.
 
-use anyhow::{Result};
+use anyhow::Result;
 
 use crate::exec::{FailureKind, Isolation, Refusal};
 use crate::source::{Place, SkipReason};
-
-
 
 /// The bar for a test that has given no reason for doubt.
 pub const USUAL_BAR: f64 = 0.01;
@@ -29,7 +27,7 @@ pub enum Seen {
     /// It passed without coming to the replacement.
     Missed,
     /// The sandbox refused it something that the unchanged test does not ask for.
-Refused(Refusal),
+    Refused(Refusal),
     NoValue,
 }
 
@@ -42,7 +40,9 @@ pub enum Conclusion {
     },
     Passed,
     /// The test gives no evidence, at least for this replacement.
-    Unheard(SkipReason), Refused(Refusal) }
+    Unheard(SkipReason),
+    Refused(Refusal),
+}
 
 /// One test and one replacement.
 pub trait Repeatable {

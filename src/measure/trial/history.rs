@@ -1,24 +1,24 @@
 //! What the workers learn about the tests as they go.
 
-use std::collections::{HashMap};
-use std::sync::atomic::Ordering::{SeqCst};
+use std::collections::HashMap;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration};
+use std::time::Duration;
 
-use anyhow::{Result};
+use anyhow::Result;
 
-use crate::exec::{Conditions, Ending, Isolation, Limits, Run, RunSupport, Runner, Slot, Switch, Test, TestId, TestStatus, reading};
+use super::confirm::{self, STRICT_BAR, USUAL_BAR};
+use super::limits::Needs;
+use super::shrinking::Shrinkers;
+use crate::exec::{
+    Conditions, Ending, Isolation, Limits, Run, RunSupport, Runner, Slot, Switch, Test, TestId,
+    TestStatus, reading,
+};
 use crate::measure::baseline::{Baseline, Baselines};
 use crate::results::{Detour, Notice, Outcome};
-use crate::source::scan::{Inventory};
+use crate::source::scan::Inventory;
 use crate::source::{DOC, Place};
-use super::confirm::{STRICT_BAR, USUAL_BAR, self};
-use super::limits::{Needs};
-use super::shrinking::{Shrinkers};
-
-
-
 
 /// A test can lose trust during a run, but never gain it. So a trial only has to be repeated a few times.
 pub struct TestHistory<'a> {
@@ -26,14 +26,13 @@ pub struct TestHistory<'a> {
     pub baselines: &'a Baselines,
     pub support: RunSupport,
     inventory: &'a Inventory,
-    
+
     records: Vec<Record>,
-    
+
     has_seen_flakiness: AtomicBool,
 }
 
 struct Record {
-    
     start_up: Duration,
     /// Whether it is a property test that has failed once it panics.
     shrinks: bool,
@@ -62,7 +61,7 @@ impl<'a> TestHistory<'a> {
         let record = |(test, baseline): (&Test, &Baseline)| Record {
             shrinks: !baseline.has_panicked && shrinkers.has(test),
             start_up: start_ups[&Arc::as_ptr(&test.launch)],
-            
+
             turn: Mutex::new(()),
             passes: baseline.passes.into(),
             has_collided: false.into(),
@@ -74,7 +73,7 @@ impl<'a> TestHistory<'a> {
             support,
             inventory,
             records: tests.iter().zip(&baselines.by_test).map(record).collect(),
-            
+
             has_seen_flakiness: false.into(),
         }
     }
@@ -164,7 +163,6 @@ impl<'a> TestHistory<'a> {
 
     /// Notes that the test gave two results for the same code. Says whether it has before.
     pub fn mark_collided(&self, test: TestId) -> bool {
-        
         self.record(test).has_collided.swap(true, SeqCst)
     }
 
@@ -194,10 +192,6 @@ impl<'a> TestHistory<'a> {
             Isolation::Any
         }
     }
-
-
-
-
 
     /// Takes out what rests on more trust than its tests have now, and says whether there was any.
     pub fn drop_stale(&self, outcome: &mut Outcome) -> bool {

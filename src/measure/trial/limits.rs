@@ -1,12 +1,10 @@
 //! The limits of a trial, from what the same test needed unchanged.
 
-use std::time::{Duration};
+use std::time::Duration;
 
 use crate::exec::{Ending, FailureKind, Limits, Run, RunSupport, Value};
-use crate::measure::baseline::{Baseline};
-use crate::runtime::protocol::{MOST_COUNTED};
-
-
+use crate::measure::baseline::Baseline;
+use crate::runtime::protocol::MOST_COUNTED;
 
 const MIB: u64 = 1 << 20;
 
@@ -17,7 +15,9 @@ pub struct Needs {
     pub processor_time: Duration,
     /// How long it may keep other tests from a processor. Past that it sleeps, or most likely hangs.
     pub busy: Duration,
-    pub memory: u64, pub stored: u64, pub tasks: Option<u64>,
+    pub memory: u64,
+    pub stored: u64,
+    pub tasks: Option<u64>,
     /// Of the switch. `None` if there were too many to count.
     pub hits: Option<u32>,
 }
@@ -35,7 +35,9 @@ impl Needs {
             time: baseline.duration,
             // A test that spins until a deadline uses more of the processor when it can get more.
             processor_time: baseline.processor_time.max(baseline.duration),
-            memory: baseline.peak_memory, stored: baseline.peak_stored, tasks: baseline.tasks,
+            memory: baseline.peak_memory,
+            stored: baseline.peak_stored,
+            tasks: baseline.tasks,
             hits: (hits < MOST_COUNTED).then_some(hits),
         }
     }
@@ -46,7 +48,9 @@ impl Needs {
             time: self.time + other.time,
             busy: self.busy + other.busy,
             processor_time: self.processor_time + other.processor_time,
-            memory: self.memory.max(other.memory), stored: self.stored + other.stored, tasks: self.tasks.max(other.tasks),
+            memory: self.memory.max(other.memory),
+            stored: self.stored + other.stored,
+            tasks: self.tasks.max(other.tasks),
             hits: self.hits.zip(other.hits).map(|(a, b)| a.saturating_add(b)),
         }
     }
@@ -85,7 +89,11 @@ pub fn tight(needs: Needs, user: &RunSupport) -> Limits {
                 (10 * needs.time).max(ms(50)),
             )
         }),
-        stored: Some(2 * needs.stored + 256 * MIB), tasks: needs.tasks.map(|tasks| 2 * tasks + 200), ..Limits::default() } }
+        stored: Some(2 * needs.stored + 256 * MIB),
+        tasks: needs.tasks.map(|tasks| 2 * tasks + 200),
+        ..Limits::default()
+    }
+}
 
 /// For the run that confirms.
 pub fn wide(needs: Needs, user: &RunSupport) -> Limits {
@@ -112,7 +120,9 @@ pub fn wide(needs: Needs, user: &RunSupport) -> Limits {
         hits: needs
             .hits
             .map(|hits| (most(hits), (30 * needs.time).max(ms(250)))),
-        stored: Some(4 * needs.stored + 1024 * MIB), tasks: needs.tasks.map(|tasks| 4 * tasks + 400), ..Limits::default()
+        stored: Some(4 * needs.stored + 1024 * MIB),
+        tasks: needs.tasks.map(|tasks| 4 * tasks + 400),
+        ..Limits::default()
     }
 }
 

@@ -2,24 +2,21 @@
 //!
 //! A pool can only clear a replacement, never convict one: on a failure it is halved, until one fails the test alone.
 
-use std::collections::{BTreeMap};
-use std::sync::atomic::Ordering::{Relaxed};
-use std::sync::atomic::{AtomicUsize};
-use std::time::{Duration};
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use anyhow::{Result};
+use anyhow::Result;
 
-use crate::exec::{Isolation, Runner, Switch, TestId, Value};
-use crate::parallel::{locked};
-use crate::runtime::protocol::{MOST_COUNTED, MOST_SWITCHES};
-use super::history::{Reaching};
-use super::limits::{Needs, self};
+use super::TestHistory;
+use super::history::Reaching;
+use super::limits::{self, Needs};
 use super::question::{Held, Question};
-use super::search::{Searcher};
-use super::{TestHistory};
-
-
-
+use super::search::Searcher;
+use crate::exec::{Isolation, Runner, Switch, TestId, Value};
+use crate::parallel::locked;
+use crate::runtime::protocol::{MOST_COUNTED, MOST_SWITCHES};
 
 /// A replacement that another hides from one test is likely to show in some other, but only if there are many.
 const LONG_LIST: usize = 30;
@@ -183,7 +180,10 @@ impl Pools {
                 .iter()
                 .find(|(hit, _)| *hit == slot)
                 .map_or(0, |(_, hits)| *hits);
-            if passed && run.footprint.refusals.is_empty() && hits.min(MOST_COUNTED) == (*unchanged).min(MOST_COUNTED) {
+            if passed
+                && run.footprint.refusals.is_empty()
+                && hits.min(MOST_COUNTED) == (*unchanged).min(MOST_COUNTED)
+            {
                 let question = &mut *locked(&held.question);
                 question.for_pool.retain(|(waiting, _)| *waiting != test);
                 question.outcome.passed.push((test, isolation));

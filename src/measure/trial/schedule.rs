@@ -3,25 +3,22 @@
 //! The work goes in rounds, each with a *horizon*: how much test time one question may have had by its end. So every
 //! function gets its likeliest test before any gets its hundredth, and a run that is cut short has the most to show.
 
-use std::sync::{Arc};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result};
+use anyhow::Result;
 
-use crate::events::{Events};
-use crate::exec::{Runner, Value};
-use crate::failure::{Failure};
-use crate::parallel::{locked};
-use super::dispatch::{TaskSource, self};
-use super::job::{Job};
-use super::pool::{Pool};
+use super::dispatch::{self, TaskSource};
+use super::job::Job;
+use super::pool::Pool;
 use super::question::{Held, Question};
-use super::search::{Searcher};
+use super::search::Searcher;
 use super::task::{Performer, Step, Task};
 use super::{Goal, Search, Subject, TestHistory};
-
-
-
+use crate::events::Events;
+use crate::exec::{Runner, Value};
+use crate::failure::Failure;
+use crate::parallel::locked;
 
 const FIRST_HORIZON: Duration = Duration::from_millis(60);
 /// From here on, hangs are waited for and pools are used.

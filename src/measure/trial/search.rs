@@ -1,22 +1,19 @@
 //! Asks the tests about one replacement: the likeliest alone, then many to a process.
 
-use std::time::{Duration};
+use std::time::Duration;
 
-use anyhow::{Result};
+use anyhow::Result;
 
-use crate::exec::reading::{Together, self};
-use crate::exec::{FailureKind, Isolation, MOST_NAME_BYTES, Runner, TestId, Value};
-use crate::results::{Detour, Notice};
-use crate::source::{SkipReason};
-use super::attempt::{Attempt};
-use super::confirm::{Conclusion, Repeatable, Seen, self};
-use super::history::{Reaching, self};
-use super::limits::{Impact, Needs, self};
+use super::attempt::Attempt;
+use super::confirm::{self, Conclusion, Repeatable, Seen};
+use super::history::{self, Reaching};
+use super::limits::{self, Impact, Needs};
 use super::question::{Question, Suspect};
 use super::{Search, TestHistory};
-
-
-
+use crate::exec::reading::{self, Together};
+use crate::exec::{FailureKind, Isolation, MOST_NAME_BYTES, Runner, TestId, Value};
+use crate::results::{Detour, Notice};
+use crate::source::SkipReason;
 
 /// How many tests get a process of their own, before the rest may share one.
 const FIRST_ALONE: usize = 2;
@@ -129,7 +126,9 @@ impl Searcher<'_> {
         for (at, (id, _)) in question.waiting.iter().enumerate() {
             let (test, baseline) = (&history.tests[id.index()], history.baseline(*id));
             let can_join = test.shares_executable(&history.tests[first.index()])
-                && test.permits == history.tests[first.index()].permits && !test.uses_services && test.room == history.tests[first.index()].room
+                && test.permits == history.tests[first.index()].permits
+                && !test.uses_services
+                && test.room == history.tests[first.index()].room
                 && (baseline.pass_rule, history.isolation(*id)) == (test.pass_rule, Isolation::Any)
                 && history.status(*id).silence().is_none()
                 && (is_of_group || baseline.duration <= start_up * SLOW_TEST);
@@ -188,7 +187,8 @@ impl Searcher<'_> {
         question.spent += run.duration;
         question.processes += 1;
 
-        let (suspects, others_passed) = match reading::together(&names, &run) { _ if !run.footprint.refusals.is_empty() => ((0..tests.len()).collect(), false),
+        let (suspects, others_passed) = match reading::together(&names, &run) {
+            _ if !run.footprint.refusals.is_empty() => ((0..tests.len()).collect(), false),
             Together::Finished(_)
                 if run.hits.is_empty() && matches!(question.value, Value::NotAskedFor) =>
             {
@@ -297,10 +297,10 @@ impl Searcher<'_> {
                 question.outcome.notices.sort_by_key(|notice| notice.cause);
             }
             Conclusion::Refused(refusal) => {
-question.outcome.unheard.push((test, refusal.skip_reason()));
-question.outcome.obstacles.push((test, refusal.to_string()));
-}
-Conclusion::Passed => question.outcome.passed.push((test, isolation)),
+                question.outcome.unheard.push((test, refusal.skip_reason()));
+                question.outcome.obstacles.push((test, refusal.to_string()));
+            }
+            Conclusion::Passed => question.outcome.passed.push((test, isolation)),
             Conclusion::Unheard(reason) => question.outcome.unheard.push((test, reason)),
         }
         if self.is_enough(question) {

@@ -1,19 +1,19 @@
 //! Scheduling and trust, with a script in place of processes.
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration};
+use std::time::Duration;
 
-use anyhow::{Result};
+use anyhow::Result;
 
-use crate::events::{Event, Events};
-use crate::exec::{Conditions, Ending, FailureKind, Footprint, Isolation, Launch, PassRule, Refusal, Run, RunSupport, Runner, Test, Usage, Value, Way};
-use crate::measure::baseline::{Baseline, Baselines};
-use crate::results::{Detour};
-use crate::source::{UNIT};
 use super::*;
-
-
-
+use crate::events::{Event, Events};
+use crate::exec::{
+    Conditions, Ending, FailureKind, Footprint, Isolation, Launch, PassRule, Refusal, Run,
+    RunSupport, Runner, Test, Usage, Value, Way,
+};
+use crate::measure::baseline::{Baseline, Baselines};
+use crate::results::Detour;
+use crate::source::UNIT;
 
 /// What a test does with these slots switched on: `P` passes, `F` fails, `R` fails on a refused write, `T` times out, and `N` finds no value.
 type Script<'a> = &'a (dyn Fn(&str, &[u32], &Conditions) -> char + Sync);
@@ -70,8 +70,10 @@ impl Runner for Scripted<'_> {
             failed.len()
         );
         let mut footprint = Footprint::default();
-footprint.refusals.extend(answers.contains(&'R').then(|| Refusal::Write("/x".into())));
-let value = match slots.is_empty() {
+        footprint
+            .refusals
+            .extend(answers.contains(&'R').then(|| Refusal::Write("/x".into())));
+        let value = match slots.is_empty() {
             true => Value::NotAskedFor,
             false if answers.contains(&'N') => Value::Missing,
             false => Value::Built {
@@ -94,7 +96,8 @@ let value = match slots.is_empty() {
             hits: slots.iter().map(|slot| (Slot(*slot), 1)).collect(),
             entered: slots.iter().map(|slot| Slot(slot + 100)).collect(),
             value,
-            footprint, has_littered: false,
+            footprint,
+            has_littered: false,
         })
     }
 }
@@ -145,7 +148,7 @@ fn trials(count: u32, durations: &[u64], search: Search, script: Script) -> Trie
     );
     let support = RunSupport {
         way: Way::View,
-        
+
         ..RunSupport::default()
     };
     let history = TestHistory::new(&tests, &baselines, support, &inventory);

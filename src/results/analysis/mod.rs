@@ -7,12 +7,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::build::instrument::description::{Replacement};
+use crate::build::instrument::description::Replacement;
 use crate::exec::{Footprint, Refusal, TestId, TestStatus, test_label};
 use crate::results::{Battery, Damage, Explanation, Outcome, Scope, Stamp};
-use crate::source::scan::{SourceFile, self};
+use crate::source::scan::{self, SourceFile};
 use crate::source::{Bytes, FunctionKey, Minor, Place, ReturnKind, SkipReason, TestKey, TestType};
-
 
 mod follow;
 mod merge;
@@ -20,9 +19,6 @@ mod update;
 
 #[cfg(test)]
 pub mod tests;
-
-
-
 
 pub use merge::merge;
 
@@ -80,12 +76,12 @@ pub struct TestRecord {
     pub status: TestStatus,
     /// Whether it once failed beside other tests and passed alone.
     pub has_collided: bool,
-/// Of its unchanged run.
-#[serde(default)]
-pub footprint: Footprint,
-/// What keeps it from giving evidence, if that is the sandbox.
-#[serde(default, skip_serializing_if = "Option::is_none")]
-pub obstacle: Option<Refusal>,
+    /// Of its unchanged run.
+    #[serde(default)]
+    pub footprint: Footprint,
+    /// What keeps it from giving evidence, if that is the sandbox.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<Refusal>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

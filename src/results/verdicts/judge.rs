@@ -2,16 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::exec::{TestId, TestStatus};
-use crate::results::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord};
-use crate::results::{Outcome};
-use crate::source::{ALL, FunctionKey, ReturnKind, SkipReason, TestType};
 use super::change::{ChangeStatus, JudgedChange};
 use super::function::{JudgedFunction, TriedValue, Verdict};
 use super::trial::{Trial, TrialResult, combined_result};
-use super::whole::{Verdicts};
-
-
+use super::whole::Verdicts;
+use crate::exec::{TestId, TestStatus};
+use crate::results::Outcome;
+use crate::results::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord};
+use crate::source::{ALL, FunctionKey, ReturnKind, SkipReason, TestType};
 
 /// Functions that an interrupt left unsettled get no verdict, and are listed as unfinished.
 pub fn judge(analysis: &Analysis) -> Verdicts {
@@ -172,9 +170,20 @@ fn first_unheard(
 /// The test's name, and what stopped it if that is known.
 fn why_unheard(analysis: &Analysis, evidence: &Evidence, test: TestId) -> String {
     let record = &analysis.tests[test.index()];
-    let mut in_trials = evidence.outcomes.values().flatten().flat_map(|outcome| &outcome.obstacles);
-    let in_a_trial = in_trials.find(|(stopped, _)| *stopped == test).map(|(_, words)| words.clone());
-    match record.obstacle.as_ref().map(ToString::to_string).or(in_a_trial) {
+    let mut in_trials = evidence
+        .outcomes
+        .values()
+        .flatten()
+        .flat_map(|outcome| &outcome.obstacles);
+    let in_a_trial = in_trials
+        .find(|(stopped, _)| *stopped == test)
+        .map(|(_, words)| words.clone());
+    match record
+        .obstacle
+        .as_ref()
+        .map(ToString::to_string)
+        .or(in_a_trial)
+    {
         Some(obstacle) => format!("{} {obstacle}", record.label()),
         None => record.label(),
     }

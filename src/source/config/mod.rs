@@ -3,22 +3,19 @@
 mod table;
 mod units;
 
-use std::collections::{BTreeMap};
-use std::time::{Duration};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
-use globset::{GlobMatcher};
-use regex::{Regex};
+use globset::GlobMatcher;
+use regex::Regex;
 
-use crate::events::{Events};
+use crate::events::Events;
 use crate::source::workspace::{Package, Workspace};
 use crate::source::{ALL, DOC, INTEGRATION, UNIT};
-use crate::words::{nearest};
+use crate::words::nearest;
 use table::{Command, Table};
-
-
-
 
 pub use table::{DeepTable, Texts};
 pub use units::{Thresholds, parse_bytes, parse_seconds, parse_thresholds};
@@ -33,9 +30,10 @@ pub struct Config {
     pub include_trivial: Option<bool>,
     pub timeout: Option<Duration>,
     pub memory_limit: Option<u64>,
-    pub sandbox: Option<bool>, pub services: Option<ServiceList>,
-/// The shell line that puts those services back.
-pub reset: Option<String>,
+    pub sandbox: Option<bool>,
+    pub services: Option<ServiceList>,
+    /// The shell line that puts those services back.
+    pub reset: Option<String>,
     pub fail_under: Option<Thresholds>,
     pub deep: Option<DeepTable>,
 }
@@ -98,13 +96,22 @@ impl FileGlob {
 
 /// The outside services that replaced code may reach, as the user wrote them.
 #[derive(Debug, Clone, Default)]
-pub struct ServiceList { pub all: bool, pub names: Vec<String> }
+pub struct ServiceList {
+    pub all: bool,
+    pub names: Vec<String>,
+}
 
 impl From<table::Services> for ServiceList {
     fn from(written: table::Services) -> ServiceList {
         match written {
-            table::Services::All(all) => ServiceList { all, names: Vec::new() },
-            table::Services::Named(names) => ServiceList { all: false, names: names.to_vec() },
+            table::Services::All(all) => ServiceList {
+                all,
+                names: Vec::new(),
+            },
+            table::Services::Named(names) => ServiceList {
+                all: false,
+                names: names.to_vec(),
+            },
         }
     }
 }
@@ -237,8 +244,11 @@ impl Config {
             .extend(table.writable.iter().map(|path| folder.join(path)));
         self.include_trivial = self.include_trivial.or(table.include_trivial);
         self.sandbox = self.sandbox.or(table.sandbox);
-self.services = self.services.take().or(table.allow_services.map(ServiceList::from));
-self.reset = self.reset.take().or(table.reset);
+        self.services = self
+            .services
+            .take()
+            .or(table.allow_services.map(ServiceList::from));
+        self.reset = self.reset.take().or(table.reset);
         self.timeout = self
             .timeout
             .or(units::read("timeout", table.timeout, parse_seconds)?);

@@ -1,15 +1,12 @@
 //! The configuration as it is written.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow};
-use serde::{Deserialize};
-use serde_json::{Value};
+use serde::Deserialize;
+use serde_json::Value;
 
-use crate::words::{nearest};
-
-
-
+use crate::words::nearest;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(
@@ -27,7 +24,9 @@ pub struct Table {
     pub include_trivial: Option<bool>,
     pub timeout: Option<Value>,
     pub memory_limit: Option<Value>,
-    pub sandbox: Option<bool>, pub allow_services: Option<Services>, pub reset: Option<String>,
+    pub sandbox: Option<bool>,
+    pub allow_services: Option<Services>,
+    pub reset: Option<String>,
     pub fail_under: Option<Value>,
     pub deep: Option<DeepTable>,
 }
@@ -67,8 +66,14 @@ pub struct DeepTable {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(untagged, expecting = "expected `true`, or a list such as [\"localhost:5432\"]")]
-pub enum Services { All(bool), Named(Texts) }
+#[serde(
+    untagged,
+    expecting = "expected `true`, or a list such as [\"localhost:5432\"]"
+)]
+pub enum Services {
+    All(bool),
+    Named(Texts),
+}
 
 /// A list of strings, or one string for a list of one.
 #[derive(Debug, Clone, Deserialize)]
@@ -136,7 +141,9 @@ impl Table {
             ("timeout", self.timeout.take().is_some()),
             ("memory-limit", self.memory_limit.take().is_some()),
             ("sandbox", self.sandbox.take().is_some()),
-            ("allow-services", self.allow_services.take().is_some()), ("reset", self.reset.take().is_some()), ("fail-under", self.fail_under.take().is_some()),
+            ("allow-services", self.allow_services.take().is_some()),
+            ("reset", self.reset.take().is_some()),
+            ("fail-under", self.fail_under.take().is_some()),
             ("deep", self.deep.take().is_some()),
         ];
         keys.into_iter()

@@ -1,13 +1,11 @@
 //! Small facts about a file that other folders ask for. Comments do not count, but the examples in doc comments do.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::{Range};
+use std::ops::Range;
 
-use crate::source::{Place};
 use super::inventory::{Inventory, SourceFile};
 use super::tokens::{TokenKind, is_in_word, tokens, without_comments, without_texts, words_of};
-
-
+use crate::source::Place;
 
 /// With one of these inside, a body can matter to a test that never enters it.
 const ITEM_KEYWORDS: [&str; 4] = ["fn", "impl", "static", "macro_rules"];
@@ -44,8 +42,6 @@ impl SourceFile {
     pub fn names_package_folder(&self) -> bool {
         self.says_any(&["CARGO_MANIFEST_DIR"])
     }
-
-
 
     pub fn has_string(&self, value: &str) -> bool {
         self.says_any(&[&format!("\"{value}\"")])

@@ -1,16 +1,13 @@
 //! The compiler, the wrappers and the runner that cargo would use here.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::overrides::{Overrides};
-use super::{CargoFlags};
-
-
-
+use super::CargoFlags;
+use super::overrides::Overrides;
 
 #[derive(Debug)]
 pub struct Toolchain {
@@ -36,10 +33,14 @@ pub struct Wrappers {
 }
 
 impl Toolchain {
-/// Whether the tests make their system calls in this machine's own instruction set, as they do through an emulator.
-pub fn runs_natively(&self) -> bool {
-    !self.runner.is_empty() || self.target.as_ref().is_none_or(|target| target.starts_with(std::env::consts::ARCH))
-}
+    /// Whether the tests make their system calls in this machine's own instruction set, as they do through an emulator.
+    pub fn runs_natively(&self) -> bool {
+        !self.runner.is_empty()
+            || self
+                .target
+                .as_ref()
+                .is_none_or(|target| target.starts_with(std::env::consts::ARCH))
+    }
     pub fn load(flags: &CargoFlags) -> Result<Toolchain> {
         let unreadable = "cannot read cargo's configuration";
         let folder = std::env::current_dir()?;

@@ -1,19 +1,16 @@
 //! The system calls that we watch, and what each one means.
 
-use std::ffi::{OsString};
+use std::ffi::OsString;
+use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::os::unix::ffi::{OsStringExt};
-use std::path::{PathBuf};
-use std::{io};
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
 
 use Links::{ByFlags, Followed, Kept};
 use Name::{At, Descriptor, Plain};
-use libc::{c_long};
+use libc::c_long;
 
 use super::seccomp::{Notice, Rule};
-
-
-
 
 const WRITING_FLAGS: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC;
 const PAGE: usize = 4096;
@@ -33,7 +30,10 @@ pub enum Call {
     Make(PathBuf),
     Remove(PathBuf),
     /// Of a file's length, mode, owner, times or attributes.
-    Change { path: PathBuf, follows_link: bool },
+    Change {
+        path: PathBuf,
+        follows_link: bool,
+    },
     Rename(PathBuf, PathBuf),
     /// A hard link, from the old name to the new.
     Link(PathBuf, PathBuf),
@@ -94,7 +94,6 @@ enum Form {
     StartTask,
     Ring,
 }
-
 
 #[rustfmt::skip]
 const CALLS: &[(c_long, Form)] = &[
@@ -193,7 +192,12 @@ pub fn rules(watches_reads: bool) -> Vec<Rule> {
 
 pub fn unguarded_by_landlock() -> Vec<Rule> {
     let calls = all().filter(|(_, form)| matches!(form, Form::Change(..) | Form::Truncate));
-    calls.map(|(number, _)| Rule { number, only_with: None }).collect()
+    calls
+        .map(|(number, _)| Rule {
+            number,
+            only_with: None,
+        })
+        .collect()
 }
 
 /// An error means that we cannot read the caller's memory or its folders.
@@ -219,7 +223,10 @@ pub fn read(notice: &Notice) -> io::Result<Call> {
                 Kept => false,
                 ByFlags(at) => arguments[at] as i32 & libc::AT_SYMLINK_NOFOLLOW == 0,
             };
-            Call::Change { path: notice.path(name)?, follows_link }
+            Call::Change {
+                path: notice.path(name)?,
+                follows_link,
+            }
         }
         Form::Rename(from, to) => Call::Rename(notice.path(from)?, notice.path(to)?),
         Form::Link(from, to) => Call::Link(notice.path(from)?, notice.path(to)?),
@@ -228,14 +235,21 @@ pub fn read(notice: &Notice) -> io::Result<Call> {
         Form::Connect => Call::Connect(socket, notice.address(arguments[1], arguments[2])?),
         Form::SendTo => Call::Connect(socket, notice.address(arguments[4], arguments[5])?),
         // A message starts with its address, and the length of that.
-        Form::SendMessage => Call::Connect(socket, notice.address(notice.word(arguments[1])?, notice.word(arguments[1] + 8)?)?),
+        Form::SendMessage => Call::Connect(
+            socket,
+            notice.address(notice.word(arguments[1])?, notice.word(arguments[1] + 8)?)?,
+        ),
         Form::StartTask => Call::StartTask,
         Form::Ring => Call::Unwatchable("io_uring"),
     })
 }
 
 fn open(path: PathBuf, flags: i32) -> Call {
-    if flags & WRITING_FLAGS == 0 { Call::Read(path) } else { Call::Open(path, flags) }
+    if flags & WRITING_FLAGS == 0 {
+        Call::Read(path)
+    } else {
+        Call::Open(path, flags)
+    }
 }
 
 impl Notice {
@@ -250,7 +264,10 @@ impl Notice {
     fn path(&self, name: Name) -> io::Result<PathBuf> {
         let (folder, path) = match name {
             Plain(at) => (libc::AT_FDCWD, self.text(self.arguments[at])?),
-            At(at) => (self.arguments[at] as i32, self.text(self.arguments[at + 1])?),
+            At(at) => (
+                self.arguments[at] as i32,
+                self.text(self.arguments[at + 1])?,
+            ),
             Descriptor(at) => (self.arguments[at] as i32, PathBuf::new()),
         };
         self.absolute(folder, path)
@@ -266,7 +283,12 @@ impl Notice {
         }
         let start = self.descriptor(folder).read_link()?;
         // A pipe or a socket has no path, so it keeps its name in `/proc`.
-        Ok(if start.is_absolute() { start } else { self.descriptor(folder) }.join(path))
+        Ok(if start.is_absolute() {
+            start
+        } else {
+            self.descriptor(folder)
+        }
+        .join(path))
     }
 
     /// A string that ends in a NUL. A null pointer is an empty one.
@@ -294,31 +316,63 @@ impl Notice {
         let bytes = self.memory(at, length)?;
         let family = i32::from(u16::from_ne_bytes([bytes[0], bytes[1]]));
         Ok(match (family, &bytes[2..]) {
-            (libc::AF_INET, [high, low, a, b, c, d, ..]) => {
-                Some(Address::Internet((Ipv4Addr::new(*a, *b, *c, *d), u16::from_be_bytes([*high, *low])).into()))
+            (libc::AF_INET, [high, low, a, b, c, d, ..]) => Some(Address::Internet(
+                (
+                    Ipv4Addr::new(*a, *b, *c, *d),
+                    u16::from_be_bytes([*high, *low]),
+                )
+                    .into(),
+            )),
+            (libc::AF_INET6, [high, low, _, _, _, _, rest @ ..]) => {
+                rest.first_chunk::<16>().map(|host| {
+                    Address::Internet(
+                        (
+                            Ipv6Addr::from(*host).to_canonical(),
+                            u16::from_be_bytes([*high, *low]),
+                        )
+                            .into(),
+                    )
+                })
             }
-            (libc::AF_INET6, [high, low, _, _, _, _, rest @ ..]) => rest.first_chunk::<16>().map(|host| {
-                Address::Internet((Ipv6Addr::from(*host).to_canonical(), u16::from_be_bytes([*high, *low])).into())
-            }),
-            (libc::AF_UNIX, [0, name @ ..]) => Some(Address::Abstract(format!("@{}", String::from_utf8_lossy(name).replace('\0', "@")))),
+            (libc::AF_UNIX, [0, name @ ..]) => Some(Address::Abstract(format!(
+                "@{}",
+                String::from_utf8_lossy(name).replace('\0', "@")
+            ))),
             (libc::AF_UNIX, name) => {
-                let name = name.split(|byte| *byte == 0).next().unwrap_or_default().to_vec();
-                Some(Address::Path(self.absolute(libc::AT_FDCWD, OsString::from_vec(name).into())?))
+                let name = name
+                    .split(|byte| *byte == 0)
+                    .next()
+                    .unwrap_or_default()
+                    .to_vec();
+                Some(Address::Path(
+                    self.absolute(libc::AT_FDCWD, OsString::from_vec(name).into())?,
+                ))
             }
             _ => None,
         })
     }
 
     fn word(&self, at: u64) -> io::Result<u64> {
-        Ok(self.memory(at, 8)?.first_chunk().copied().map_or(0, u64::from_ne_bytes))
+        Ok(self
+            .memory(at, 8)?
+            .first_chunk()
+            .copied()
+            .map_or(0, u64::from_ne_bytes))
     }
 
     fn memory(&self, at: u64, length: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0_u8; length];
-        let ours = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: length };
-        let theirs = libc::iovec { iov_base: std::ptr::without_provenance_mut(at as usize), iov_len: length };
+        let ours = libc::iovec {
+            iov_base: bytes.as_mut_ptr().cast(),
+            iov_len: length,
+        };
+        let theirs = libc::iovec {
+            iov_base: std::ptr::without_provenance_mut(at as usize),
+            iov_len: length,
+        };
         // SAFETY: our buffer is as long as we say, and the other address is only used in the other process.
-        match unsafe { libc::process_vm_readv(self.thread as libc::pid_t, &ours, 1, &theirs, 1, 0) } {
+        match unsafe { libc::process_vm_readv(self.thread as libc::pid_t, &ours, 1, &theirs, 1, 0) }
+        {
             -1 => Err(io::Error::last_os_error()),
             _ => Ok(bytes),
         }
@@ -327,9 +381,11 @@ impl Notice {
 
 /// Whether the call can change nothing, as its number and its registers alone show.
 pub fn only_reads(notice: &Notice) -> bool {
-    all().find(|(number, _)| Some(*number) == notice.number).is_some_and(|(_, form)| match form {
-        Form::Read(_) | Form::Run(_) => true,
-        Form::Open(_, flags) => notice.arguments[flags] as i32 & WRITING_FLAGS == 0,
-        _ => false,
-    })
+    all()
+        .find(|(number, _)| Some(*number) == notice.number)
+        .is_some_and(|(_, form)| match form {
+            Form::Read(_) | Form::Run(_) => true,
+            Form::Open(_, flags) => notice.arguments[flags] as i32 & WRITING_FLAGS == 0,
+            _ => false,
+        })
 }

@@ -14,28 +14,25 @@ mod view;
 mod watch;
 mod writes;
 
-use std::path::{PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command};
-use std::sync::mpsc::{Receiver, Sender, self};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::{io, thread};
 
 use anyhow::{Context, Result};
-use camino::{Utf8Path};
+use camino::Utf8Path;
 
-use crate::exec::process::{Sandbox};
-use crate::exec::{Footprint};
-use crate::parallel::{locked};
-use seccomp::{Listener};
-use view::{Entered};
-use watch::{Watch};
-
-
+use crate::exec::Footprint;
+use crate::exec::process::Sandbox;
+use crate::parallel::locked;
+use seccomp::Listener;
+use view::Entered;
+use watch::Watch;
 
 pub use machine::free_resources;
 pub use usage::{MAXRSS_UNIT, adopt_orphans, children, nameless_bytes, reading};
 pub use view::has_mount_inside;
-
 
 pub const HAS_SANDBOX: bool = true;
 
@@ -58,10 +55,19 @@ impl Fence {
     pub fn new(sandbox: &Sandbox, temporary: &Utf8Path, board: &Utf8Path) -> Result<Fence> {
         // If memory runs out all the same, the kernel is to end our tests before anything of the user's.
         let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
-        let view = sandbox.view.as_ref().map(|view| Entered::enter(view, &sandbox.areas).map(Arc::new)).transpose()?;
+        let view = sandbox
+            .view
+            .as_ref()
+            .map(|view| Entered::enter(view, &sandbox.areas).map(Arc::new))
+            .transpose()?;
         let sandbox = Arc::new(sandbox.clone());
         let watch = Watch::new(Arc::clone(&sandbox), view.clone(), temporary, board)?;
-        Ok(Fence { sandbox, view, watch: Arc::new(Mutex::new(watch)), spawners: Default::default() })
+        Ok(Fence {
+            sandbox,
+            view,
+            watch: Arc::new(Mutex::new(watch)),
+            spawners: Default::default(),
+        })
     }
 
     pub fn spawn(&self, command: Command, is_first_run: bool) -> io::Result<Child> {
@@ -69,7 +75,9 @@ impl Fence {
         let spawner = match cell.get() {
             Some(spawner) => spawner,
             None => {
-                let spawner = self.new_spawner(is_first_run).map_err(|error| io::Error::other(format!("{error:#}")))?;
+                let spawner = self
+                    .new_spawner(is_first_run)
+                    .map_err(|error| io::Error::other(format!("{error:#}")))?;
                 cell.get_or_init(|| spawner)
             }
         };
@@ -94,7 +102,8 @@ impl Fence {
         })?;
         if let Some(listener) = readiness.recv()?? {
             let watch = Arc::clone(&self.watch);
-            thread::Builder::new().spawn(move || listener.serve(|notice| locked(&watch).answer(notice)))?;
+            thread::Builder::new()
+                .spawn(move || listener.serve(|notice| locked(&watch).answer(notice)))?;
         }
         Ok(Spawner { commands, children })
     }
@@ -111,7 +120,12 @@ impl Fence {
 
     /// The real files that this run has opened for writing, outside its temporary folder.
     pub fn written_files(&self) -> Vec<PathBuf> {
-        locked(&self.watch).writes.real_files.iter().cloned().collect()
+        locked(&self.watch)
+            .writes
+            .real_files
+            .iter()
+            .cloned()
+            .collect()
     }
 
     pub fn has_changed_view(&self) -> bool {
@@ -128,7 +142,10 @@ fn bind_this_thread(sandbox: &Sandbox, watches_reads: bool) -> Result<Option<Lis
         landlock::confine(sandbox)?;
     }
     if sandbox.is_watched {
-        return Ok(Some(seccomp::listen(&calls::rules(watches_reads)).context("this system does not let us watch tests")?));
+        return Ok(Some(
+            seccomp::listen(&calls::rules(watches_reads))
+                .context("this system does not let us watch tests")?,
+        ));
     }
     if sandbox.is_confined {
         // Landlock does not guard modes, owners or times, and a plain filter cannot tell one file from another.

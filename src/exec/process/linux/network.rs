@@ -1,28 +1,31 @@
 //! Tells a test's own servers from outside ones, and keeps replaced code from those.
 
-use std::collections::{HashSet};
+use std::collections::HashSet;
+use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
-use std::os::unix::fs::{MetadataExt};
-use std::os::unix::net::{UnixDatagram};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc};
-use std::{io};
+use std::sync::Arc;
 
-use procfs::net::{TcpState};
+use procfs::net::TcpState;
 
-use crate::exec::{AllowedServices, Footprint, Refusal, Service};
-use super::calls::{Address};
+use super::calls::Address;
 use super::seccomp::{Answer, Notice};
-use super::view::{Entered};
+use super::view::Entered;
 use super::writes::{followed, without_links};
-
-
-
+use crate::exec::{AllowedServices, Footprint, Refusal, Service};
 
 const NAME_SERVER_PORT: u16 = 53;
 /// The system's own sockets, for looking up names and for logging. They hold nothing that a test could spoil.
 const SYSTEM_SOCKETS: [&str; 7] = [
-    "/run/nscd", "/run/systemd/resolve", "/run/systemd/userdb", "/run/systemd/journal", "/run/avahi-daemon", "/var/lib/sss", "/dev/log",
+    "/run/nscd",
+    "/run/systemd/resolve",
+    "/run/systemd/userdb",
+    "/run/systemd/journal",
+    "/run/avahi-daemon",
+    "/var/lib/sss",
+    "/dev/log",
 ];
 
 /// What is behind an address.
@@ -48,15 +51,31 @@ pub struct Network {
 
 impl Network {
     pub fn new(allowed: AllowedServices, view: Option<Arc<Entered>>) -> Network {
-        Network { allowed, view, is_first_run: false, own_sockets: HashSet::new(), own_names: HashSet::new(), own_addresses: HashSet::new() }
+        Network {
+            allowed,
+            view,
+            is_first_run: false,
+            own_sockets: HashSet::new(),
+            own_names: HashSet::new(),
+            own_addresses: HashSet::new(),
+        }
     }
 
     pub fn begin(&mut self, is_first_run: bool) {
-        *self = Network { is_first_run, ..Network::new(std::mem::take(&mut self.allowed), self.view.take()) };
+        *self = Network {
+            is_first_run,
+            ..Network::new(std::mem::take(&mut self.allowed), self.view.take())
+        };
     }
 
     /// Returns the file that the call would make, for a Unix socket.
-    pub fn bind(&mut self, notice: &Notice, socket: i32, address: Option<Address>, footprint: &mut Footprint) -> Option<PathBuf> {
+    pub fn bind(
+        &mut self,
+        notice: &Notice,
+        socket: i32,
+        address: Option<Address>,
+        footprint: &mut Footprint,
+    ) -> Option<PathBuf> {
         self.note_own(notice, socket);
         match address? {
             Address::Internet(address) if address.port() == 0 => {}
@@ -79,7 +98,13 @@ impl Network {
         None
     }
 
-    pub fn connect(&mut self, notice: &Notice, socket: i32, address: Option<Address>, footprint: &mut Footprint) -> Answer {
+    pub fn connect(
+        &mut self,
+        notice: &Notice,
+        socket: i32,
+        address: Option<Address>,
+        footprint: &mut Footprint,
+    ) -> Answer {
         let peer = match address {
             None => Peer::Harmless,
             Some(Address::Internet(address)) => {
@@ -109,24 +134,40 @@ impl Network {
     }
 
     fn note_own(&mut self, notice: &Notice, socket: i32) {
-        self.own_sockets.extend(notice.descriptor(socket).metadata().map(|found| found.ino()));
+        self.own_sockets.extend(
+            notice
+                .descriptor(socket)
+                .metadata()
+                .map(|found| found.ino()),
+        );
     }
 
     fn internet_peer(&mut self, mut address: SocketAddr, is_tcp: bool) -> Peer {
         if address.ip().is_unspecified() {
-            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+            address.set_ip(if address.is_ipv4() {
+                Ipv4Addr::LOCALHOST.into()
+            } else {
+                Ipv6Addr::LOCALHOST.into()
+            });
         }
-        if [0, NAME_SERVER_PORT].contains(&address.port()) || self.own_addresses.contains(&(address, is_tcp)) {
+        if [0, NAME_SERVER_PORT].contains(&address.port())
+            || self.own_addresses.contains(&(address, is_tcp))
+        {
             return Peer::Harmless;
         }
         if !is_of_this_machine(address.ip()) {
             return Peer::Outside(Service::Address(address));
         }
-        let Some(listeners) = listeners(address, is_tcp) else { return Peer::Outside(Service::Address(address)) };
+        let Some(listeners) = listeners(address, is_tcp) else {
+            return Peer::Outside(Service::Address(address));
+        };
         if listeners.is_empty() {
             return if is_tcp { Peer::Nobody } else { Peer::Harmless };
         }
-        if !listeners.iter().all(|inode| self.own_sockets.contains(inode)) {
+        if !listeners
+            .iter()
+            .all(|inode| self.own_sockets.contains(inode))
+        {
             return Peer::Outside(Service::Address(address));
         }
         self.own_addresses.insert((address, is_tcp));
@@ -135,12 +176,22 @@ impl Network {
 
     fn unix_peer(&self, path: &Path) -> Peer {
         let name = path.to_string_lossy().into_owned();
-        if self.own_names.contains(&name) || SYSTEM_SOCKETS.iter().any(|known| path.starts_with(known)) || !path.exists() {
+        if self.own_names.contains(&name)
+            || SYSTEM_SOCKETS.iter().any(|known| path.starts_with(known))
+            || !path.exists()
+        {
             return Peer::Harmless;
         }
-        let real = self.view.as_ref().and_then(|view| view.real_path(path)).unwrap_or_else(|| path.to_owned());
+        let real = self
+            .view
+            .as_ref()
+            .and_then(|view| view.real_path(path))
+            .unwrap_or_else(|| path.to_owned());
         // A datagram socket finds out whether a server is there, without that server noticing.
-        match UnixDatagram::unbound().and_then(|probe| probe.connect(real)).map_err(|error| error.kind()) {
+        match UnixDatagram::unbound()
+            .and_then(|probe| probe.connect(real))
+            .map_err(|error| error.kind())
+        {
             Err(io::ErrorKind::ConnectionRefused | io::ErrorKind::NotFound) => Peer::Harmless,
             _ => Peer::Outside(Service::Socket(name)),
         }
@@ -151,7 +202,13 @@ impl Network {
             return Peer::Harmless;
         }
         match procfs::net::unix() {
-            Ok(sockets) if sockets.iter().all(|it| it.path.as_deref() != Some(name.as_ref())) => Peer::Harmless,
+            Ok(sockets)
+                if sockets
+                    .iter()
+                    .all(|it| it.path.as_deref() != Some(name.as_ref())) =>
+            {
+                Peer::Harmless
+            }
             _ => Peer::Outside(Service::Socket(name)),
         }
     }
@@ -159,7 +216,8 @@ impl Network {
 
 fn is_tcp(notice: &Notice, socket: i32) -> bool {
     let mut name = [0; 32];
-    rustix::fs::getxattr(notice.descriptor(socket), "system.sockprotoname", &mut name).is_err() || !name.starts_with(b"UDP")
+    rustix::fs::getxattr(notice.descriptor(socket), "system.sockprotoname", &mut name).is_err()
+        || !name.starts_with(b"UDP")
 }
 
 fn is_of_this_machine(host: IpAddr) -> bool {
@@ -169,16 +227,26 @@ fn is_of_this_machine(host: IpAddr) -> bool {
 /// The inodes of the sockets that could take a connection to this address. `None` if the kernel does not say.
 fn listeners(address: SocketAddr, is_tcp: bool) -> Option<Vec<u64>> {
     let sockets: Vec<(SocketAddr, u64)> = if is_tcp {
-        let all = procfs::net::tcp().ok()?.into_iter().chain(procfs::net::tcp6().unwrap_or_default());
-        all.filter(|it| it.state == TcpState::Listen).map(|it| (it.local_address, it.inode)).collect()
+        let all = procfs::net::tcp()
+            .ok()?
+            .into_iter()
+            .chain(procfs::net::tcp6().unwrap_or_default());
+        all.filter(|it| it.state == TcpState::Listen)
+            .map(|it| (it.local_address, it.inode))
+            .collect()
     } else {
-        let all = procfs::net::udp().ok()?.into_iter().chain(procfs::net::udp6().unwrap_or_default());
+        let all = procfs::net::udp()
+            .ok()?
+            .into_iter()
+            .chain(procfs::net::udp6().unwrap_or_default());
         all.map(|it| (it.local_address, it.inode)).collect()
     };
     let mut inodes = Vec::new();
     for (bound, inode) in sockets {
         let takes_any = bound.ip().is_unspecified() && (bound.is_ipv6() || address.is_ipv4());
-        if bound.port() == address.port() && (takes_any || bound.ip().to_canonical() == address.ip()) {
+        if bound.port() == address.port()
+            && (takes_any || bound.ip().to_canonical() == address.ip())
+        {
             inodes.push(inode);
         }
     }

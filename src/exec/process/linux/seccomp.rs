@@ -1,11 +1,12 @@
 //! Installs a seccomp filter on one thread, and answers the calls that the filter stops.
 
+use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
-use std::{io};
 
-use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, c_long, c_ulong, sock_filter};
-
-
+use libc::{
+    BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, c_long, c_ulong,
+    sock_filter,
+};
 
 /// The kernel's name for the instruction set whose system calls we can read. On any other, nothing is watched.
 const NATIVE: u32 = match std::env::consts::ARCH.as_bytes() {
@@ -52,26 +53,54 @@ pub fn listen(rules: &[Rule]) -> io::Result<Listener> {
     if NATIVE == 0 {
         return Err(io::ErrorKind::Unsupported.into());
     }
-    let program = program(rules, libc::SECCOMP_RET_USER_NOTIF, libc::SECCOMP_RET_USER_NOTIF);
+    let program = program(
+        rules,
+        libc::SECCOMP_RET_USER_NOTIF,
+        libc::SECCOMP_RET_USER_NOTIF,
+    );
     // With the second flag, from Linux 5.19, a signal does not interrupt a call that we are answering.
     let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
-    let descriptor = install(&program, flags | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|_| install(&program, flags))?;
+    let descriptor = install(
+        &program,
+        flags | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
+    )
+    .or_else(|_| install(&program, flags))?;
     // SAFETY: the kernel has just opened the descriptor for us, and the request takes a plain integer.
     unsafe {
-        libc::ioctl(descriptor, libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNCHRONOUS_WAKE_UP);
+        libc::ioctl(
+            descriptor,
+            libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS,
+            SYNCHRONOUS_WAKE_UP,
+        );
         Ok(Listener(OwnedFd::from_raw_fd(descriptor)))
     }
 }
 
 /// Has the calls that these rules pick out fail, in this thread and in all that it starts.
 pub fn deny(rules: &[Rule]) -> io::Result<()> {
-    install(&program(rules, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, libc::SECCOMP_RET_ALLOW), 0).map(drop)
+    install(
+        &program(
+            rules,
+            libc::SECCOMP_RET_ERRNO | libc::EPERM as u32,
+            libc::SECCOMP_RET_ALLOW,
+        ),
+        0,
+    )
+    .map(drop)
 }
 
 /// `foreign` is the action for a call of another instruction set.
 fn program(rules: &[Rule], action: u32, foreign: u32) -> Vec<sock_filter> {
-    let mut steps = vec![load(ARCHITECTURE_AT), jump(BPF_JEQ, NATIVE, 1, 0), end(foreign)];
-    steps.extend([load(NUMBER_AT), jump(BPF_JGE, FIRST_FOREIGN_NUMBER, 0, 1), end(foreign)]);
+    let mut steps = vec![
+        load(ARCHITECTURE_AT),
+        jump(BPF_JEQ, NATIVE, 1, 0),
+        end(foreign),
+    ];
+    steps.extend([
+        load(NUMBER_AT),
+        jump(BPF_JGE, FIRST_FOREIGN_NUMBER, 0, 1),
+        end(foreign),
+    ]);
     for Rule { number, only_with } in rules {
         match only_with {
             None => steps.extend([jump(BPF_JEQ, *number as u32, 0, 1), end(action)]),
@@ -89,23 +118,48 @@ fn program(rules: &[Rule], action: u32, foreign: u32) -> Vec<sock_filter> {
 }
 
 fn load(at: u32) -> sock_filter {
-    sock_filter { code: (BPF_LD | BPF_W | BPF_ABS) as u16, jt: 0, jf: 0, k: at }
+    sock_filter {
+        code: (BPF_LD | BPF_W | BPF_ABS) as u16,
+        jt: 0,
+        jf: 0,
+        k: at,
+    }
 }
 
 /// Skips `if_so` steps where the test holds, and `if_not` where it does not.
 fn jump(test: u32, value: u32, if_so: u8, if_not: u8) -> sock_filter {
-    sock_filter { code: (BPF_JMP | test | BPF_K) as u16, jt: if_so, jf: if_not, k: value }
+    sock_filter {
+        code: (BPF_JMP | test | BPF_K) as u16,
+        jt: if_so,
+        jf: if_not,
+        k: value,
+    }
 }
 
 fn end(action: u32) -> sock_filter {
-    sock_filter { code: (BPF_RET | BPF_K) as u16, jt: 0, jf: 0, k: action }
+    sock_filter {
+        code: (BPF_RET | BPF_K) as u16,
+        jt: 0,
+        jf: 0,
+        k: action,
+    }
 }
 
 fn install(steps: &[sock_filter], flags: c_ulong) -> io::Result<RawFd> {
     rustix::thread::set_no_new_privs(true)?;
-    let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_ptr().cast_mut() };
+    let program = libc::sock_fprog {
+        len: steps.len() as u16,
+        filter: steps.as_ptr().cast_mut(),
+    };
     // SAFETY: the program points to as many steps as it says, and the kernel only reads them.
-    match unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program) } {
+    match unsafe {
+        libc::syscall(
+            libc::SYS_seccomp,
+            libc::SECCOMP_SET_MODE_FILTER,
+            flags,
+            &raw const program,
+        )
+    } {
         -1 => Err(io::Error::last_os_error()),
         result => Ok(result as RawFd),
     }
@@ -118,13 +172,28 @@ impl Listener {
             // SAFETY: the struct is plain integers, which the kernel wants zeroed, and is what this request fills in.
             let (result, call) = unsafe {
                 let mut call: libc::seccomp_notif = std::mem::zeroed();
-                (libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call), call)
+                (
+                    libc::ioctl(
+                        self.0.as_raw_fd(),
+                        libc::SECCOMP_IOCTL_NOTIF_RECV,
+                        &raw mut call,
+                    ),
+                    call,
+                )
             };
             if result == 0 {
-                let is_native = call.data.arch == NATIVE && (call.data.nr as u32) < FIRST_FOREIGN_NUMBER;
-                let notice = Notice { thread: call.pid, number: is_native.then_some(call.data.nr.into()), arguments: call.data.args };
+                let is_native =
+                    call.data.arch == NATIVE && (call.data.nr as u32) < FIRST_FOREIGN_NUMBER;
+                let notice = Notice {
+                    thread: call.pid,
+                    number: is_native.then_some(call.data.nr.into()),
+                    arguments: call.data.args,
+                };
                 self.send(call.id, answer(&notice));
-            } else if !matches!(io::Error::last_os_error().raw_os_error(), Some(libc::EINTR | libc::ENOENT)) {
+            } else if !matches!(
+                io::Error::last_os_error().raw_os_error(),
+                Some(libc::EINTR | libc::ENOENT)
+            ) {
                 // Once the listener is closed, every call that the filter picks out fails.
                 return;
             }
@@ -133,7 +202,12 @@ impl Listener {
 
     /// A caller that has been killed meanwhile needs no answer, so errors do not matter here.
     fn send(&self, id: u64, answer: Answer) {
-        let mut response = libc::seccomp_notif_resp { id, val: 0, error: 0, flags: 0 };
+        let mut response = libc::seccomp_notif_resp {
+            id,
+            val: 0,
+            error: 0,
+            flags: 0,
+        };
         match answer {
             Answer::Fail(error) => response.error = -error,
             Answer::Proceed => response.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
@@ -143,13 +217,31 @@ impl Listener {
             },
         }
         // SAFETY: the struct is what this request reads.
-        unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response) };
+        unsafe {
+            libc::ioctl(
+                self.0.as_raw_fd(),
+                libc::SECCOMP_IOCTL_NOTIF_SEND,
+                &raw mut response,
+            )
+        };
     }
 
     fn give(&self, id: u64, descriptor: RawFd) -> Option<RawFd> {
-        let request = libc::seccomp_notif_addfd { id, flags: 0, srcfd: descriptor as u32, newfd: 0, newfd_flags: libc::O_CLOEXEC as u32 };
+        let request = libc::seccomp_notif_addfd {
+            id,
+            flags: 0,
+            srcfd: descriptor as u32,
+            newfd: 0,
+            newfd_flags: libc::O_CLOEXEC as u32,
+        };
         // SAFETY: the struct is what this request reads.
-        let theirs = unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &raw const request) };
+        let theirs = unsafe {
+            libc::ioctl(
+                self.0.as_raw_fd(),
+                libc::SECCOMP_IOCTL_NOTIF_ADDFD,
+                &raw const request,
+            )
+        };
         (theirs >= 0).then_some(theirs)
     }
 }

@@ -1,16 +1,13 @@
 //! What `/proc` says of a test's processes.
 
-use std::os::unix::fs::{MetadataExt};
-use std::time::{Duration};
+use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
 
-use libc::{pid_t};
+use libc::pid_t;
 use procfs::process::{Process, Syscall};
 
-use crate::exec::process::stored::{size};
+use crate::exec::process::stored::size;
 use crate::exec::process::watchdog::{Reading, Waiting};
-
-
-
 
 pub const MAXRSS_UNIT: u64 = 1024;
 
@@ -75,15 +72,25 @@ pub fn reading(id: pid_t, spares_build_tools: bool) -> Reading {
 
 /// Whether it is a test, a doctest, or a program of the workspace.
 fn is_built_by_cargo(process: &Process) -> bool {
-    let Ok(program) = process.exe() else { return false };
+    let Ok(program) = process.exe() else {
+        return false;
+    };
     let name = program.file_name().unwrap_or_default().to_string_lossy();
-    name == "rust_out" || !name.starts_with("build") && program.iter().any(|part| part == crate::exec::PLAIN_TARGET)
+    name == "rust_out"
+        || !name.starts_with("build")
+            && program.iter().any(|part| part == crate::exec::PLAIN_TARGET)
 }
 
 pub fn nameless_bytes(id: pid_t) -> u64 {
-    let open = std::fs::read_dir(format!("/proc/{id}/fd")).into_iter().flatten().flatten();
+    let open = std::fs::read_dir(format!("/proc/{id}/fd"))
+        .into_iter()
+        .flatten()
+        .flatten();
     let files = open.filter_map(|entry| entry.path().metadata().ok());
-    files.filter(|file| file.is_file() && file.nlink() == 0).map(|file| size(&file)).sum()
+    files
+        .filter(|file| file.is_file() && file.nlink() == 0)
+        .map(|file| size(&file))
+        .sum()
 }
 
 fn waiting_in(call: &Syscall) -> Waiting {

@@ -2,22 +2,19 @@
 //!
 //! The changes go to a tmpfs that only this namespace has, so they are gone when the launcher ends.
 
-use std::ffi::{CString};
-use std::fs::{File};
-use std::os::fd::{AsRawFd};
-use std::os::unix::fs::{MetadataExt};
+use std::ffi::CString;
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use rustix::mount::{MountFlags, MountPropagationFlags, self};
-use rustix::thread::{UnshareFlags};
+use rustix::mount::{self, MountFlags, MountPropagationFlags};
+use rustix::thread::UnshareFlags;
 
-use crate::exec::process::system::kernel::{locked};
+use crate::exec::process::system::kernel::locked;
 use crate::exec::process::{Access, View};
-
-
-
 
 pub struct Entered {
     /// The tmpfs. A view of `/tmp` hides its path.
@@ -46,10 +43,20 @@ impl Entered {
             MountFlags::empty(),
             None,
         )?;
-        let mut entered = Entered { changes: File::open(&view.mount_point)?, layers: Vec::new(), shown: Default::default(), has_own_users };
+        let mut entered = Entered {
+            changes: File::open(&view.mount_point)?,
+            layers: Vec::new(),
+            shown: Default::default(),
+            has_own_users,
+        };
         let mut real = Vec::new();
-        for (path, _) in areas.iter().filter(|(_, access)| matches!(access, Access::Own | Access::Opened)) {
-            if view.folders.iter().any(|folder| path.starts_with(folder)) && let Ok(opened) = File::open(path) {
+        for (path, _) in areas
+            .iter()
+            .filter(|(_, access)| matches!(access, Access::Own | Access::Opened))
+        {
+            if view.folders.iter().any(|folder| path.starts_with(folder))
+                && let Ok(opened) = File::open(path)
+            {
                 real.push((opened, path));
             }
         }
@@ -105,23 +112,34 @@ impl Entered {
 
     /// A way to the real file that a path in the view stands for.
     pub fn real_path(&self, path: &Path) -> Option<PathBuf> {
-        self.layers.iter().find_map(|(folder, below)| Some(by_descriptor(below).join(path.strip_prefix(folder).ok()?)))
+        self.layers.iter().find_map(|(folder, below)| {
+            Some(by_descriptor(below).join(path.strip_prefix(folder).ok()?))
+        })
     }
 
     pub fn has_real_folder(&self, path: &Path) -> bool {
-        self.real_path(path).and_then(|real| real.symlink_metadata().ok()).is_some_and(|found| found.is_dir())
+        self.real_path(path)
+            .and_then(|real| real.symlink_metadata().ok())
+            .is_some_and(|found| found.is_dir())
     }
 
     /// Whether a write there would fail, since the overlay cannot make its own copy of what another user owns.
     pub fn cannot_copy_up(&self, path: &Path) -> bool {
-        let mut viewed = path.ancestors().take_while(|each| self.layers.iter().all(|(folder, _)| folder != each));
+        let mut viewed = path
+            .ancestors()
+            .take_while(|each| self.layers.iter().all(|(folder, _)| folder != each));
         self.has_own_users
-            && viewed.any(|each| each.symlink_metadata().is_ok_and(|it| [it.uid(), it.gid()].contains(&UNKNOWN_OWNER)))
+            && viewed.any(|each| {
+                each.symlink_metadata()
+                    .is_ok_and(|it| [it.uid(), it.gid()].contains(&UNKNOWN_OWNER))
+            })
     }
 
     /// An overlay shows a socket's file but refuses connections to it, so this mounts the real one there.
     pub fn show_socket(&self, path: &Path) {
-        if let Some(real) = self.real_path(path) && locked(&self.shown).insert(path.to_owned()) {
+        if let Some(real) = self.real_path(path)
+            && locked(&self.shown).insert(path.to_owned())
+        {
             let _ = mount::mount_bind(real, path);
         }
     }
@@ -157,7 +175,9 @@ fn unshare() -> Result<bool> {
 
 /// An overlay shows one file system, so what is mounted inside a folder would vanish.
 pub fn has_mount_inside(folder: &Utf8Path) -> bool {
-    let Ok(mounts) = procfs::process::Process::myself().and_then(|us| us.mountinfo()) else { return true };
+    let Ok(mounts) = procfs::process::Process::myself().and_then(|us| us.mountinfo()) else {
+        return true;
+    };
     mounts.into_iter().any(|mount| {
         // The kernel writes a space as an escape, which the library leaves as it is.
         let point = Utf8PathBuf::from(mount.mount_point.to_string_lossy().replace("\\040", " "));

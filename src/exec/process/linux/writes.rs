@@ -4,28 +4,33 @@
 //! that is noted here is a true difference from `cargo test`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{OsString};
-use std::os::unix::fs::{MetadataExt};
+use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc};
-use std::time::{SystemTime};
+use std::sync::Arc;
+use std::time::SystemTime;
 
-use anyhow::{Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-use filetime::{FileTime};
+use filetime::FileTime;
 use rustix::fs::{AtFlags, CWD};
 
+use super::seccomp::Answer;
+use super::view::Entered;
 use crate::exec::process::{Access, Sandbox};
 use crate::exec::{Footprint, Refusal};
-use crate::{files};
-use super::seccomp::{Answer};
-use super::view::{Entered};
+use crate::files;
 
-
-
-
-pub const HARMLESS_DEVICES: [&str; 8] =
-    ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"];
+pub const HARMLESS_DEVICES: [&str; 8] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/tty",
+    "/dev/ptmx",
+    "/dev/pts",
+];
 /// As in the kernel.
 const MOST_LINKS: usize = 40;
 /// Of the paths that a footprint lists as written or refused. A runaway could add to them without end.
@@ -49,12 +54,20 @@ pub struct Writes {
 
 impl Writes {
     pub fn new(sandbox: Arc<Sandbox>, view: Option<Arc<Entered>>, temporary: &Utf8Path) -> Writes {
-        Writes { sandbox, view, temporary: temporary.to_owned(), made: BTreeMap::new(), folder_times: BTreeMap::new(), real_files: BTreeSet::new() }
+        Writes {
+            sandbox,
+            view,
+            temporary: temporary.to_owned(),
+            made: BTreeMap::new(),
+            folder_times: BTreeMap::new(),
+            real_files: BTreeSet::new(),
+        }
     }
 
     pub fn open(&mut self, path: &Path, flags: i32, footprint: &mut Footprint) -> Answer {
         let exists = path.symlink_metadata().is_ok();
-        let only_makes = flags & libc::O_EXCL != 0 || flags & (libc::O_WRONLY | libc::O_RDWR | libc::O_TRUNC) == 0;
+        let only_makes = flags & libc::O_EXCL != 0
+            || flags & (libc::O_WRONLY | libc::O_RDWR | libc::O_TRUNC) == 0;
         let answer = if flags & libc::O_TMPFILE == libc::O_TMPFILE {
             return Answer::Proceed;
         } else if !exists && flags & libc::O_CREAT != 0 {
@@ -64,7 +77,8 @@ impl Writes {
         } else {
             self.change(path, footprint)
         };
-        let is_real = self.sandbox.area(path).1 != Access::Viewed && !path.starts_with(&self.temporary);
+        let is_real =
+            self.sandbox.area(path).1 != Access::Viewed && !path.starts_with(&self.temporary);
         if matches!(answer, Answer::Proceed) && is_real {
             self.real_files.insert(path.to_owned());
         }
@@ -72,22 +86,35 @@ impl Writes {
     }
 
     pub fn make(&mut self, path: &Path, footprint: &mut Footprint) -> Answer {
-        let Some(folder) = path.parent().filter(|folder| may_write(folder)) else { return Answer::Proceed };
+        let Some(folder) = path.parent().filter(|folder| may_write(folder)) else {
+            return Answer::Proceed;
+        };
         if path.symlink_metadata().is_ok() {
             return Answer::Proceed;
         }
-        if self.sandbox.area(path).1 == Access::NewEntries && self.sandbox.is_confined && !self.is_new(folder) {
+        if self.sandbox.area(path).1 == Access::NewEntries
+            && self.sandbox.is_confined
+            && !self.is_new(folder)
+        {
             self.made.insert(path.to_owned(), None);
             // All programs change the time of a shared temporary folder, which has the sticky bit.
-            if let Ok(found) = folder.metadata() && found.mode() & libc::S_ISVTX == 0 {
-                self.folder_times.entry(folder.to_owned()).or_insert(FileTime::from_last_modification_time(&found));
+            if let Ok(found) = folder.metadata()
+                && found.mode() & libc::S_ISVTX == 0
+            {
+                self.folder_times
+                    .entry(folder.to_owned())
+                    .or_insert(FileTime::from_last_modification_time(&found));
             }
         }
         self.decide(path, footprint)
     }
 
     pub fn change(&mut self, path: &Path, footprint: &mut Footprint) -> Answer {
-        if path.symlink_metadata().is_err() { Answer::Proceed } else { self.decide(path, footprint) }
+        if path.symlink_metadata().is_err() {
+            Answer::Proceed
+        } else {
+            self.decide(path, footprint)
+        }
     }
 
     pub fn remove(&mut self, path: &Path, footprint: &mut Footprint) -> Answer {
@@ -108,7 +135,9 @@ impl Writes {
         if let refusal @ Answer::Fail(_) = self.remove(from, footprint) {
             return refusal;
         }
-        if self.view.as_ref().is_some_and(|view| self.sandbox.area(from).1 == Access::Viewed && view.has_real_folder(from)) {
+        if self.view.as_ref().is_some_and(|view| {
+            self.sandbox.area(from).1 == Access::Viewed && view.has_real_folder(from)
+        }) {
             // An overlay cannot move a folder of the layer below it.
             note(footprint, from);
         }
@@ -116,7 +145,9 @@ impl Writes {
             return self.make(to, footprint);
         }
         let answer = self.change(to, footprint);
-        if matches!(answer, Answer::Proceed) && let Some(entry) = self.made.get_mut(to) {
+        if matches!(answer, Answer::Proceed)
+            && let Some(entry) = self.made.get_mut(to)
+        {
             *entry = None;
         }
         answer
@@ -145,7 +176,12 @@ impl Writes {
             note(footprint, path);
             return Answer::Fail(libc::EACCES);
         }
-        if access == Access::Viewed && self.view.as_ref().is_some_and(|view| view.cannot_copy_up(path)) {
+        if access == Access::Viewed
+            && self
+                .view
+                .as_ref()
+                .is_some_and(|view| view.cannot_copy_up(path))
+        {
             note(footprint, path);
         }
         if footprint.wrote.len() < MOST_NOTED {
@@ -160,7 +196,11 @@ impl Writes {
 
     /// Whether a test has made it in a shared folder, or has made a folder that holds it.
     pub fn is_new(&self, path: &Path) -> bool {
-        path.ancestors().any(|each| self.made.get(each).is_some_and(|was| was.is_none() || *was == identity(each)))
+        path.ancestors().any(|each| {
+            self.made
+                .get(each)
+                .is_some_and(|was| was.is_none() || *was == identity(each))
+        })
     }
 
     pub fn clear_up(&mut self) -> Result<()> {
@@ -187,20 +227,31 @@ fn text(path: &Path) -> Utf8PathBuf {
 }
 
 fn identity(path: &Path) -> Option<Identity> {
-    path.symlink_metadata().ok().map(|found| (found.ino(), found.created().ok()))
+    path.symlink_metadata()
+        .ok()
+        .map(|found| (found.ino(), found.created().ok()))
 }
 
 /// Whether the kernel itself would allow it. If we cannot find that out, we assume that it would.
 fn may_write(path: &Path) -> bool {
     use rustix::io::Errno;
     let answer = rustix::fs::accessat(CWD, path, rustix::fs::Access::WRITE_OK, AtFlags::empty());
-    !matches!(answer, Err(Errno::ACCESS | Errno::ROFS | Errno::NOENT | Errno::NOTDIR))
+    !matches!(
+        answer,
+        Err(Errno::ACCESS | Errno::ROFS | Errno::NOENT | Errno::NOTDIR)
+    )
 }
 
 /// A harmless device, or a process's own entry in `/proc`.
 fn is_harmless(path: &Path) -> bool {
-    let process = path.strip_prefix("/proc").ok().and_then(|rest| rest.iter().next()?.to_str()?.parse::<u32>().ok());
-    process.is_some() || HARMLESS_DEVICES.iter().any(|device| path.starts_with(device))
+    let process = path
+        .strip_prefix("/proc")
+        .ok()
+        .and_then(|rest| rest.iter().next()?.to_str()?.parse::<u32>().ok());
+    process.is_some()
+        || HARMLESS_DEVICES
+            .iter()
+            .any(|device| path.starts_with(device))
 }
 
 /// The path as `thread` would resolve it, with every link followed. It need not exist.
@@ -215,7 +266,9 @@ pub fn followed(path: &Path, thread: u32) -> PathBuf {
             real.push(thread.to_string());
         } else if part != "." {
             real.push(part);
-            if links < MOST_LINKS && let Ok(destination) = real.read_link() {
+            if links < MOST_LINKS
+                && let Ok(destination) = real.read_link()
+            {
                 links += 1;
                 real.pop();
                 left.extend(destination.iter().rev().map(OsString::from));
@@ -245,22 +298,42 @@ mod tests {
         let guard = tempfile::tempdir().unwrap();
         let folder = guard.path().canonicalize().unwrap();
         std::fs::write(folder.join("theirs"), "").unwrap();
-        let sandbox = Sandbox { is_confined: true, areas: vec![(text(&folder), Access::NewEntries)], ..Sandbox::default() };
-        (guard, folder, Writes::new(Arc::new(sandbox), None, "/nowhere".into()))
+        let sandbox = Sandbox {
+            is_confined: true,
+            areas: vec![(text(&folder), Access::NewEntries)],
+            ..Sandbox::default()
+        };
+        (
+            guard,
+            folder,
+            Writes::new(Arc::new(sandbox), None, "/nowhere".into()),
+        )
     }
 
     #[test]
     fn only_what_a_test_has_made_is_its_to_change() {
         let (_guard, folder, mut writes) = shared_folder();
-        let (ours, theirs, seen) = (folder.join("ours"), folder.join("theirs"), &mut Footprint::default());
-        assert!(!is_refused(writes.open(&ours, libc::O_CREAT | libc::O_WRONLY, seen)));
+        let (ours, theirs, seen) = (
+            folder.join("ours"),
+            folder.join("theirs"),
+            &mut Footprint::default(),
+        );
+        assert!(!is_refused(writes.open(
+            &ours,
+            libc::O_CREAT | libc::O_WRONLY,
+            seen
+        )));
         std::fs::write(&ours, "").unwrap();
         assert!(!is_refused(writes.change(&ours, seen)));
         assert!(!is_refused(writes.remove(&folder.join("absent"), seen)));
         assert_eq!(seen.refusals.len(), 0);
         assert!(is_refused(writes.open(&theirs, libc::O_WRONLY, seen)));
         assert!(is_refused(writes.remove(&theirs, seen)));
-        assert!(is_refused(writes.link(&theirs, &folder.join("second"), seen)));
+        assert!(is_refused(writes.link(
+            &theirs,
+            &folder.join("second"),
+            seen
+        )));
         assert!(is_refused(writes.rename(&ours, &theirs, seen)));
         assert_eq!(seen.refused_writes().collect::<Vec<_>>(), [&theirs]);
         assert_eq!(seen.claims, [text(&ours).into_string()].into());
@@ -286,6 +359,9 @@ mod tests {
         std::os::unix::fs::symlink("a/../absent", folder.join("link")).unwrap();
         assert_eq!(followed(&folder.join("./link"), 1), folder.join("absent"));
         assert_eq!(without_links(&folder.join("link"), 1), folder.join("link"));
-        assert_eq!(followed("/proc/self/absent".as_ref(), 77), Path::new("/proc/77/absent"));
+        assert_eq!(
+            followed("/proc/self/absent".as_ref(), 77),
+            Path::new("/proc/77/absent")
+        );
     }
 }
