@@ -1,5 +1,7 @@
 //! What a stage has to tell the user while it runs. Stages send these, and never print.
 
+use crate::ratio::RatioRange;
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Event {
     /// A step with a known number of parts begins.
@@ -10,10 +12,10 @@ pub enum Event {
     },
     /// One of those parts is done.
     Advanced,
-    /// This many of those parts are done, and the rest should take no longer than this.
-    Estimated {
+    /// This many of those parts are done, and so each type of test has a ratio in this range.
+    Narrowed {
         done: usize,
-        left: std::time::Duration,
+        ranges: Vec<(String, RatioRange)>,
     },
     /// A line in cargo's manner.
     Status {
@@ -40,8 +42,8 @@ impl Events<'_> {
         (self.0)(Event::Advanced);
     }
 
-    pub fn estimate(self, done: usize, left: std::time::Duration) {
-        (self.0)(Event::Estimated { done, left });
+    pub fn narrow(self, done: usize, ranges: Vec<(String, RatioRange)>) {
+        (self.0)(Event::Narrowed { done, ranges });
     }
 
     pub fn status(self, verb: &str, what: impl Into<String>) {

@@ -26,6 +26,7 @@ mod measure;
 
 mod explain;
 
+mod ratio;
 mod report;
 
 mod pipeline;

@@ -3,6 +3,7 @@
 //! `cargo bench` runs it all. `cargo bench -- WORD...` runs only the named parts (`peers`, `heavy`,
 //! `ripgrep-peers`, `empty`, `scale`), and with a crate's name, only that crate.
 
+use anyhow::Context;
 mod projects;
 mod timing;
 
@@ -77,7 +78,7 @@ fn main() -> Result<()> {
 fn us(folder: &Path, words: &[&str]) -> Result<Timed> {
     run(
         folder,
-        &[&[US], words, &["--workspace", "--tests", "--quiet"]].concat(),
+        &[&[US], words, &["--workspace", "--tests", "--verbose"]].concat(),
     )?
     .succeeded()
 }
@@ -96,6 +97,7 @@ fn verdicts(folder: &Path) -> Result<Value> {
 fn against_the_floor(subject: &Crate, folder: &Path, rounds: usize) -> Result<(f64, f64)> {
     run(folder, &["cargo", "test", "--no-run"])?.succeeded()?;
     let (mut floors, mut ours, mut peak) = (Vec::new(), Vec::new(), 0);
+    let mut counts = None;
     for _ in 0..rounds {
         subject.forget_builds(folder)?;
         let floor = run(folder, &["cargo", "test", "--tests"])?
@@ -103,6 +105,7 @@ fn against_the_floor(subject: &Crate, folder: &Path, rounds: usize) -> Result<(f
             .seconds;
         subject.forget_builds(folder)?;
         let timed = us(folder, &[&format!("--time-budget={:.0}", floor * OUR_CAP)])?;
+        counts = timed.trial_counts();
         peak = peak.max(timed.peak_megabytes);
         floors.push(floor);
         ours.push(timed.seconds);
@@ -121,6 +124,10 @@ fn against_the_floor(subject: &Crate, folder: &Path, rounds: usize) -> Result<(f
         } else {
             ""
         }
+    );
+    let (processes, over_evidence) = counts.context("the run did not count its trials")?;
+    println!(
+        "  trials         {processes:7} processes  {over_evidence:.1} x the test time of the evidence"
     );
     Ok((floor, ours))
 }
@@ -175,10 +182,7 @@ fn without_peers(subject: &Crate, home: &Path) -> Result<()> {
     }
     subject.edit(folder)?;
     show_ours("after an edit", &us(folder, &[])?, floor);
-    let pooled = report(folder)?;
-    us(folder, &["--exact"])?;
-    let (resting, overturned) = pools(&pooled, &report(folder)?);
-    println!("  --exact overturns {overturned} of {resting} pooled verdicts");
+
     run(folder, &[US, "accept"])?.succeeded()?;
     subject.edit(folder)?;
     show_ours("check, kept", &check(folder)?, floor);
@@ -190,26 +194,6 @@ fn without_peers(subject: &Crate, home: &Path) -> Result<()> {
 /// A random test can fail the gate, which takes no less time.
 fn check(folder: &Path) -> Result<Timed> {
     run(folder, &[US, "check", "--workspace", "--tests", "--quiet"])?.ended_with(&[0, 2])
-}
-
-/// How many verdicts of the first report rest on a pool, and how many of those differ in the second.
-fn pools(pooled: &Value, exact: &Value) -> (usize, usize) {
-    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-    let (mut resting, mut overturned) = (0, 0);
-    for (then, now) in list(&pooled["functions"])
-        .iter()
-        .zip(list(&exact["functions"]))
-    {
-        for name in list(&then["pooled"])
-            .iter()
-            .filter_map(Value::as_str)
-            .filter(|name| *name != "all")
-        {
-            resting += 1;
-            overturned += usize::from(then["verdicts"][name] != now["verdicts"][name]);
-        }
-    }
-    (resting, overturned)
 }
 
 /// A peer would take hours here, so each gets a multiple of our time, and says how far it came.

@@ -28,6 +28,24 @@ impl Timed {
         Ok(self)
     }
 
+    /// From our `--verbose` output: the processes started for trials, and their time over the least that would do.
+    pub fn trial_counts(&self) -> Option<(usize, f64)> {
+        let line = self
+            .output
+            .lines()
+            .find(|line| line.contains("s of evidence"))?;
+        let numbers: Vec<f64> = line
+            .rsplit_once("trials: ")?
+            .1
+            .split(' ')
+            .filter_map(|word| word.parse().ok())
+            .collect();
+        let [processes, spent, evidence] = numbers[..] else {
+            return None;
+        };
+        Some((processes as usize, spent / evidence))
+    }
+
     /// A peer's own count of its mutants.
     pub fn summary(&self) -> &str {
         let is_count = |line: &&str| line.contains(" mutants tested") || line.contains("Summary");

@@ -12,10 +12,10 @@ use super::shim::RuntimeLibrary;
 use super::suite::{Gathering, Suite, TestChoice};
 use crate::events::Events;
 use crate::exec::executor::{self, Executor, Places, Worker};
-use crate::exec::{Test, Way};
+use crate::exec::{Launch, Test, Way};
 use crate::files;
-use crate::source::Project;
 use crate::source::workspace::{CargoFlags, Toolchain};
+use crate::source::{Project, TestKey};
 
 pub struct Builder<'a> {
     pub project: &'a Project<'a>,
@@ -55,6 +55,7 @@ impl Builder<'_> {
             jobs: self.compilers,
             code: Code::Instrumented,
             only_doctests: None,
+            optimising: None,
             with_binaries: self
                 .tests
                 .command_types(self.project.config, self.flags)
@@ -132,29 +133,40 @@ impl Builder<'_> {
             ..first.clone()
         };
         executor.make_copy(None)?;
-        let suite = build
-            .prepare()
-            .and_then(|()| self.suite_in_copy(&build, plan, executor, worker));
-        build.tidy();
-        let mut launches: HashMap<_, _> = suite?
-            .tests
-            .into_iter()
-            .map(|test| (test.key(), test.launch))
-            .collect();
+        let mut launches =
+            self.launches_of(&build, plan, Some(executor), std::slice::from_mut(worker))?;
         for test in tests {
             test.launch_in_copy = launches.remove(&test.key());
         }
         Ok(())
     }
 
-    /// Lists the tests of the build for the copy, or none if that build fails.
-    /// The tests are then tried in the copy as they are.
-    fn suite_in_copy(
+    /// How another build of the same plan starts each test. Empty if that build fails, and the tests then run as they are.
+    /// `copier` is given the binaries of a build for the copy.
+    pub fn launches_of(
         &self,
         build: &Build,
         plan: &Plan,
-        executor: &Executor,
-        worker: &mut Worker,
+        copier: Option<&Executor>,
+        workers: &mut [Worker],
+    ) -> Result<HashMap<TestKey, Arc<Launch>>> {
+        let suite = build
+            .prepare()
+            .and_then(|()| self.suite_of(build, plan, copier, workers));
+        build.tidy();
+        Ok(suite?
+            .tests
+            .into_iter()
+            .map(|test| (test.key(), test.launch))
+            .collect())
+    }
+
+    fn suite_of(
+        &self,
+        build: &Build,
+        plan: &Plan,
+        copier: Option<&Executor>,
+        workers: &mut [Worker],
     ) -> Result<Suite> {
         let inventory = &self.project.inventory;
         let BuildResult::Built(artifacts) =
@@ -162,8 +174,9 @@ impl Builder<'_> {
         else {
             return Ok(Suite::default());
         };
-        executor.make_copy(Some(&artifacts.stand_ins))?;
-        self.gathering(build)
-            .gather(&artifacts, std::slice::from_mut(worker))
+        if let Some(executor) = copier {
+            executor.make_copy(Some(&artifacts.stand_ins))?;
+        }
+        self.gathering(build).gather(&artifacts, workers)
     }
 }

@@ -230,7 +230,7 @@ pub struct Running {
     /// How many compilers or tests to run at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZero<u16>>,
-    /// Try each replacement by itself and on every test that it needs, even where a short cut would be faster
+    /// Run every test in a process of its own, and never on an optimised build
     #[arg(long)]
     pub exact: bool,
     /// Stop after this long, and report what is known; --resume goes on from there
@@ -328,7 +328,7 @@ pub struct Rerender {
     /// A saved JSON report [default: the last run's]
     #[arg(value_name = "REPORT")]
     pub file: Option<Utf8PathBuf>,
-    /// The last whole run, with each later narrowed run laid over it, at the lines of today's source
+    /// The last whole run, updated with each later narrowed run, at the lines of today's source
     #[arg(long, conflicts_with = "file")]
     pub whole: bool,
     #[command(flatten)]

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle};
 
 use super::args::Display;
 use crate::events::Event;
@@ -74,8 +74,11 @@ impl Progress {
                 state.bar.set_length(parts as u64);
             }
             Event::Advanced => state.advance(state.bar.position() + 1, String::new()),
-            Event::Estimated { done, left } => {
-                state.advance(done as u64, format!(", up to {} left", HumanDuration(left)))
+            Event::Narrowed { done, ranges } => {
+                let ranges = ranges
+                    .iter()
+                    .map(|(name, range)| format!("; {name} {range}"));
+                state.advance(state.bar.position().max(done as u64), ranges.collect());
             }
         }
     }
@@ -127,12 +130,12 @@ impl Progress {
 }
 
 impl State {
-    fn advance(&mut self, done: u64, estimate: String) {
+    fn advance(&mut self, done: u64, remark: String) {
         let parts = self.bar.length().unwrap_or(0);
         if done < parts && self.bar.is_hidden() && self.last_line.elapsed() > LINE_EVERY {
-            self.say(&status("", &format!("{done} of {parts} done{estimate}")));
+            self.say(&status("", &format!("{done} of {parts} done{remark}")));
         }
-        self.bar.set_message(estimate);
+        self.bar.set_message(remark);
         self.bar.set_position(done);
         if done >= parts {
             self.bar.finish_and_clear();

@@ -99,6 +99,7 @@ pub fn failure<'a>(
     let located = panic.as_ref().and_then(|(place, _)| locate(place.clone()));
     let cause = match (&run.ending, &panic) {
         (Ending::Limit(cause) | Ending::OverBudget(cause), _) => *cause,
+        (Ending::Deadlock, _) => FailureKind::Timeout,
         _ if pass_rule == PassRule::Fails || printed.misses_a_panic() => FailureKind::Assertion,
         (Ending::Killed | Ending::NotStarted(_) | Ending::Exited(0), _) => FailureKind::Crash,
         (_, Some((_, message))) => {

@@ -12,6 +12,9 @@ use super::rooms::Way;
 /// Runs one test at a time. The executor's workers start processes; our own tests use a script.
 pub trait Runner: Send {
     fn run(&mut self, test: &Test, conditions: &Conditions) -> Result<Run>;
+
+    /// Whether a test that started now would have a processor to itself.
+    fn has_free_processor(&self) -> bool;
 }
 
 /// What the runners of this run can do, and the limits that the user has set.
@@ -44,7 +47,7 @@ impl RunSupport {
         Conditions {
             switch: None,
             limits,
-            patience: time,
+
             isolation,
         }
     }
@@ -65,15 +68,14 @@ pub struct Conditions {
     /// `None` for a first unchanged run, which counts every hit, has its reads watched, and may reach any service.
     pub switch: Option<Switch>,
     pub limits: Limits,
-    /// After this long it most likely hangs.
-    pub patience: Duration,
+
     pub isolation: Isolation,
 }
 
-/// The sites to replace. With none, the code is unchanged, and no hit is counted.
+/// The site to replace. With none, the code is unchanged, and no hit is counted.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Switch {
-    pub slots: Vec<Slot>,
+    pub slot: Option<Slot>,
     /// Which of the two values: 0 or 1.
     pub choice: u8,
 }
@@ -83,8 +85,8 @@ pub struct Limits {
     pub time: Duration,
     /// Of the test and all that it started, as are the next two.
     pub processor_time: Option<Duration>,
-    /// How long all of its threads may wait for input, with no time-out of their own. With this, a deadlock ends it too.
-    pub stillness: Option<Duration>,
+    /// Whether to end it once nothing is left that could wake any of its threads.
+    pub ends_at_deadlock: bool,
     /// Resident bytes.
     pub memory: Option<u64>,
     /// Whether `memory` binds only the programs that cargo has built, and not cargo or the compiler.
@@ -93,10 +95,21 @@ pub struct Limits {
     pub stored: Option<u64>,
     /// Threads and processes at one time.
     pub tasks: Option<u64>,
-    /// Ends a run that has both this many hits and this much time behind it.
-    pub hits: Option<(u32, Duration)>,
+    /// Of the switch. The test ends itself at once when it is past them.
+    pub hits: Option<u32>,
+    pub runaway: Option<Runaway>,
     /// Ends a run, as failed, once one thread has panicked a few times: it is only shrinking its failure.
     pub ends_at_panics: bool,
+}
+
+/// Ends a run that has gone on for some time, and is past either count.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Runaway {
+    pub after: Duration,
+    /// Of the switch.
+    pub hits: Option<u32>,
+    /// The hits of all slots.
+    pub work: Option<u32>,
 }
 
 /// What a test did.
@@ -133,6 +146,8 @@ pub enum Ending {
     Exited(i32),
     Killed,
     Limit(FailureKind),
+    /// It was ended since nothing was left that could wake it.
+    Deadlock,
     /// It was ended since all the running tests together were over the machine's budget, of this kind.
     OverBudget(FailureKind),
     NotStarted(String),
@@ -172,7 +187,7 @@ pub enum FailureKind {
     Crash,
     /// The function was called far more often than in the unchanged run.
     HitLimit,
-    /// The time limit ended the test.
+    /// The test hung: it was deadlocked, or went on without end, or for longer than `timeout`.
     Timeout,
     /// The memory limit ended the test.
     MemoryLimit,

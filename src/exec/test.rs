@@ -14,7 +14,9 @@ pub const ONE_THREAD: &str = "--test-threads=1";
 pub const MOST_NAME_BYTES: usize = if cfg!(windows) { 30_000 } else { 120_000 };
 
 /// A position in the run's list of tests.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline, description = ""))]
 #[serde(transparent)]
 pub struct TestId(pub u32);

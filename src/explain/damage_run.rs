@@ -98,10 +98,9 @@ pub fn measure_damage(
     };
     let mut outputs = Outputs(unchanged(watchers)?);
     let is_reached = |switch: &&Switch| {
-        watched
-            .baselines
-            .reach
-            .get(&switch.slots[0])
+        switch
+            .slot
+            .and_then(|slot| watched.baselines.reach.get(&slot))
             .is_some_and(|tests| {
                 tests
                     .iter()
@@ -137,7 +136,7 @@ pub fn measure_damage(
     for (case, runs) in cases.iter().zip(runs).filter(|(case, _)| {
         case.switches
             .iter()
-            .all(|it| watched.switches.contains(&it.slots[0]))
+            .all(|it| it.slot.is_some_and(|slot| watched.switches.contains(&slot)))
     }) {
         let damages = runs?.into_iter().map(|run| {
             let share = outputs.share_changed(&run.output);

@@ -186,17 +186,12 @@ fn cases(verdicts: &Verdicts, is_asked_for: bool, memory: &mut instrument::Memor
         let passing = (0..)
             .zip(&function.replacements)
             .filter(|(_, it)| it.result(test_type) == Some(TrialResult::Passed));
-        let slots = vec![memory.slot(&function.key)];
+        let slot = Some(memory.slot(&function.key));
         cases.push(Case {
             function: at,
             change: None,
             key: function.key.clone(),
-            switches: passing
-                .map(|(choice, _)| Switch {
-                    slots: slots.clone(),
-                    choice,
-                })
-                .collect(),
+            switches: passing.map(|(choice, _)| Switch { slot, choice }).collect(),
             test_type: test_type.to_owned(),
             tests: best_placed(verdicts, function, test_type)
                 .into_iter()
@@ -251,7 +246,7 @@ fn survivors(
             .take(1)
             .collect();
         let switches = vec![Switch {
-            slots: vec![site.slot],
+            slot: Some(site.slot),
             choice: 0,
         }];
         cases.push(Case {

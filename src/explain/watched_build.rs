@@ -354,7 +354,9 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
             .get(&case.key)
             .zip(case.tests.first().and_then(|key| self.sound(key)));
         // A change that this build could not hold would look the same as the real code.
-        if self.switches.contains(&case.switches[0].slots[0])
+        if case.switches[0]
+            .slot
+            .is_some_and(|slot| self.switches.contains(&slot))
             && let Some((slot, test)) = start
             && let Some([real, again, changed]) =
                 self.run_battery(*slot, test, &case.switches[0], watcher)?

@@ -85,7 +85,7 @@ impl Watcher<'_> {
         let conditions = Conditions {
             switch: Some(switch),
             limits,
-            patience: time,
+
             isolation: Isolation::Any,
         };
         self.worker.run_one(test, test.room, &conditions, output)

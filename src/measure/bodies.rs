@@ -8,9 +8,10 @@ use super::baseline::Grouping;
 use super::earlier::{Earlier, hand_out, learn};
 use super::functions::add_functions;
 use super::inputs::{check_inputs, inputs};
-use super::records::{history, learn_distrust, test_records};
+use super::optimised::SecondBuild;
+use super::records::{learn_distrust, roster, test_records};
 use super::screening::screened_baselines;
-use super::trial::{self, Goal, Search, Subject, TestHistory};
+use super::trial::{self, Goal, Roster, Search, Subject};
 use crate::build::Builder;
 use crate::build::instrument::{Plan, description};
 use crate::exec::executor::Worker;
@@ -33,7 +34,8 @@ pub struct Options<'a> {
 struct Trials<'a> {
     builder: &'a Builder<'a>,
     plan: &'a Plan,
-    history: &'a TestHistory<'a>,
+    roster: Roster<'a>,
+    optimiser: SecondBuild<'a>,
     workers: &'a mut [Worker],
     /// For each subject, its function's position among the records.
     positions: Vec<usize>,
@@ -54,7 +56,7 @@ pub fn measure(
     let mut plan = Plan::of_guards(inventory, &builder.project.values, &mut memory);
     let mut built = builder.build(&build, &mut plan, memory)?;
     let inputs = inputs(builder, &analysis.scope.fingerprint, &built.suite.tests);
-    let grouping = if analysis.scope.matrix {
+    let grouping = if analysis.scope.matrix || options.search.is_exact {
         Grouping::Never
     } else {
         Grouping::WhereItPays
@@ -85,14 +87,14 @@ pub fn measure(
     .into_iter()
     .unzip();
     earlier.inform(analysis, &positions, &mut subjects, builder.events);
-    let history = history(
-        inventory,
+    let mut roster = roster(
+        builder,
         &built.suite.tests,
         &baselines,
-        &built.executor,
+        options.search,
         &analysis.tests,
     );
-    if let count @ 1.. = hand_out(&memo, &mut subjects, &history) {
+    if let count @ 1.. = hand_out(&memo, &mut subjects, &mut roster) {
         let results = counted(count, "test result");
         builder.events.status(
             "Reusing",
@@ -102,14 +104,22 @@ pub fn measure(
     let mut trials = Trials {
         builder,
         plan: &plan,
-        history: &history,
+        roster,
+        optimiser: SecondBuild {
+            builder,
+            first: &build,
+            plan: &plan,
+            artifacts: &built.artifacts,
+            tests: &built.suite.tests,
+            baselines: &baselines,
+        },
         workers: &mut built.workers,
         positions,
         subjects,
     };
-    trials.run_all(options, analysis)?;
+    trials.run_all(options.gates, analysis)?;
 
-    learn(&mut memo, &trials.subjects, &history);
+    learn(&mut memo, &trials.subjects, &trials.roster);
     check_inputs(builder.project, analysis, builder.events);
     if analysis.inputs.is_some() {
         earlier.keep(&memo)?;
@@ -118,19 +128,9 @@ pub fn measure(
 }
 
 impl Trials<'_> {
-    fn run_all(
-        &mut self,
-        Options { gates, search, .. }: &Options,
-        analysis: &mut Analysis,
-    ) -> Result<()> {
+    fn run_all(&mut self, gates: &Gates, analysis: &mut Analysis) -> Result<()> {
         let for_ratios = Goal::OneNotice(gates.gated_types());
         for (at, subject) in self.positions.iter().zip(&mut self.subjects) {
-            if *search != Search::Pooled {
-                analysis
-                    .test_types
-                    .iter()
-                    .for_each(|test_type| subject.reopen_pooled(test_type));
-            }
             if gates.is_check() {
                 let is_excused = gates.excuses(&analysis.functions[*at].key);
                 subject.goal = if is_excused {
@@ -146,11 +146,7 @@ impl Trials<'_> {
             .iter()
             .filter(|subject| subject.goal == Goal::Nothing)
             .count();
-        self.run(
-            analysis,
-            *search,
-            counted(self.subjects.len() - excused, "function"),
-        )?;
+        self.run(analysis, counted(self.subjects.len() - excused, "function"))?;
         if excused > 0 && !analysis.is_partial && gates.needs_the_accepted(&judge(analysis)) {
             for subject in self
                 .subjects
@@ -161,60 +157,42 @@ impl Trials<'_> {
             }
             self.run(
                 analysis,
-                *search,
                 counted(excused, "accepted function") + ", for the ratio",
             )?;
         }
-        if !analysis.is_partial && gates.judge_functions() {
-            self.retry_alone(&gates.failing_functions(judge(analysis)), analysis)?;
+        if !analysis.is_partial && gates.is_check() {
+            self.finish(&gates.failing_functions(judge(analysis)), analysis)?;
         }
         Ok(())
     }
 
-    /// One replacement can hide another, so no gate fails on the word of a pool. And `check` reports these in full.
-    fn retry_alone(
-        &mut self,
-        failing: &HashSet<FunctionKey>,
-        analysis: &mut Analysis,
-    ) -> Result<()> {
+    /// `check` reports in full the functions that fail a gate.
+    fn finish(&mut self, failing: &HashSet<FunctionKey>, analysis: &mut Analysis) -> Result<()> {
         if failing.is_empty() {
             return Ok(());
         }
         for (at, subject) in self.positions.iter().zip(&mut self.subjects) {
             if failing.contains(&analysis.functions[*at].key) {
-                if std::mem::take(&mut subject.goal) != Goal::Verdicts {
-                    subject.reopen();
-                }
-                analysis
-                    .test_types
-                    .iter()
-                    .for_each(|test_type| subject.reopen_pooled(test_type));
+                subject.goal = Goal::Verdicts;
             }
         }
-        self.run(
-            analysis,
-            Search::Exact,
-            "alone what fails a gate".to_owned(),
-        )
+        self.run(analysis, "in full what fails a gate".to_owned())
     }
 
     /// `what` names the subjects.
-    fn run(&mut self, analysis: &mut Analysis, search: Search, what: String) -> Result<()> {
-        let Builder {
-            events, running, ..
-        } = self.builder;
+    fn run(&mut self, analysis: &mut Analysis, what: String) -> Result<()> {
+        let events = self.builder.events;
         events.enter("trials");
         trial::run(
             &mut self.subjects,
-            search,
-            self.history,
+            &mut self.roster,
             self.workers,
-            running.jobs,
+            &self.optimiser,
             what,
-            *events,
+            events,
         )?;
         events.enter("report");
-        learn_distrust(&mut analysis.tests, self.history);
+        learn_distrust(&mut analysis.tests, &self.roster);
         self.record_outcomes(analysis);
         Ok(())
     }

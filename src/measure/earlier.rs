@@ -8,7 +8,7 @@ use camino::Utf8PathBuf;
 
 use super::baseline::Baselines;
 use super::records::noticers;
-use super::trial::{Subject, TestHistory};
+use super::trial::{Roster, Subject};
 use crate::build::instrument::Plan;
 use crate::build::{Builder, Built};
 use crate::events::Events;
@@ -170,9 +170,9 @@ impl Earlier<'_> {
 }
 
 /// Gives the subjects what is known of them. Returns how many results of single tests that is.
-pub fn hand_out(memo: &Memo, subjects: &mut [Subject], history: &TestHistory) -> usize {
+pub fn hand_out(memo: &Memo, subjects: &mut [Subject], roster: &mut Roster) -> usize {
     for (test, count) in TestId::over(&memo.passes) {
-        history.count_passes(test, *count);
+        roster[test].passes += count;
     }
     let mut count = 0;
     for subject in subjects {
@@ -186,14 +186,14 @@ pub fn hand_out(memo: &Memo, subjects: &mut [Subject], history: &TestHistory) ->
         subject.lacks_second = known.lacks_second.clone();
         let is_resumed = !subject.outcomes.is_empty() || !subject.begun.is_empty();
         if !is_resumed {
-            count += hand_out_outcomes(known, subject, history);
+            count += hand_out_outcomes(known, subject, roster);
         }
     }
     count
 }
 
-fn hand_out_outcomes(known: &Known, subject: &mut Subject, history: &TestHistory) -> usize {
-    let reaching = history.reaching(subject.slot);
+fn hand_out_outcomes(known: &Known, subject: &mut Subject, roster: &Roster) -> usize {
+    let reaching = roster.reaching(subject.slot);
     let mut count = 0;
     for (test_type, outcomes) in &known.outcomes {
         let mut kept = Vec::with_capacity(outcomes.len());
@@ -206,7 +206,7 @@ fn hand_out_outcomes(known: &Known, subject: &mut Subject, history: &TestHistory
             });
             count += outcome.passed.len() + outcome.notices.len();
             let quick = outcome.notices.extract_if(.., |it| {
-                !it.cause.is_crash_or_limit() && history.baseline(it.test).duration <= QUICK_TEST
+                !it.cause.is_crash_or_limit() && roster.baseline(it.test).duration <= QUICK_TEST
             });
             subject.proven.extend(quick.map(|notice| (choice, notice)));
             kept.push(outcome);
@@ -217,7 +217,7 @@ fn hand_out_outcomes(known: &Known, subject: &mut Subject, history: &TestHistory
 }
 
 /// Adds to the memo what the trials found.
-pub fn learn(memo: &mut Memo, subjects: &[Subject], history: &TestHistory) {
+pub fn learn(memo: &mut Memo, subjects: &[Subject], roster: &Roster) {
     for subject in subjects {
         let mut outcomes: BTreeMap<_, _> = subject
             .begun
@@ -249,9 +249,9 @@ pub fn learn(memo: &mut Memo, subjects: &[Subject], history: &TestHistory) {
         .flat_map(|known| known.outcomes.values_mut().flatten())
     {
         *outcome = std::mem::take(outcome)
-            .renumbered(|test| (history.status(test) == TestStatus::Sound).then_some(test));
+            .renumbered(|test| (roster.status(test) == TestStatus::Sound).then_some(test));
     }
-    memo.passes = TestId::over(history.tests)
-        .map(|(test, _)| history.passes(test))
+    memo.passes = TestId::over(roster.tests)
+        .map(|(test, _)| roster[test].passes)
         .collect();
 }

@@ -11,6 +11,7 @@ pub mod deep;
 mod earlier;
 mod functions;
 mod inputs;
+mod optimised;
 pub mod rebuild;
 mod records;
 mod screening;

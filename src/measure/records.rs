@@ -1,8 +1,9 @@
 //! Carries what is known of tests between a build's runs and the analysis.
 
+use super::Search;
 use super::baseline::Baselines;
-use super::trial::TestHistory;
-use crate::exec::executor::Executor;
+use super::trial::Roster;
+use crate::build::Builder;
 use crate::exec::{Slot, Test, TestId, TestStatus};
 use crate::results::analysis::{Evidence, TestRecord};
 use crate::source::scan::{Excerpts, Inventory, fingerprint};
@@ -40,31 +41,35 @@ pub fn test_records(
     records
 }
 
-/// A history that distrusts from the start the tests that `records` distrust.
-pub fn history<'a>(
-    inventory: &'a Inventory,
+/// A roster that distrusts from the start the tests that `records` distrust.
+pub fn roster<'a>(
+    builder: &Builder<'a>,
     tests: &'a [Test],
     baselines: &'a Baselines,
-    executor: &Executor,
+    search: Search,
     records: &[TestRecord],
-) -> TestHistory<'a> {
-    let history = TestHistory::new(tests, baselines, executor.support, inventory);
+) -> Roster<'a> {
+    let mut roster = Roster::new(
+        tests,
+        baselines,
+        builder.running.support,
+        search,
+        &builder.project.inventory,
+    );
     for (id, record) in TestId::over(records) {
         if record.status == TestStatus::Flaky {
-            history.mark_flaky(id);
+            roster.mark_flaky(id);
         }
-        if record.has_collided {
-            history.mark_collided(id);
-        }
+        roster[id].has_collided = record.has_collided;
     }
-    history
+    roster
 }
 
 /// Notes in `records` which tests the trials have come to distrust.
-pub fn learn_distrust(records: &mut [TestRecord], history: &TestHistory) {
+pub fn learn_distrust(records: &mut [TestRecord], roster: &Roster) {
     for (id, record) in TestId::over(records) {
-        record.status = history.status(id);
-        record.has_collided = history.has_collided(id);
+        record.status = roster.status(id);
+        record.has_collided = roster[id].has_collided;
     }
 }
 

@@ -45,13 +45,9 @@ pub struct RunOptions {
 
 impl Request {
     pub(super) fn search(&self) -> Search {
-        if self.options.is_matrix {
-            Search::All
-        } else if self.options.is_exact || self.shard.is_some() {
-            // `merge` holds the gates of a shard, and could not try a pooled verdict again.
-            Search::Exact
-        } else {
-            Search::Pooled
+        Search {
+            asks_every_test: self.options.is_matrix,
+            is_exact: self.options.is_exact,
         }
     }
     pub(super) fn scope(&self, project: &Project, deep: Option<&deep::Settings>) -> Scope {

@@ -240,7 +240,14 @@ impl Pipeline<'_> {
         if let Some(settings) = self.deep
             && !analysis.is_partial
         {
-            deep::measure(builder, settings, &plan, earlier, analysis)?;
+            deep::measure(
+                builder,
+                settings,
+                request.search(),
+                &plan,
+                earlier,
+                analysis,
+            )?;
         }
         if (options.explains || options.damage.is_some()) && !analysis.is_partial {
             let wanted = explain::Wanted {

@@ -27,21 +27,10 @@ fn doubts(verdicts: &Verdicts) -> String {
         notes += &labelled(
             BAD,
             "partial:",
-            format!("the run was interrupted, and {left} left out"),
+            format!("the run was interrupted, and {left} left out of the counts"),
         );
     }
-    let pooled = verdicts
-        .functions
-        .iter()
-        .filter(|function| !function.pooled.is_empty())
-        .count();
-    if pooled > 0 {
-        let text = format!(
-            "{}, tried with others switched on too; `--exact` tries each alone",
-            counted(pooled, "function")
-        );
-        notes += &labelled(DIM, "pooled:", text);
-    }
+
     let edited = verdicts
         .functions
         .iter()

@@ -122,11 +122,7 @@ fn evidence(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> 
     } else {
         ""
     };
-    let caveat = if function.pooled.iter().any(|name| name == test_type) {
-        ", in a pool; `--exact` tries it alone"
-    } else {
-        caveat
-    };
+
     let mut text = format!(
         "{}: {}{caveat}\n",
         paint(BOLD, test_type),

@@ -176,14 +176,7 @@ fn finding_row(finding: &Finding) -> Vec<Cell> {
     if let Some(damage) = function.damage {
         reason += &format!("; {}", damage.phrase());
     }
-    if finding
-        .function
-        .pooled
-        .iter()
-        .any(|name| finding.test_types.contains(&name.as_str()))
-    {
-        reason += " (pooled)";
-    }
+
     vec![
         word,
         cell(PLAIN, finding.function.place()),
@@ -255,14 +248,15 @@ fn ratio_row(verdicts: &Verdicts, name: &TestType, columns: usize) -> Vec<Cell> 
         summary.accepted,
     ]
     .map(|count| cell(PLAIN, count));
-    [
-        cell(PLAIN, name),
-        cell(PLAIN, discovery(&summary, fraction_width(verdicts))),
-    ]
-    .into_iter()
-    .chain(counts)
-    .take(columns)
-    .collect()
+    let ratio = match verdicts.ranges.get(name) {
+        Some(range) => range.to_string(),
+        None => discovery(&summary, fraction_width(verdicts)),
+    };
+    [cell(PLAIN, name), cell(PLAIN, ratio)]
+        .into_iter()
+        .chain(counts)
+        .take(columns)
+        .collect()
 }
 
 fn grouped(verdicts: &Verdicts, grouping: Grouping) -> String {

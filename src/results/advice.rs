@@ -129,6 +129,17 @@ fn how_to_measure(verdicts: &Verdicts, function: &JudgedFunction) -> Option<Stri
             "{}; if its data may be lost, set `allow-services` and `reset`",
             unheard_test(verdicts, function)?
         ),
+        Some(SkipReason::TooSlow) => {
+            let slowest = best_placed(verdicts, function, ALL)
+                .iter()
+                .map(|test| test.seconds)
+                .fold(0.0, f64::max);
+            let seconds = (10.0 * slowest).max(10.0).ceil();
+            format!(
+                "{}; if a test that takes over {seconds} seconds has failed, put `timeout = {seconds}` under [workspace.metadata.discover]",
+                unheard_test(verdicts, function)?
+            )
+        }
         _ => return None,
     })
 }

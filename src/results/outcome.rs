@@ -1,10 +1,8 @@
 //! What the tests made of one replacement.
 
-use std::collections::HashSet;
-
 use serde::{Deserialize, Serialize};
 
-use crate::exec::{FailureKind, Isolation, Slot, TestId};
+use crate::exec::{FailureKind, Slot, TestId};
 use crate::source::{Place, SkipReason};
 
 /// What each test that was asked did. Whether that amounts to a verdict depends on which tests are
@@ -13,10 +11,7 @@ use crate::source::{Place, SkipReason};
 pub struct Outcome {
     /// The most telling first.
     pub notices: Vec<Notice>,
-    pub passed: Vec<(TestId, Isolation)>,
-    /// Those of `passed` that did so with other replacements switched on too. One replacement can hide another.
-    #[serde(default)]
-    pub pooled: Vec<TestId>,
+    pub passed: Vec<TestId>,
     /// The tests that gave no evidence, and why.
     pub unheard: Vec<(TestId, SkipReason)>,
     /// What stopped some of those, in words that follow the test's name.
@@ -40,7 +35,7 @@ impl Outcome {
         self.notices.extend(other.notices);
         self.notices.sort_by_key(|notice| notice.cause);
         self.passed.extend(other.passed);
-        self.pooled.extend(other.pooled);
+
         self.unheard.extend(other.unheard);
         self.obstacles.extend(other.obstacles);
         other
@@ -64,18 +59,11 @@ impl Outcome {
         }
     }
 
-    /// Forgets the passes that were not the replacement's alone.
-    pub fn drop_pooled(&mut self) {
-        let pooled: HashSet<TestId> = self.pooled.drain(..).collect();
-        self.passed.retain(|(test, _)| !pooled.contains(test));
-    }
-
     /// The same, with each test's id changed. A test that gets none is dropped.
     pub fn renumbered(mut self, new_id: impl Fn(TestId) -> Option<TestId>) -> Outcome {
         let renumber = |test: &mut TestId| new_id(*test).map(|id| *test = id).is_some();
         self.notices.retain_mut(|notice| renumber(&mut notice.test));
-        self.passed.retain_mut(|(test, _)| renumber(test));
-        self.pooled.retain_mut(renumber);
+        self.passed.retain_mut(renumber);
         self.detours
             .iter_mut()
             .for_each(|detour| detour.tests.retain_mut(renumber));
@@ -92,7 +80,6 @@ pub struct Notice {
     pub test: TestId,
     pub cause: FailureKind,
     pub place: Option<Place>,
-    /// How many runs with the replacement there were. All of them failed.
+    /// How many runs with the replacement failed.
     pub failures: u32,
-    pub isolation: Isolation,
 }

@@ -12,7 +12,7 @@ use crate::files::{self, make_folder, real_path, remove, write};
 use crate::hash::stable_hash;
 
 /// Of the stored analysis. Any change in its form or meaning that serde's defaults do not cover needs the next number.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
 #[derive(Debug, Clone)]

@@ -19,8 +19,7 @@ enum Building {
 
 thread_local! {
     static THIS_THREAD: Cell<Building> = const { Cell::new(Building::No) };
-    /// The slot that this thread has last replaced.
-    static REPLACING: Cell<u32> = const { Cell::new(0) };
+
 }
 
 /// Without optimisation an atomic load is a call, so a site reads its flag as a plain byte.
@@ -43,7 +42,7 @@ impl Flag {
 #[cold]
 pub fn enter(slot: u32, is_quiet: &Flag, boards: &str) -> bool {
     let board = find_board(boards).unwrap_or_default();
-    let active = board.get(ACTIVE).map_or(0, |count| count.load(Relaxed));
+    let active = board.get(ACTIVE).map_or(NO_SLOT, |slot| slot.load(Relaxed));
     if active == COUNT_ALL {
         if board
             .get(COUNTERS + slot as usize)
@@ -53,30 +52,33 @@ pub fn enter(slot: u32, is_quiet: &Flag, boards: &str) -> bool {
         }
         return false;
     }
-    let mut switches = board
-        .get(SWITCHES..COUNTERS)
-        .unwrap_or_default()
-        .chunks_exact(2)
-        .take(active as usize);
-    let Some([_, hits]) = switches.find(|switch| switch[0].load(Relaxed) == slot) else {
-        if let Some(entered) = board.get(COUNTERS + slot as usize / 32) {
-            entered.fetch_or(1 << (slot % 32), Relaxed);
+    let counts_work = board
+        .get(COUNTS_WORK)
+        .is_some_and(|word| word.load(Relaxed) == 1);
+    if counts_work {
+        count(&board[WORK]);
+    }
+    if slot != active {
+        let bit = 1 << (slot % 32);
+        let entered = board.get(COUNTERS + slot as usize / 32);
+        if let Some(entered) = entered.filter(|bits| bits.load(Relaxed) & bit == 0) {
+            entered.fetch_or(bit, Relaxed);
         }
-        is_quiet.set();
-        return false;
-    };
-    // A value is built from the real code, whatever else is switched on.
-    if THIS_THREAD.get() != Building::No {
-        if REPLACING.get() == slot {
-            THIS_THREAD.set(Building::Reentered);
+        if !counts_work {
+            is_quiet.set();
         }
         return false;
     }
-    if count(hits) > board[MOST_HITS].load(Relaxed) {
+    // A value is built from the real code.
+    if THIS_THREAD.get() != Building::No {
+        THIS_THREAD.set(Building::Reentered);
+        return false;
+    }
+    if count(&board[HITS]) > board[MOST_HITS].load(Relaxed) {
         board[STATE].store(TOO_MANY_HITS, Relaxed);
         std::process::abort();
     }
-    REPLACING.set(slot);
+
     true
 }
 
@@ -127,7 +129,7 @@ pub fn begin() -> Builder {
     }
     Builder::new(
         board[CHOICE].load(Relaxed) == 1,
-        is_first.then(|| &board[TEXT..SWITCHES]),
+        is_first.then(|| &board[TEXT..COUNTERS]),
     )
 }
 

@@ -8,7 +8,7 @@ pub const BOARD_VARIABLE: &str = "CARGO_DISCOVER_BOARD";
 /// At compile time: names the package's folder in the overlay.
 pub const OVERLAY_PACKAGE_VARIABLE: &str = "CARGO_DISCOVER_PACKAGE";
 
-/// How many slots are switched on, or [`COUNT_ALL`].
+/// The slot that is switched on, or [`NO_SLOT`], or [`COUNT_ALL`].
 pub const ACTIVE: usize = 0;
 /// 0 for the first replacement, 1 for the second.
 pub const CHOICE: usize = 1;
@@ -22,16 +22,19 @@ pub const MET: u32 = 2;
 pub const MAY_VARY: usize = 4;
 /// The length in bytes of the value's description.
 pub const TEXT_LENGTH: usize = 5;
-/// Past this many hits of one switch, the process ends.
+/// Past this many [`HITS`], the process ends.
 pub const MOST_HITS: usize = 6;
 /// 1 if the process is to end once a thread has panicked a few times.
 pub const ENDS_AT_PANICS: usize = 7;
+/// How often the slot that is switched on was reached.
+pub const HITS: usize = 8;
+/// 1 if the process is to count its [`WORK`].
+pub const COUNTS_WORK: usize = 9;
+/// How often any slot was reached.
+pub const WORK: usize = 10;
 /// The description, as UTF-8. `«…»` holds what only the compiler needs to see, `⟨…⟩` what only a
 /// reader does, and `‹ID:…›` a value of the workspace type with that id.
-pub const TEXT: usize = 8;
-/// For each slot that is switched on: its number, and how often it was reached.
-pub const SWITCHES: usize = COUNTERS - 2 * MOST_SWITCHES;
-pub const MOST_SWITCHES: usize = 64;
+pub const TEXT: usize = 12;
 /// Under [`COUNT_ALL`], a counter for each slot. Otherwise a bit for each, set once it is entered.
 pub const COUNTERS: usize = 1024;
 /// A counter stops here, so that hot code soon runs at its own speed.
@@ -39,6 +42,9 @@ pub const MOST_COUNTED: u32 = 20_000;
 
 /// In [`ACTIVE`]: change nothing, and count every slot.
 pub const COUNT_ALL: u32 = u32::MAX;
+
+/// In [`ACTIVE`]: change nothing, and count nothing.
+pub const NO_SLOT: u32 = u32::MAX - 1;
 
 /// No replacement was asked for yet.
 pub const UNTOUCHED: u32 = 0;

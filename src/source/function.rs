@@ -27,6 +27,8 @@ pub enum SkipReason {
     Sandbox,
     /// A test that reaches it also reaches a server which it did not start, and `allow-services` does not name that.
     OutsideService,
+    /// A test that reaches it becomes much slower with the replacement, and might still pass.
+    TooSlow,
     /// A test that reaches it could not be heard: it does not run alone, or did not come to the function again.
     UnheardTests,
 }
@@ -44,6 +46,7 @@ impl SkipReason {
             SkipReason::FlakyTests => "flaky-tests",
             SkipReason::Sandbox => "sandbox",
             SkipReason::OutsideService => "outside-service",
+            SkipReason::TooSlow => "too-slow",
             SkipReason::UnheardTests => "unheard-tests",
         }
     }
@@ -60,6 +63,7 @@ impl SkipReason {
             SkipReason::FlakyTests => "a test that reaches it is flaky",
             SkipReason::Sandbox => "the sandbox stops a test that reaches it",
             SkipReason::OutsideService => "a test that reaches it uses an outside service",
+            SkipReason::TooSlow => "a test becomes too slow to wait for",
             SkipReason::UnheardTests => "a test that reaches it gives no evidence",
         }
     }
@@ -71,6 +75,7 @@ impl SkipReason {
             SkipReason::FlakyTests
                 | SkipReason::Sandbox
                 | SkipReason::OutsideService
+                | SkipReason::TooSlow
                 | SkipReason::UnheardTests
         )
     }
@@ -118,13 +123,13 @@ pub enum Minor {
 
 impl Minor {
     pub fn phrase(self) -> &'static str {
-        [
-            "a hash",
-            "a size hint",
-            "a capacity hint",
-            "logging",
-            "frees memory",
-        ][self as usize]
+        match self {
+            Minor::Hash => "a hash",
+            Minor::SizeHint => "a size hint",
+            Minor::Capacity => "a capacity hint",
+            Minor::Logging => "logging",
+            Minor::Freeing => "frees memory",
+        }
     }
 }
 

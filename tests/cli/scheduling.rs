@@ -1,6 +1,6 @@
-//! What makes a run short: a time budget, pools, and tests that share a process.
+//! What makes a run short: a time budget, limits, and tests that share a process.
 
-use crate::support::{Project, function, verdicts};
+use crate::support::{Project, verdicts};
 
 #[test]
 fn a_time_budget_passes_no_gate_and_resume_goes_on_from_it() {
@@ -57,25 +57,26 @@ const HIDING: &str = "pub fn wants_fallback(n: u8) -> bool { n > 0 }
     }";
 
 #[test]
-fn what_rests_on_a_pool_is_marked_and_tried_alone_before_it_fails_a_gate() {
-    let project = Project::library(HIDING);
-    let pooled = project.report("--lib");
+fn one_replacement_never_hides_another_and_a_slow_test_is_asked_too() {
+    let report = Project::library(HIDING).report("--lib");
     assert_eq!(
-        function(&pooled, "wants_fallback")["pooled"],
-        serde_json::json!(["unit", "all"])
+        verdicts(&report, "all"),
+        "wants_fallback=unchecked fallback=partly-checked"
     );
+}
+
+#[test]
+fn a_test_that_sleeps_on_gives_no_evidence_until_the_user_sets_a_timeout() {
+    let project = Project::library(
+        "pub fn pause(n: u64) -> Option<u64> { n.checked_sub(1) }
+        #[test] fn waits() { std::thread::sleep(std::time::Duration::from_secs(pause(1).unwrap_or(600))); }",
+    );
+    assert_eq!(verdicts(&project.report("--lib"), "all"), "pause=too-slow");
+    project.discover("show pause").exits(0).prints("timeout");
     assert_eq!(
-        verdicts(&pooled, "all"),
-        "wants_fallback=unchecked fallback=unchecked"
+        verdicts(&project.report("--lib --timeout 2"), "all"),
+        "pause=checked"
     );
-    for flags in ["--exact", "--fail-under 50"] {
-        let report = project.report(&format!("--lib {flags}"));
-        assert_eq!(
-            verdicts(&report, "all"),
-            "wants_fallback=unchecked fallback=partly-checked"
-        );
-        assert!(report["summary"]["all"]["pooled"].is_null());
-    }
 }
 
 #[test]

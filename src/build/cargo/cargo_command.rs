@@ -10,7 +10,7 @@ use anyhow::Result;
 use camino::Utf8Path;
 use toml::Value;
 
-use super::{Build, Code};
+use super::{Build, Code, Optimising};
 use crate::build::shim::{GUEST_VARIABLES, Role};
 use crate::source::workspace::cargo;
 
@@ -41,6 +41,20 @@ impl Build<'_> {
                 "build.build-dir".to_owned(),
                 self.build_dir().into_string().into(),
             ));
+        }
+        let profile = format!("profile.{:?}", self.flags.compilation.profile_name());
+        match self.optimising {
+            Some(Optimising::Everything) => {
+                settings.push((format!("{profile}.opt-level"), 1.into()))
+            }
+            Some(Optimising::Members) => {
+                let members = self.workspace.packages.iter();
+                settings.extend(
+                    members
+                        .map(|it| (format!("{profile}.package.{:?}.opt-level", it.id), 1.into())),
+                );
+            }
+            None => {}
         }
         // A runner from the user's `--config` would win over our variable, so we override it with a flag.
         // Cargo accepts the second value only if it has the same type as the first.

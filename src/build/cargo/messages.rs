@@ -44,6 +44,8 @@ pub struct Messages<'a> {
     overlay: Utf8PathBuf,
     pub has_succeeded: bool,
     pub was_fresh: bool,
+    pub is_optimised: bool,
+    pub dependencies: u32,
     members: BTreeMap<(CrateName, Kind), Builds>,
     pub binaries: Option<Utf8PathBuf>,
     /// The members' programs, examples and libraries for other languages.
@@ -65,6 +67,8 @@ impl<'a> Messages<'a> {
             overlay,
             has_succeeded: true,
             was_fresh: true,
+            is_optimised: false,
+            dependencies: 0,
             members: BTreeMap::new(),
             binaries: None,
             products: BTreeSet::new(),
@@ -145,6 +149,9 @@ impl<'a> Messages<'a> {
                 let is_foreign = self
                     .crate_name(&artifact.package_id, &artifact.target)
                     .is_none();
+                self.dependencies += u32::from(is_foreign);
+                self.is_optimised |=
+                    !is_foreign && artifact.profile.test && artifact.profile.opt_level != "0";
                 if is_foreign && artifact.package_id.repr.starts_with("path+") {
                     self.path_dependencies.insert((
                         artifact.manifest_path.with_file_name(""),

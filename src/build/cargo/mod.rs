@@ -7,10 +7,12 @@ mod cargo_command;
 mod messages;
 
 use std::collections::{BTreeSet, HashSet};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::CrateType;
+use messages::Messages;
 
 use crate::build::instrument::{CompileError, Plan, Rendering};
 use crate::build::overlay;
@@ -24,7 +26,6 @@ use crate::files::{self, real_path};
 use crate::hash::hash_of;
 use crate::source::scan::{Inventory, SourceFile};
 use crate::source::workspace::{CargoFlags, Kind, Package, Toolchain, Workspace};
-use messages::Messages;
 
 pub use cargo_command::path_starting_with;
 
@@ -45,6 +46,14 @@ pub struct Build<'a> {
     pub with_binaries: bool,
     /// The names of the doctests to build, if not all that were chosen.
     pub only_doctests: Option<Vec<String>>,
+    pub optimising: Option<Optimising>,
+}
+
+/// What a build compiles at `opt-level = 1`. Debug assertions and overflow checks stay as the user's profile has them.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Optimising {
+    Members,
+    Everything,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -75,6 +84,11 @@ pub struct Artifacts {
     pub was_fresh: bool,
     /// What a plain build would have refused.
     pub fatal_lints: Vec<CompileError>,
+    /// Whether the user's profile optimises the members.
+    pub is_optimised: bool,
+    /// How long the members took to compile, and how many other crates there are.
+    pub compile_time: Duration,
+    pub dependencies: u32,
 }
 
 /// A test executable, as cargo would start it.
@@ -95,6 +109,21 @@ pub enum BuildResult {
 }
 
 impl Build<'_> {
+    /// The same build with optimisation, in a folder of its own. Doctests gain too little from it.
+    pub fn optimised(&self, optimising: Optimising) -> Self {
+        let suffix = if optimising == Optimising::Members {
+            "optimised"
+        } else {
+            "all-optimised"
+        };
+        Build {
+            folder: format!("{}-{suffix}", self.folder).into(),
+            optimising: Some(optimising),
+            only_doctests: Some(Vec::new()),
+            ..self.clone()
+        }
+    }
+
     fn overlay(&self) -> Utf8PathBuf {
         self.folder.join("overlay")
     }
@@ -132,7 +161,8 @@ impl Build<'_> {
         let could_collide = self.workspace.targets().any(|target| {
             target.crate_types.iter().any(is_found_by_name) || is_msvc && target.kind == Kind::Bin
         });
-        if could_collide && self.code == Code::Instrumented {
+        let shares_nothing = self.optimising == Some(Optimising::Everything);
+        if (could_collide || shares_nothing) && self.code == Code::Instrumented {
             self.output()
         } else {
             self.workspace.build_dir.clone()
@@ -256,6 +286,7 @@ impl Build<'_> {
                 ));
             }
             artifacts.compiled.extend(proof.slots);
+            artifacts.compile_time += proof.time;
             artifacts.knows_its_path |= proof.knows_its_path;
             artifacts
                 .basis
@@ -347,6 +378,8 @@ impl Build<'_> {
             binaries: messages.binaries.clone(),
             fatal_lints: messages.fatal_lints.clone(),
             was_fresh: messages.was_fresh,
+            is_optimised: messages.is_optimised,
+            dependencies: messages.dependencies,
             ..Artifacts::default()
         };
         for (launch, is_rustdoc) in

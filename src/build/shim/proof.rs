@@ -5,6 +5,7 @@
 //! holds, so that cargo compiles that crate again. After it, every crate must have one that holds.
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -30,6 +31,8 @@ pub struct Proof {
     pub slots: Vec<Slot>,
     /// Whether a path in the workspace was compiled in.
     pub knows_its_path: bool,
+    /// How long the compiler took.
+    pub time: Duration,
 }
 
 /// Reads each file once.

@@ -152,8 +152,11 @@ impl<'a> Invocation<'a> {
             };
             let read = DepInfo::read(&fs_err::read_to_string(&dep_info)?, &proof_file);
             files::write(&dep_info, format!("{}{mark}", read.rewritten))?;
-            read.into_proof(settings, &folder, flags)
-                .write(&proof_file)?;
+            Proof {
+                time: started.elapsed(),
+                ..read.into_proof(settings, &folder, flags)
+            }
+            .write(&proof_file)?;
             announce_proof(&id);
         }
         Ok(code)
@@ -257,6 +260,7 @@ impl DepInfo {
             flags: hash_of(&(flags, &self.paths)),
             inputs: inputs.collect(),
             slots: self.slots,
+            time: Duration::ZERO,
             knows_its_path,
         }
     }

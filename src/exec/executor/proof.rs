@@ -117,7 +117,7 @@ fn prove(settings: &Settings, places: &Places) -> Result<()> {
         output: Keep::Ends,
         clears_up: true,
     };
-    let run = Launcher::start(&places.setup(sandbox, 0, 0, &temporary))?.run(&order)?;
+    let run = Launcher::start(&places.setup(sandbox, 0, 0, &temporary))?.run(&order, || {})?;
     if let Ending::NotStarted(why) = &run.ending {
         bail!(
             "{}",

@@ -11,7 +11,7 @@ use crate::files::real_path;
 use crate::parallel;
 use crate::source::config::{Config, ServiceList};
 
-/// Workers that go on while others wait for a hang to time out.
+/// Workers that go on while the tests of others are asleep.
 const SPARE_WORKERS: usize = 6;
 
 /// What was typed. Whatever is not set here can come from the configuration.

@@ -51,6 +51,10 @@ impl Runner for Worker {
         }
         Ok(run)
     }
+
+    fn has_free_processor(&self) -> bool {
+        self.executor.job_slots.has_a_free_one()
+    }
 }
 
 impl Worker {
@@ -138,7 +142,7 @@ impl Worker {
         {
             reset.run_if_due()?;
         }
-        let _slot = executor.job_slots.take(conditions.patience);
+
         let mut runs = self.run_and_clear(tests, room, conditions, output)?;
         let reached = runs
             .iter()
@@ -147,7 +151,7 @@ impl Worker {
         let is_trial = conditions
             .switch
             .as_ref()
-            .is_some_and(|switch| !switch.slots.is_empty());
+            .is_some_and(|switch| switch.slot.is_some());
         match (&executor.reset, reached) {
             (Some(reset), reached) if uses_services || reached.is_some() => reset.make_due(),
             (None, Some(service)) if is_trial && !self.tidy_services(tests, room)? => {
@@ -197,7 +201,12 @@ impl Worker {
                 output,
                 clears_up: at + 1 == tests.len(),
             };
-            runs.push(self.launcher(room, &order.launch)?.run(&order)?);
+            let executor = Arc::clone(&self.executor);
+            let mut slot = Some(executor.job_slots.take());
+            runs.push(
+                self.launcher(room, &order.launch)?
+                    .run(&order, || drop(slot.take()))?,
+            );
         }
         // A view is thrown away with its launcher, and a launcher that ends removes what its tests have made.
         if tests.len() > 1 || runs.iter().any(|run| run.has_littered) {

@@ -17,10 +17,12 @@ pub struct Board {
     asks_for_denials: bool,
 }
 
-#[derive(Default)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Progress {
-    /// Of any one switch.
-    pub most_hits: u32,
+    /// Of the slot that is switched on.
+    pub hits: u32,
+    /// The hits of all slots, where the limits ask for that.
+    pub work: u32,
     pub has_given_up: bool,
 }
 
@@ -56,28 +58,24 @@ impl Board {
     }
 
     pub fn reset(&mut self, switch: Option<&Switch>, limits: &Limits) -> io::Result<()> {
-        let most_hits = limits
-            .hits
-            .filter(|(_, grace)| grace.is_zero())
-            .map(|(most, _)| most);
         self.counts_all = switch.is_none();
         let mut bytes = vec![0; 4 * self.words()];
         let mut set =
             |word: usize, value: u32| bytes[4 * word..][..4].copy_from_slice(&value.to_ne_bytes());
         set(
             ACTIVE,
-            switch.map_or(COUNT_ALL, |switch| switch.slots.len() as u32),
+            switch.map_or(COUNT_ALL, |switch| {
+                switch.slot.map_or(NO_SLOT, |slot| slot.0)
+            }),
         );
         set(CHOICE, switch.map_or(0, |switch| switch.choice.into()));
         set(ENDS_AT_PANICS, limits.ends_at_panics.into());
         set(DENIAL, if self.asks_for_denials { ASKED } else { 0 });
-        set(MOST_HITS, most_hits.unwrap_or(u32::MAX));
-        for (at, slot) in (SWITCHES..COUNTERS)
-            .step_by(2)
-            .zip(switch.iter().flat_map(|switch| &switch.slots))
-        {
-            set(at, slot.0);
-        }
+        set(MOST_HITS, limits.hits.unwrap_or(u32::MAX));
+        set(
+            COUNTS_WORK,
+            limits.runaway.is_some_and(|it| it.work.is_some()).into(),
+        );
         self.file.rewind()?;
         self.file.write_all(&bytes)
     }
@@ -93,9 +91,9 @@ impl Board {
 
     pub fn progress(&mut self) -> io::Result<Progress> {
         let bytes = self.read(COUNTERS)?;
-        let most_hits = switch_hits(&bytes).map(|(_, hits)| hits).max().unwrap_or(0);
         Ok(Progress {
-            most_hits,
+            hits: word(&bytes, HITS),
+            work: word(&bytes, WORK),
             has_given_up: word(&bytes, STATE) == NO_VALUE,
         })
     }
@@ -118,14 +116,13 @@ impl Board {
                     .filter(move |bit| bits >> bit & 1 == 1)
                     .map(move |bit| Slot(32 * at + bit))
             };
+            let switched = (Slot(word(&bytes, ACTIVE)), word(&bytes, HITS));
             (
-                switch_hits(&bytes)
-                    .filter(|(_, count)| *count > 0)
-                    .collect(),
+                Vec::from_iter((switched.1 > 0).then_some(switched)),
                 words.flat_map(set).collect(),
             )
         };
-        let text = &bytes[4 * TEXT..4 * SWITCHES];
+        let text = &bytes[4 * TEXT..4 * COUNTERS];
         let value = match word(&bytes, STATE) {
             UNTOUCHED => Value::NotAskedFor,
             REPLACED | TOO_MANY_HITS => Value::Built {
@@ -155,12 +152,6 @@ impl Board {
         self.file.read_exact(&mut bytes)?;
         Ok(bytes)
     }
-}
-
-fn switch_hits(bytes: &[u8]) -> impl Iterator<Item = (Slot, u32)> {
-    (SWITCHES..COUNTERS)
-        .step_by(2)
-        .map(|at| (Slot(word(bytes, at)), word(bytes, at + 1)))
 }
 
 fn word(bytes: &[u8], at: usize) -> u32 {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::system::Guardian;
-use super::{LAUNCHER_ROLE, Order, Run, Setup, interrupt};
+use super::{LAUNCHER_ROLE, Order, Reply, Run, Setup, interrupt};
 use crate::parallel::unpoisoned;
 
 pub struct Launcher {
@@ -45,9 +45,15 @@ impl Launcher {
         launcher.answer::<()>().map(|()| launcher)
     }
 
-    pub fn run(&mut self, request: &Order) -> Result<Run> {
+    /// `on_sleep` is called if the test stops using a processor before it ends.
+    pub fn run(&mut self, request: &Order, mut on_sleep: impl FnMut()) -> Result<Run> {
         self.send(request)?;
-        self.answer().context("cannot run tests")
+        loop {
+            match self.answer().context("cannot run tests")? {
+                Reply::Asleep => on_sleep(),
+                Reply::Ended(run) => return Ok(*run),
+            }
+        }
     }
 
     fn answer<T: DeserializeOwned>(&mut self) -> Result<T> {

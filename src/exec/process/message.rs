@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::budget::Share;
-use crate::exec::{AllowedServices, Launch, Limits, Switch};
+use crate::exec::{AllowedServices, Launch, Limits, Run, Switch};
 
 /// The first line.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -88,4 +88,12 @@ pub enum Keep {
     Ends,
     /// For a list of tests, which is no use without its middle.
     All,
+}
+
+/// What a launcher says of an order.
+#[derive(Serialize, Deserialize)]
+pub enum Reply {
+    /// The test uses no processor just now, so another may start. Said at most once.
+    Asleep,
+    Ended(Box<Run>),
 }

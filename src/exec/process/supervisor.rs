@@ -16,7 +16,7 @@ use super::output::Output;
 use super::stored::size_of_all;
 use super::system::{Family, Starter};
 use super::watchdog::{Reading, Watchdog};
-use super::{Keep, Order, Setup};
+use super::{Keep, Order, Reply, Setup};
 use crate::exec::{Ending, FailureKind, Footprint, Limits, Refusal, Run, Usage, Value};
 use crate::runtime::protocol::BOARD_VARIABLE;
 
@@ -95,7 +95,7 @@ impl Supervisor {
             let Some(run) = self.run(&serde_json::from_str(&line)?)? else {
                 break;
             };
-            answer(&Ok(run))?;
+            answer(&Ok(Reply::Ended(run.into())))?;
         }
         self.starter.fence.clear_up()?;
         crate::files::remove(&self.board.path)
@@ -181,6 +181,7 @@ impl Supervisor {
         let mut verdict = None;
         let mut must_stop = false;
         let mut stored = 0;
+        let mut has_slept = false;
         let mut next_measuring = started;
         loop {
             match self
@@ -190,10 +191,12 @@ impl Supervisor {
                 Ok(Message::Exited(..)) if must_stop => return None,
                 Ok(Message::Exited(ending, usage)) => {
                     let peak_memory = watchdog.peak_memory.max(usage.peak_memory);
+                    let processor_time = watchdog.processor_time().max(usage.processor_time);
                     return Some((
                         verdict.unwrap_or(ending),
                         Usage {
                             peak_memory,
+                            processor_time,
                             peak_stored: watchdog.peak_stored,
                             ..usage
                         },
@@ -219,9 +222,12 @@ impl Supervisor {
                 .ledger
                 .write([memory, stored, reading.tasks])
                 .and_then(|()| self.ledger.overdrawn());
-            let limit = watchdog.check(limits, started.elapsed(), progress.most_hits, reading);
+            let limit = watchdog.check(limits, started.elapsed(), progress, reading);
+            if watchdog.is_asleep && !std::mem::replace(&mut has_slept, true) {
+                let _ = answer(&Ok(Reply::Asleep));
+            }
             verdict = verdict
-                .or(limit.map(Ending::Limit))
+                .or(limit)
                 .or(overdrawn.unwrap_or_default().map(Ending::OverBudget));
             if verdict.is_some() || progress.has_given_up || must_stop {
                 family.kill();

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::exec::{FailureKind, Limits};
+use super::board::Progress;
+
+use crate::exec::{Ending, FailureKind, Limits};
 
 /// What the system says of a test and all that it has started.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -26,13 +28,19 @@ pub enum Waiting {
     ForEachOther,
     /// For a pipe or a socket, with no time-out.
     ForInput,
-    /// It runs, or sleeps for a set time, or we cannot tell.
+    /// For a time-out or a timer, or in a call that we do not know.
+    ForTime,
+    /// It runs, or we cannot tell.
     #[default]
     No,
 }
 
-/// A signal or a timer could still wake it, so even a deadlock gets this share of the limit on stillness.
-const DEADLOCK_SHARE: u32 = 8;
+/// How long all threads must wait for each other, with none woken, before we call it a deadlock.
+const DEADLOCK_AFTER: Duration = Duration::from_millis(250);
+/// The same where one waits for input, which a program outside the test might still send.
+const STARVED_AFTER: Duration = Duration::from_secs(2);
+/// What a test may use of a processor between two readings, and still count as asleep.
+const SLEEPERS_TIME: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
 pub struct Watchdog {
@@ -40,32 +48,36 @@ pub struct Watchdog {
     pub peak_stored: u64,
     /// Since when it has been waiting, and its wake-ups then.
     still_since: Option<(Duration, u64)>,
+    last: Reading,
+    pub is_asleep: bool,
 }
 
 impl Watchdog {
-    /// The limit that it is past, if any. `hits` are those of its busiest switch.
+    pub fn processor_time(&self) -> Duration {
+        self.last.processor_time
+    }
+
+    /// Why it must be ended, if it must.
     pub fn check(
         &mut self,
         limits: &Limits,
         elapsed: Duration,
-        hits: u32,
+        progress: Progress,
         reading: Reading,
-    ) -> Option<FailureKind> {
+    ) -> Option<Ending> {
         self.peak_memory = self.peak_memory.max(reading.resident_bytes);
         self.peak_stored = self.peak_stored.max(reading.stored_bytes);
-        let unwoken = self
-            .still_since
-            .filter(|(_, wake_ups)| *wake_ups == reading.wake_ups);
-        self.still_since = (reading.waiting != Waiting::No)
-            .then(|| unwoken.unwrap_or((elapsed, reading.wake_ups)));
-        let weight = if reading.waiting == Waiting::ForEachOther {
-            DEADLOCK_SHARE
-        } else {
-            1
-        };
-        let still_for = self
-            .still_since
-            .map_or(Duration::ZERO, |(since, _)| (elapsed - since) * weight);
+        let last = std::mem::replace(&mut self.last, reading);
+        self.is_asleep = last.waiting.max(reading.waiting) != Waiting::No
+            && reading.processor_time <= last.processor_time + SLEEPERS_TIME;
+        if self.is_deadlocked(elapsed, &reading) && limits.ends_at_deadlock {
+            return Some(Ending::Deadlock);
+        }
+        let has_run_away = limits.runaway.is_some_and(|runaway| {
+            let is_past = runaway.hits.is_some_and(|most| progress.hits > most)
+                || runaway.work.is_some_and(|most| progress.work > most);
+            is_past && elapsed > runaway.after
+        });
         let exceeded = [
             (
                 FailureKind::WriteLimit,
@@ -81,27 +93,33 @@ impl Watchdog {
                 FailureKind::MemoryLimit,
                 limits.memory.is_some_and(|most| self.peak_memory > most),
             ),
-            (
-                FailureKind::HitLimit,
-                limits
-                    .hits
-                    .is_some_and(|(most, grace)| hits > most && elapsed > grace),
-            ),
+            (FailureKind::HitLimit, has_run_away),
             (
                 FailureKind::Timeout,
                 limits
                     .processor_time
                     .is_some_and(|most| reading.processor_time > most),
             ),
-            (
-                FailureKind::Timeout,
-                limits.stillness.is_some_and(|most| still_for > most),
-            ),
             (FailureKind::Timeout, elapsed > limits.time),
         ];
         exceeded
             .into_iter()
-            .find_map(|(cause, is_exceeded)| is_exceeded.then_some(cause))
+            .find_map(|(cause, is_exceeded)| is_exceeded.then_some(Ending::Limit(cause)))
+    }
+
+    fn is_deadlocked(&mut self, elapsed: Duration, reading: &Reading) -> bool {
+        let unwoken = self
+            .still_since
+            .filter(|(_, wake_ups)| *wake_ups == reading.wake_ups);
+        self.still_since = (reading.waiting < Waiting::ForTime)
+            .then(|| unwoken.unwrap_or((elapsed, reading.wake_ups)));
+        let longest = if reading.waiting == Waiting::ForEachOther {
+            DEADLOCK_AFTER
+        } else {
+            STARVED_AFTER
+        };
+        self.still_since
+            .is_some_and(|(since, _)| elapsed - since > longest)
     }
 }
 
@@ -115,14 +133,19 @@ mod tests {
         let limits = Limits {
             time: 5 * second,
             processor_time: Some(second),
-            stillness: Some(2 * second),
+            ends_at_deadlock: true,
             ..Limits::default()
         };
         let mut watchdog = Watchdog::default();
         (0..)
             .find(|tick| {
                 watchdog
-                    .check(&limits, second * *tick / 10, 0, reading(*tick))
+                    .check(
+                        &limits,
+                        second * *tick / 10,
+                        Progress::default(),
+                        reading(*tick),
+                    )
                     .is_some()
             })
             .unwrap()

@@ -7,6 +7,7 @@ use crate::exec::libtest::Transcript;
 use crate::exec::{
     Ending, Footprint, PassRule, Refusal, Run, Service, Slot, Test, TestId, TestStatus, reading,
 };
+use crate::runtime::protocol::MOST_COUNTED;
 use crate::source::TestKey;
 
 #[derive(Debug)]
@@ -28,6 +29,8 @@ pub struct Baseline {
     pub peak_memory: u64,
     /// How many slots it reaches.
     pub breadth: usize,
+    /// The hits of all slots together. `None` if there were too many to count.
+    pub work: Option<u32>,
     pub has_panicked: bool,
     pub footprint: Footprint,
     /// The most bytes that its files took up.
@@ -146,6 +149,11 @@ impl Baseline {
                 peak_memory,
                 breadth,
                 has_panicked,
+                work: run
+                    .hits
+                    .iter()
+                    .map(|(_, count)| (*count < MOST_COUNTED).then_some(*count))
+                    .sum(),
                 footprint: run.footprint,
                 peak_stored: run.usage.peak_stored,
                 tasks: run.usage.tasks,

@@ -82,6 +82,7 @@ pub fn measure(
             peak_memory,
             breadth: run.hits.len(),
             passes: 0,
+            work: None,
             is_of_group: true,
             footprint: run.footprint,
             peak_stored: run.usage.peak_stored,

@@ -12,7 +12,8 @@ use crate::build::cargo::Artifacts;
 use crate::build::instrument::{Ability, Plan, SiteKind};
 use crate::measure::baseline::{Baselines, Grouping, run_unchanged};
 use crate::measure::earlier::Earlier;
-use crate::measure::records::{history, learn_distrust, noticers, reach_of, test_records};
+use crate::measure::optimised::SecondBuild;
+use crate::measure::records::{learn_distrust, noticers, reach_of, roster, test_records};
 use crate::measure::trial::{self, Search, Subject};
 use crate::results::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord};
 use crate::results::verdicts::for_all_tests;
@@ -27,6 +28,7 @@ type Identity = (FunctionKey, usize, String);
 pub fn measure(
     builder: &Builder,
     settings: &Settings,
+    search: Search,
     first: &Plan,
     earlier: &Earlier,
     analysis: &mut Analysis,
@@ -50,7 +52,7 @@ pub fn measure(
     let mut memory = builder.memory(&build, changes.len());
     let mut plan = plan(inventory, &changes, first, &mut memory);
     let mut built = builder.build(&build, &mut plan, memory)?;
-    let grouping = if analysis.scope.matrix {
+    let grouping = if analysis.scope.matrix || search.is_exact {
         Grouping::Never
     } else {
         Grouping::WhereItPays
@@ -72,26 +74,31 @@ pub fn measure(
         inform(&mut subjects, &records, known, &pass, resumed.is_some());
     }
 
-    let history = history(
-        inventory,
-        &built.suite.tests,
-        &baselines,
-        &built.executor,
-        &pass.tests,
-    );
+    let search = Search {
+        asks_every_test: false,
+        ..search
+    };
+    let mut roster = roster(builder, &built.suite.tests, &baselines, search, &pass.tests);
+    let optimiser = SecondBuild {
+        builder,
+        first: &build,
+        plan: &plan,
+        artifacts: &built.artifacts,
+        tests: &built.suite.tests,
+        baselines: &baselines,
+    };
     let what = counted(subjects.len(), "small change");
     builder.events.enter("trials");
     trial::run(
         &mut subjects,
-        Search::Exact,
-        &history,
+        &mut roster,
         &mut built.workers,
-        builder.running.jobs,
+        &optimiser,
         what,
         builder.events,
     )?;
     builder.events.enter("report");
-    learn_distrust(&mut pass.tests, &history);
+    learn_distrust(&mut pass.tests, &roster);
     analysis.learn_from(&pass);
     for ((_, record), subject) in records
         .iter_mut()

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::plain_cargo::PlainCargo;
 use super::transcript::TestResult;
-use crate::exec::{FailureKind, Isolation, TestId, TestStatus};
+use crate::exec::{FailureKind, TestId, TestStatus};
 use crate::results::analysis::TestRecord;
 use crate::results::{Notice, Outcome};
 use crate::source::{SkipReason, TestType};
@@ -54,7 +54,7 @@ pub fn outcomes(
             }
             (TestResult::Unfinished, TestResult::Unfinished) => FailureKind::Crash,
             (TestResult::Passed, TestResult::Passed) => {
-                outcome.passed.push((*id, Isolation::Any));
+                outcome.passed.push(*id);
                 continue;
             }
             _ => {
@@ -67,7 +67,6 @@ pub fn outcomes(
             cause,
             place: None,
             failures: 2,
-            isolation: Isolation::Any,
         });
     }
     for outcome in by_type.values_mut() {

@@ -152,7 +152,7 @@ fn compare(tried: &TriedValue, real: Option<Outcomes>, verdicts: &Verdicts) -> A
         let our_test_passes = trial
             .noticed_by
             .iter()
-            .any(|ours| real.passed.iter().any(|(test, _)| *test == ours.test));
+            .any(|ours| real.passed.contains(&ours.test));
         match (trial.result, failing) {
             (TrialResult::Passed, Some(test)) => {
                 let test = test.label();

@@ -1,20 +1,22 @@
-//! Baselines -> Outcomes: for each switch and test type, runs the tests that reach it until one fails.
+//! For each switch and type of test, runs the tests that reach it until one fails.
+//!
+//! The `table` holds a `question` for each replacement and type of test. Its pure `next` gives one process to run, and its
+//! pure `record` takes the result, which `seen` reads. `confirm` says when failures amount to a notice, by what the `roster`
+//! has learnt of each test. The `coordinator` only carries work between the table and the workers. `limits` bound each
+//! run, and every tuned number is in `tuning`.
 
-mod attempt;
 mod confirm;
-mod dispatch;
-mod history;
-mod job;
+mod coordinator;
 mod limits;
-mod pool;
 mod question;
-mod schedule;
-mod search;
+mod roster;
+mod seen;
 mod shrinking;
-mod task;
-
+mod table;
 #[cfg(test)]
 mod tests;
+mod tuning;
+mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,8 +24,8 @@ use crate::exec::{Slot, TestId};
 use crate::results::{Notice, Outcome};
 use crate::source::TestType;
 
-pub use history::TestHistory;
-pub use schedule::run;
+pub use coordinator::{Optimiser, run};
+pub use roster::{Optimised, Roster};
 
 /// Something to switch, which is a function's body or one small change, and what is known of it.
 #[derive(Debug, Default)]
@@ -38,7 +40,7 @@ pub struct Subject {
     /// The test types for which it is known to have no second.
     pub lacks_second: BTreeSet<TestType>,
     pub goal: Goal,
-    /// For a choice of value: a notice that an earlier run confirmed, on the same inputs.
+    /// For a choice of value: a notice that an earlier run confirmed. One more failure is enough for it.
     pub proven: Vec<(u8, Notice)>,
     /// These only order the tests, so they can never make a verdict stale.
     pub noticed_before: Vec<TestId>,
@@ -69,37 +71,12 @@ impl Subject {
             ..Subject::default()
         }
     }
-
-    /// Has the trials go on from what is known, wherever they were cut short.
-    pub fn reopen(&mut self) {
-        self.begun.append(&mut self.outcomes);
-    }
-
-    /// Has the tests that passed in a pool asked again.
-    pub fn reopen_pooled(&mut self, test_type: &TestType) {
-        if self
-            .outcomes
-            .get(test_type)
-            .into_iter()
-            .flatten()
-            .any(|outcome| !outcome.pooled.is_empty())
-        {
-            self.begun.extend(self.outcomes.remove_entry(test_type));
-        }
-        self.begun
-            .get_mut(test_type)
-            .into_iter()
-            .flatten()
-            .for_each(Outcome::drop_pooled);
-    }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Search {
-    /// Until one test notices, with pools where they pay.
-    Pooled,
-    /// The same, with each replacement by itself.
-    Exact,
-    /// Through every test that reaches it.
-    All,
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Search {
+    /// `--matrix`: a notice does not end the search.
+    pub asks_every_test: bool,
+    /// `--exact`: every run is one test, on the user's own profile.
+    pub is_exact: bool,
 }

@@ -1,134 +1,109 @@
-//! Whether the tests of one type notice one replacement, and how far we are in finding out.
+//! Whether the tests of one type notice one replacement: a row of the table.
+//!
+//! Each test that reaches the switch is untried, running, stopped or a suspect, until it ends up in the outcome.
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::confirm::Seen;
-use super::history::Reaching;
-use super::limits::{self, Impact, Needs};
-use super::{Subject, TestHistory};
-use crate::exec::{FailureKind, Isolation, Slot, Switch, TestId, Value};
-use crate::results::{Notice, Outcome};
+use super::confirm::{Conclusion, Need, Suspect};
+use super::roster::{Reaching, Roster};
+use super::seen::{self, Seen};
+use super::tuning::*;
+use super::work::{Step, Work};
+use super::{Notice, Outcome, Slot, Subject, TestId};
+use crate::exec::{MOST_NAME_BYTES, Run, Switch, Value};
+use crate::results::Detour;
 use crate::source::{SkipReason, TestType};
 
-#[derive(Debug)]
 pub struct Question {
     /// A position among the subjects.
     pub subject: usize,
     pub test_type: TestType,
-    pub slot: Slot,
-    pub choice: u8,
-    /// The tests not asked yet, the likeliest to notice first.
-    pub waiting: VecDeque<Reaching>,
+    pub switch: Switch,
+    /// The likeliest to notice first.
+    pub untried: VecDeque<Reaching>,
     /// How many of the first of those must have a process of their own.
-    pub singled_out: usize,
-    /// The tests that will be asked in a pool.
-    pub for_pool: Vec<Reaching>,
-    /// An ordinary failure that is not confirmed yet.
-    pub failure: Option<Suspect>,
-    /// The tests that crashed or met a hasty limit. Confirming that is slow, so others are asked first.
-    pub put_off: Vec<Suspect>,
-    /// What an earlier run confirmed, on the same inputs. One more failure is enough for those.
-    pub proven: Vec<Notice>,
+    singled_out: usize,
+    pub running: usize,
+    /// The tests whose hasty run crashed or met a limit.
+    pub stopped: Vec<Reaching>,
+    pub suspects: Vec<Suspect>,
     pub outcome: Outcome,
     pub value: Value,
-    /// The time that its tests have taken so far, by their unchanged runs.
+    /// The time that its runs have taken, and had taken when the first was stopped.
     pub spent: Duration,
-    pub processes: usize,
-}
-
-#[derive(Debug, Clone)]
-pub struct Suspect {
-    pub test: Reaching,
-    pub seen: Seen,
-    pub isolation: Isolation,
-    pub duration: Duration,
-    /// How often the test had passed by then.
-    pub passes: u32,
-    /// How many processes the question had had by then.
-    pub processes: usize,
-    pub impact: Impact,
+    spent_before_stop: Duration,
+    processes: usize,
+    /// Whether a hang is being waited for.
+    pub is_waiting: bool,
 }
 
 impl Question {
-    /// `known` is what the tests have already said. `likely` are those to ask first.
     pub fn new(
         at: usize,
         subject: &Subject,
         test_type: &TestType,
         choice: u8,
-        known: Outcome,
-        likely: &[TestId],
-        history: &TestHistory,
+        roster: &Roster,
     ) -> Question {
-        let noticed = known.notices.iter().map(|notice| notice.test);
-        let asked: HashSet<TestId> = noticed
-            .chain(known.passed.iter().map(|it| it.0))
-            .chain(known.unheard.iter().map(|it| it.0))
+        let known = subject
+            .outcomes
+            .get(test_type)
+            .or(subject.begun.get(test_type));
+        let outcome = known
+            .and_then(|each| each.get(usize::from(choice)))
+            .cloned()
+            .unwrap_or_default();
+        let mut asked: HashSet<TestId> = outcome.passed.iter().copied().collect();
+        asked.extend(
+            outcome
+                .notices
+                .iter()
+                .map(|notice| notice.test)
+                .chain(outcome.unheard.iter().map(|(test, _)| *test)),
+        );
+        let is_untried = |(id, _): &&Reaching| {
+            roster.tests[id.index()].test_type == *test_type && !asked.contains(id)
+        };
+        let mut untried: Vec<Reaching> = roster
+            .reaching(subject.slot)
+            .iter()
+            .filter(is_untried)
+            .copied()
             .collect();
-        let mut waiting: Vec<Reaching> = history.reaching(subject.slot).to_vec();
-        waiting.retain(|(id, _)| {
-            history.tests[id.index()].test_type == *test_type && !asked.contains(id)
-        });
-        waiting.sort_by_cached_key(|(id, _)| {
-            let (test, baseline) = (&history.tests[id.index()], history.baseline(*id));
-            let rank = likely
+        untried.sort_by_cached_key(|(id, _)| {
+            let rank = subject
+                .noticed_before
                 .iter()
                 .position(|other| other == id)
-                .unwrap_or(likely.len());
-            // In steps of eight times, so that noise in the timing does not change who is asked.
-            let slowness = (baseline.duration.as_millis() / 16).checked_ilog(8);
+                .unwrap_or(usize::MAX);
+            let slowness = (roster.cost(*id).as_micros() / SPEED_STEP.0.as_micros())
+                .checked_ilog(SPEED_STEP.1);
             (
                 rank,
                 slowness,
-                !test.name.contains(&subject.identifier),
-                baseline.breadth,
+                !roster.tests[id.index()].name.contains(&subject.identifier),
+                roster.baseline(*id).breadth,
             )
         });
         Question {
             subject: at,
             test_type: test_type.clone(),
-            slot: subject.slot,
-            choice,
-            waiting: waiting.into(),
+            switch: Switch {
+                slot: Some(subject.slot),
+                choice,
+            },
+            untried: untried.into(),
             singled_out: 0,
-            for_pool: Vec::new(),
-            failure: None,
-            put_off: Vec::new(),
-            proven: subject
-                .proven
-                .iter()
-                .filter(|it| it.0 == choice)
-                .map(|it| it.1.clone())
-                .collect(),
-            outcome: known,
+            running: 0,
+            stopped: Vec::new(),
+            suspects: Vec::new(),
+            outcome,
             value: Value::NotAskedFor,
             spent: Duration::ZERO,
+            spent_before_stop: Duration::ZERO,
             processes: 0,
-        }
-    }
-
-    /// The same question, with no test waiting and none heard.
-    pub fn blank(&self) -> Question {
-        let (waiting, for_pool, failure, put_off, outcome) = Default::default();
-        Question {
-            test_type: self.test_type.clone(),
-            value: self.value.clone(),
-            proven: self.proven.clone(),
-            waiting,
-            for_pool,
-            failure,
-            put_off,
-            outcome,
-            ..*self
-        }
-    }
-
-    pub fn switch(&self) -> Switch {
-        Switch {
-            slots: vec![self.slot],
-            choice: self.choice,
+            is_waiting: false,
         }
     }
 
@@ -145,54 +120,195 @@ impl Question {
                 .any(|(_, why)| *why == SkipReason::NoValue)
     }
 
-    pub fn is_answered(&self) -> bool {
-        self.waiting.is_empty()
-            && self.for_pool.is_empty()
-            && self.failure.is_none()
-            && self.put_off.is_empty()
+    pub fn is_answered(&self, roster: &Roster) -> bool {
+        self.is_noticed() && !roster.search.asks_every_test
+            || self.lacks_value()
+            || self.untried.is_empty()
+                && self.running == 0
+                && self.stopped.is_empty()
+                && self.suspects.is_empty()
     }
 
-    /// If no further test notices. `gain` is how many answers one run of a pool gives.
-    pub fn time_left(&self, history: &TestHistory, gain: f64) -> Duration {
-        let duration = |(test, _): &Reaching| history.baseline(*test).duration;
-        let to_confirm = |failure: &Suspect| {
-            let needs = Needs::of(history.baseline(failure.test.0), failure.test.1);
-            let is_hang = matches!(failure.seen, Seen::Failed(FailureKind::Timeout, _));
-            let limit = limits::wide(needs, &history.support)
-                .processor_time
-                .filter(|_| is_hang);
-            needs.time + limit.unwrap_or(failure.duration)
-        };
-        self.waiting.iter().map(duration).sum::<Duration>()
-            + self
-                .for_pool
-                .iter()
-                .map(duration)
-                .sum::<Duration>()
-                .div_f64(gain)
-            + self
-                .failure
-                .iter()
-                .chain(self.put_off.first())
-                .map(to_confirm)
-                .sum::<Duration>()
+    /// Whether it is time to wait for a test that was stopped.
+    pub fn is_due(&self) -> bool {
+        !self.stopped.is_empty()
+            && (self.untried.is_empty()
+                || self.spent >= self.spent_before_stop + TIME_BEFORE_WAITING)
     }
 
-    /// No other test needs to be asked.
-    pub fn close(&mut self) {
-        (self.waiting, self.for_pool, self.failure, self.put_off) = Default::default();
-    }
-
-    pub fn note_value(&mut self, value: &Value) {
-        if matches!(value, Value::Built { .. }) {
-            self.value = value.clone();
+    pub fn ask_first(&mut self, test: TestId) {
+        let found = self.untried.iter().position(|(other, _)| *other == test);
+        if let Some(reaching) = found.and_then(|at| self.untried.remove(at)) {
+            self.single_out(reaching);
         }
     }
-}
 
-/// A question, and the position of its job.
-#[derive(Clone)]
-pub struct Held {
-    pub job: usize,
-    pub question: Arc<Mutex<Question>>,
+    pub fn single_out(&mut self, test: Reaching) {
+        self.untried.push_front(test);
+        self.singled_out += 1;
+    }
+
+    /// Takes the first untried test, and those that may share its process.
+    pub fn take_untried(&mut self, roster: &Roster) -> Vec<Reaching> {
+        let mut taken = Vec::from_iter(self.untried.pop_front());
+        let Some(&(first, _)) = taken.first() else {
+            return taken;
+        };
+        let is_of_group = roster.baseline(first).is_of_group;
+        let goes_alone = self.singled_out > 0 || self.processes < FIRST_ALONE && !is_of_group;
+        self.singled_out = self.singled_out.saturating_sub(1);
+        if goes_alone || roster.search.is_exact || !roster.can_share(first, first) {
+            return taken;
+        }
+        // A process goes on after a failure, so it may cost only as much as all that came before it.
+        let (start_up, allowance) = (roster[first].start_up, self.spent);
+        let (mut cost, mut bytes) = (roster.cost(first), 0);
+        self.untried.retain(|(id, hits)| {
+            let joins = (cost <= allowance || is_of_group)
+                && bytes < MOST_NAME_BYTES - 2_000
+                && roster.can_share(first, *id);
+            if joins {
+                // The least of many timings is lower than a typical one.
+                cost += roster.cost(*id).saturating_sub(start_up * 3 / 2) + start_up / 20;
+                bytes += roster.tests[id.index()].name.len() + 1;
+                taken.push((*id, *hits));
+            }
+            !joins
+        });
+        taken
+    }
+
+    /// Takes in a run. `seen` has an entry for each of its tests.
+    pub fn record(&mut self, work: &Work, run: &Run, seen: Vec<Seen>, roster: &Roster) {
+        self.running -= 1;
+        self.processes += 1;
+        self.spent += run.duration;
+        self.is_waiting &= work.step == Step::Search;
+        if matches!(run.value, Value::Built { .. }) {
+            self.value = run.value.clone();
+        }
+        let is_detour = |slot: &&Slot| {
+            work.tests.len() > 1
+                || roster
+                    .reaching(**slot)
+                    .binary_search_by_key(&work.tests[0].0, |it| it.0)
+                    .is_err()
+        };
+        let slots = run.entered.iter().filter(is_detour).copied().collect();
+        self.outcome.add_detour(Detour {
+            tests: work.tests.iter().map(|it| it.0).collect(),
+            slots,
+        });
+
+        for (test, seen) in work.tests.iter().zip(seen).rev() {
+            match seen {
+                Seen::NotRun => self
+                    .untried
+                    .insert(self.singled_out.min(self.untried.len()), *test),
+                Seen::Unclear => self.single_out(*test),
+                Seen::Stopped => {
+                    if self.stopped.is_empty() {
+                        self.spent_before_stop = self.spent;
+                    }
+                    self.stopped.push(*test);
+                }
+                Seen::Passed if !matches!(work.step, Step::Repeat { .. }) => {
+                    self.outcome.passed.push(test.0)
+                }
+                seen => self.suspect(*test, seen, work, run.duration, roster),
+            }
+        }
+    }
+
+    fn suspect(
+        &mut self,
+        test: Reaching,
+        seen: Seen,
+        work: &Work,
+        duration: Duration,
+        roster: &Roster,
+    ) {
+        let known = self
+            .suspects
+            .iter()
+            .position(|it| it.test == test)
+            .map(|at| self.suspects.remove(at));
+        let mut suspect = known.unwrap_or(Suspect {
+            test,
+            ..Suspect::default()
+        });
+        suspect.duration = duration;
+        if suspect.failures == 0 {
+            suspect.passes_before = roster[test.0].passes;
+        }
+        suspect.failures += u32::from(matches!(seen, Seen::Failed(..) | Seen::Endless(_)));
+        match seen {
+            Seen::NoEvidence(reason, obstacle) => return self.give_up(test.0, reason, obstacle),
+            Seen::Failed(..) if work.is_shortcut => suspect.shortcut = Some(work.tests.clone()),
+            Seen::Failed(cause, place) => suspect.failure = Some((cause, place)),
+            Seen::Endless(cause) => {
+                (suspect.failure, suspect.needs_one_failure) = (Some((cause, None)), true)
+            }
+            Seen::Passed => suspect.passes += 1,
+            _ => suspect.misses += 1,
+        }
+        self.suspects.insert(0, suspect);
+    }
+
+    fn give_up(&mut self, test: TestId, reason: SkipReason, obstacle: Option<String>) {
+        self.outcome.unheard.push((test, reason));
+        self.outcome
+            .obstacles
+            .extend(obstacle.map(|words| (test, words)));
+    }
+
+    /// Moves each test that needs no further run into the outcome.
+    pub fn conclude(&mut self, roster: &Roster) {
+        while let Some(&(test, _)) = self.untried.front()
+            && let Some(reason) = roster.status(test).silence()
+        {
+            self.untried.pop_front();
+            self.give_up(test, reason, None);
+        }
+        if !self.stopped.is_empty()
+            && self
+                .outcome
+                .unheard
+                .iter()
+                .filter(|(_, why)| *why == SkipReason::TooSlow)
+                .count()
+                >= MOST_TOO_SLOW
+            && let Seen::NoEvidence(reason, obstacle) = seen::too_slow()
+        {
+            for (test, _) in std::mem::take(&mut self.stopped) {
+                self.give_up(test, reason, obstacle.clone());
+            }
+        }
+        // A suspect may be running.
+        while self.running == 0
+            && let Some(Need::Nothing(conclusion)) = self.suspects.first().map(|it| it.need(roster))
+        {
+            let Suspect {
+                test: (test, _),
+                failure,
+                failures,
+                ..
+            } = self.suspects.remove(0);
+            match conclusion {
+                Conclusion::Noticed => {
+                    self.outcome
+                        .notices
+                        .extend(failure.map(|(cause, place)| Notice {
+                            test,
+                            cause,
+                            place,
+                            failures,
+                        }));
+                    self.outcome.notices.sort_by_key(|notice| notice.cause);
+                }
+                Conclusion::Passed => self.outcome.passed.push(test),
+                Conclusion::NoEvidence(reason) => self.give_up(test, reason, None),
+            }
+        }
+    }
 }

@@ -1,64 +1,60 @@
 //! Scheduling and trust, with a script in place of processes.
 
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
-
-use anyhow::Result;
-
 use super::*;
 use crate::events::{Event, Events};
-use crate::exec::{
-    Conditions, Ending, FailureKind, Footprint, Isolation, Launch, PassRule, Refusal, Run,
-    RunSupport, Runner, Test, Usage, Value, Way,
-};
+use crate::exec::*;
 use crate::measure::baseline::{Baseline, Baselines};
 use crate::results::Detour;
 use crate::source::UNIT;
+use anyhow::Result;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-/// What a test does with these slots switched on: `P` passes, `F` fails, `R` fails on a refused write, `T` times out, and `N` finds no value.
-type Script<'a> = &'a (dyn Fn(&str, &[u32], &Conditions) -> char + Sync);
+/// The slot and the choice of value.
+type On = Option<(u32, u8)>;
+
+/// What a test does: `P` passes, `F` fails, `R` fails on a refused write, `D` deadlocks, `S` sleeps past its time, and
+/// `N` finds no value.
+type Script<'a> = &'a (dyn Fn(usize, On, &Conditions) -> char + Sync);
 
 struct Scripted<'a> {
     script: Script<'a>,
+    /// What the tests do on the optimised build.
+    optimised: Script<'a>,
     /// A line for each run with a replacement.
     log: &'a Mutex<Vec<String>>,
 }
 
-fn choice(conditions: &Conditions) -> u8 {
-    conditions.switch.as_ref().map_or(0, |switch| switch.choice)
-}
-
 impl Runner for Scripted<'_> {
     fn run(&mut self, test: &Test, conditions: &Conditions) -> Result<Run> {
-        let slots: Vec<u32> = conditions
-            .switch
-            .iter()
-            .flat_map(|switch| &switch.slots)
-            .map(|slot| slot.0)
-            .collect();
+        let switch = conditions.switch.clone().unwrap_or_default();
+        let on = switch.slot.map(|slot| (slot.0, switch.choice));
         let names: Vec<&str> = test
             .arguments
             .iter()
             .map(String::as_str)
             .filter(|word| !word.starts_with('-'))
             .collect();
+        let is_optimised = !test.launch.command.is_empty();
+        let script = if is_optimised {
+            self.optimised
+        } else {
+            self.script
+        };
         let answers: Vec<char> = names
             .iter()
-            .map(|name| (self.script)(name, &slots, conditions))
+            .map(|name| script(name[1..].parse().unwrap(), on, conditions))
             .collect();
-        if !slots.is_empty() {
-            self.log.lock().unwrap().push(format!(
-                "{}{slots:?}{}",
-                names.join("+"),
-                choice(conditions)
-            ));
+        if let Some((slot, choice)) = on {
+            let mark = if is_optimised { "*" } else { "" };
+            self.log
+                .lock()
+                .unwrap()
+                .push(format!("{}[{slot}]{choice}{mark}", names.join("+")));
         }
-        let failed: Vec<String> = names
-            .iter()
-            .zip(&answers)
-            .filter(|(_, it)| **it != 'P')
-            .map(|(name, _)| format!("    {name}\n"))
-            .collect();
+        let failing = names.iter().zip(&answers).filter(|(_, it)| **it != 'P');
+        let failed: Vec<String> = failing.map(|(name, _)| format!("    {name}\n")).collect();
         let (code, word) = if failed.is_empty() {
             (0, "ok")
         } else {
@@ -69,38 +65,86 @@ impl Runner for Scripted<'_> {
             names.len() - failed.len(),
             failed.len()
         );
+        let summary = format!(
+            "\nfailures:\n{}\ntest result: {word}. {counts}",
+            failed.concat()
+        );
+        let hang = answers.iter().position(|it| "DS".contains(*it));
+        let (ending, output) = match hang {
+            Some(at) if answers[at] == 'D' => {
+                (Ending::Deadlock, format!("test {} ... ", names[at]))
+            }
+            Some(at) => (
+                Ending::Limit(FailureKind::Timeout),
+                format!("test {} ... ", names[at]),
+            ),
+            None => (Ending::Exited(code), summary),
+        };
         let mut footprint = Footprint::default();
         footprint
             .refusals
             .extend(answers.contains(&'R').then(|| Refusal::Write("/x".into())));
-        let value = match slots.is_empty() {
-            true => Value::NotAskedFor,
-            false if answers.contains(&'N') => Value::Missing,
-            false => Value::Built {
-                description: choice(conditions).to_string(),
+        let value = match on {
+            None => Value::NotAskedFor,
+            Some(_) if answers.contains(&'N') => Value::Missing,
+            Some((_, choice)) => Value::Built {
+                description: choice.to_string(),
                 may_vary: true,
             },
         };
         Ok(Run {
-            ending: if answers.contains(&'T') {
-                Ending::Limit(FailureKind::Timeout)
-            } else {
-                Ending::Exited(code)
-            },
-            duration: Duration::ZERO,
+            ending,
+            duration: Duration::from_millis(2),
             usage: Usage::default(),
-            output: format!(
-                "\nfailures:\n{}\ntest result: {word}. {counts}",
-                failed.concat()
-            ),
-            hits: slots.iter().map(|slot| (Slot(*slot), 1)).collect(),
-            entered: slots.iter().map(|slot| Slot(slot + 100)).collect(),
+            output,
+            hits: on.iter().map(|(slot, _)| (Slot(*slot), 1)).collect(),
+            entered: on.iter().map(|(slot, _)| Slot(slot + 100)).collect(),
             value,
             footprint,
             has_littered: false,
         })
     }
+
+    fn has_free_processor(&self) -> bool {
+        true
+    }
 }
+
+struct NoSecondBuild;
+
+impl<R> Optimiser<R> for NoSecondBuild {
+    fn cost(&self) -> Option<Duration> {
+        None
+    }
+
+    fn build(&self, _: &[TestId], _: Duration, _: &mut [R]) -> Result<HashMap<TestId, Optimised>> {
+        anyhow::bail!("there is no second build")
+    }
+}
+
+/// Subjects that all the tests reach. The tests are `t0` and on.
+#[derive(Clone, Copy)]
+struct Setting<'a> {
+    subjects: u32,
+    milliseconds: &'a [u64],
+    workers: usize,
+    search: Search,
+    timeout: Option<Duration>,
+    optimised: Option<Script<'a>>,
+}
+
+/// One subject, and three tests that are each too slow to share a process.
+const PLAIN: Setting = Setting {
+    subjects: 1,
+    milliseconds: &[1, 10, 10],
+    workers: 1,
+    search: Search {
+        asks_every_test: false,
+        is_exact: false,
+    },
+    timeout: None,
+    optimised: None,
+};
 
 struct Tried {
     outcomes: String,
@@ -109,90 +153,87 @@ struct Tried {
     subjects: Vec<Subject>,
 }
 
-/// Tries `count` subjects that all the tests reach. The tests are `t0` and on, and take these milliseconds.
-fn trials(count: u32, durations: &[u64], search: Search, script: Script) -> Tried {
+fn summary(outcome: &Outcome) -> String {
+    let notices: Vec<String> = outcome
+        .notices
+        .iter()
+        .map(|it| format!("t{}:{:?}", it.test.0, it.cause))
+        .collect();
+    match outcome.unheard.first() {
+        _ if !notices.is_empty() => notices.join("+"),
+        Some((test, reason)) => format!("t{}:{}", test.0, reason.name()),
+        None => format!("{}:passed", outcome.passed.len()),
+    }
+}
+
+fn trials(setting: Setting, script: Script) -> Tried {
     let launch = Arc::new(Launch::default());
-    let test = |at: usize| {
+    let (mut tests, mut by_test) = (Vec::new(), Vec::new());
+    for (at, time) in setting.milliseconds.iter().enumerate() {
         let (name, launch, pass_rule) = (format!("t{at}"), Arc::clone(&launch), PassRule::Summary);
-        Test {
+        tests.push(Test {
             arguments: vec![name.clone()],
             name,
             launch,
             pass_rule,
             test_type: UNIT.into(),
             ..Test::default()
-        }
-    };
-    let tests: Vec<Test> = (0..durations.len()).map(test).collect();
-    let baseline = |time: &u64| Baseline {
-        duration: Duration::from_millis(*time),
-        pass_rule: PassRule::Summary,
-        breadth: 1,
-        passes: 1,
-        ..Baseline::default()
-    };
-    let reach = (0..count)
-        .map(|slot| {
-            (
-                Slot(slot),
-                TestId::over(durations).map(|(test, _)| (test, 1)).collect(),
-            )
-        })
+        });
+        by_test.push(Baseline {
+            duration: Duration::from_millis(*time),
+            pass_rule,
+            breadth: 1,
+            passes: 1,
+            ..Baseline::default()
+        });
+    }
+    let all: Vec<_> = TestId::over(&tests).map(|(test, _)| (test, 1)).collect();
+    let reach = (0..setting.subjects)
+        .map(|slot| (Slot(slot), all.clone()))
         .collect();
-    let (baselines, inventory) = (
-        Baselines {
-            by_test: durations.iter().map(baseline).collect(),
-            reach,
-        },
-        Default::default(),
-    );
+    let (baselines, inventory) = (Baselines { by_test, reach }, Default::default());
     let support = RunSupport {
-        way: Way::View,
-
+        is_watched: true,
+        timeout: setting.timeout,
         ..RunSupport::default()
     };
-    let history = TestHistory::new(&tests, &baselines, support, &inventory);
+    let mut roster = Roster::new(&tests, &baselines, support, setting.search, &inventory);
+    if setting.optimised.is_some() {
+        let launch = Arc::new(Launch {
+            command: vec!["optimised".to_owned()],
+            ..Launch::default()
+        });
+        for (test, _) in &all {
+            roster[*test].optimised = Some(Optimised {
+                launch: Arc::clone(&launch),
+                duration: Duration::from_millis(1),
+            });
+        }
+    }
     let subject = |slot| Subject {
         label: Some(format!("f{slot}")),
         ..Subject::new(Slot(slot), "f")
     };
-    let (mut subjects, log, events) = (
-        (0..count).map(subject).collect::<Vec<_>>(),
-        Mutex::default(),
-        Mutex::new(Vec::new()),
-    );
+    let mut subjects: Vec<_> = (0..setting.subjects).map(subject).collect();
+    let (log, events) = (Mutex::default(), Mutex::new(Vec::new()));
     let listen = |event| events.lock().unwrap().push(event);
+    let optimised = setting.optimised.unwrap_or(script);
+    let mut runners: Vec<_> = (0..setting.workers)
+        .map(|_| Scripted {
+            script,
+            optimised,
+            log: &log,
+        })
+        .collect();
     run(
         &mut subjects,
-        search,
-        &history,
-        &mut [Scripted { script, log: &log }],
-        1,
+        &mut roster,
+        &mut runners,
+        &NoSecondBuild,
         String::new(),
         Events(&listen),
     )
     .unwrap();
-
-    let summary = |outcome: &Outcome| match (outcome.notices.first(), outcome.unheard.first()) {
-        (Some(_), _) => outcome
-            .notices
-            .iter()
-            .map(|it| format!("t{}:{:?}", it.test.0, it.cause))
-            .collect::<Vec<_>>()
-            .join("+"),
-        (None, Some((test, reason))) => format!("t{}:{}", test.0, reason.name()),
-        (None, None) => {
-            format!(
-                "{}:{}",
-                outcome.passed.len(),
-                if outcome.pooled.is_empty() {
-                    "passed"
-                } else {
-                    "pooled"
-                }
-            )
-        }
-    };
     let outcomes: Vec<String> = subjects
         .iter()
         .flat_map(|it| it.outcomes.values().flatten())
@@ -208,176 +249,187 @@ fn trials(count: u32, durations: &[u64], search: Search, script: Script) -> Trie
     }
 }
 
-/// Each too slow to share a process with the one before it.
-const THREE: [u64; 3] = [1, 10, 10];
-
 fn failing_if(holds: bool) -> char {
     if holds { 'F' } else { 'P' }
 }
 
 #[test]
 fn the_search_stops_at_a_notice_and_asks_that_test_first_for_the_other_value() {
-    let script =
-        |test: &str, on: &[u32], _: &Conditions| failing_if(test != "t0" && !on.is_empty());
-    let tried = trials(1, &THREE, Search::Exact, &script);
+    let script = |test, on: On, _: &Conditions| failing_if(test != 0 && on.is_some());
+    let tried = trials(PLAIN, &script);
     assert_eq!(
         (&*tried.outcomes, &*tried.log.join(" ")),
         ("t1:Panic t1:Panic", "t0[0]0 t1[0]0 t1[0]1")
     );
+    let search = Search {
+        asks_every_test: true,
+        is_exact: false,
+    };
     assert_eq!(
-        trials(1, &THREE, Search::All, &script).outcomes,
+        trials(Setting { search, ..PLAIN }, &script).outcomes,
         "t1:Panic+t2:Panic t1:Panic+t2:Panic"
     );
 }
 
 #[test]
 fn a_pass_takes_every_test_and_a_missing_value_takes_one() {
-    let passing = trials(1, &THREE, Search::Exact, &|_, _, _| 'P');
+    let passing = trials(PLAIN, &|_, _, _| 'P');
     assert_eq!(passing.outcomes, "3:passed 3:passed");
     assert!(passing.events.contains(&Event::Status {
         verb: "Unchecked".to_owned(),
         what: "f0, by unit tests".to_owned()
     }));
     let lacking = |from| {
-        move |_: &str, on: &[u32], run: &Conditions| {
-            if !on.is_empty() && choice(run) >= from {
+        move |_, on: On, _: &Conditions| {
+            if on.is_some_and(|(_, choice)| choice >= from) {
                 'N'
             } else {
                 'P'
             }
         }
     };
-    let without = trials(1, &THREE, Search::Exact, &lacking(0));
+    let without = trials(PLAIN, &lacking(0));
     assert_eq!((&*without.outcomes, without.log.len()), ("t0:no-value", 1));
-    assert_eq!(
-        trials(1, &THREE, Search::Exact, &lacking(1)).outcomes,
-        "3:passed"
-    );
+    assert_eq!(trials(PLAIN, &lacking(1)).outcomes, "3:passed");
 }
 
 #[test]
 fn a_hang_is_waited_for_only_if_no_other_test_fails() {
-    let script = |failing: &'static str| {
-        move |test: &str, on: &[u32], run: &Conditions| match !on.is_empty() && choice(run) == 0 {
-            true if test == "t0" => 'T',
-            is_on => failing_if(is_on && test == failing),
+    let script = |failing| {
+        move |test, on: On, _: &Conditions| match on {
+            Some((0, 0)) if test == 0 => 'D',
+            _ => failing_if(on == Some((0, 0)) && test == failing),
         }
     };
-    assert_eq!(
-        trials(1, &THREE, Search::Exact, &script("t2")).outcomes,
-        "t2:Panic 3:passed"
-    );
-    assert_eq!(
-        trials(1, &THREE, Search::Exact, &script("none")).outcomes,
-        "t0:Timeout 3:passed"
-    );
-    let only_slow = |_: &str, _: &[u32], run: &Conditions| {
+    assert_eq!(trials(PLAIN, &script(2)).outcomes, "t2:Panic 3:passed");
+    assert_eq!(trials(PLAIN, &script(9)).outcomes, "t0:Timeout 3:passed");
+}
+
+#[test]
+fn a_test_that_is_only_slower_is_no_notice_unless_the_user_has_set_the_limit() {
+    let a_little = |_, _, run: &Conditions| {
         if run.limits.time < Duration::from_secs(1) {
-            'T'
+            'S'
         } else {
             'P'
         }
     };
+    assert_eq!(trials(PLAIN, &a_little).outcomes, "3:passed 3:passed");
+    let much = |test, on: On, _: &Conditions| if test == 1 && on.is_some() { 'S' } else { 'P' };
+    assert_eq!(trials(PLAIN, &much).outcomes, "t1:too-slow t1:too-slow");
+    let timeout = Some(Duration::from_secs(3));
     assert_eq!(
-        trials(1, &THREE, Search::Exact, &only_slow).outcomes,
-        "3:passed 3:passed"
+        trials(Setting { timeout, ..PLAIN }, &much).outcomes,
+        "t1:Timeout t1:Timeout"
     );
 }
 
 #[test]
 fn what_a_test_noticed_is_found_again_once_it_turns_out_flaky() {
     let has_turned = Mutex::new(false);
-    let script = |test: &str, on: &[u32], run: &Conditions| {
+    let script = |test, on: On, _: &Conditions| {
         let mut has_turned = has_turned.lock().unwrap();
-        *has_turned |= on == [1] && choice(run) == 1;
-        let is_steady = !*has_turned || on.is_empty() && run.isolation != Isolation::Alone;
-        failing_if(
-            test == "t0" && is_steady != on.is_empty()
-                || test == "t2" && on == [0] && choice(run) == 0,
-        )
+        *has_turned |= on == Some((1, 1));
+        let is_failing = if *has_turned { true } else { on.is_some() };
+        failing_if(test == 0 && is_failing || test == 2 && on == Some((0, 0)))
     };
-    assert_eq!(
-        trials(2, &THREE, Search::Exact, &script).outcomes,
-        "t2:Panic t0:flaky-tests t0:flaky-tests 3:passed"
+    let outcomes = trials(
+        Setting {
+            subjects: 3,
+            ..PLAIN
+        },
+        &script,
+    )
+    .outcomes;
+    assert!(
+        outcomes.starts_with("t2:Panic t0:flaky-tests ") && !outcomes.contains("t0:Panic"),
+        "{outcomes}"
     );
 }
 
 #[test]
-fn a_failure_that_needs_a_neighbour_is_no_notice() {
-    let script = |test: &str, on: &[u32], run: &Conditions| {
-        let collides = !on.is_empty() && run.isolation == Isolation::Any;
-        failing_if(test == "t1" && collides)
-    };
-    assert_eq!(
-        trials(1, &THREE, Search::Exact, &script).outcomes,
-        "3:passed 3:passed"
-    );
+fn a_failure_that_comes_only_sometimes_never_becomes_a_pass() {
+    for every in [2, 3, 50] {
+        let runs = Mutex::new(0);
+        let script = |test, on: On, _: &Conditions| {
+            let mut runs = runs.lock().unwrap();
+            let is_asked = test == 1 && on == Some((0, 0));
+            *runs += usize::from(is_asked);
+            failing_if(is_asked && *runs % every == 1)
+        };
+        let outcomes = trials(PLAIN, &script).outcomes;
+        assert!(
+            outcomes.starts_with("t1:Panic") || outcomes.starts_with("t1:flaky-tests"),
+            "{every}: {outcomes}"
+        );
+    }
 }
 
 #[test]
 fn every_function_gets_its_quick_tests_before_any_gets_a_slow_one() {
-    let log = trials(2, &[1, 5_000], Search::Exact, &|_, _, _| 'P').log;
-    assert_eq!(log[..4], ["t0[0]0", "t0[1]0", "t0[0]1", "t0[1]1"]);
+    let log = trials(
+        Setting {
+            subjects: 2,
+            milliseconds: &[1, 5_000],
+            ..PLAIN
+        },
+        &|_, _, _| 'P',
+    )
+    .log;
+    assert_eq!(log[..2], ["t0[0]0", "t0[1]0"]);
 }
 
 #[test]
-fn quick_tests_share_a_process_and_one_that_fails_there_is_confirmed_alone() {
-    let script = |test: &str, on: &[u32], run: &Conditions| {
-        failing_if(test == "t150" && !on.is_empty() && choice(run) == 0)
+fn quick_tests_share_a_process_unless_the_run_is_exact() {
+    let script = |test, on: On, _: &Conditions| failing_if(test == 150 && on == Some((0, 0)));
+    let setting = Setting {
+        milliseconds: &[2; 200],
+        ..PLAIN
     };
-    let tried = trials(1, &[2; 200], Search::Pooled, &script);
+    let tried = trials(setting, &script);
     assert_eq!(tried.outcomes, "t150:Panic 200:passed");
     assert!(
         tried.log.len() < 20 && tried.log.contains(&"t150[0]0".to_owned()),
         "{:?}",
         tried.log
     );
+    let exact = trials(
+        Setting {
+            search: Search {
+                asks_every_test: false,
+                is_exact: true,
+            },
+            ..setting
+        },
+        &script,
+    );
+    assert_eq!(exact.outcomes, tried.outcomes);
+    assert!(exact.log.iter().all(|line| !line.contains('+')));
 }
 
 #[test]
-fn a_pool_clears_many_at_once_and_convicts_none_that_passes_alone() {
-    let script = |test: &str, on: &[u32], _: &Conditions| {
-        failing_if(test == "t70" && on.contains(&2) || test == "t71" && on.len() > 1)
+fn no_notice_rests_on_the_optimised_build_alone() {
+    let optimised = |test, on: On, _: &Conditions| failing_if(test == 1 && on == Some((0, 0)));
+    let setting = Setting {
+        optimised: Some(&optimised),
+        ..PLAIN
     };
-    let durations: Vec<u64> = [1].into_iter().chain([20; 99]).collect();
-    let (pooled, exact) = (
-        trials(8, &durations, Search::Pooled, &script),
-        trials(8, &durations, Search::Exact, &script),
-    );
-    assert_eq!(pooled.outcomes.replace("pooled", "passed"), exact.outcomes);
-    assert_eq!(
-        (
-            exact.outcomes.matches("t70").count(),
-            pooled.outcomes.matches("pooled").count()
-        ),
-        (2, 14)
-    );
+    let only_there = trials(setting, &|_, _, _| 'P');
     assert!(
-        pooled.log.len() * 3 < exact.log.len(),
-        "{} of {}",
-        pooled.log.len(),
-        exact.log.len()
+        !only_there.outcomes.contains("Panic"),
+        "{}",
+        only_there.outcomes
     );
-}
-
-#[test]
-fn a_very_slow_test_is_not_asked_once_the_function_is_checked_either_way() {
-    let script = |test: &str, on: &[u32], run: &Conditions| {
-        failing_if(test == "t0" && !on.is_empty() && choice(run) == 1)
-    };
-    assert_eq!(
-        trials(1, &[1, 5_000], Search::Pooled, &script).outcomes,
-        "t1:unheard-tests t0:Panic"
-    );
-    assert_eq!(
-        trials(1, &[1, 5_000], Search::Exact, &script).outcomes,
-        "2:passed t0:Panic"
+    let on_both = trials(setting, &optimised);
+    assert_eq!(on_both.outcomes, "t1:Panic 3:passed");
+    assert!(
+        on_both.log.contains(&"t1[0]0*".to_owned()) && on_both.log.contains(&"t1[0]0".to_owned())
     );
 }
 
 #[test]
 fn an_outcome_names_the_code_that_the_replacement_steered_each_test_into() {
-    let tried = trials(1, &THREE, Search::Exact, &|_, _, _| 'P');
+    let tried = trials(PLAIN, &|_, _, _| 'P');
     let detours = &tried.subjects[0].outcomes[&TestType::from(UNIT)][0].detours;
     assert_eq!(
         *detours,
@@ -389,8 +441,16 @@ fn an_outcome_names_the_code_that_the_replacement_steered_each_test_into() {
 }
 
 #[test]
-fn progress_starts_with_the_number_of_jobs_and_ends_with_none_left() {
-    let events = trials(2, &THREE, Search::Exact, &|_, _, _| 'P').events;
+fn progress_counts_functions_and_ends_with_each_ratio_exact() {
+    let script = |_, on: On, _: &Conditions| failing_if(on == Some((0, 0)));
+    let events = trials(
+        Setting {
+            subjects: 2,
+            ..PLAIN
+        },
+        &script,
+    )
+    .events;
     assert_eq!(
         events.first(),
         Some(&Event::Started {
@@ -399,20 +459,95 @@ fn progress_starts_with_the_number_of_jobs_and_ends_with_none_left() {
             parts: 2
         })
     );
+    let Some(Event::Narrowed { done: 2, ranges }) = events.last() else {
+        panic!("{events:?}")
+    };
     assert_eq!(
-        events.last(),
-        Some(&Event::Estimated {
-            done: 2,
-            left: Duration::ZERO
-        })
+        (
+            ranges[0].1.checked,
+            ranges[0].1.undecided,
+            ranges[0].1.covered
+        ),
+        (1, 0, 2)
     );
 }
 
 #[test]
 fn a_write_that_the_sandbox_refuses_only_under_the_replacement_is_no_notice() {
-    let script = |_: &str, on: &[u32], _: &Conditions| if on.is_empty() { 'P' } else { 'R' };
+    let script = |_, on: On, _: &Conditions| if on.is_some() { 'R' } else { 'P' };
     assert_eq!(
-        trials(1, &[1], Search::Exact, &script).outcomes,
+        trials(
+            Setting {
+                milliseconds: &[1],
+                ..PLAIN
+            },
+            &script
+        )
+        .outcomes,
         "t0:sandbox t0:sandbox"
     );
+}
+
+#[test]
+fn on_several_workers_each_outcome_is_what_the_whole_matrix_says() {
+    for seed in 0..60 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let milliseconds: Vec<u64> = (0..random.usize(1..30))
+            .map(|_| [1, 2, 40, 3_000][random.usize(..4)])
+            .collect();
+        let (subjects, rarity) = (random.u32(1..8), random.usize(4..120));
+        let mut matrix = HashMap::new();
+        for (slot, choice) in (0..subjects).flat_map(|slot| [(slot, 0), (slot, 1)]) {
+            let row = milliseconds
+                .iter()
+                .map(|_| "FDSR".chars().nth(random.usize(..rarity)).unwrap_or('P'));
+            matrix.insert((slot, choice), row.collect::<Vec<char>>());
+        }
+        let script = |test: usize, on: On, _: &Conditions| on.map_or('P', |on| matrix[&on][test]);
+        let optimised = random.bool().then_some(&script as Script);
+        let setting = Setting {
+            subjects,
+            milliseconds: &milliseconds,
+            workers: random.usize(1..5),
+            optimised,
+            ..PLAIN
+        };
+        let tried = trials(setting, &script);
+        for ((slot, choice), row) in &matrix {
+            let outcome = &tried.subjects[*slot as usize].outcomes[&TestType::from(UNIT)]
+                [usize::from(*choice)];
+            let context = format!("seed {seed}, {slot} {choice}: {row:?} {outcome:?}");
+            assert!(
+                outcome
+                    .notices
+                    .iter()
+                    .all(|it| "FD".contains(row[it.test.index()])),
+                "{context}"
+            );
+            assert!(
+                outcome.passed.iter().all(|test| row[test.index()] == 'P'),
+                "{context}"
+            );
+            assert!(
+                !row.contains(&'F') || !outcome.notices.is_empty(),
+                "{context}"
+            );
+            assert!(
+                !row.contains(&'D') || row.contains(&'S') || !outcome.notices.is_empty(),
+                "{context}"
+            );
+            if outcome.notices.is_empty() {
+                assert_eq!(
+                    outcome.passed.len() + outcome.unheard.len(),
+                    row.len(),
+                    "{context}"
+                );
+                assert_eq!(
+                    outcome.unheard.len(),
+                    row.iter().filter(|it| **it != 'P').count(),
+                    "{context}"
+                );
+            }
+        }
+    }
 }

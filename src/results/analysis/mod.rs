@@ -117,6 +117,9 @@ pub struct FunctionRecord {
     /// Whether no switch can reach it, and `--rebuild` has not tried it.
     #[serde(default)]
     pub needs_rebuild: bool,
+    /// Passed through from a stored report's field of that name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pooled: Vec<TestType>,
     pub explanation: Option<Box<Explanation>>,
     /// A hash of each file that the explanation rests on.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]

@@ -91,11 +91,7 @@ fn later(name: &str, tests: &[&str]) -> Analysis {
     let evidence = &mut later.functions[0].evidence;
     evidence.renumber(&new_id);
     for outcome in evidence.outcomes.values_mut().flatten() {
-        let passed = evidence
-            .reach
-            .iter()
-            .map(|test| (*test, crate::exec::Isolation::Any))
-            .collect();
+        let passed = evidence.reach.clone();
         *outcome = Outcome {
             passed,
             ..Outcome::default()

@@ -196,13 +196,6 @@ impl<'a> Gates<'a> {
             || rules::has_no_evidence(verdicts)
     }
 
-    /// Whether there is any gate that a function's verdict could fail.
-    pub fn judge_functions(&self) -> bool {
-        !self.typed.fail_under.is_empty()
-            || self.configured.is_some()
-            || self.typed.deny_new.is_some()
-    }
-
     /// The functions that make a gate fail.
     pub fn failing_functions(&self, mut verdicts: Verdicts) -> HashSet<FunctionKey> {
         let mut low = self.ratios(&verdicts);

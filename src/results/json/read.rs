@@ -1,7 +1,6 @@
 //! The JSON report, as verdicts.
 
 use super::schema;
-use crate::exec::Isolation;
 use crate::results::analysis::TestRecord;
 use crate::results::outcome::Notice;
 use crate::results::verdicts::{JudgedChange, JudgedFunction, Trial, TriedValue, Verdicts};
@@ -15,6 +14,7 @@ pub fn verdicts(written: schema::Report) -> Verdicts {
         scope: written.scope,
         test_types: written.test_types,
         summary: written.summary,
+        ranges: written.ranges,
         functions: written.functions.into_iter().map(function).collect(),
         not_compiled: written.not_compiled,
         unseen: written.unseen,
@@ -104,9 +104,8 @@ fn notice(written: schema::Evidence) -> Notice {
         test: written.test,
         cause: written.how,
         place: written.place,
-        // The report holds neither.
+        // The report does not hold this.
         failures: 1,
-        isolation: Isolation::Any,
     }
 }
 

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::build::instrument::description::Helper;
 use crate::exec::{FailureKind, TestId, TestStatus};
+use crate::ratio::RatioRange;
 use crate::results::explanation::Battery;
 use crate::results::scope::Scope;
 use crate::results::verdicts::{ChangeStatus, Depth, LineCoverage, Summary, TrialResult, Verdict};
@@ -34,6 +35,10 @@ pub struct Report {
     pub test_types: Vec<TestType>,
     /// By test type.
     pub summary: BTreeMap<TestType, Summary>,
+    /// For a run with unfinished functions: where each ratio lies, by test type. `summary` counts only the finished
+    /// functions, which are mostly the checked ones.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub ranges: BTreeMap<TestType, RatioRange>,
     /// By file, then by position.
     pub functions: Vec<Function>,
     /// The ids of the functions that this build left out, such as those for another platform.
@@ -88,7 +93,7 @@ pub struct Function {
     pub replacements: Vec<Replacement>,
     /// The test types, `all` among them, for which only a crash or a limit noticed a replacement.
     pub crash_only: Vec<TestType>,
-    /// The test types, `all` among them, whose verdict rests on runs with other replacements switched on too.
+    /// Only in reports of earlier releases: the test types whose verdict rests on runs with other replacements too.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pooled: Vec<TestType>,
     /// The test types, `all` among them, for which discover-accepted.toml accepts that it is unchecked or not covered.

@@ -15,6 +15,7 @@ pub fn report(verdicts: &Verdicts, schema_version: u32) -> schema::Report {
         scope: verdicts.scope.clone(),
         test_types: verdicts.test_types.clone(),
         summary: verdicts.summary.clone(),
+        ranges: verdicts.ranges.clone(),
         functions: verdicts.functions.iter().map(function).collect(),
         not_compiled: verdicts.not_compiled.clone(),
         unseen: verdicts.unseen.clone(),

@@ -47,7 +47,7 @@ pub struct JudgedFunction {
     pub replacements: Vec<TriedValue>,
     /// The types of test for which only a crash or a limit noticed a replacement.
     pub crash_only: Vec<TestType>,
-    /// The types of test whose verdict rests on runs with other replacements switched on too.
+    /// Passed through from a stored report's field of that name.
     pub pooled: Vec<TestType>,
     /// The types of test for which its finding is accepted.
     pub accepted: Vec<TestType>,

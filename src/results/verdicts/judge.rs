@@ -7,6 +7,7 @@ use super::function::{JudgedFunction, TriedValue, Verdict};
 use super::trial::{Trial, TrialResult, combined_result};
 use super::whole::Verdicts;
 use crate::exec::{TestId, TestStatus};
+use crate::ratio::RatioRange;
 use crate::results::Outcome;
 use crate::results::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord};
 use crate::source::{ALL, FunctionKey, ReturnKind, SkipReason, TestType};
@@ -38,8 +39,43 @@ pub fn judge(analysis: &Analysis) -> Verdicts {
     for (judged, record) in verdicts.functions.iter_mut().zip(settled) {
         judged.out_of_date = analysis.is_out_of_date(record);
     }
+    if !unfinished.is_empty() {
+        verdicts.ranges = analysis
+            .test_types
+            .iter()
+            .map(|name| (name.clone(), range(analysis, name)))
+            .collect();
+    }
     verdicts.summarise();
     verdicts
+}
+
+/// What a run that has not finished knows of one ratio.
+fn range(analysis: &Analysis, test_type: &TestType) -> RatioRange {
+    let mut range = RatioRange::default();
+    for record in analysis.functions.iter().filter(|it| it.skip.is_none()) {
+        let Evidence {
+            outcomes, begun, ..
+        } = &record.evidence;
+        let own = outcomes
+            .iter()
+            .chain(begun)
+            .filter(|(name, _)| test_type.covers(name));
+        let mut notices = own
+            .flat_map(|(_, each)| each)
+            .flat_map(|outcome| &outcome.notices);
+        let mut reaching = reached_by(analysis, &record.evidence)
+            .into_keys()
+            .filter(|name| test_type.covers(name));
+        if notices.any(|notice| status(analysis, notice.test) == TestStatus::Sound) {
+            range.add(Some(true));
+        } else if reaching.any(|name| !outcomes.contains_key(&name)) {
+            range.add(None);
+        } else if function(analysis, record).verdict(test_type) == Verdict::Unchecked {
+            range.add(Some(false));
+        }
+    }
+    range
 }
 
 /// The functions that any type of test leaves unchecked.
@@ -94,6 +130,7 @@ fn function(analysis: &Analysis, record: &FunctionRecord) -> JudgedFunction {
         damage: record.damage,
         written_by: record.written_by.clone(),
         needs_rebuild: record.needs_rebuild,
+        pooled: record.pooled.clone(),
         is_new_gap: analysis.new_gaps.contains(&record.key),
         changes: record
             .changes
@@ -138,11 +175,7 @@ fn add_verdict(
     if verdict.is_checked() && is_noticed_only_by_crashes(entry, test_type) {
         entry.crash_only.push(test_type.clone());
     }
-    if matches!(verdict, Verdict::Unchecked | Verdict::PartlyChecked)
-        && rests_on_a_pool(entry, &record.evidence, test_type)
-    {
-        entry.pooled.push(test_type.clone());
-    }
+
     entry.verdicts.insert(test_type.clone(), verdict);
 }
 
@@ -198,18 +231,6 @@ fn is_noticed_only_by_crashes(entry: &JudgedFunction, test_type: &TestType) -> b
     trials
         .flat_map(|(_, trial)| &trial.noticed_by)
         .all(|notice| notice.cause.is_crash_or_limit())
-}
-
-fn rests_on_a_pool(entry: &JudgedFunction, evidence: &Evidence, test_type: &TestType) -> bool {
-    let outcomes = evidence
-        .outcomes
-        .iter()
-        .filter(|(name, _)| test_type.covers(name));
-    outcomes
-        .flat_map(|(_, outcomes)| entry.replacements.iter().zip(outcomes))
-        .any(|(tried, outcome)| {
-            !outcome.pooled.is_empty() && tried.result(test_type) == Some(TrialResult::Passed)
-        })
 }
 
 /// The compiler sees through an alias, so its values tell the kind better than the text does.
@@ -287,7 +308,7 @@ fn unheard(
     test_type: &str,
     outcome: &Outcome,
 ) -> Vec<(TestId, SkipReason)> {
-    let passed: HashSet<TestId> = outcome.passed.iter().map(|(test, _)| *test).collect();
+    let passed: HashSet<TestId> = outcome.passed.iter().copied().collect();
     let stated: HashMap<TestId, SkipReason> = outcome.unheard.iter().copied().collect();
     let mut unheard = Vec::new();
     for test in of_type(analysis, evidence, test_type) {

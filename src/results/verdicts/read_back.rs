@@ -6,7 +6,7 @@ use super::change::{ChangeStatus, JudgedChange};
 use super::function::{JudgedFunction, TriedValue, Verdict};
 use super::trial::{Trial, TrialResult};
 use super::whole::Verdicts;
-use crate::exec::{Isolation, TestId};
+use crate::exec::TestId;
 use crate::results::Outcome;
 use crate::results::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord};
 use crate::source::{SkipReason, TestType};
@@ -85,12 +85,13 @@ fn function(verdicts: &Verdicts, entry: &JudgedFunction) -> FunctionRecord {
         is_public: entry.is_public,
         written_by: entry.written_by.clone(),
         needs_rebuild: entry.needs_rebuild,
+        pooled: entry.pooled.clone(),
         minor: entry.minor,
         explanation: entry.explanation.clone(),
         explained_from: BTreeMap::new(),
         damage: entry.damage,
     };
-    mark_pooled(&mut record.evidence, &entry.pooled);
+
     if !entry.out_of_date {
         record.measured_text = verdicts
             .sources
@@ -98,17 +99,6 @@ fn function(verdicts: &Verdicts, entry: &JudgedFunction) -> FunctionRecord {
             .map_or(0, |text| record.fingerprint(text));
     }
     record
-}
-
-/// The report does not say which tests passed in a pool, so we assume that every pass of these types did.
-fn mark_pooled(evidence: &mut Evidence, pooled: &[TestType]) {
-    for (test_type, outcomes) in &mut evidence.outcomes {
-        if pooled.contains(test_type) {
-            for outcome in outcomes {
-                outcome.pooled = outcome.passed.iter().map(|(test, _)| *test).collect();
-            }
-        }
-    }
 }
 
 fn change(entry: &JudgedChange) -> ChangeRecord {
@@ -168,9 +158,7 @@ fn outcome(trial: &Trial, reaching: &[TestId], reason: Option<SkipReason>) -> Ou
                     .unheard
                     .push((*test, reason.unwrap_or(SkipReason::UnheardTests)));
             }
-            TrialResult::NoEvidence | TrialResult::Passed => {
-                outcome.passed.push((*test, Isolation::Any))
-            }
+            TrialResult::NoEvidence | TrialResult::Passed => outcome.passed.push(*test),
         }
     }
     outcome

@@ -30,7 +30,7 @@ pub struct Summary {
     pub unchecked: usize,
     pub not_covered: usize,
     pub skipped: usize,
-    /// Of the unchecked and partly checked functions, those whose verdict rests on a pool.
+    /// Only in reports of earlier releases: how many functions are `pooled`.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub pooled: usize,
     /// Of the unchecked functions, those that discover-accepted.toml accepts.

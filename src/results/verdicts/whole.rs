@@ -6,6 +6,7 @@ use super::change::JudgedChange;
 use super::function::JudgedFunction;
 use super::summary::{Depth, LineCoverage, Summary};
 use crate::exec::TestId;
+use crate::ratio::RatioRange;
 use crate::results::analysis::TestRecord;
 use crate::results::{CHECK, Scope, Stamp};
 use crate::source::{ALL, FunctionKey, TestType};
@@ -21,6 +22,8 @@ pub struct Verdicts {
     /// In the order to show them, ending with `all`.
     pub test_types: Vec<TestType>,
     pub summary: BTreeMap<TestType, Summary>,
+    /// Empty unless functions are unfinished. The finished ones are then a biased sample, so only these tell the ratios.
+    pub ranges: BTreeMap<TestType, RatioRange>,
     /// By file, then by position.
     pub functions: Vec<JudgedFunction>,
     pub not_compiled: Vec<FunctionKey>,

@@ -208,6 +208,11 @@ impl Targets {
 }
 
 impl Compilation {
+    pub fn profile_name(&self) -> &str {
+        self.profile
+            .as_deref()
+            .unwrap_or(if self.release { "release" } else { "test" })
+    }
     pub fn arguments(&self) -> Vec<String> {
         switches([
             ("all-features", self.all_features),

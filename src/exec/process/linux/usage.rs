@@ -9,6 +9,7 @@ use procfs::process::{Process, Syscall};
 use crate::exec::process::stored::size;
 use crate::exec::process::watchdog::{Reading, Waiting};
 
+use procfs::process::{FDInfo, FDTarget};
 pub const MAXRSS_UNIT: u64 = 1024;
 
 /// Makes a process that leaves its parent, as a daemon does, a child of ours.
@@ -67,7 +68,26 @@ pub fn reading(id: pid_t, spares_build_tools: bool) -> Reading {
         reading.wake_ups += wake_ups;
         reading.waiting = reading.waiting.max(waiting);
     }
+    if reading.waiting < Waiting::ForTime && has_a_timer(&process) {
+        reading.waiting = Waiting::ForTime;
+    }
     reading
+}
+
+/// Whether a `timerfd` is armed, or there is a timer that sends a signal. The `procfs` crate reads neither.
+fn has_a_timer(process: &Process) -> bool {
+    let read = |name: String| {
+        std::fs::read_to_string(format!("/proc/{}/{name}", process.pid)).unwrap_or_default()
+    };
+    let is_timer = |file: &FDInfo| matches!(&file.target, FDTarget::AnonInode(kind) if kind.contains("timerfd"));
+    let mut timers = process
+        .fd()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(is_timer);
+    timers.any(|timer| !read(format!("fdinfo/{}", timer.fd)).contains("it_value: (0, 0)"))
+        || !read("timers".to_owned()).is_empty()
 }
 
 /// Whether it is a test, a doctest, or a program of the workspace.
@@ -115,6 +135,6 @@ fn waiting_in(call: &Syscall) -> Waiting {
         libc::SYS_poll if is_endless(third) => Waiting::ForInput,
         #[cfg(target_arch = "x86_64")]
         libc::SYS_epoll_wait if is_endless(fourth) => Waiting::ForInput,
-        _ => Waiting::No,
+        _ => Waiting::ForTime,
     }
 }
