@@ -1,5 +1,7 @@
 //! The repair loop: builds, steps down what the compiler rejects, and builds again.
 
+use crate::build::halving::take_out_culprits;
+use crate::build::instrument::SiteKind;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -196,10 +198,28 @@ impl Builder<'_> {
                 if (is_first || has_no_place) && !std::mem::replace(&mut state.has_retried, true) {
                     continue;
                 }
-                state.may_remember &= !has_no_place;
                 repaired = state
                     .plan
                     .repair(inventory, &renderings, &errors, state.blame);
+            }
+            if repaired.is_empty()
+                && let Some(error) = errors.first()
+            {
+                self.events.status(
+                    "Searching",
+                    format!("for the code of ours that causes this: {}", error.message),
+                );
+                let suspects = state
+                    .plan
+                    .live_sites(|site| site.kind != SiteKind::Reexport);
+                let mut builds =
+                    |plan: &mut Plan| Ok(self.try_to_compile(state.build, plan)?.is_some());
+                repaired.extend(
+                    take_out_culprits(state.plan, &suspects, &mut builds)?
+                        .into_iter()
+                        .map(|site| (site, error)),
+                );
+                state.may_remember = false;
             }
             if repaired.is_empty() {
                 bail!(
@@ -210,6 +230,44 @@ impl Builder<'_> {
             self.report_repairs(state, &repaired, &was_configured);
             state.has_retried = false;
         }
+    }
+
+    /// `None` if the build fails, for a reason that is not in our own text.
+    fn try_to_compile(&self, build: &Build, plan: &mut Plan) -> Result<Option<Artifacts>> {
+        let inventory = &self.project.inventory;
+        loop {
+            let renderings = plan.render(inventory);
+            match build.instrumented(inventory, plan, &renderings, self.events)? {
+                BuildResult::Built(artifacts) => return Ok(Some(*artifacts)),
+                BuildResult::Rejected(errors, _)
+                    if !plan
+                        .repair(inventory, &renderings, &errors, Blame::OurText)
+                        .is_empty() => {}
+                _ => return Ok(None),
+            }
+        }
+    }
+
+    /// Takes those of the `suspects` out of the plan that keep the suite from being fine, and returns them.
+    pub fn take_out_guards(
+        &self,
+        build: &Build,
+        plan: &mut Plan,
+        suspects: &[usize],
+        workers: &mut [Worker],
+        is_fine: &dyn Fn(&Suite, &mut [Worker]) -> Result<bool>,
+    ) -> Result<Vec<usize>> {
+        build.prepare()?;
+        let culprits = take_out_culprits(plan, suspects, &mut |plan| match self
+            .try_to_compile(build, plan)?
+        {
+            Some(artifacts) => {
+                is_fine(&self.gathering(build).gather(&artifacts, workers)?, workers)
+            }
+            None => Ok(false),
+        });
+        build.tidy();
+        culprits
     }
 
     /// Says what was stepped down, and warns of each configured value that the compiler rejected.

@@ -55,6 +55,16 @@ impl<'a> Transcript<'a> {
         self.0.contains(TOTALS)
     }
 
+    /// Whether a harness ended, and none had a test to run or to ignore.
+    pub fn has_found_no_test(self) -> bool {
+        self.has_ended()
+            && self
+                .0
+                .split(TOTALS)
+                .skip(1)
+                .all(|rest| rest.starts_with("ok. 0 passed; 0 failed; 0 ignored"))
+    }
+
     /// Whether the last harness has begun, and not yet ended.
     pub fn is_running(self) -> bool {
         let last = self

@@ -162,6 +162,8 @@ pub enum Value {
     Built {
         description: String,
         may_vary: bool,
+        /// Whether it was put together from private fields, and so may be one that the program could never make.
+        is_made_up: bool,
     },
 }
 

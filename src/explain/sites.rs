@@ -28,7 +28,13 @@ pub fn add_watching(
         .collect();
     for (index, file) in inventory.files.iter().enumerate() {
         let mut sites = FileSites { plan, file, index };
-        for function in &file.items.functions {
+        // The text of a function that a macro writes is not in the file.
+        for function in file
+            .items
+            .functions
+            .iter()
+            .filter(|it| it.expansion.is_none())
+        {
             let key = function.key(&file.name);
             let slot = memory.slot(&key);
             sites.add_program(function, &key, slot);

@@ -1,5 +1,7 @@
 //! Replaces the whole body of each chosen function: one build, one unchanged run of each test, and the trials.
 
+use crate::source::SkipReason;
+use crate::source::scan;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
@@ -65,7 +67,7 @@ pub fn measure(
     let baselines = screened_baselines(
         builder,
         &build,
-        &plan,
+        &mut plan,
         &mut built,
         filters,
         grouping,
@@ -233,6 +235,18 @@ impl Trials<'_> {
             }
             record.evidence.outcomes = subject.outcomes.clone();
             record.evidence.begun = subject.begun.clone();
+            let source = inventory.function(&record.file, &record.key);
+            if source.is_some_and(|(file, function)| {
+                record
+                    .replacements
+                    .iter()
+                    .any(|it| scan::is_body(&it.value, file, function))
+            }) {
+                // No test could tell the two apart, and the body is a fixed value, as other trivial ones are.
+                record.skip = Some(SkipReason::Trivial);
+                record.replacements.clear();
+                (record.evidence.outcomes, record.evidence.begun) = Default::default();
+            }
             analysis.is_partial |= !analysis.is_settled(&analysis.functions[*at]);
         }
     }

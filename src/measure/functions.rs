@@ -1,5 +1,6 @@
 //! Makes a record of each chosen function, from what the build and the unchanged runs have shown of it.
 
+use crate::source::scan::Function;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail};
@@ -51,6 +52,7 @@ pub fn add_functions(
         .files
         .iter()
         .flat_map(|file| file.items.unseen.clone())
+        .chain(built.artifacts.expansions.unseen.clone())
         .collect();
     for (index, file) in inventory.files.iter().enumerate() {
         let runs_in_build = workspace
@@ -69,12 +71,11 @@ pub fn add_functions(
                 ..FunctionRecord::of(file, function)
             };
             if let Some(site) = sites.get(&(index, SiteKind::Function(at))) {
-                let expansion = function
-                    .expansion
-                    .and_then(|at| sites.get(&(index, SiteKind::Expansion(at))).copied());
-                let Some(ability) =
-                    as_compiled(site, expansion, file, &built.artifacts, builder.events)
-                else {
+                let ability = match function.expansion {
+                    Some(_) => as_expanded(site, function, plan, inventory, &built.artifacts),
+                    None => as_compiled(site, file, &built.artifacts, builder.events),
+                };
+                let Some(ability) = ability else {
                     analysis.not_compiled.insert(record.key);
                     continue;
                 };
@@ -111,15 +112,12 @@ pub fn add_functions(
 /// What a function's site can do in this build. `None` if the build has left the function out.
 fn as_compiled(
     site: &Site,
-    expansion: Option<&Site>,
     file: &SourceFile,
     artifacts: &Artifacts,
     events: Events,
 ) -> Option<Ability> {
     let ability = site.current().ability;
-    if ability == Ability::Nothing
-        || expansion.is_some_and(|it| it.current().ability == Ability::Nothing)
-    {
+    if ability == Ability::Nothing {
         Some(Ability::Nothing)
     } else if artifacts.compiled.contains(&site.slot) {
         Some(ability)
@@ -132,6 +130,27 @@ fn as_compiled(
     } else {
         None
     }
+}
+
+/// The same for a function that a macro writes, whose guard is in its template.
+fn as_expanded(
+    site: &Site,
+    function: &Function,
+    plan: &Plan,
+    inventory: &Inventory,
+    artifacts: &Artifacts,
+) -> Option<Ability> {
+    if let Some(template) = artifacts.expansions.templates.get(&site.slot) {
+        return plan
+            .sites
+            .iter()
+            .rfind(|it| it.slot == *template)
+            .map(|it| it.current().ability);
+    }
+    let expected = plan
+        .template_site(inventory, function)
+        .map_or(Ability::Nothing, |at| plan.sites[at].current().ability);
+    (expected == Ability::Nothing).then_some(expected)
 }
 
 fn skip_reason(ability: Ability) -> Option<SkipReason> {

@@ -1,5 +1,7 @@
 //! Decides whether the unchanged suite is fit to measure with, and tells the user what is not.
 
+use crate::exec::TestId;
+use crate::exec::executor::Worker;
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, bail};
@@ -25,7 +27,7 @@ const MOST_LINES: usize = 20;
 pub fn screened_baselines(
     builder: &Builder,
     build: &Build,
-    plan: &Plan,
+    plan: &mut Plan,
     built: &mut Built,
     filters: &[String],
     grouping: Grouping,
@@ -38,6 +40,12 @@ pub fn screened_baselines(
     require_tests(&built.suite, filters)?;
     let mut baselines = run_unchanged(builder, build, plan, built, grouping)?;
     let passing = passing_in_plain_build(builder, built, &baselines)?;
+    let suspects = guards_reached_by(&passing, plan, built, &baselines);
+    if !suspects.is_empty() {
+        take_out_disturbing_guards(builder, build, plan, built, &suspects, &passing)?;
+        *built = builder.build(build, plan, builder.memory(build, plan.sites.len()))?;
+        baselines = run_unchanged(builder, build, plan, built, grouping)?;
+    }
     baselines.blame_our_build(&built.suite.tests, &passing);
     after_running(
         &built.suite.tests,
@@ -112,6 +120,80 @@ fn passing_in_plain_build(
         }
     }
     Ok(passing)
+}
+
+fn guards_reached_by(
+    tests: &HashSet<TestKey>,
+    plan: &Plan,
+    built: &Built,
+    baselines: &Baselines,
+) -> Vec<usize> {
+    let ids: HashSet<TestId> = TestId::over(&built.suite.tests)
+        .filter(|(_, test)| tests.contains(&test.key()))
+        .map(|(id, _)| id)
+        .collect();
+    let reached = baselines
+        .reach
+        .iter()
+        .filter(|(_, reaching)| reaching.iter().any(|(test, _)| ids.contains(test)));
+    let guards: HashSet<_> = reached
+        .map(|(slot, _)| {
+            built
+                .artifacts
+                .expansions
+                .templates
+                .get(slot)
+                .unwrap_or(slot)
+        })
+        .collect();
+    plan.live_sites(|site| guards.contains(&site.slot))
+}
+
+/// Takes out of the plan the guards that make these tests fail, so that only those functions lose their verdicts.
+fn take_out_disturbing_guards(
+    builder: &Builder,
+    build: &Build,
+    plan: &mut Plan,
+    built: &mut Built,
+    suspects: &[usize],
+    tests: &HashSet<TestKey>,
+) -> Result<()> {
+    builder.events.status(
+        "Searching",
+        format!(
+            "for the code of ours with which {}",
+            subject_and_verb(tests.len())
+        ),
+    );
+    let doctests = built
+        .suite
+        .tests
+        .iter()
+        .filter(|test| test.target == DOC && tests.contains(&test.key()));
+    let build = Build {
+        only_doctests: Some(doctests.map(|test| test.name.clone()).collect()),
+        ..build.clone()
+    };
+    let all_pass = |suite: &Suite, workers: &mut [Worker]| {
+        for test in suite
+            .tests
+            .iter()
+            .filter(|test| tests.contains(&test.key()))
+        {
+            if !baseline::passes(&builder.running.support, &mut workers[0], test)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    };
+    let culprits =
+        builder.take_out_guards(&build, plan, suspects, &mut built.workers, &all_pass)?;
+    if let Some(names) = some_of(culprits.iter().map(|at| plan.sites[*at].key.clone())) {
+        builder.events.warn(format!(
+            "{names} cannot be measured, since a test fails once our code is added there"
+        ));
+    }
+    Ok(())
 }
 
 /// "1 test fails", "2 tests fail".

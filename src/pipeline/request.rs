@@ -88,7 +88,7 @@ impl Request {
                 .inventory
                 .files
                 .iter()
-                .filter(|file| !file.is_test)
+                .filter(|file| !file.is_test && file.is_selected)
                 .map(|file| file.name.clone())
                 .collect(),
             shard: self.shard,

@@ -76,7 +76,7 @@ fn the_terminal_report_says_what_was_not_measured() {
         &[
             "… and 1 more with nothing covered",
             "all           6/6  100.0%         1          0            1",
-            "partial: the run was interrupted, and the functions that it did not finish are left out",
+            "partial: the run was interrupted, and the functions that it did not finish are left out of the counts",
             "not measured: 3 functions (3 no-value)",
             "no value for: `Url` (2) and `Rare` (1); give one as `values.\"Url\" = \"EXPRESSION\"` under [workspace.metadata.discover]",
         ],

@@ -21,6 +21,8 @@ pub struct Builder {
     varied: bool,
     may_vary: bool,
     pub(super) holds_handle: bool,
+    /// Whether a part was put together from private fields.
+    pub(super) is_made_up: bool,
     /// Only the first value of a run is described.
     text: Option<&'static [AtomicU32]>,
     length: usize,
@@ -34,6 +36,7 @@ pub struct Builder {
 pub struct Mark {
     length: usize,
     varied: bool,
+    is_made_up: bool,
 }
 
 impl Builder {
@@ -44,6 +47,7 @@ impl Builder {
             varied: false,
             may_vary: false,
             holds_handle: false,
+            is_made_up: false,
             text,
             length: 0,
             open,
@@ -98,11 +102,12 @@ impl Builder {
         Mark {
             length: self.length,
             varied: self.varied,
+            is_made_up: self.is_made_up,
         }
     }
 
     pub(super) fn rewind(&mut self, mark: Mark) {
-        (self.length, self.varied) = (mark.length, mark.varied);
+        (self.length, self.varied, self.is_made_up) = (mark.length, mark.varied, mark.is_made_up);
     }
 
     /// A value inside a wrapper, such as `Ok(…)`, or a field with its name.
@@ -145,18 +150,37 @@ impl Builder {
         }
     }
 
-    /// A struct of the workspace: its default alone if it has one, or else from its fields.
+    /// A struct of the workspace: its default alone if it has one, or else from the first of `makers` that gives one.
     #[inline]
-    pub fn structure<T>(&mut self, id: u32, default: Maker<T>, fields: Maker<T>) -> Made<T> {
+    pub fn structure<T>(&mut self, id: u32, default: Maker<T>, makers: &[Maker<T>]) -> Made<T> {
         let mark = self.mark();
         if let Some(value) = default(self) {
             return Some(value);
         }
         self.rewind(mark);
         self.open_type(id)?;
-        let value = fields(self);
+        let mark = self.mark();
+        let value = makers.iter().find_map(|maker| {
+            self.rewind(mark);
+            maker(self)
+        });
         self.close_type();
         value
+    }
+
+    /// Ends a call of the type's own constructor. Its value is no use if the replaced function had a hand in it.
+    #[inline]
+    pub fn constructed<T>(value: T, builder: &mut Builder) -> Made<T> {
+        if super::probe::take_reentry() {
+            std::mem::forget(value);
+            return None;
+        }
+        Builder::done(value, builder, ")")
+    }
+
+    /// Begins a struct that has private fields.
+    pub fn make_up(&mut self) {
+        self.is_made_up = true;
     }
 
     /// An enum of the workspace: the first two variants that can be built.

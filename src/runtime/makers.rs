@@ -142,3 +142,13 @@ pub(super) fn nothing<T>(_: &mut Builder) -> Made<T> {
 pub trait WrapsDefault: Sized {
     fn value(builder: &mut Builder) -> Made<Self>;
 }
+
+/// A value inside a wrapper of another crate, such as `Json`. `opening` describes that.
+#[inline]
+pub fn around<M: Make, W>(
+    opening: &'static str,
+    wrap: fn(M::Value) -> W,
+    inner: M,
+) -> impl Make<Value = W> {
+    combined(move |builder| Some(wrap(builder.part(opening, inner, ")")?)))
+}

@@ -17,6 +17,7 @@ mod guest {
     mod battery;
     mod board;
     mod builder;
+    mod expansion;
     mod makers;
     mod opaque;
     mod pick;
@@ -30,6 +31,7 @@ mod guest {
     pub use at_hand::{called, element};
     pub use battery::battery;
     pub use builder::{Builder, Made, Make, Maker};
+    pub use expansion::{Expansion, FoundSlot};
     pub use makers::*;
     pub use opaque::*;
     pub use pick::*;
@@ -68,9 +70,36 @@ macro_rules! enter {
     }};
 }
 
-/// Stands in for a macro call that has attributes, which then apply to all of its expansion.
+/// As `compiled!`, for one expansion of a template.
 #[cfg(discover_runtime)]
 #[macro_export]
-macro_rules! items {
-    ($($code:tt)*) => { $($code)* };
+macro_rules! expanded {
+    ($template:literal, $($label:tt)*) => {
+        ::core::option_env!(::core::concat!(
+            "CARGO_DISCOVER_EXPANSION_", $template, "|", ::core::line!(), "|", ::core::file!(), "|",
+            ::core::module_path!(), "|", ::core::stringify!($($label)*)
+        ))
+    };
+}
+
+/// As `enter!`, in a template. Each expansion gets statics of its own.
+#[cfg(discover_runtime)]
+#[macro_export]
+macro_rules! enter_expansion {
+    ($template:literal, $table:literal, $($label:tt)*) => {{
+        static __IS_QUIET: $crate::Flag = $crate::Flag { plain: false };
+        static __SLOT: $crate::FoundSlot = $crate::FoundSlot::none_yet();
+        static __THIS: $crate::Expansion = $crate::Expansion {
+            table: $table,
+            line: ::core::line!(),
+            file: ::core::file!(),
+            module: ::core::module_path!(),
+            label: ::core::stringify!($($label)*),
+            boards: ::core::option_env!("CARGO_DISCOVER_BOARDS"),
+        };
+        struct __Here;
+        let _ = $crate::expanded!($template, $($label)*);
+        // SAFETY: as in `enter!`.
+        unsafe { !__IS_QUIET.plain && __THIS.enter(&__SLOT, &__IS_QUIET, ::core::any::type_name::<__Here>()) }
+    }};
 }

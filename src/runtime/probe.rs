@@ -31,7 +31,7 @@ pub union Flag {
 
 impl Flag {
     #[allow(unsafe_code)]
-    fn set(&self) {
+    pub(super) fn set(&self) {
         // SAFETY: an `AtomicBool` has the layout of a `bool`.
         unsafe { self.atomic.store(true, Relaxed) }
     }
@@ -170,6 +170,9 @@ pub fn finish(builder: &Builder, built: bool) {
     if let Some(length) = builder.described() {
         board[TEXT_LENGTH].store(length as u32, Relaxed);
         board[MAY_VARY].store(u32::from(builder.may_vary()), Relaxed);
+    }
+    if builder.is_made_up {
+        board[IS_MADE_UP].store(1, Relaxed);
     }
     move_on(&board[STATE], BUILDING, REPLACED);
 }

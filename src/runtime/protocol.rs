@@ -32,6 +32,8 @@ pub const HITS: usize = 8;
 pub const COUNTS_WORK: usize = 9;
 /// How often any slot was reached.
 pub const WORK: usize = 10;
+/// 1 if the value was put together from private fields, and so may be one that the program could never make.
+pub const IS_MADE_UP: usize = 11;
 /// The description, as UTF-8. `«…»` holds what only the compiler needs to see, `⟨…⟩` what only a
 /// reader does, and `‹ID:…›` a value of the workspace type with that id.
 pub const TEXT: usize = 12;
@@ -79,3 +81,25 @@ pub const OUTSIDE: char = 'x';
 pub const WHOLE: char = 'w';
 pub const PARTIAL: char = 'p';
 pub const UNSEEN: char = 'u';
+
+/// At compile time: starts the name of the variable that each expansion of a template asks for. The template's slot, the
+/// line of the outermost call, its file, the module and the label follow, with a `|` between.
+pub const EXPANSION_VARIABLE: &str = "CARGO_DISCOVER_EXPANSION_";
+
+/// Adds some code to a hash. Only the characters count that every printer of tokens agrees on.
+pub fn digest(hash: u32, code: &str) -> u32 {
+    let counted = code
+        .bytes()
+        .filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_&*[<".contains(byte));
+    counted.fold(hash, |hash, byte| {
+        (hash ^ u32::from(byte)).wrapping_mul(16_777_619)
+    })
+}
+
+/// Together with its line, tells one expansion of a template from the others. `module` is without the crate's name.
+pub fn expansion_identity(label: u32, file: &str, module: &str) -> u32 {
+    digest(
+        digest(label, file.rsplit(['/', '\\']).next().unwrap_or(file)),
+        module,
+    )
+}

@@ -56,7 +56,21 @@ pub fn warn_of_unused(
     events: Events,
 ) {
     let is_whole_workspace = workspace.packages.iter().all(|package| package.selected);
-    for (exclusion, _) in exclusions.iter().zip(used).filter(|(_, used)| !**used) {
+    if exclusions
+        .iter()
+        .zip(used)
+        .any(|(exclusion, used)| exclusion.is_borrowed && *used)
+    {
+        events.status(
+            "Excluding",
+            format!("what `{}` excludes", super::config::mutants::FILE),
+        );
+    }
+    for (exclusion, _) in exclusions
+        .iter()
+        .zip(used)
+        .filter(|(it, used)| !**used && !it.is_borrowed)
+    {
         let scope = if is_whole_workspace || exclusion.package.is_some() {
             ""
         } else {
@@ -74,6 +88,9 @@ fn excludes(exclusion: &Exclusion, file: &SourceFile, function: &Function) -> bo
         && match &exclusion.pattern {
             Pattern::Files(glob) => glob.matches(&file.name),
             Pattern::Functions(pattern) => pattern.is_match(&function.name),
+            Pattern::Mutants(pattern) => {
+                pattern.is_match(&super::config::mutants::mutant_name(&file.name, function))
+            }
         }
 }
 

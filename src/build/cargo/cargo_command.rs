@@ -103,6 +103,10 @@ impl Build<'_> {
                 added.insert(variable, self.shim(role).into_string());
             }
         }
+        if self.code == Code::Instrumented {
+            // Our own flags bring back warnings that the user's code has allowed.
+            added.insert("CARGO_BUILD_WARNINGS".to_owned(), "warn".to_owned());
+        }
         let mut searched = Vec::new();
         if self.has_space() {
             searched.push(("PATH", self.folder.join("bin")));

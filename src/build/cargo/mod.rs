@@ -3,6 +3,7 @@
 //! A [`Build`] lays out the edited files and the shims. `cargo_command` starts cargo so that its tools go through those
 //! shims, and `messages` reads what cargo says. The result is either [`Artifacts`] or the compiler's errors.
 
+mod aside;
 mod cargo_command;
 mod messages;
 
@@ -73,6 +74,7 @@ pub struct Artifacts {
     /// Where the user's own build puts each binary and library that a test could look for, with ours.
     pub stand_ins: Vec<(Utf8PathBuf, Utf8PathBuf)>,
     pub compiled: HashSet<Slot>,
+    pub expansions: crate::build::instrument::Matched,
     /// The files that the compiler read only at their own place, and so without our edits.
     pub read_unedited: HashSet<Utf8PathBuf>,
     /// Whether any crate has a path in the workspace compiled in.
@@ -145,6 +147,10 @@ impl Build<'_> {
         self.folder.join("records")
     }
 
+    fn libraries(&self) -> Utf8PathBuf {
+        self.folder.join("libraries")
+    }
+
     pub fn listings(&self) -> Utf8PathBuf {
         self.folder.join("listings")
     }
@@ -174,6 +180,7 @@ impl Build<'_> {
         files::make_folder(&self.folder)?;
         // The overlay holds copies of source files, which may be closed to other users.
         files::make_private(&self.folder)?;
+        aside::bring_back(&self.libraries());
         files::renew_folder(&self.folder.join("bin"))?;
         let [first, others @ ..] = Role::ALL.map(|role| self.shim(role));
         // On Windows that is a copy: a hard link to a running program cannot be removed there.
@@ -204,6 +211,7 @@ impl Build<'_> {
             rustdoc: self.toolchain.rustdoc.clone(),
             runner: self.toolchain.runner.clone(),
             records: self.records(),
+            libraries: self.libraries(),
         };
         files::keep(
             &self.folder.join("bin").join(shim::SETTINGS_FILE),
@@ -246,6 +254,9 @@ impl Build<'_> {
     pub fn tidy(&self) {
         mirror::unlink_all(self.overlay().as_std_path());
         let _ = files::remove(&self.folder.join("bin"));
+        if self.build_dir() != self.output() {
+            aside::put_aside(&self.libraries());
+        }
     }
 
     /// Builds the plan, which has these renderings.
@@ -268,6 +279,7 @@ impl Build<'_> {
         let mut artifacts = self.artifacts(&messages)?;
         let mut hashes = Hashes::default();
         let mut inputs = HashSet::new();
+        let mut expansions = Vec::new();
         for (name, id) in messages.proofs() {
             let proof = id.and_then(|id| files::recall::<Proof>(&settings.proofs.join(id)));
             let Some(proof) = proof.filter(|proof| proof.settings == settings.hash()) else {
@@ -286,6 +298,7 @@ impl Build<'_> {
                 ));
             }
             artifacts.compiled.extend(proof.slots);
+            expansions.extend(proof.expansions);
             artifacts.compile_time += proof.time;
             artifacts.knows_its_path |= proof.knows_its_path;
             artifacts
@@ -295,6 +308,10 @@ impl Build<'_> {
         }
         self.note_inputs(&mut artifacts, inventory, &inputs, &mut hashes)?;
         note_path_dependencies(&mut artifacts, &messages);
+        artifacts.expansions = plan.match_expansions(inventory, &expansions);
+        artifacts
+            .compiled
+            .extend(artifacts.expansions.templates.keys());
         Ok(BuildResult::Built(artifacts.into()))
     }
 

@@ -1,13 +1,18 @@
 //! Finds an argument that holds a value of a generic type, or a closure that gives one.
 
-use super::runtime_path;
-use crate::source::scan::{Function, Receiver, SourceFile};
+use crate::source::scan::{Function, Receiver};
 use crate::source::{Shape, Type};
 
 const SEQUENCES: [&str; 2] = ["Vec", "VecDeque"];
 
 /// A call of the runtime, without its path. `slot` is that of `wanted`.
-pub fn code(file: &SourceFile, function: &Function, wanted: &Type, slot: &str) -> Option<String> {
+pub fn code(
+    context: &super::recipe::Context,
+    function: &Function,
+    wanted: &Type,
+    slot: &str,
+) -> Option<String> {
+    let file = context.file;
     let body: String = file.code(&function.body).split_whitespace().collect();
     // A replacement that is the whole body would read as a gap.
     for (name, gives) in &function.closures {
@@ -48,7 +53,7 @@ pub fn code(file: &SourceFile, function: &Function, wanted: &Type, slot: &str) -
             Shape::Reference { to, exclusive } => (name.clone(), &**to, Some(*exclusive)),
             _ => (name.clone(), written, None),
         });
-    let some = format!("{}::Made::Some", runtime_path(file));
+    let some = format!("{}::Made::Some", context.runtime);
     parameters
         .chain(fields)
         .filter(|(_, holder, _)| holds(holder, element) && element.is_parameter())

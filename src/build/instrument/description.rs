@@ -89,15 +89,10 @@ fn through_helper(
         "{conditions}impl{generics} From<{marker}> for {header} {{ fn from(_: {marker}) -> Self {{ {value} }} }}"
     );
     let call = format!("From::from([[(); {}]; 0])", helpers.len());
-    let call_end = file
-        .items
-        .expansions
-        .iter()
-        .find(|it| it.code.contains(&definition.extent.start))
-        .map(|it| it.call.end);
+
     helpers.push(Helper {
         file: file.name.clone(),
-        at: call_end.unwrap_or(definition.extent.end),
+        at: definition.extent.end,
         code,
     });
     call

@@ -1,5 +1,6 @@
 //! Writes the guard at the top of a function's body, in each of its forms.
 
+use crate::build::instrument::known_types;
 use std::ops::Range;
 
 use super::recipe::{Context, Recipe, Recipes};
@@ -25,10 +26,50 @@ const CLOSURES: [&str; 6] = [
     "AsyncFnOnce",
 ];
 
+/// The code by which a guard calls the runtime.
+pub struct Probe {
+    pub runtime: &'static str,
+    /// Counts a hit, and says whether the function is to be replaced.
+    pub enter: String,
+    /// Only says that the function was compiled.
+    pub mark: String,
+}
+
 pub fn forms(file: &SourceFile, function: &Function, slot: Slot, recipes: &Recipes) -> Vec<Form> {
+    let runtime = runtime_path(file);
+    let probe = Probe {
+        runtime,
+        enter: format!("{runtime}::enter!({})", slot.0),
+        mark: format!("{runtime}::compiled!({})", slot.0),
+    };
+    let forms = switching_forms(file, function, &probe, recipes);
+    let has_no_value = forms.is_empty() && matches!(function.tail, Tail::Plain(_));
+    let shortfall = if has_no_value {
+        SkipReason::NoValue
+    } else {
+        SkipReason::DoesNotCompile
+    };
+    completed(
+        forms,
+        shortfall,
+        &probe,
+        function.entry,
+        function.const_keyword.as_ref(),
+    )
+}
+
+/// The forms that can replace the body, the best first.
+pub fn switching_forms(
+    file: &SourceFile,
+    function: &Function,
+    probe: &Probe,
+    recipes: &Recipes,
+) -> Vec<Form> {
+    let runtime = probe.runtime;
     let context = Context {
         recipes,
         file,
+        runtime,
         module: &function.module,
         function: Some(function),
         owner: function.owner.as_ref(),
@@ -36,10 +77,10 @@ pub fn forms(file: &SourceFile, function: &Function, slot: Slot, recipes: &Recip
     let guard = Guard {
         context,
         function,
-        runtime: runtime_path(file),
-        slot: slot.0,
+        runtime,
+        enter: &probe.enter,
     };
-    let mut forms = match function.skip {
+    match function.skip {
         Some(_) => Vec::new(),
         None if function.returns.mentions_opaque() => match &function.tail {
             Tail::Plain(returns) => guard.opaque_forms(returns),
@@ -49,44 +90,64 @@ pub fn forms(file: &SourceFile, function: &Function, slot: Slot, recipes: &Recip
                 .collect(),
         },
         None => guard.returning_forms(),
-    };
-    let shortfall = if forms.is_empty() && matches!(function.tail, Tail::Plain(_)) {
-        SkipReason::NoValue
-    } else {
-        SkipReason::DoesNotCompile
-    };
+    }
+}
+
+/// Adds the forms that cannot replace the body. `shortfall` says why the function then has no verdict.
+pub fn completed(
+    mut forms: Vec<Form>,
+    shortfall: SkipReason,
+    probe: &Probe,
+    entry: usize,
+    const_keyword: Option<&Range<usize>>,
+) -> Vec<Form> {
     forms.push(Form::new(
-        vec![guard.at_entry(format!("{};", guard.enter()))],
+        vec![Edit::insert(entry, format!("{};", probe.enter))],
         Ability::Counts(shortfall),
     ));
-    if let Some(keyword) = &function.const_keyword {
-        let drop_const = Edit {
-            at: keyword.clone(),
-            text: " ".repeat(keyword.len()),
-            rank: 0,
-        };
+    if let Some(keyword) = const_keyword {
         for form in &mut forms {
-            form.edits.push(drop_const.clone());
+            form.edits.push(Edit {
+                at: keyword.clone(),
+                text: " ".repeat(keyword.len()),
+                rank: 0,
+            });
         }
-        let mark = format!("let _ = {}::compiled!({});", guard.runtime, slot.0);
-        forms.push(Form::new(vec![guard.at_entry(mark)], Ability::StaysConst));
+        forms.push(const_form(probe, entry));
     }
     forms.push(Form::nothing());
     forms
+}
+
+pub fn const_form(probe: &Probe, entry: usize) -> Form {
+    Form::new(
+        vec![Edit::insert(entry, format!("let _ = {};", probe.mark))],
+        Ability::StaysConst,
+    )
+}
+
+/// An early return that leaves the type, and its value, to the compiler.
+pub fn form_for_any_type(Probe { runtime, enter, .. }: &Probe, entry: usize) -> Form {
+    let code = format!(
+        "if {enter} {{ let __s = {} return {runtime}::replace(__s.pick()); }};",
+        inferred_slot(runtime)
+    );
+    Form::new(vec![Edit::insert(entry, code)], Ability::Switches)
+}
+
+/// A `return` that never runs tells the compiler the slot's type.
+fn inferred_slot(runtime: &str) -> String {
+    format!("{runtime}::slot(); if false {{ return __s.never(); }}")
 }
 
 struct Guard<'a> {
     context: Context<'a>,
     function: &'a Function,
     runtime: &'static str,
-    slot: u32,
+    enter: &'a str,
 }
 
 impl Guard<'_> {
-    fn enter(&self) -> String {
-        format!("{}::enter!({})", self.runtime, self.slot)
-    }
-
     fn at_entry(&self, code: String) -> Edit {
         Edit::insert(self.function.entry, code)
     }
@@ -94,15 +155,15 @@ impl Guard<'_> {
     /// An early return.
     fn returning_forms(&self) -> Vec<Form> {
         let runtime = self.runtime;
-        let enter = self.enter();
+        let enter = self.enter;
         let returns = &self.function.returns;
         if returns.is_unit() {
             let code = format!("if {enter} {{ return {runtime}::empty_body(); }};");
             return vec![Form::new(vec![self.at_entry(code)], Ability::Switches)];
         }
-        // The body may shadow the type's name, so a `return` that never runs tells the compiler the
-        // type. That fails where a macro moves the body into a block, as most do with an `async fn`.
-        let inferred = format!("{runtime}::slot(); if false {{ return __s.never(); }}");
+        // The body may shadow the type's name, so we prefer to infer it. That fails where a macro moves the body
+        // into a block, as most do with an `async fn`.
+        let inferred = inferred_slot(runtime);
         let spelt = format!("{runtime}::slot::<{}>();", returns.code);
         let slots = if self.function.is_async {
             [&spelt, &inferred]
@@ -124,7 +185,7 @@ impl Guard<'_> {
 
     fn returning_form(&self, slot: &str, recipe: &Recipe) -> Form {
         let runtime = self.runtime;
-        let enter = self.enter();
+        let enter = self.enter;
         let code = format!(
             "if {enter} {{ let __s = {slot} return {runtime}::replace({}); }};",
             recipe.code
@@ -145,7 +206,7 @@ impl Guard<'_> {
             return None;
         };
         let runtime = self.runtime;
-        let enter = self.enter();
+        let enter = self.enter;
         let recipe = self
             .context
             .plain_recipe(output, "__s")
@@ -184,7 +245,7 @@ impl Guard<'_> {
         let (fixed, real) = self.opaque_branches(wrapper, traits, binding.as_deref());
         let before = format!(
             "let __s = {runtime}::slot::<{hidden}>(); if !{} {{ let __v = __s.body('__body: {{",
-            self.enter()
+            self.enter
         );
         let after = format!("}}); {real} }} else {{ {} }}", fixed.code);
         let mut edits = vec![
@@ -213,6 +274,9 @@ impl Guard<'_> {
         binding: Option<&Type>,
     ) -> (Recipe, String) {
         let runtime = self.runtime;
+        if let Some(branches) = known_types::response_branches(&self.context, wrapper, traits) {
+            return branches;
+        }
         let is_iterator = has_any(traits, &ITERATORS);
         let real_iterator = if has_any(traits, &["IntoIterator"]) {
             format!("|__i| {runtime}::Iter::Real({runtime}::iterate(__i))")

@@ -46,9 +46,9 @@ impl Plan {
             };
             sites.add_functions(&recipes);
             sites.add_includes();
-            sites.add_expansions();
             sites.add_types(&recipes);
         }
+        plan.add_templates(inventory, &recipes, memory);
         let evaluated = inventory
             .files
             .iter()
@@ -63,22 +63,17 @@ impl Plan {
 
     /// The changed files, by their position in the inventory.
     pub fn render(&self, inventory: &Inventory) -> Vec<(usize, Rendering)> {
-        let mut files = BTreeMap::<usize, (Vec<_>, Vec<_>)>::new();
+        let mut files = BTreeMap::<usize, Vec<_>>::new();
         for (index, site) in self.sites.iter().enumerate() {
-            let (edits, expansions) = files.entry(site.file).or_default();
-            edits.extend(site.current().edits.iter().map(|edit| (index, edit)));
-            if let (SiteKind::Expansion(at), Ability::Switches) =
-                (site.kind, site.current().ability)
-            {
-                expansions.push(&inventory.files[site.file].items.expansions[at]);
-            }
+            files
+                .entry(site.file)
+                .or_default()
+                .extend(site.current().edits.iter().map(|edit| (index, edit)));
         }
-        let mut renderings = Vec::new();
-        for (file, (edits, expansions)) in files {
-            let rendering = splice::splice(&inventory.files[file], edits, &expansions);
-            renderings.push((file, rendering));
-        }
-        renderings
+        files
+            .into_iter()
+            .map(|(file, edits)| (file, splice::splice(&inventory.files[file].text, edits)))
+            .collect()
     }
 
     pub fn repairs(&self) -> Repairs {
@@ -117,9 +112,15 @@ impl FileSites<'_> {
         for (at, function) in file.items.functions.iter().enumerate() {
             if needs_guard(function) {
                 let key = function.key(&file.name).to_string();
-                self.add(key, SiteKind::Function(at), &function.extent, |slot| {
-                    guard::forms(file, function, slot, recipes)
-                });
+                self.add(
+                    key,
+                    SiteKind::Function(at),
+                    &function.extent,
+                    |slot| match function.expansion {
+                        Some(_) => vec![Form::new(Vec::new(), Ability::Switches)],
+                        None => guard::forms(file, function, slot, recipes),
+                    },
+                );
             }
         }
     }
@@ -131,16 +132,6 @@ impl FileSites<'_> {
             let key = format!("{}:include {at}", file.name);
             self.add(key, SiteKind::Include(at), extent, |_| {
                 includes::forms(file, include)
-            });
-        }
-    }
-
-    fn add_expansions(&mut self) {
-        let file = self.file;
-        for (at, expansion) in file.items.expansions.iter().enumerate() {
-            let key = format!("{}:{}! {at}", file.name, expansion.name);
-            self.add(key, SiteKind::Expansion(at), &expansion.code, |_| {
-                vec![Form::new(Vec::new(), Ability::Switches), Form::nothing()]
             });
         }
     }

@@ -3,6 +3,7 @@
 //! The compiler picks the values. The text of a type only tells us where to give it a part at a
 //! time, and where `self`, an argument or a configured value applies.
 
+use crate::build::instrument::known_types;
 use std::collections::{HashMap, HashSet};
 
 use super::at_hand;
@@ -19,12 +20,16 @@ pub struct Recipes<'a> {
     configured: &'a [ConfiguredValue],
     aliases: HashMap<&'a str, Vec<(&'a SourceFile, &'a Alias)>>,
     defined: HashSet<&'a str>,
+    /// The crates with known types that each package names.
+    used_crates: HashSet<(&'a str, &'static str)>,
 }
 
 /// Where a value is needed.
 pub struct Context<'a> {
     pub recipes: &'a Recipes<'a>,
     pub file: &'a SourceFile,
+    /// The path of the runtime crate.
+    pub runtime: &'static str,
     pub module: &'a str,
     pub function: Option<&'a Function>,
     /// What `Self` stands for.
@@ -44,6 +49,7 @@ impl<'a> Recipes<'a> {
             configured,
             aliases: HashMap::new(),
             defined: HashSet::new(),
+            used_crates: HashSet::new(),
         };
         for file in &inventory.files {
             recipes.defined.extend(
@@ -55,6 +61,13 @@ impl<'a> Recipes<'a> {
             if file.is_test {
                 continue;
             }
+            let named = known_types::CRATES.into_iter().filter(|name| {
+                file.text.contains(&format!("\nuse {name}::"))
+                    || file.text.starts_with(&format!("use {name}::"))
+            });
+            recipes
+                .used_crates
+                .extend(named.map(|name| (&*file.package, name)));
             for alias in &file.items.aliases {
                 recipes
                     .aliases
@@ -108,6 +121,7 @@ impl<'a> Context<'a> {
             _ if depth == DEEPEST => None,
             Shape::Named { arguments, .. } => match (resolved.name(), arguments.as_slice()) {
                 (Some(name), _) if self.recipes.defined.contains(name) => None,
+
                 (Some("Result"), [value, ..]) => {
                     Some(self.wrapped(value, "ok", slot, depth, may_use_input))
                 }
@@ -123,7 +137,7 @@ impl<'a> Context<'a> {
                 (Some("Box" | "Rc" | "Arc"), [value]) => {
                     self.wrapped_if_configured(value, "pointer", slot, depth)
                 }
-                _ => None,
+                _ => known_types::recipe(self, resolved, slot),
             },
             Shape::Reference { exclusive, to } => {
                 let combinator = if *exclusive { "exclusive" } else { "shared" };
@@ -147,7 +161,7 @@ impl<'a> Context<'a> {
         may_use_input: bool,
     ) -> Recipe {
         self.peel(part, &format!("{slot}.inner()"), depth + 1, may_use_input)
-            .inside(super::runtime_path(self.file), combinator)
+            .inside(self.runtime, combinator)
     }
 
     fn wrapped_if_configured(
@@ -186,7 +200,7 @@ impl<'a> Context<'a> {
 
     /// The compiler's pick, or else the arguments of that type.
     fn leaf(&self, written: &Type, slot: &str, may_use_input: bool) -> Recipe {
-        let runtime = super::runtime_path(self.file);
+        let runtime = self.runtime;
         let Some(function) = self.function else {
             return Recipe::pick(slot);
         };
@@ -205,7 +219,7 @@ impl<'a> Context<'a> {
             (Some(only), None) => format!("given({only:?}, {only})"),
             // An `Option` already has a value, and a second one that equals the body would be reported as a gap.
             _ if self.is_optional() => return Recipe::pick(slot),
-            _ => match at_hand::code(self.file, function, written, slot) {
+            _ => match at_hand::code(self, function, written, slot) {
                 Some(code) => code,
                 None => return Recipe::pick(slot),
             },
@@ -239,7 +253,7 @@ impl<'a> Context<'a> {
                 .is_some_and(|(_, given)| self.is_same(given, written)),
             _ => false,
         };
-        let code = format!("{}::given(\"self\", self)", super::runtime_path(self.file));
+        let code = format!("{}::given(\"self\", self)", self.runtime);
         fits.then_some(Recipe {
             code,
             is_configured: false,
@@ -261,26 +275,36 @@ impl<'a> Context<'a> {
     }
 
     fn configured(&self, written: &Type, slot: &str) -> Option<Recipe> {
-        let made = format!("{}::Made::Some", super::runtime_path(self.file));
-        let body = match self
+        let value = self
             .recipes
             .configured
             .iter()
-            .find(|value| self.applies(value, written))?
-            .expressions
-            .as_slice()
-        {
-            [first, second] => {
-                format!(
-                    "{made}(if __b.choose({first:?}, {second:?}) {{ {second} }} else {{ {first} }})"
-                )
-            }
-            only => format!("{{ __b.say({0:?}); {made}({0}) }}", only.first()?),
-        };
+            .find(|value| self.applies(value, written))?;
         Some(Recipe {
-            code: format!("{slot}.configured(|__b| {body})"),
+            code: format!(
+                "{slot}.configured(|__b| {})",
+                self.choice(&value.expressions)
+            ),
             is_configured: true,
         })
+    }
+
+    /// Code that gives the one of these one or two expressions which the builder `__b` asks for.
+    pub fn choice(&self, expressions: &[impl AsRef<str>]) -> String {
+        let runtime = self.runtime;
+        match Vec::from_iter(expressions.iter().map(AsRef::as_ref))[..] {
+            [first, second] => format!(
+                "{runtime}::Made::Some(if __b.choose({first:?}, {second:?}) {{ {second} }} else {{ {first} }})"
+            ),
+            [only] => format!("{{ __b.say({only:?}); {runtime}::Made::Some({only}) }}"),
+            _ => format!("{runtime}::Made::None"),
+        }
+    }
+
+    pub fn uses_crate(&self, name: &str) -> bool {
+        self.recipes
+            .used_crates
+            .contains(&(&*self.file.package, name))
     }
 
     /// The type, then what it stands for, and so on.

@@ -25,7 +25,7 @@ pub struct CompileError {
 pub enum Blame {
     /// Only in our own text. Enough while the user's code may itself be broken.
     OurText,
-    /// Also around the error: in its expression, item, file, package, and at last everywhere.
+    /// Also around the error: in its expression, or else in its item.
     Anywhere,
 }
 
@@ -74,7 +74,13 @@ impl Plan {
                     ))
                 })
                 .collect();
-            let own_site = self.own_site(&origins);
+            let own_site = origins.iter().find_map(|(_, origin)| {
+                if let Origin::Site(site) = origin {
+                    Some(*site)
+                } else {
+                    None
+                }
+            });
             let callers =
                 non_const_call(&error.message).map(|call| self.keep_const(inventory, vec![call]));
             match (callers.filter(|sites| !sites.is_empty()), own_site) {
@@ -87,7 +93,7 @@ impl Plan {
         if restored.is_empty() && blamed.is_empty() && blame == Blame::Anywhere {
             for (error, origins) in unexplained {
                 blamed.extend(
-                    self.suspects(inventory, error, &origins)
+                    self.suspects(&origins)
                         .into_iter()
                         .map(|site| (site, error)),
                 );
@@ -98,61 +104,30 @@ impl Plan {
         restored
     }
 
-    /// The site whose own text holds one of an error's places. Our expansion of a macro counts as our text too.
-    fn own_site(&self, origins: &[(usize, Origin)]) -> Option<usize> {
-        for (_, origin) in origins {
-            if let Origin::Site(site) = origin {
-                return Some(*site);
-            }
-        }
-        origins.iter().find_map(|place| {
-            self.sites.iter().position(|site| {
-                matches!(site.kind, SiteKind::Expansion(_))
-                    && is_within(place, site.file, &site.extent)
-            })
-        })
-    }
-
-    /// The nearest sites that still change something.
-    fn suspects(
-        &self,
-        inventory: &Inventory,
-        error: &CompileError,
-        origins: &[(usize, Origin)],
-    ) -> Vec<usize> {
-        let innermost = self
-            .live_sites(|site| {
-                origins
-                    .iter()
-                    .any(|place| is_within(place, site.file, &site.extent))
-            })
+    /// The innermost site around an error, or else those of the item that holds it.
+    fn suspects(&self, origins: &[(usize, Origin)]) -> Vec<usize> {
+        let around = self.live_sites(|site| {
+            origins
+                .iter()
+                .any(|place| is_within(place, site.file, &site.extent))
+        });
+        match around
             .into_iter()
-            .min_by_key(|at| self.sites[*at].extent.len());
-        if let Some(site) = innermost {
-            return vec![site];
-        }
-        let wider_circles: [&dyn Fn(&Site) -> bool; 4] = [
-            &|site| {
+            .min_by_key(|at| self.sites[*at].extent.len())
+        {
+            Some(innermost) => vec![innermost],
+            None => self.live_sites(|site| {
                 origins
                     .iter()
                     .any(|place| is_within(place, site.file, &site.item))
-            },
-            &|site| origins.iter().any(|(file, _)| *file == site.file),
-            &|site| inventory.files[site.file].package == error.in_crate.package,
-            &|_| true,
-        ];
-        wider_circles
-            .into_iter()
-            .map(|circle| self.live_sites(circle))
-            .find(|sites| !sites.is_empty())
-            .unwrap_or_default()
+            }),
+        }
     }
 
     /// The chosen sites that still change something.
-    fn live_sites(&self, is_chosen: impl Fn(&Site) -> bool) -> Vec<usize> {
+    pub fn live_sites(&self, is_chosen: impl Fn(&Site) -> bool) -> Vec<usize> {
         (0..self.sites.len())
-            .filter(|at| self.sites[*at].current().ability != Ability::Nothing)
-            .filter(|at| is_chosen(&self.sites[*at]))
+            .filter(|at| !self.sites[*at].current().edits.is_empty() && is_chosen(&self.sites[*at]))
             .collect()
     }
 
@@ -168,6 +143,17 @@ impl Plan {
                         .or_default()
                         .push((at, function));
                 }
+            }
+        }
+        for (_, function) in inventory
+            .functions()
+            .filter(|(_, it)| it.const_keyword.is_some())
+        {
+            if let Some(at) = self.template_site(inventory, function) {
+                candidates
+                    .entry(&function.identifier)
+                    .or_default()
+                    .push((at, function));
             }
         }
         let mut kept = Vec::new();

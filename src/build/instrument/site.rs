@@ -31,8 +31,10 @@ pub enum SiteKind {
     Function(usize),
     Type(usize),
     Include(usize),
-    /// A macro call, which its expansion takes the place of.
-    Expansion(usize),
+    /// A function in a macro's text. Its edits serve the sites of all the functions that come from it.
+    Template(usize),
+    /// What lets a crate's exported macros name the runtime.
+    Reexport,
     /// A small change, as a position in the caller's list.
     Change(usize),
     /// Code that `explain` adds.

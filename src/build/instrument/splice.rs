@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use crate::source::scan::{Expansion, SourceFile};
-
 #[derive(Debug, Clone, PartialEq)]
 pub struct Edit {
     pub at: Range<usize>,
@@ -52,12 +50,8 @@ pub enum Origin {
     User(usize),
 }
 
-/// Each edit comes with its site, and they must not overlap. Each of `expansions` takes the place of its call.
-pub fn splice(
-    file: &SourceFile,
-    mut edits: Vec<(usize, &Edit)>,
-    expansions: &[&Expansion],
-) -> Rendering {
+/// Each edit comes with its site, and they must not overlap.
+pub fn splice(original: &str, mut edits: Vec<(usize, &Edit)>) -> Rendering {
     // Wrappers of the very same range close in the reverse of the order that they open in.
     edits.sort_by_key(|(site, edit)| {
         (
@@ -66,43 +60,21 @@ pub fn splice(
             if edit.rank < 0 { !*site } else { *site },
         )
     });
-    let mut rendering = Rendering {
-        text: String::with_capacity(file.text.len() * 2),
-        placed: Vec::new(),
-    };
-    let mut from = 0;
-    for expansion in expansions {
-        rendering.copy(file, from..expansion.call.start, &edits);
-        rendering.copy(file, expansion.code.clone(), &edits);
-        rendering
-            .text
-            .extend(file.code(&expansion.call).matches('\n'));
-        from = expansion.call.end;
+    let mut text = String::with_capacity(original.len() * 2);
+    let mut placed = Vec::new();
+    let mut copied = 0;
+    for (site, edit) in edits {
+        text += &original[copied..edit.at.start.max(copied)];
+        let start = text.len();
+        text += &edit.text;
+        copied = edit.at.end.max(copied);
+        placed.push((start..text.len(), copied, site));
     }
-    rendering.copy(file, from..file.text.len(), &edits);
-    rendering
+    text += &original[copied..];
+    Rendering { text, placed }
 }
 
 impl Rendering {
-    /// Adds a range of the original, with the edits that are in it or at its ends.
-    fn copy(&mut self, file: &SourceFile, range: Range<usize>, edits: &[(usize, &Edit)]) {
-        let mut copied = range.start;
-        let first = edits.partition_point(|(_, edit)| edit.at.start < range.start);
-        self.placed
-            .push((self.text.len()..self.text.len(), copied, 0));
-        for (site, edit) in edits[first..]
-            .iter()
-            .take_while(|(_, edit)| edit.at.start <= range.end)
-        {
-            self.text += file.code(&(copied..edit.at.start.max(copied)));
-            let start = self.text.len();
-            self.text += &edit.text;
-            copied = edit.at.end.max(copied);
-            self.placed.push((start..self.text.len(), copied, *site));
-        }
-        self.text += file.code(&(copied..range.end.max(copied)));
-    }
-
     pub fn origin(&self, byte: usize) -> Origin {
         match self.placed[..self.placed.partition_point(|(now, ..)| now.start <= byte)].last() {
             Some((now, _, site)) if now.contains(&byte) => Origin::Site(*site),

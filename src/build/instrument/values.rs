@@ -4,7 +4,25 @@ use super::recipe::{Context, Recipes};
 use super::{Ability, Edit, Form, runtime_path};
 use crate::exec::Slot;
 use crate::source::Shape;
+use crate::source::scan::Function;
+use crate::source::scan::without_texts;
 use crate::source::scan::{SourceFile, TypeDefinition, Variant};
+use crate::source::words_of;
+
+/// A constructor with any of these words may refuse our arguments, or do more than to build a value.
+const RISKY_WORDS: &str = "cfg panic assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne unreachable \
+    unimplemented todo unwrap expect unsafe loop while spawn fs File env process net";
+/// An integer under such a name belongs to the system, and the value's `Drop` would close or end it.
+const DESCRIPTOR_WORDS: [&str; 8] = [
+    "fd",
+    "rawfd",
+    "descriptor",
+    "handle",
+    "rawhandle",
+    "socket",
+    "rawsocket",
+    "pid",
+];
 
 pub fn forms(
     file: &SourceFile,
@@ -12,26 +30,53 @@ pub fn forms(
     slot: Slot,
     recipes: &Recipes,
 ) -> Vec<Form> {
-    let runtime = runtime_path(file);
     let context = Context {
         recipes,
         file,
+        runtime: runtime_path(file),
         module: &definition.module,
         function: None,
         owner: None,
     };
     let mut is_configured = false;
-    let makers: Vec<String> = definition
+    let possible = definition
         .variants
         .iter()
+        .filter(|variant| !holds_descriptor(definition, variant));
+    let from_fields: Vec<String> = possible
         .map(|variant| maker(&context, definition, variant, &mut is_configured))
         .collect();
-    let id = slot.0;
-    let makers = makers.join(", ");
+    let mut choices = vec![
+        [own_makers(&context, definition), from_fields.clone()].concat(),
+        from_fields,
+    ];
+    choices.dedup();
+    let codes = choices
+        .iter()
+        .map(|makers| implementation(context.runtime, definition, slot, &makers.join(", ")));
+    // Only a string literal in a type could hold a line break.
+    let edits = codes
+        .filter(|code| !code.contains('\n'))
+        .map(|code| Edit::insert(definition.extent.end, code));
+    edits
+        .map(|edit| Form {
+            is_configured,
+            ..Form::new(vec![edit], Ability::Switches)
+        })
+        .chain([Form::nothing()])
+        .collect()
+}
+
+fn implementation(
+    runtime: &str,
+    definition: &TypeDefinition,
+    Slot(id): Slot,
+    makers: &str,
+) -> String {
     let body = if definition.is_enum {
         format!("__b.variants({id}, &[{makers}])")
     } else {
-        format!("__b.structure({id}, {runtime}::slot::<Self>().pick_default(), {makers})")
+        format!("__b.structure({id}, {runtime}::slot::<Self>().pick_default(), &[{makers}])")
     };
     let TypeDefinition {
         conditions,
@@ -45,20 +90,89 @@ pub fn forms(
     } else {
         ""
     };
-    let code = format!(
+    format!(
         " {conditions}impl{generics} {runtime}::Values for {header} {{ {preference}#[inline] \
          fn value(__b: &mut {runtime}::Builder) -> {runtime}::Made<Self> {{ {body} }} }}"
-    );
-    // Only a string literal in a type could hold a line break.
-    if code.contains('\n') {
-        return vec![Form::nothing()];
+    )
+}
+
+/// Closures that use the type's own constructor and constant. Those keep whatever its private fields must agree on.
+fn own_makers(context: &Context, definition: &TypeDefinition) -> Vec<String> {
+    if !definition.has_private_fields || !definition.generics.is_empty() {
+        return Vec::new();
     }
-    let edit = Edit::insert(definition.extent.end, code);
-    let form = Form {
-        is_configured,
-        ..Form::new(vec![edit], Ability::Switches)
+    let (runtime, name, items) = (context.runtime, &definition.name, &context.file.items);
+    let constructors = items
+        .functions
+        .iter()
+        .filter(|it| is_plain_constructor(context.file, it, definition));
+    let mut makers = Vec::new();
+    if let Some(constructor) =
+        constructors.min_by_key(|it| (it.identifier != "new", it.parameters.len()))
+    {
+        let mut arguments = Vec::new();
+        for (at, (_, of_type)) in constructor.parameters.iter().enumerate() {
+            let recipe = context.recipe(of_type, &format!("{runtime}::slot::<{}>()", of_type.code));
+            arguments.push(format!(
+                "__b.part({:?}, {}, \"\")?",
+                if at == 0 { "" } else { ", " },
+                recipe.code
+            ));
+        }
+        let (function, arguments) = (&constructor.identifier, arguments.join(", "));
+        makers.push(format!("|__b| {{ __b.say(\"{name}::{function}(\"); {runtime}::Builder::constructed(Self::{function}({arguments}), __b) }}"));
+    }
+    if let Some((_, constant)) = items.constants.iter().find(|(owner, _)| owner == name) {
+        makers.push(format!(
+            "|__b| {runtime}::Builder::done(Self::{constant}, __b, \"{name}::{constant}\")"
+        ));
+    }
+    makers
+}
+
+fn is_plain_constructor(
+    file: &SourceFile,
+    function: &Function,
+    definition: &TypeDefinition,
+) -> bool {
+    let is_own = function.module == definition.module
+        && function
+            .owner
+            .as_ref()
+            .is_some_and(|it| it.code == definition.name);
+    let gives_one =
+        ["Self", &definition.name].contains(&&*function.returns.code) && !function.is_async;
+    let is_callable = function.trait_name.is_none()
+        && function.receiver.is_none()
+        && function.names_every_parameter;
+    if !(is_own && gives_one && is_callable && function.expansion.is_none()) {
+        return false;
+    }
+    let code = without_texts(file.code(&function.extent));
+    code.contains(&format!("fn {}(", function.identifier))
+        && function
+            .parameters
+            .iter()
+            .all(|(_, of_type)| !of_type.mentions_opaque())
+        && !words_of(&code).any(|word| RISKY_WORDS.split_whitespace().any(|risky| risky == word))
+}
+
+fn holds_descriptor(definition: &TypeDefinition, variant: &Variant) -> bool {
+    let names_one = |name: &str| {
+        name.to_lowercase()
+            .split('_')
+            .any(|word| DESCRIPTOR_WORDS.contains(&word))
     };
-    vec![form, Form::nothing()]
+    variant.fields.iter().any(|field| {
+        let of_type = field.of_type.name().unwrap_or_default();
+        let is_newtype_of_one = variant.fields.len() == 1
+            && DESCRIPTOR_WORDS
+                .iter()
+                .any(|word| definition.name.to_lowercase().ends_with(word));
+        ["RawFd", "RawHandle", "RawSocket", "pid_t"].contains(&of_type)
+            || ["i32", "c_int"].contains(&of_type)
+                && (names_one(&field.member) || is_newtype_of_one)
+    })
 }
 
 /// What follows `for` in our `impl`, with the bounds that the type needs to have values.
@@ -103,7 +217,7 @@ fn maker(
     variant: &Variant,
     is_configured: &mut bool,
 ) -> String {
-    let runtime = runtime_path(context.file);
+    let runtime = context.runtime;
     let suffix = variant
         .name
         .as_ref()
@@ -134,7 +248,12 @@ fn maker(
         );
     }
     let name = format!("{}{suffix}{opening}", definition.name);
+    let mark = if definition.has_private_fields {
+        "__b.make_up(); "
+    } else {
+        ""
+    };
     format!(
-        "|__b| {{ __b.say({name:?}); {runtime}::Builder::done(Self{suffix} {{ {fields}}}, __b, {closing:?}) }}"
+        "|__b| {{ {mark}__b.say({name:?}); {runtime}::Builder::done(Self{suffix} {{ {fields}}}, __b, {closing:?}) }}"
     )
 }

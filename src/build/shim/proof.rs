@@ -29,6 +29,7 @@ pub struct Proof {
     pub flags: u64,
     /// The sites that were compiled.
     pub slots: Vec<Slot>,
+    pub expansions: Vec<crate::build::instrument::Expanded>,
     /// Whether a path in the workspace was compiled in.
     pub knows_its_path: bool,
     /// How long the compiler took.

@@ -14,7 +14,8 @@ use crate::hash::{hash_of, stable_hash};
 use crate::runtime::flags::FLAGS;
 use crate::source::workspace::{Toolchain, Workspace};
 
-const SOURCES: [(&str, &str); 13] = [
+const SOURCES: [(&str, &str); 14] = [
+    ("expansion.rs", include_str!("../../runtime/expansion.rs")),
     ("program.rs", include_str!("../../runtime/program.rs")),
     ("at_hand.rs", include_str!("../../runtime/at_hand.rs")),
     ("battery.rs", include_str!("../../runtime/battery.rs")),

@@ -1,6 +1,9 @@
 //! Compiles a workspace member from the overlay, with the runtime, and leaves a proof of what went into it.
 
+use crate::build::instrument::Expanded;
+use crate::runtime::protocol::EXPANSION_VARIABLE;
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
@@ -134,7 +137,19 @@ impl<'a> Invocation<'a> {
                 name,
             });
         let mut folder = real_path(Utf8Path::new("."))?;
-        if !is_plain {
+        if !is_test {
+            writeln!(
+                super::record::locked(&settings.libraries)?,
+                "{}",
+                dep_info.with_extension("")
+            )?;
+        }
+        if is_plain {
+            self.arguments = self.with_plain_libraries();
+        } else {
+            if !is_test && !settings.without_std.is_empty() {
+                self.compile_plain_twin()?;
+            }
             folder = mirrored(&settings.overlay, &folder);
             self.add_runtime(member)?;
         }
@@ -160,6 +175,42 @@ impl<'a> Invocation<'a> {
             announce_proof(&id);
         }
         Ok(code)
+    }
+
+    /// Compiles the user's own code once more, for the members that may not be linked with the runtime even through a
+    /// dependency. Any error shows in the real compilation.
+    fn compile_plain_twin(&self) -> Result<()> {
+        let mut arguments = self.with_plain_libraries();
+        let is_library = self
+            .after("--crate-type")
+            .is_some_and(|kind| ["lib", "rlib"].contains(&kind));
+        if is_library && let Some(at) = arguments.iter().position(|word| word == "--out-dir") {
+            arguments[at + 1] = self.plain_folder().into();
+            command(&self.programs)?
+                .args(arguments)
+                .arg("--cap-lints=allow")
+                .output()?;
+        }
+        Ok(())
+    }
+
+    /// The arguments, with each member's library as it is without the runtime.
+    fn with_plain_libraries(&self) -> Vec<String> {
+        let folder = self.plain_folder();
+        let plain = |word: &String| {
+            let (name, path) = word.split_once('=')?;
+            let twin = folder.join(Utf8Path::new(path).file_name()?);
+            twin.is_file().then(|| format!("{name}={twin}"))
+        };
+        let words = self
+            .arguments
+            .iter()
+            .map(|word| plain(word).unwrap_or_else(|| word.clone()));
+        words.chain([format!("-Ldependency={folder}")]).collect()
+    }
+
+    fn plain_folder(&self) -> Utf8PathBuf {
+        self.settings.proofs.with_file_name("without-runtime")
     }
 
     /// Leaves out the arguments that can differ between two builds of the same code.
@@ -235,6 +286,7 @@ impl<'a> Invocation<'a> {
 struct DepInfo {
     inputs: Vec<Utf8PathBuf>,
     slots: Vec<Slot>,
+    expansions: Vec<Expanded>,
     /// The values of the environment variables that are not ours.
     paths: Vec<String>,
     /// The file's new text. It names the proof as one more input, and omits our variables, which cargo would take
@@ -260,6 +312,7 @@ impl DepInfo {
             flags: hash_of(&(flags, &self.paths)),
             inputs: inputs.collect(),
             slots: self.slots,
+            expansions: self.expansions,
             time: Duration::ZERO,
             knows_its_path,
         }
@@ -269,6 +322,9 @@ impl DepInfo {
         let mut read = DepInfo::default();
         for line in text.lines() {
             let variable = line.strip_prefix("# env-dep:");
+            read.expansions.extend(
+                variable.and_then(|it| Expanded::read(it.strip_prefix(EXPANSION_VARIABLE)?)),
+            );
             if let Some(own) =
                 variable.and_then(|variable| variable.strip_prefix("CARGO_DISCOVER_"))
             {

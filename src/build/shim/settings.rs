@@ -73,6 +73,8 @@ pub struct Settings {
     pub runner: Vec<String>,
     /// Where [`Record`]s are appended.
     pub records: Utf8PathBuf,
+    /// Where each member's path in cargo's folder is appended, without a prefix or an extension.
+    pub libraries: Utf8PathBuf,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -266,18 +266,23 @@ fn ask(
     worker: &mut Worker,
 ) -> Result<Result<Vec<(String, bool)>, String>> {
     let all = listed_names(launch, &[], filters, worker)?;
-    let ignored = if all.as_ref().is_ok_and(|all| !all.is_empty()) {
+    let lists_tests = all.as_ref().is_ok_and(|all| !all.is_empty());
+    let ignored = if lists_tests {
         listed_names(launch, &["--ignored"], filters, worker)?.unwrap_or_default()
     } else {
         Vec::new()
     };
+    // Some harnesses list an ignored test both times, and some only the second.
     Ok(all.map(|all| {
-        all.into_iter()
-            .map(|name| {
-                let is_ignored = ignored.contains(&name);
-                (name, is_ignored)
-            })
-            .collect()
+        let others = all
+            .into_iter()
+            .filter(|name| !ignored.contains(name))
+            .map(|name| (name, false));
+        let mut names: Vec<_> = others
+            .chain(ignored.iter().map(|name| (name.clone(), true)))
+            .collect();
+        names.sort();
+        names
     }))
 }
 

@@ -21,6 +21,9 @@ use crate::{files, parallel};
 /// nextest's name for the group of all tests.
 const GLOBAL: &str = "@global";
 
+/// A launch, and the test's `run-extra-args`.
+type Start = (Launch, Vec<String>);
+
 pub struct Nextest<'a> {
     build: &'a Build<'a>,
     profile: String,
@@ -127,8 +130,19 @@ impl<'a> Nextest<'a> {
             .and_then(count);
         for test in tests {
             let executable = test.launch.command.last().cloned().unwrap_or_default();
-            if let Some(launch) = launches.remove(&(executable, test.name.clone())) {
+            if let Some((launch, extra)) = launches.remove(&(executable, test.name.clone())) {
                 test.launch = Arc::new(launch);
+                // libtest refuses a flag that it is given twice.
+                let flag = |word: &String| {
+                    word.split('=')
+                        .next()
+                        .filter(|it| it.starts_with("--"))
+                        .map(String::from)
+                };
+                test.arguments.retain(|own| {
+                    flag(own).is_none() || extra.iter().all(|it| flag(it) != flag(own))
+                });
+                test.arguments.extend(extra);
             }
             let key = test.key();
             let needed = weights
@@ -190,7 +204,7 @@ impl<'a> Nextest<'a> {
     }
 
     /// How nextest starts each test, by executable and name.
-    fn record(&self, flags: &[String]) -> Result<HashMap<(String, String), Launch>> {
+    fn record(&self, flags: &[String]) -> Result<HashMap<(String, String), Start>> {
         self.run(self.command("run")?.args(flags))?;
         let mut launches = HashMap::new();
         for (mut launch, _) in Record::take_all(
@@ -216,13 +230,13 @@ impl<'a> Nextest<'a> {
                 "within-wrapper" => drop(launch.command.splice(..0, wrapper)),
                 _ => drop(launch.command.splice(..runner, wrapper)),
             }
-            let name = arguments
+            let mut words = arguments
                 .into_iter()
-                .find(|word| !word.starts_with("--"))
-                .unwrap_or_default();
+                .filter(|word| !["--exact", "--nocapture", "--ignored"].contains(&word.as_str()));
+            let name = words.next().unwrap_or_default();
             launches.insert(
                 (launch.command.last().cloned().unwrap_or_default(), name),
-                launch,
+                (launch, words.collect()),
             );
         }
         Ok(launches)

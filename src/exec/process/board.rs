@@ -132,6 +132,7 @@ impl Board {
                 )
                 .into_owned(),
                 may_vary: word(&bytes, MAY_VARY) == 1,
+                is_made_up: word(&bytes, IS_MADE_UP) == 1,
             },
             BUILDING | NO_VALUE => Value::Missing,
             // The test has written over the board, so nothing on it can be trusted.

@@ -38,6 +38,7 @@ impl Examiner<'_, '_> {
             .flat_map(|(it, _)| it.footprint.claims.clone())
             .collect();
         for at in 0..self.tests.len() {
+            self.try_without_kind(at)?;
             self.widen_room(at)?;
             let (baseline, hits) = &self.measured[at];
             let has_met_a_neighbour = baseline
@@ -72,6 +73,23 @@ impl Examiner<'_, '_> {
         let conditions = self.executor.support.unchanged(Isolation::Alone);
         self.worker
             .run_one(&self.tests[at], room, &conditions, Keep::Ends)
+    }
+
+    /// Some harnesses list a test as `[kind] name`, but find it only by its name.
+    fn try_without_kind(&mut self, at: usize) -> Result<()> {
+        let test = &mut self.tests[at];
+        let plain = test
+            .name
+            .strip_prefix('[')
+            .and_then(|rest| rest.split_once("] "));
+        if let Some((_, plain)) = plain.filter(|_| self.measured[at].0.is_failing())
+            && let Some(argument) = test.arguments.iter_mut().find(|word| **word == test.name)
+        {
+            plain.clone_into(argument);
+            let run = self.run_alone(at, self.tests[at].room)?;
+            self.measured[at] = Baseline::of(&self.tests[at], run);
+        }
+        Ok(())
     }
 
     /// Moves the test to a room that has what it tried to write to.

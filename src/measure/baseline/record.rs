@@ -126,10 +126,15 @@ impl Baseline {
         } else {
             test.pass_rule
         };
-        let passed = reading::passed(pass_rule, &run);
+        let was_not_found = test.arguments.iter().any(|word| word == "--exact")
+            && Transcript(&run.output).has_found_no_test();
+        let passed = reading::passed(pass_rule, &run) && !was_not_found;
         let has_panicked = Transcript(&run.output).has_panic();
         let status = match &run.ending {
             _ if passed => BaselineStatus::Sound,
+            _ if was_not_found => BaselineStatus::Failing(
+                "its harness lists it, but runs nothing when it is asked for by name".to_owned(),
+            ),
             Ending::Limit(cause) => BaselineStatus::Failing(format!(
                 "{}\nended by {}; see `--timeout` and `--memory-limit`",
                 run.output,

@@ -160,26 +160,22 @@ fn switch(file: &SourceFile, change: &Change, slot: Slot) -> Option<Form> {
 }
 
 fn carried_over(site: &Site, inventory: &Inventory, memory: &mut Memory) -> Option<Site> {
+    let items = &inventory.files[site.file].items;
+    let without_const = |keyword: &std::ops::Range<usize>| {
+        let edit = site
+            .current()
+            .edits
+            .iter()
+            .find(|edit| edit.at == *keyword)?;
+        Some((vec![edit.clone()], keyword.clone()))
+    };
     let (edits, extent) = match site.kind {
-        SiteKind::Function(at) => {
-            let keyword = inventory.files[site.file].items.functions[at]
-                .const_keyword
-                .as_ref()?;
-            (
-                vec![
-                    site.current()
-                        .edits
-                        .iter()
-                        .find(|edit| edit.at == *keyword)?
-                        .clone(),
-                ],
-                keyword.clone(),
-            )
+        SiteKind::Function(at) => without_const(items.functions[at].const_keyword.as_ref()?)?,
+        SiteKind::Template(at) => without_const(items.templates[at].const_keyword.as_ref()?)?,
+        SiteKind::Include(_) => (site.current().edits.clone(), site.extent.clone()),
+        SiteKind::Type(_) | SiteKind::Reexport | SiteKind::Change(_) | SiteKind::Watch => {
+            return None;
         }
-        SiteKind::Include(_) | SiteKind::Expansion(_) => {
-            (site.current().edits.clone(), site.extent.clone())
-        }
-        SiteKind::Type(_) | SiteKind::Change(_) | SiteKind::Watch => return None,
     };
     let forms = vec![Form::new(edits, site.current().ability), Form::nothing()];
     let (key, slot) = (site.key.clone(), memory.slot(&site.key));

@@ -1,5 +1,7 @@
 //! `--deep`: one more build and its trials, for small changes inside the functions that came out checked.
 
+use crate::source::ALL;
+use crate::source::SkipReason;
 use std::collections::HashMap;
 
 use anyhow::Result;
@@ -16,7 +18,7 @@ use crate::measure::optimised::SecondBuild;
 use crate::measure::records::{learn_distrust, noticers, reach_of, roster, test_records};
 use crate::measure::trial::{self, Search, Subject};
 use crate::results::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord};
-use crate::results::verdicts::for_all_tests;
+use crate::results::verdicts::judge_function;
 use crate::source::FunctionKey;
 use crate::source::scan::Inventory;
 use crate::words::counted;
@@ -38,7 +40,7 @@ pub fn measure(
     let checked = analysis
         .functions
         .iter()
-        .filter(|it| for_all_tests(analysis, it).is_checked());
+        .filter(|it| is_worth_changing(analysis, it));
     let changes = changes(
         inventory,
         &checked.map(|function| function.key.clone()).collect(),
@@ -201,4 +203,10 @@ fn identity(function: &FunctionKey, change: &ChangeRecord) -> Identity {
         change.bytes.start,
         change.replacement.clone(),
     )
+}
+
+/// Where no value could stand in for the body, small changes are the only evidence that can be had.
+fn is_worth_changing(analysis: &Analysis, function: &FunctionRecord) -> bool {
+    let judged = judge_function(analysis, function);
+    judged.verdict(ALL).is_checked() || judged.skip_reason == Some(SkipReason::NoValue)
 }

@@ -14,41 +14,24 @@ pub fn edited(
     function: &Function,
     replacement: &Replacement,
 ) -> Option<BTreeMap<String, String>> {
+    let (file, body, entry) = match function.expansion {
+        Some(_) => own_template(inventory, function)?,
+        None => (file, &function.body, function.entry),
+    };
     // An early return leaves nothing unused for a lint to refuse, but would change a hidden type.
-    let (at, code) = match function.returns.mentions_opaque() {
+    let own = match function.returns.mentions_opaque() {
         true => (
-            function.entry..function.body.end - 1,
-            replacement.code.clone()
-                + &"\n".repeat(file.code(&function.body).matches('\n').count()),
+            entry..body.end - 1,
+            replacement.code.clone() + &"\n".repeat(file.code(body).matches('\n').count()),
         ),
-        false if replacement.code == "()" => (
-            function.entry..function.entry,
-            "if true { return; }".to_owned(),
-        ),
+        false if replacement.code == "()" => (entry..entry, "if true { return; }".to_owned()),
         false => (
-            function.entry..function.entry,
+            entry..entry,
             format!(
                 "#[allow(unreachable_code)] if true {{ return {}; }}",
                 replacement.code
             ),
         ),
-    };
-    let own = match function.expansion.map(|at| &file.items.expansions[at]) {
-        Some(it) => {
-            let lines = "\n".repeat(file.code(&it.call).matches('\n').count());
-            let text = [
-                file.code(&(it.code.start..at.start)),
-                &code,
-                file.code(&(at.end..it.code.end)),
-                &lines,
-            ]
-            .concat();
-            (
-                it.call.clone(),
-                Some(text).filter(|text| !text.contains("discover_rt"))?,
-            )
-        }
-        None => (at, code),
     };
     let mut edits: Vec<(&String, Range<usize>, String)> = vec![(&file.name, own.0, own.1)];
     edits.extend(
@@ -67,6 +50,24 @@ pub fn edited(
         text.replace_range(range, &code);
     }
     Some(texts)
+}
+
+/// The file, the body and the entry of a function's template. `None` if an edit there would change other functions too.
+fn own_template<'a>(
+    inventory: &'a Inventory,
+    function: &Function,
+) -> Option<(&'a SourceFile, &'a Range<usize>, usize)> {
+    let origin = function.origin.as_ref()?;
+    let origins = inventory
+        .functions()
+        .filter_map(|(_, other)| other.origin.as_ref());
+    let is_alone = origins
+        .filter(|it| (&it.file, it.template) == (&origin.file, origin.template))
+        .count()
+        == 1;
+    let file = inventory.file(&origin.file)?;
+    let body = &file.items.templates[origin.template].body;
+    (is_alone && file.code(body).starts_with('{')).then_some((file, body, body.start + 1))
 }
 
 /// Shows whether anything runs the function.

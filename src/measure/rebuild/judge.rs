@@ -20,7 +20,11 @@ pub fn steady_tests<'a>(
 ) -> Vec<(TestId, &'a TestRecord)> {
     TestId::over(tests)
         .filter(|(_, test)| {
-            test.status == TestStatus::Sound && cargo.unchanged.of(test) == TestResult::Passed
+            test.status == TestStatus::Sound
+                && cargo
+                    .unchanged
+                    .iter()
+                    .all(|run| run.of(test) == TestResult::Passed)
         })
         .collect()
 }
@@ -48,8 +52,14 @@ pub fn outcomes(
     for (id, test) in tests {
         let outcome = by_type.entry(test.test_type.clone()).or_default();
         let cause = match (first.of(test), second.as_ref().unwrap_or(&first).of(test)) {
+            (result, _) if result != TestResult::Passed && first.doubt.is_some() => {
+                outcome
+                    .unheard
+                    .extend(first.doubt.map(|reason| (*id, reason)));
+                continue;
+            }
             (TestResult::Failed, TestResult::Failed) => FailureKind::Panic,
-            (TestResult::Unfinished, TestResult::Unfinished) if first.was_ended => {
+            (TestResult::Unfinished, TestResult::Unfinished) if first.has_hung => {
                 FailureKind::Timeout
             }
             (TestResult::Unfinished, TestResult::Unfinished) => FailureKind::Crash,

@@ -1,5 +1,10 @@
 //! Runs plain `cargo test` on the copy of the workspace, with some files edited, inside the sandbox.
 
+use crate::exec::FailureKind;
+use crate::exec::Footprint;
+use crate::exec::Refusal;
+use crate::exec::Run;
+use crate::source::SkipReason;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,8 +33,10 @@ pub struct PlainCargo<'a> {
     /// The files that cargo last saw with other text than today's.
     stale: BTreeSet<String>,
     limit: Duration,
-    /// Of the unchanged code.
-    pub unchanged: Results,
+    /// Two runs of the unchanged code.
+    pub unchanged: [Results; 2],
+    /// What the sandbox refused the unchanged code.
+    footprint: Footprint,
 }
 
 impl<'a> PlainCargo<'a> {
@@ -109,13 +116,16 @@ impl<'a> PlainCargo<'a> {
                 .map(|file| file.name.clone())
                 .collect(),
             limit: FIRST_BUILD,
-            unchanged: Results::default(),
+            unchanged: Default::default(),
+            footprint: Footprint::default(),
             executor,
         };
         events.status("Running", "plain `cargo test` on a copy, unchanged");
-        let (unchanged, output, _) = plain.run(&BTreeMap::new())?;
-        if !unchanged.has_compiled || unchanged.was_ended {
-            let end: Vec<&str> = output.lines().rev().take(20).collect();
+        let (unchanged, first) = plain
+            .run(&BTreeMap::new())?
+            .context("cannot copy the source")?;
+        if !unchanged.has_compiled || !matches!(first.ending, Ending::Exited(_)) {
+            let end: Vec<&str> = first.output.lines().rev().take(20).collect();
             bail!(
                 "plain `cargo test` does not work in the sandbox\n\n{}\n\nhelp: `--no-sandbox` runs without it",
                 Vec::from_iter(end.into_iter().rev()).join("\n")
@@ -127,22 +137,36 @@ impl<'a> PlainCargo<'a> {
             .iter()
             .map(|file| file.name.clone())
             .collect();
-        let (again, _, time) = plain.run(&BTreeMap::new())?;
+        let (
+            again,
+            Run {
+                duration: time,
+                footprint,
+                ..
+            },
+        ) = plain
+            .run(&BTreeMap::new())?
+            .context("cannot copy the source")?;
+        plain.footprint = footprint;
         plain.limit = plain
             .executor
             .support
             .timeout
             .map_or(3 * time + Duration::from_secs(10), |timeout| timeout + time);
-        plain.unchanged = unchanged.and(again);
+        plain.unchanged = [unchanged, again];
         Ok(plain)
     }
 
     /// `texts` has the new text of each file that changes.
     pub fn with(&mut self, texts: &BTreeMap<String, String>) -> Result<Results> {
-        Ok(self.run(texts)?.0)
+        Ok(self
+            .run(texts)?
+            .map(|(results, _)| results)
+            .unwrap_or_default())
     }
 
-    fn run(&mut self, texts: &BTreeMap<String, String>) -> Result<(Results, String, Duration)> {
+    /// `None` if a file cannot be edited in the copy.
+    fn run(&mut self, texts: &BTreeMap<String, String>) -> Result<Option<(Results, Run)>> {
         // Cargo goes by the times of files, so one that is as it was must look new too.
         for name in std::mem::replace(&mut self.stale, texts.keys().cloned().collect())
             .iter()
@@ -161,7 +185,7 @@ impl<'a> PlainCargo<'a> {
                 .filter(|it| files::real_path(it).is_ok_and(|real| real == *it));
             match (copy, texts.get(name)) {
                 (Some(copy), text) => fs_err::write(copy, text.unwrap_or(&file.text))?,
-                (None, Some(_)) => return Ok(Default::default()),
+                (None, Some(_)) => return Ok(None),
                 (None, None) => {}
             }
         }
@@ -171,13 +195,26 @@ impl<'a> PlainCargo<'a> {
         conditions.limits.time = self.limit;
         conditions.limits.memory.get_or_insert(MEMORY_LIMIT);
         conditions.limits.spares_build_tools = true;
+        conditions.limits.ends_at_deadlock = !self.command.uses_services;
         let run = self
             .worker
             .run_one(&self.command, Room::Copy, &conditions, Keep::All)?;
-        Ok((
-            Results::read(&run.output, matches!(run.ending, Ending::Limit(_))),
-            run.output,
-            run.duration,
-        ))
+        let mut results = Results::read(
+            &run.output,
+            matches!(run.ending, Ending::Limit(_) | Ending::Deadlock),
+        );
+        results.has_hung = matches!(
+            run.ending,
+            Ending::Limit(FailureKind::Timeout) | Ending::Deadlock
+        );
+        // As in a trial, only the user's own clock says that a slow test has failed.
+        let is_only_slow = run.ending == Ending::Limit(FailureKind::Timeout)
+            && self.executor.support.timeout.is_none();
+        results.doubt = run
+            .footprint
+            .new_refusal(&self.footprint)
+            .map(Refusal::skip_reason)
+            .or(is_only_slow.then_some(SkipReason::TooSlow));
+        Ok(Some((results, run)))
     }
 }

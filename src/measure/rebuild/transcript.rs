@@ -1,83 +1,68 @@
 //! Reads what `cargo test --no-fail-fast` printed.
 
-use std::collections::{HashMap, HashSet};
+use crate::exec::libtest::Transcript;
+use crate::exec::reading;
+use crate::source::SkipReason;
 
-use crate::exec::libtest::TestLine;
 use crate::results::analysis::TestRecord;
 use crate::source::DOC;
 
 /// Stands for the unit tests of every target, whose names cargo does not print.
 const UNIT_TESTS: &str = " unit";
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Results {
     pub has_compiled: bool,
-    /// Whether a limit ended it.
-    pub was_ended: bool,
-    /// By section and name: whether the test passed.
-    tests: HashMap<(String, String), bool>,
-    sections: HashSet<String>,
-    /// The sections that failed, or never ended.
-    broken: HashSet<String>,
+    /// Why a test that it did not finish, or that failed, shows nothing.
+    pub doubt: Option<SkipReason>,
+    /// Whether it was ended since it hung.
+    pub has_hung: bool,
+    sections: Vec<Section>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// The output of one executable.
+struct Section {
+    name: String,
+    text: String,
+    /// Whether it failed, or never ended.
+    is_broken: bool,
+}
+
+/// Where several executables have a test of one name, the first of these counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TestResult {
-    Passed,
     Failed,
+    Passed,
     /// Its process crashed or hung before it was reported.
     Unfinished,
     NotRun,
 }
 
 impl Results {
+    /// `was_ended` says whether we ended cargo.
     pub fn read(output: &str, was_ended: bool) -> Results {
-        let (mut results, mut section) = (
-            Results {
-                was_ended,
-                ..Results::default()
-            },
-            String::new(),
-        );
-        for line in output.lines() {
-            let running = line.strip_prefix("     Running ").map(|rest| {
-                match rest.starts_with("unittests ") && !rest.contains("examples") {
-                    true => UNIT_TESTS,
-                    false => rest
-                        .rsplit(['/', '\\'])
-                        .next()
-                        .and_then(|file| file.rsplit_once('-'))
-                        .map_or("", |(name, _)| name),
-                }
-            });
-            if let Some(name) = running.or(line.starts_with("   Doc-tests ").then_some(DOC)) {
-                section = name.to_owned();
-                results.sections.insert(section.clone());
-            } else if line.starts_with("error: test failed")
-                || line.starts_with("error: doctest failed")
-            {
-                results.broken.insert(section.clone());
-            } else if let Some(test) = TestLine::read(line) {
-                *results
-                    .tests
-                    .entry((section.clone(), test.name.to_owned()))
-                    .or_insert(true) &= test.has_passed;
+        let mut sections: Vec<Section> = Vec::new();
+        for line in output.split_inclusive('\n') {
+            if let Some(name) = section_name(line.trim_end()) {
+                sections.push(Section {
+                    name: name.to_owned(),
+                    text: String::new(),
+                    is_broken: false,
+                });
+            } else if let Some(section) = sections.last_mut() {
+                section.is_broken |= line.starts_with("error: test failed")
+                    || line.starts_with("error: doctest failed");
+                section.text += line;
             }
         }
-        if was_ended {
-            results.broken.insert(section);
+        if let Some(last) = sections.last_mut() {
+            last.is_broken |= was_ended;
         }
-        results.has_compiled = !results.sections.is_empty();
-        results
-    }
-
-    /// What passed in both runs.
-    pub fn and(mut self, other: Results) -> Results {
-        self.tests
-            .iter_mut()
-            .for_each(|(test, has_passed)| *has_passed &= other.tests.get(test) == Some(&true));
-        self.broken.extend(other.broken);
-        self
+        Results {
+            has_compiled: !sections.is_empty(),
+            sections,
+            ..Results::default()
+        }
     }
 
     pub fn of(&self, test: &TestRecord) -> TestResult {
@@ -85,25 +70,49 @@ impl Results {
         let by_name = name.replace('-', "_");
         let section = match kind {
             DOC => DOC,
-            _ if kind == "lib" || kind == "bin" && !self.sections.contains(&by_name) => UNIT_TESTS,
+            _ if kind == "lib"
+                || kind == "bin" && self.sections.iter().all(|it| it.name != by_name) =>
+            {
+                UNIT_TESTS
+            }
             _ => &by_name,
         };
-        // A target with its own harness is one test.
-        let is_whole = test.name == name && self.sections.contains(section);
-        match (
-            self.tests.get(&(section.to_owned(), test.name.clone())),
-            self.broken.contains(section),
-        ) {
-            (Some(true), _) => TestResult::Passed,
-            (Some(false), _) => TestResult::Failed,
-            (None, true) => TestResult::Unfinished,
-            (None, false) => {
-                if is_whole {
-                    TestResult::Passed
-                } else {
-                    TestResult::NotRun
-                }
-            }
+        let own = self.sections.iter().filter(|it| it.name == section);
+        own.map(|it| it.result(&test.name, test.name == name))
+            .min()
+            .unwrap_or(TestResult::NotRun)
+    }
+}
+
+/// The name of the section that this line of cargo's begins.
+fn section_name(line: &str) -> Option<&str> {
+    let Some(rest) = line.strip_prefix("     Running ") else {
+        return line.starts_with("   Doc-tests ").then_some(DOC);
+    };
+    let mut path = rest.rsplit(['/', '\\']);
+    let file = path.next()?;
+    let is_unit_tests = rest.starts_with("unittests ") && path.next() != Some("examples");
+    Some(if is_unit_tests {
+        UNIT_TESTS
+    } else {
+        file.rsplit_once('-').map_or("", |(name, _)| name)
+    })
+}
+
+impl Section {
+    /// `is_whole` is for a target with its own harness, which is one test.
+    fn result(&self, name: &str, is_whole: bool) -> TestResult {
+        let printed = Transcript(&self.text);
+        let line = printed.test_lines().find(|line| line.name == name);
+        match line.map(|line| line.has_passed) {
+            _ if printed.failed_names().contains(&name) => TestResult::Failed,
+            Some(true) => TestResult::Passed,
+            Some(false) => TestResult::Failed,
+            None if self.text.contains(&format!("test {name} ... ignored")) => TestResult::NotRun,
+            None if reading::passed_among_others(name, &self.text) => TestResult::Passed,
+            None if self.is_broken && (is_whole || !printed.has_ended()) => TestResult::Unfinished,
+            None if is_whole => TestResult::Passed,
+            None => TestResult::NotRun,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! `--rebuild`: really replaces the bodies that no switch can reach.
 
+use crate::exec::TestStatus;
 use anyhow::Result;
 
 use super::plain_cargo::PlainCargo;
@@ -39,13 +40,18 @@ pub fn measure(builder: &Builder, analysis: &mut Analysis) -> Result<()> {
         *events,
     )?;
     let tests = judge::steady_tests(&cargo, &analysis.tests);
+    // We cannot tell what these reach, so each may be the one that would notice.
+    let is_silent = |(id, test): &(TestId, &TestRecord)| {
+        test.status != TestStatus::Failing && tests.iter().all(|it| it.0 != *id)
+    };
+    let silent: Vec<_> = TestId::over(&analysis.tests).filter(is_silent).collect();
     events.start(
         "Rebuilding",
         format!("for {}", counted(count, "function")),
         count,
     );
     for record in analysis.functions.iter_mut().filter(|it| it.needs_rebuild) {
-        measure_one(&mut cargo, project, &tests, record)?;
+        measure_one(&mut cargo, project, &tests, &silent, record)?;
         events.advance();
     }
     events.enter("report");
@@ -56,35 +62,56 @@ fn measure_one(
     cargo: &mut PlainCargo,
     project: &Project,
     tests: &[(TestId, &TestRecord)],
+    silent: &[(TestId, &TestRecord)],
     record: &mut FunctionRecord,
 ) -> Result<()> {
     let inventory = &project.inventory;
     let Some((file, function)) = inventory.function(&record.file, &record.key) else {
         return Ok(());
     };
-    let tripped = cargo
-        .with(&edits::edited(inventory, file, function, &edits::tripwire()).unwrap_or_default())?;
+    let Some(tripwire) = edits::edited(inventory, file, function, &edits::tripwire()) else {
+        return Ok(());
+    };
+    let tripped = cargo.with(&tripwire)?;
     // A panic at compile time shows that the compiler runs the function, and that can matter to any test.
     let mut reaching = tests.to_vec();
     reaching.retain(|(_, test)| !tripped.has_compiled || tripped.of(test) != TestResult::Passed);
     if reaching.is_empty() {
         record.needs_rebuild = false;
-        if record.skip == Some(SkipReason::ConstFn) && !tests.is_empty() {
+        if record.skip == Some(SkipReason::ConstFn) && !tests.is_empty() && silent.is_empty() {
             record.has_probe = true;
             record.evidence = Evidence::default();
         }
         return Ok(());
     }
     let mut evidence = Evidence {
-        reach: reaching.iter().map(|(id, _)| *id).collect(),
+        reach: reaching.iter().chain(silent).map(|(id, _)| *id).collect(),
         ..Evidence::default()
     };
-    let mut compiled = Vec::new();
+    evidence.reach.sort();
+    let mut tried = Vec::new();
+    let mut has_compiled = false;
     for replacement in edits::replacements(function, &project.values) {
         let texts = edits::edited(inventory, file, function, &replacement).unwrap_or_default();
-        let Some(by_type) = judge::outcomes(cargo, &texts, &reaching)? else {
-            continue;
+        let outcomes = judge::outcomes(cargo, &texts, &reaching)?;
+        has_compiled |= outcomes.is_some();
+        // With a value that fails the build, no test has passed.
+        let unheard = silent
+            .iter()
+            .chain(reaching.iter().filter(|_| outcomes.is_none()));
+        let reason = if outcomes.is_some() {
+            SkipReason::UnheardTests
+        } else {
+            SkipReason::DoesNotCompile
         };
+        let mut by_type = outcomes.clone().unwrap_or_default();
+        for (id, test) in unheard {
+            by_type
+                .entry(test.test_type.clone())
+                .or_default()
+                .unheard
+                .push((*id, reason));
+        }
         for (test_type, outcome) in by_type {
             evidence
                 .outcomes
@@ -92,15 +119,15 @@ fn measure_one(
                 .or_default()
                 .push(outcome);
         }
-        compiled.push(replacement);
+        tried.push(replacement);
     }
     record.needs_rebuild = false;
-    record.has_probe = !compiled.is_empty();
-    if compiled.is_empty() {
+    record.has_probe = has_compiled;
+    if !has_compiled {
         record.skip = Some(SkipReason::DoesNotCompile);
     } else {
         record.skip = None;
-        record.replacements = compiled;
+        record.replacements = tried;
         record.evidence = evidence;
     }
     Ok(())

@@ -62,6 +62,17 @@ fn alone(work: &Work, run: &Run, roster: &Roster) -> Seen {
     }
     let (cause, place) =
         reading::failure(baseline.pass_rule, run, |place| locate(roster, test, place));
+    if matches!(
+        run.value,
+        Value::Built {
+            is_made_up: true,
+            ..
+        }
+    ) && !is_own_assertion(cause, place.as_ref(), roster)
+    {
+        let why = "fails outside its own assertions, on a value that we made from private fields";
+        return Seen::NoEvidence(SkipReason::NoValue, Some(why.to_owned()));
+    }
     match (work.step, &run.ending) {
         (Step::Search, _) if cause.is_crash_or_limit() => Seen::Stopped,
         _ if run.hits.is_empty() => Seen::FailedUnchanged,
@@ -151,4 +162,17 @@ fn in_doctest(fence: &Place, text: &str, length: usize, reported: usize) -> Plac
         file: fence.file.clone(),
         line: fence.line + only.map_or(0, |found| found[0]),
     }
+}
+
+/// An assertion in the product's code may only guard a type's invariant.
+fn is_own_assertion(cause: FailureKind, place: Option<&Place>, roster: &Roster) -> bool {
+    let is_in_product = place.is_some_and(|place| {
+        let mut functions = roster
+            .inventory
+            .file(&place.file)
+            .into_iter()
+            .flat_map(|file| &file.items.functions);
+        functions.any(|function| (function.line..=function.end_line).contains(&place.line))
+    });
+    cause == FailureKind::Assertion && !is_in_product
 }

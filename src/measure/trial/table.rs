@@ -108,7 +108,11 @@ impl<'r, 'a> Table<'r, 'a> {
                 ));
             }
         };
-        let (step, _) = self.plan(at)?;
+        let Some((step, _)) = self.plan(at) else {
+            // Since it was queued, the passes of other runs have made this one needless.
+            self.review(self.questions[at].subject);
+            return self.next(has_free_processor);
+        };
         let question = &mut self.questions[at];
         let (mut switch, mut least) = (question.switch.clone(), Isolation::Any);
         let tests: Arc<[Reaching]> = match step {

@@ -90,6 +90,7 @@ impl Runner for Scripted<'_> {
             Some((_, choice)) => Value::Built {
                 description: choice.to_string(),
                 may_vary: true,
+                is_made_up: false,
             },
         };
         Ok(Run {
@@ -330,7 +331,7 @@ fn what_a_test_noticed_is_found_again_once_it_turns_out_flaky() {
     let script = |test, on: On, _: &Conditions| {
         let mut has_turned = has_turned.lock().unwrap();
         *has_turned |= on == Some((1, 1));
-        let is_failing = if *has_turned { true } else { on.is_some() };
+        let is_failing = *has_turned || on.is_some_and(|it| it != (1, 0));
         failing_if(test == 0 && is_failing || test == 2 && on == Some((0, 0)))
     };
     let outcomes = trials(

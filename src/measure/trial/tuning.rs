@@ -35,7 +35,7 @@ pub const ENDLESS_TIME_OF_SECOND: Allowance<Duration> = Allowance(10, ms(100));
 /// What the start of a process costs at most. The rest of a test's processor time is its work.
 pub const START_UP: Duration = ms(4);
 pub const ENDLESS_BYTES: Allowance<u64> = Allowance(4, 1 << 30);
-pub const ENDLESS_TASKS: Allowance<u64> = Allowance(4, 400);
+pub const ENDLESS_TASKS: Allowance<u64> = Allowance(4, 200);
 
 // How long to wait.
 

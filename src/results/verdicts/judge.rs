@@ -10,7 +10,7 @@ use crate::exec::{TestId, TestStatus};
 use crate::ratio::RatioRange;
 use crate::results::Outcome;
 use crate::results::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord};
-use crate::source::{ALL, FunctionKey, ReturnKind, SkipReason, TestType};
+use crate::source::{FunctionKey, ReturnKind, SkipReason, TestType};
 
 /// Functions that an interrupt left unsettled get no verdict, and are listed as unfinished.
 pub fn judge(analysis: &Analysis) -> Verdicts {
@@ -93,12 +93,7 @@ pub fn unchecked_functions(analysis: &Analysis) -> HashSet<FunctionKey> {
     keys
 }
 
-/// The verdict of a function for all tests together.
-pub fn for_all_tests(analysis: &Analysis, record: &FunctionRecord) -> Verdict {
-    function(analysis, record).verdict(ALL)
-}
-
-fn function(analysis: &Analysis, record: &FunctionRecord) -> JudgedFunction {
+pub fn function(analysis: &Analysis, record: &FunctionRecord) -> JudgedFunction {
     let evidence = &record.evidence;
     let replacements = record
         .replacements

@@ -15,7 +15,7 @@ mod whole;
 
 pub use change::{ChangeStatus, JudgedChange};
 pub use function::{JudgedFunction, TriedValue, Verdict};
-pub use judge::{for_all_tests, judge, unchecked_functions};
+pub use judge::{function as judge_function, judge, unchecked_functions};
 pub use read_back::read_back;
 pub use summary::{Depth, LineCoverage, Summary};
 pub use trial::{Trial, TrialResult};

@@ -1,5 +1,6 @@
 //! Reads `[workspace.metadata.discover]` and `[package.metadata.discover]` into one checked value.
 
+pub mod mutants;
 mod table;
 mod units;
 
@@ -45,12 +46,16 @@ pub struct Exclusion {
     /// The key and the pattern, for messages.
     pub written: String,
     pub pattern: Pattern,
+    /// Whether it was written for cargo-mutants, and so need not match anything here.
+    pub is_borrowed: bool,
 }
 
 #[derive(Debug)]
 pub enum Pattern {
     Files(FileGlob),
     Functions(Regex),
+    /// For the names of cargo-mutants.
+    Mutants(Regex),
 }
 
 /// A glob for files, as in `.gitignore`: one without a `/` matches at any depth, and a folder
@@ -174,6 +179,9 @@ impl Config {
                 Table::read(&workspace.config).and_then(|table| config.add(table, None, workspace));
             table.context("in [workspace.metadata.discover] of Cargo.toml")?;
         }
+        config
+            .exclusions
+            .extend(mutants::exclusions(&workspace.root)?);
         Ok(config)
     }
 
@@ -212,6 +220,7 @@ impl Config {
                 package: package.clone(),
                 written,
                 pattern,
+                is_borrowed: false,
             });
             Ok(())
         };

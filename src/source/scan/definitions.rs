@@ -18,6 +18,10 @@ pub fn structure(item: &syn::ItemStruct, module: String, extent: Range<usize>) -
     TypeDefinition {
         variants,
         needed_parameters,
+        has_private_fields: item
+            .fields
+            .iter()
+            .any(|field| !matches!(field.vis, syn::Visibility::Public(_))),
         ..head(&item.ident, &item.generics, &item.attrs, module, extent)
     }
 }
@@ -88,6 +92,7 @@ fn head(
             .map(|it| it.ident.to_string())
             .collect(),
         is_enum: false,
+        has_private_fields: false,
 
         variants: Vec::new(),
     }

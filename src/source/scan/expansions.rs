@@ -1,20 +1,31 @@
-//! Finds the functions that the workspace's own `macro_rules!` write, by expanding their calls.
+//! Names the functions that the workspace's own `macro_rules!` write, by expanding their calls.
 //!
-//! An expansion is added to its file's *appendix*, and the build puts it in the place of the call. Only calls where an item
-//! stands are expanded; the compiler expands the rest, as ever.
+//! Our expansion goes to its file's *appendix*, and is never compiled. The guards go into the macros' templates, and rustc
+//! says which expansions it really made. To learn which template a function comes from, we expand with a mark in each.
 
-use std::collections::{HashMap, HashSet};
+use crate::runtime::protocol::digest;
+use crate::source::scan::Origin;
+use crate::source::scan::TypeDefinition;
+use crate::source::scan::templates::is_block;
+use crate::source::scan::templates::is_word;
+use std::collections::BTreeSet;
+use std::collections::HashMap;
+use std::ops::Range;
 
-use proc_macro2::{Delimiter, Group, Literal, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
 
 use super::items::scan_expansion;
 use super::scope::Invocation;
 use super::{Expansion, MacroDefinition, SourceFile, macro_rules};
-use crate::source::{is_primitive, words_of};
+use crate::source::words_of;
 
 /// The compiler's own limit on macros inside macros.
 const DEEPEST: usize = 128;
 const LONGEST: usize = 1 << 20;
+/// The macro that opens each template's body in our expansion, with the template's file, position and label.
+const MARK: &str = "discover_mark";
+/// The macro that keeps some items together, under the attributes of the call that wrote them.
+pub const TOGETHER: &str = "discover_items";
 /// They write no function worth a verdict.
 const PLAIN_MACROS: [&str; 6] = [
     "thread_local",
@@ -27,9 +38,7 @@ const PLAIN_MACROS: [&str; 6] = [
 
 /// Where a macro is defined.
 pub struct Home<'a> {
-    pub file: &'a str,
-    pub package: &'a str,
-    pub target: &'a str,
+    pub file: &'a SourceFile,
     /// The name by which other crates know that library.
     pub library: &'a str,
 }
@@ -48,6 +57,16 @@ struct Expander<'a> {
     file: &'a SourceFile,
     at: usize,
     budget: usize,
+    /// The macros that it has gone through.
+    used: BTreeSet<String>,
+}
+
+/// An expansion as text.
+#[derive(Default)]
+struct Printed {
+    text: String,
+    /// For each mark, the position of the block that it opened.
+    marks: Vec<(usize, Origin)>,
 }
 
 pub fn of(file: &SourceFile, macros: &Macros) -> Expanded {
@@ -62,24 +81,18 @@ pub fn of(file: &SourceFile, macros: &Macros) -> Expanded {
             file,
             at: call.extent.start,
             budget: 20_000,
+            used: BTreeSet::new(),
         };
-        let text = expander.text(call).map(|text| {
-            if call.has_attributes {
-                format!("{} {{ {text} }}", wrapper(file))
-            } else {
-                text
-            }
-        });
         let start = file.text.len() + all.appendix.len();
-        match text.and_then(|text| Some((scan_expansion(&text, start, file.edition, call)?, text)))
-        {
-            Some((items, text))
-                if items
-                    .functions
-                    .iter()
-                    .any(|function| function.skip.is_none()) =>
-            {
-                all.add(file, call, items, text)
+        let printed = expander.print(call);
+        match printed.and_then(|printed| {
+            Some((
+                scan_expansion(&printed.text, start, file.edition, call)?,
+                printed,
+            ))
+        }) {
+            Some((items, printed)) if !items.functions.is_empty() => {
+                all.add(file, call, items, printed, expander.used)
             }
             Some(_) => {}
             None if PLAIN_MACROS.contains(&call.name.as_str())
@@ -90,39 +103,91 @@ pub fn of(file: &SourceFile, macros: &Macros) -> Expanded {
     all
 }
 
-/// Keeps the items together under the call's attributes.
-fn wrapper(file: &SourceFile) -> &'static str {
-    if file.edition == 2015 {
-        "discover_rt::items!"
-    } else {
-        "::discover_rt::items!"
+/// A range of the file's text, with a mark in each template.
+fn marked(file: &SourceFile, range: &Range<usize>) -> Option<TokenStream> {
+    let mut insertions = Vec::new();
+    for (at, template) in file
+        .items
+        .templates
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| range.contains(&it.body.start))
+    {
+        let mark = format!("{MARK}! {{ {:?} {at} {} }} ", file.name, template.label);
+        if file.text[template.body.clone()].starts_with('{') {
+            insertions.push((template.body.start + 1, mark));
+        } else {
+            insertions.extend([
+                (template.body.start, format!("{{ {mark}")),
+                (template.body.end, "}".to_owned()),
+            ]);
+        }
     }
+    insertions.sort();
+    let mut text = file.text.get(range.clone())?.to_owned();
+    for (at, inserted) in insertions.iter().rev() {
+        text.insert_str(at - range.start, inserted);
+    }
+    text.parse().ok()
 }
 
 impl Expanded {
-    fn add(&mut self, file: &SourceFile, call: &Invocation, items: super::Items, text: String) {
+    fn add(
+        &mut self,
+        file: &SourceFile,
+        call: &Invocation,
+        items: super::Items,
+        mut printed: Printed,
+        macros: BTreeSet<String>,
+    ) {
         let start = file.text.len() + self.appendix.len();
         let written = &file.text[call.extent.clone()];
+        // A call that writes only plain functions would fill the reports with them.
+        if items
+            .functions
+            .iter()
+            .all(|function| function.skip.is_some())
+        {
+            return;
+        }
         for mut function in items.functions {
             let line = written
                 .lines()
                 .position(|line| words_of(line).any(|word| word == function.identifier));
             function.line = call.line + line.unwrap_or(0);
-            (function.first_line, function.end_line, function.expansion) = (
-                function.line,
-                function.line,
-                Some(self.items.expansions.len()),
-            );
+            (function.first_line, function.end_line) = (function.line, function.line);
+            function.expansion = Some(self.items.expansions.len());
+            let mark = printed
+                .marks
+                .iter()
+                .position(|(at, _)| start + at == function.body.start);
+            function.origin = mark.map(|at| printed.marks.remove(at).1);
             self.items.functions.push(function);
         }
-        self.items.types.extend(items.types);
+        // A type's values go after the call, so they must be able to name it there.
+        for definition in items
+            .types
+            .into_iter()
+            .filter(|it| !call.has_attributes && it.module == call.scope.module())
+        {
+            self.items.types.push(TypeDefinition {
+                extent: call.extent.clone(),
+                ..definition
+            });
+        }
         self.items.const_calls.extend(items.const_calls);
         self.items.expansions.push(Expansion {
             name: call.name.clone(),
             call: call.extent.clone(),
-            code: start..start + text.len(),
+            lines: call.line..=call.line + written.matches('\n').count(),
+            macros,
+            other_labels: printed
+                .marks
+                .iter()
+                .map(|(_, origin)| origin.label)
+                .collect(),
         });
-        self.appendix += &(text + " ");
+        self.appendix += &(printed.text + " ");
     }
 
     pub fn add_to(self, file: &mut SourceFile) {
@@ -143,38 +208,22 @@ impl Expanded {
 }
 
 impl Expander<'_> {
-    fn text(&mut self, call: &Invocation) -> Option<String> {
-        let code: TokenStream = self.file.text[call.extent.clone()].parse().ok()?;
-        let expanded = self.items(code, 0)?;
-        let mut text = String::new();
-        print(expanded, &mut text);
-        (text.len() < LONGEST && self.find(&call.name).is_some()).then_some(text)
+    fn print(&mut self, call: &Invocation) -> Option<Printed> {
+        let mut printed = Printed::default();
+        printed.add(self.items(marked(self.file, &call.extent)?, 0)?);
+        (printed.text.len() < LONGEST && !self.used.is_empty()).then_some(printed)
     }
 
-    /// The definition that a call most surely means.
+    /// The definition that a call most likely means.
     fn find(&self, name: &str) -> Option<&(Home<'_>, &MacroDefinition)> {
         let all = self.macros.get(name)?;
-        let before = || {
-            all.iter()
-                .filter(|(home, it)| home.file == self.file.name && it.at < self.at)
+        let is_own = |home: &Home| {
+            home.file.package == self.file.package && home.file.target == self.file.target
         };
-        if before().next().is_some() {
-            // Of several under `cfg`, we cannot tell which is compiled.
-            return before()
-                .next_back()
-                .filter(|_| before().count() == 1 || before().all(|(_, it)| !it.is_conditional));
-        }
-        let own = || {
-            all.iter().filter(|(home, _)| {
-                home.package == self.file.package && home.target == self.file.target
-            })
-        };
-        let mut candidates: Vec<_> = if own().next().is_some() {
-            own().collect()
-        } else {
-            all.iter().filter(|(_, it)| it.is_exported).collect()
-        };
-        candidates.pop().filter(|_| candidates.is_empty())
+        (all.iter()
+            .rfind(|(home, it)| home.file.name == self.file.name && it.at < self.at))
+        .or_else(|| all.iter().find(|(home, _)| is_own(home)))
+        .or_else(|| all.iter().find(|(_, it)| it.is_exported))
     }
 
     /// Of a macro from elsewhere, we cannot know.
@@ -184,7 +233,7 @@ impl Expander<'_> {
         };
         let mut words = all
             .iter()
-            .flat_map(|(_, definition)| words_of(&definition.rules));
+            .flat_map(|(home, definition)| words_of(home.file.code(&definition.rules)));
         words.any(|word| {
             word == "fn" || word != name && depth < 2 && self.may_write_a_function(word, depth + 1)
         })
@@ -203,17 +252,11 @@ impl Expander<'_> {
                     let written = self.call(&name, input.stream(), depth)?;
                     tokens.next_if(|next| next.to_string() == ";");
                     head.truncate(attributes);
-                    let wrapped = || {
-                        wrapper(self.file)
-                            .parse::<TokenStream>()
-                            .into_iter()
-                            .flatten()
-                            .chain([Group::new(Delimiter::Brace, written.clone()).into()])
-                    };
+                    let together = Ident::new(TOGETHER, Span::call_site());
                     head.extend(if attributes > 0 {
-                        wrapped().collect()
+                        quote::quote!(#together! { #written })
                     } else {
-                        written.clone()
+                        written
                     });
                 }
                 (TokenTree::Group(inside), _) if inside.delimiter() == Delimiter::Brace => {
@@ -226,10 +269,11 @@ impl Expander<'_> {
                         token
                     });
                 }
-                // An `$item`.
+                // An `$item`, or the `$body` that ends one.
                 (TokenTree::Group(inside), _)
                     if inside.delimiter() == Delimiter::None
-                        && syn::parse2::<syn::Item>(inside.stream()).is_ok() =>
+                        && (syn::parse2::<syn::Item>(inside.stream()).is_ok()
+                            || only_block(&token).is_some() && is_among(&["fn"])) =>
                 {
                     head.push(token)
                 }
@@ -274,19 +318,8 @@ impl Expander<'_> {
     fn call(&mut self, name: &str, input: TokenStream, depth: usize) -> Option<TokenStream> {
         self.budget = self.budget.checked_sub(1).filter(|_| depth < DEEPEST)?;
         let (home, definition) = self.find(name)?;
-        let is_own = home.package == self.file.package && home.target == self.file.target;
-        let own_crate = if is_own {
-            "crate".to_owned()
-        } else {
-            format!("::{}", home.library)
-        };
-        let rules: TokenStream = definition.rules.parse().ok()?;
-        // To the compiler, a macro's own variables differ from its caller's, even where they have one name.
-        let (mut bound, mut used) = (HashSet::new(), HashSet::new());
-        variables(rules.clone(), true, &mut bound);
-        variables(input.clone(), false, &mut used);
-        let written = macro_rules::expand(&rules, &input, &own_crate.parse().ok()?)
-            .filter(|_| bound.is_disjoint(&used))?;
+        let written = macro_rules::expand(&marked(home.file, &definition.rules)?, &input)?;
+        self.used.insert(name.to_owned());
         self.budget = self
             .budget
             .checked_sub(written.clone().into_iter().count() / 10)?;
@@ -294,79 +327,88 @@ impl Expander<'_> {
     }
 }
 
-/// The lower-case names that could be variables: those that are bound, or else those that are used.
-fn variables(tokens: TokenStream, are_bound: bool, found: &mut HashSet<String>) {
-    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-    let text = |at: Option<usize>| {
-        at.and_then(|at| tokens.get(at))
-            .filter(|it| !matches!(it, TokenTree::Group(_)))
-            .map(ToString::to_string)
-            .unwrap_or_default()
+/// The block that a token is, or that it holds as a fragment.
+fn only_block(token: &TokenTree) -> Option<Group> {
+    let TokenTree::Group(group) = token else {
+        return None;
     };
-    for (at, token) in tokens.iter().enumerate() {
-        let (before, after) = (text(at.checked_sub(1)), text(Some(at + 1)));
-        let is_path = after == ":" && text(Some(at + 2)) == ":";
-        match token {
-            TokenTree::Group(group) => variables(group.stream(), are_bound, found),
-            TokenTree::Ident(name)
-                if name.to_string().starts_with(char::is_lowercase)
-                    && syn::parse2::<syn::Ident>(token.clone().into()).is_ok() =>
-            {
-                let is_binding = ["let", "mut", "for", "|", "ref"].contains(&&*before)
-                    && !is_path
-                    && !is_primitive(&name.to_string())
-                    || after == ":" && !is_path;
-                if !["$", ".", "fn"].contains(&&*before) && (is_binding || !are_bound) {
-                    found.insert(name.to_string());
-                }
-            }
-            _ => {}
-        }
+    match &Vec::from_iter(group.stream())[..] {
+        _ if is_block(token) => Some(group.clone()),
+        [only] if group.delimiter() == Delimiter::None => only_block(only),
+        _ => None,
     }
 }
 
-/// On one line, with brackets wherever a fragment must stay one piece.
-fn print(tokens: TokenStream, text: &mut String) {
-    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-    let is_one_of = |at: Option<usize>, marks: &str| match at.and_then(|at| tokens.get(at)) {
-        Some(TokenTree::Punct(punct)) => marks.contains(punct.as_char()),
-        other => other.is_none() && marks.contains(','),
-    };
-    for (at, token) in tokens.iter().enumerate() {
-        match token {
-            TokenTree::Group(group) => {
-                let stands_alone =
-                    is_one_of(at.checked_sub(1), ",;") && is_one_of(Some(at + 1), ",;");
-                let starts_a_path = is_one_of(Some(at + 1), ":") && is_one_of(Some(at + 2), ":");
-                let brackets = match group.delimiter() {
-                    Delimiter::Parenthesis => ["(", ")"],
-                    Delimiter::Brace => ["{", "}"],
-                    Delimiter::Bracket => ["[", "]"],
-                    Delimiter::None
-                        if starts_a_path && group.to_string().contains(['<', '[', '&', '(']) =>
-                    {
-                        ["<", ">"]
-                    }
-                    Delimiter::None if !stands_alone && is_loose(group.stream()) => ["(", ")"],
-                    Delimiter::None => ["", ""],
-                };
-                text.push_str(brackets[0]);
-                print(group.stream(), text);
-                text.push_str(brackets[1]);
-            }
-            TokenTree::Literal(literal) if literal.to_string().contains('\n') => {
-                match syn::Lit::new(literal.clone()) {
-                    syn::Lit::Str(lines) => *text += &Literal::string(&lines.value()).to_string(),
-                    syn::Lit::ByteStr(lines) => {
-                        *text += &Literal::byte_string(&lines.value()).to_string()
-                    }
-                    _ => *text += &literal.to_string(),
-                }
-            }
-            other => *text += &other.to_string(),
+/// What a mark says, from the tokens between its braces.
+fn read_mark(mark: &Group) -> Option<Origin> {
+    let mut tokens = mark.stream().into_iter();
+    Some(Origin {
+        file: syn::parse2::<syn::LitStr>(tokens.next()?.into())
+            .ok()?
+            .value(),
+        template: tokens.next()?.to_string().parse().ok()?,
+        label: digest(0, &TokenStream::from_iter(tokens).to_string()),
+    })
+}
+
+impl Printed {
+    /// The tokens of a group that is about to be printed, without the mark that may open it.
+    fn unmarked(&mut self, group: &Group) -> TokenStream {
+        let tokens = Vec::from_iter(group.stream());
+        let [name, _, TokenTree::Group(mark), rest @ ..] = &tokens[..] else {
+            return group.stream();
+        };
+        if !is_word(name, MARK) {
+            return group.stream();
         }
-        if !matches!(token, TokenTree::Punct(punct) if punct.spacing() == Spacing::Joint) {
-            text.push(' ');
+        self.marks
+            .extend(read_mark(mark).map(|origin| (self.text.len(), origin)));
+        let inner = rest
+            .first()
+            .filter(|_| rest.len() == 1)
+            .and_then(only_block);
+        self.unmarked(
+            &inner.unwrap_or_else(|| Group::new(Delimiter::Brace, rest.iter().cloned().collect())),
+        )
+    }
+
+    /// Prints with brackets wherever a fragment must stay one piece.
+    fn add(&mut self, tokens: TokenStream) {
+        let tokens: Vec<TokenTree> = tokens.into_iter().collect();
+        let is_one_of = |at: Option<usize>, marks: &str| match at.and_then(|at| tokens.get(at)) {
+            Some(TokenTree::Punct(punct)) => marks.contains(punct.as_char()),
+            other => other.is_none() && marks.contains(','),
+        };
+        for (at, token) in tokens.iter().enumerate() {
+            match token {
+                TokenTree::Group(group) => {
+                    let stands_alone =
+                        is_one_of(at.checked_sub(1), ",;") && is_one_of(Some(at + 1), ",;");
+                    let starts_a_path =
+                        is_one_of(Some(at + 1), ":") && is_one_of(Some(at + 2), ":");
+                    let brackets = match group.delimiter() {
+                        Delimiter::Parenthesis => ["(", ")"],
+                        Delimiter::Brace => ["{", "}"],
+                        Delimiter::Bracket => ["[", "]"],
+                        Delimiter::None
+                            if starts_a_path
+                                && group.to_string().contains(['<', '[', '&', '(']) =>
+                        {
+                            ["<", ">"]
+                        }
+                        Delimiter::None if !stands_alone && is_loose(group.stream()) => ["(", ")"],
+                        Delimiter::None => ["", ""],
+                    };
+                    let inside = self.unmarked(group);
+                    self.text.push_str(brackets[0]);
+                    self.add(inside);
+                    self.text.push_str(brackets[1]);
+                }
+                other => self.text += &other.to_string(),
+            }
+            if !matches!(token, TokenTree::Punct(punct) if punct.spacing() == Spacing::Joint) {
+                self.text.push(' ');
+            }
         }
     }
 }

@@ -59,8 +59,12 @@ pub struct SourceFile {
     pub edition: u16,
     /// Whether all of it is test code.
     pub is_test: bool,
+    /// Whether it is the first file of a target.
+    pub is_root: bool,
+    /// A file of a member that is not selected is listed only for its macros, and has no other items.
+    pub is_selected: bool,
     pub text: String,
-    /// The expansions of its macro calls. A position past the end of `text` is in here.
+    /// What we take its macro calls to expand to. That is never compiled. A position past the end of `text` is in here.
     pub appendix: String,
     pub items: Items,
     /// Made when it is first asked for.
@@ -81,11 +85,9 @@ impl SourceFile {
 #[derive(Debug)]
 pub struct MacroDefinition {
     pub name: String,
-    pub rules: String,
+    pub rules: Range<usize>,
     pub at: usize,
     pub is_exported: bool,
-    /// Whether it may not be compiled, or is in scope only in a part of its file.
-    pub is_conditional: bool,
 }
 
 /// A call of one of the workspace's macros that writes functions.
@@ -93,8 +95,21 @@ pub struct MacroDefinition {
 pub struct Expansion {
     pub name: String,
     pub call: Range<usize>,
-    /// In the appendix.
-    pub code: Range<usize>,
+    pub lines: std::ops::RangeInclusive<usize>,
+    /// The macros that the call goes through.
+    pub macros: std::collections::BTreeSet<String>,
+    /// The digests of the labels of what it writes besides product functions, such as tests.
+    pub other_labels: Vec<u32>,
+}
+
+/// The template that a function comes from.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub file: String,
+    /// A position among that file's templates.
+    pub template: usize,
+    /// The digest of the template's label, with the macro's variables filled in.
+    pub label: u32,
 }
 
 #[derive(Debug, Default)]
@@ -112,6 +127,9 @@ pub struct Items {
     /// The macro calls that are still to be expanded.
     pub invocations: Vec<super::scope::Invocation>,
     pub expansions: Vec<Expansion>,
+    pub templates: Vec<super::Template>,
+    /// The associated constants that have the type of their `impl`, each after that type's name.
+    pub constants: Vec<(String, String)>,
     /// The macros and includes that may write functions which we do not see.
     pub unseen: Vec<String>,
 }
@@ -157,6 +175,8 @@ pub struct Function {
     pub entry: usize,
     /// If a macro writes it: a position among its file's expansions.
     pub expansion: Option<usize>,
+    /// `None` too if a macro puts it together from pieces.
+    pub origin: Option<Origin>,
     pub is_async: bool,
     pub is_unsafe: bool,
     /// Whether it is `pub`, or a method of a trait.
@@ -229,6 +249,8 @@ pub struct TypeDefinition {
     /// The names of all its type parameters.
     pub parameters: Vec<String>,
     pub is_enum: bool,
+    /// Whether it is a struct whose fields only its own module may set, and so may have to fit together.
+    pub has_private_fields: bool,
 
     /// A struct has one, without a name. Empty if we cannot build the type.
     pub variants: Vec<Variant>,

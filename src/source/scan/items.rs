@@ -1,5 +1,6 @@
 //! Walks one file and lists its functions, types, tests and submodules.
 
+use crate::source::scan::templates::Finder;
 use std::collections::HashMap;
 
 use anyhow::Result;
@@ -174,22 +175,22 @@ impl<'ast> Visit<'ast> for Walker<'_> {
         };
         let inside = self.parsed.range(item.mac.delimiter.span().join());
         let at = self.parsed.range(item.mac.path.span()).start;
+        let is_exported = item
+            .attrs
+            .iter()
+            .any(|it| it.path().is_ident("macro_export"));
         self.items.macros.push(MacroDefinition {
             name: name.to_string(),
-            rules: self
-                .parsed
-                .text
-                .get(inside.start + 1..inside.end - 1)
-                .unwrap_or_default()
-                .to_owned(),
+            rules: inside.start + 1..inside.end - 1,
             at,
-            is_exported: item
-                .attrs
-                .iter()
-                .any(|it| it.path().is_ident("macro_export")),
-            is_conditional: !marks::conditions(&item.attrs).is_empty()
-                || item.mac.path.span().start().column > 0,
+            is_exported,
         });
+        if !self.scope.file.is_test {
+            let finder = Finder::new(self.parsed, name.to_string(), is_exported);
+            self.items
+                .templates
+                .extend(finder.in_definition(item.mac.tokens.clone()));
+        }
         visit::visit_item_macro(self, item);
     }
 
@@ -251,6 +252,17 @@ impl<'ast> Visit<'ast> for Walker<'_> {
     }
 
     fn visit_impl_item_const(&mut self, item: &'ast syn::ImplItemConst) {
+        let written = types::convert(&item.ty, &[]);
+        if let Some(owner) = &self.scope.owner
+            && self.scope.trait_name.is_none()
+            && ["Self", &owner.code].contains(&&*written.code)
+            && self.may_add_items(&item.attrs)
+            && marks::conditions(&item.attrs).is_empty()
+        {
+            self.items
+                .constants
+                .push((owner.code.clone(), item.ident.to_string()));
+        }
         self.evaluated(&item.expr);
         visit::visit_impl_item_const(self, item);
     }

@@ -29,12 +29,7 @@ enum Bound {
 
 type Bindings = HashMap<String, Bound>;
 
-/// `own_crate` is what `$crate` stands for.
-pub fn expand(
-    rules: &TokenStream,
-    input: &TokenStream,
-    own_crate: &TokenStream,
-) -> Option<TokenStream> {
+pub fn expand(rules: &TokenStream, input: &TokenStream) -> Option<TokenStream> {
     let groups: Vec<Group> = rules
         .clone()
         .into_iter()
@@ -60,7 +55,7 @@ pub fn expand(
         if let Some(mut bindings) = found {
             bindings.insert(
                 "crate".to_owned(),
-                Bound::One(own_crate.clone().into_iter().collect()),
+                Bound::One(quote::quote!(crate).into_iter().collect()),
             );
             return Some(
                 transcribe(&pieces(body.stream(), false)?, &bindings)?

@@ -1,8 +1,8 @@
 //! Walks the module tree of each selected target, and lists what it holds in an [`Inventory`].
 //!
 //! `modules` says where a module's file is, and `parse` turns it into a syntax tree. `items` and `walker` walk that
-//! tree, and ask the smaller files about each function, type and attribute. `expansions` then adds what the workspace's
-//! own macros write. `facts`, `outline`, `mutation_points` and `tokens` answer later questions about the same text.
+//! tree, and ask the smaller files about each function, type and attribute. `expansions` then names what the workspace's
+//! own macros write, from the `templates` in their text. `facts`, `outline`, `mutation_points` and `tokens` answer later questions about the same text.
 //!
 //! `syn` is used only in this folder. It does not evaluate `cfg`: it takes every branch, and the
 //! build says later which were compiled.
@@ -25,6 +25,7 @@ mod parse;
 mod scope;
 mod signature;
 mod tails;
+mod templates;
 mod tokens;
 mod trivial;
 mod types;
@@ -48,7 +49,9 @@ pub use inventory::*;
 pub use marks::is_line_skipped;
 pub use mutation_points::{MutationPoint, PointKind, flatten, mutation_points};
 pub use outline::{Piece, PieceKind, outline};
+pub use templates::Template;
 pub use tokens::{Token, TokenKind, fingerprint, tokens, without_texts, words_of};
+pub use trivial::is_body;
 pub use types::configured_value;
 #[cfg(test)]
 pub use types::parse_type;
@@ -88,6 +91,7 @@ pub fn scan(workspace: &Workspace) -> Inventory {
         ))
     });
     expand_macros(&mut inventory.files, &others.files, &libraries.collect());
+    borrow_templates(&mut inventory, others.files);
     inventory
 }
 
@@ -101,12 +105,7 @@ fn expand_macros(
     for file in files.iter().chain(others) {
         for definition in &file.items.macros {
             let library = libraries.get(&*file.package).map_or("", String::as_str);
-            let home = expansions::Home {
-                file: &file.name,
-                package: &file.package,
-                target: &file.target,
-                library,
-            };
+            let home = expansions::Home { file, library };
             macros
                 .entry(&definition.name)
                 .or_default()
@@ -222,6 +221,8 @@ fn scan_file(workspace: &Workspace, visit: &Visit) -> Result<(SourceFile, Vec<Mo
         target: visit.target.label(),
         edition: visit.target.edition,
         is_test: visit.module.is_test,
+        is_root: visit.module.path == visit.target.root_file,
+        is_selected: visit.package.selected,
         text,
         appendix: String::new(),
         uncommented: Default::default(),
@@ -238,4 +239,38 @@ fn approach(path: &Utf8Path, root: &Utf8Path) -> Vec<Utf8PathBuf> {
     folders
         .filter_map(|folder| real_path(folder).ok())
         .collect()
+}
+
+/// Adds those files of the members that are not selected which the guards in their macros need.
+fn borrow_templates(inventory: &mut Inventory, others: Vec<SourceFile>) {
+    let expansions = inventory
+        .files
+        .iter()
+        .flat_map(|file| &file.items.expansions);
+    let used: HashSet<String> = expansions
+        .flat_map(|it| it.macros.iter().cloned())
+        .collect();
+    let is_used = |file: &SourceFile| {
+        file.items
+            .templates
+            .iter()
+            .any(|it| it.is_exported && used.contains(&it.macro_name))
+    };
+    let lenders: HashSet<String> = others
+        .iter()
+        .filter(|file| is_used(file))
+        .map(|file| file.package.clone())
+        .collect();
+    for mut file in others {
+        if (is_used(&file) || file.is_root && lenders.contains(&file.package))
+            && inventory.files.iter().all(|it| it.path != file.path)
+        {
+            file.items = Items {
+                templates: std::mem::take(&mut file.items.templates),
+                ..Items::default()
+            };
+            inventory.files.push(file);
+        }
+    }
+    inventory.files.sort_by(|a, b| a.name.cmp(&b.name));
 }

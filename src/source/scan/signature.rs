@@ -46,6 +46,7 @@ impl Walker<'_> {
             entry: last_inner.map_or(body.start + 1, |attribute| self.after(attribute)),
             body,
             expansion: None,
+            origin: None,
             closures: types::closures(signature, &scope.associated),
             is_async: signature.asyncness.is_some(),
             is_unsafe: parsed.text

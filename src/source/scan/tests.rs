@@ -26,6 +26,8 @@ fn in_edition(text: &str, edition: u16) -> Inventory {
         text: text.to_owned(),
         items,
         appendix: String::new(),
+        is_root: false,
+        is_selected: true,
     };
     let mut files = vec![file];
     expand_macros(&mut files, &[], &HashMap::new());

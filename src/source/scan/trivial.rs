@@ -1,5 +1,7 @@
 //! Judges from its text whether a body is too plain to be worth a verdict.
 
+use crate::source::scan::Function;
+use crate::source::scan::SourceFile;
 use syn::{Expr, Stmt};
 
 use super::Triviality;
@@ -173,4 +175,47 @@ fn is_empty_vec(call: &syn::Macro) -> bool {
 fn last_name(expr: &Expr) -> Option<String> {
     let Expr::Path(named) = expr else { return None };
     Some(named.path.segments.last()?.ident.to_string())
+}
+
+/// Whether a value, as we describe it, is all that the function's body says.
+pub fn is_body(value: &str, file: &SourceFile, function: &Function) -> bool {
+    const LONGEST: usize = 1_000;
+    let owner = function
+        .owner
+        .as_ref()
+        .and_then(|owner| owner.name())
+        .unwrap_or("Self");
+    function.body.len() < LONGEST
+        && gist(&format!("{{{value}}}"), owner) == gist(file.code(&function.body), owner)
+}
+
+/// Code without what two ways to write one value may differ in.
+fn gist(code: &str, owner: &str) -> String {
+    const SAME: [(&str, &str); 11] = [
+        ("String::new()", "\"\""),
+        ("PathBuf::new()", "\"\""),
+        ("Vec::new()", "vec![]"),
+        (".to_string()", ""),
+        (".to_owned()", ""),
+        (".into()", ""),
+        ("std::", ""),
+        ("time::", ""),
+        ("io::", ""),
+        (",}", "}"),
+        (",)", ")"),
+    ];
+    let kept = super::tokens(code)
+        .into_iter()
+        .filter(|token| token.kind != super::TokenKind::Gap);
+    let joined: String = kept
+        .map(|token| {
+            if token.text == "Self" {
+                owner
+            } else {
+                token.text
+            }
+        })
+        .collect();
+    SAME.iter()
+        .fold(joined, |code, (long, short)| code.replace(long, short))
 }

@@ -1,5 +1,6 @@
 //! The walker's state, and what it notes of an item or a macro call.
 
+use crate::source::scan::templates::Finder;
 use std::ops::Range;
 
 use proc_macro2::{Delimiter, Span, TokenTree};
@@ -164,7 +165,8 @@ impl Walker<'_> {
             if walker.scope.file.is_test {
                 walker.items.test_macros.push(line..=last.end().line);
             }
-            if name == "items" && call.path.segments[0].ident == "discover_rt" {
+            if name == super::expansions::TOGETHER {
+                walker.scope.in_unknown_macro = true;
                 if let Ok(file) = call.parse_body() {
                     walker.members(&file);
                 }
@@ -180,6 +182,11 @@ impl Walker<'_> {
                 && walker.scope.file.exclusion.is_none()
                 && !walker.scope.in_unknown_macro
             {
+                let finder = Finder::new(walker.parsed, name.clone(), false);
+                walker
+                    .items
+                    .templates
+                    .extend(finder.in_call(call.tokens.clone()));
                 walker.items.invocations.push(Invocation {
                     name,
                     extent,

@@ -8,7 +8,7 @@ use clap::Args;
 #[command(next_help_heading = "Manifest options")]
 pub struct Location {
     /// Path to Cargo.toml
-    #[arg(long, value_name = "PATH")]
+    #[arg(short, long, value_name = "PATH")]
     pub manifest_path: Option<Utf8PathBuf>,
     /// Directory for all generated artifacts
     #[arg(long, value_name = "DIR")]

@@ -71,7 +71,7 @@ impl Toolchain {
         let triple = target.as_deref().unwrap_or(&host);
         if overrides.has_conditional_runner() {
             bail!(
-                "a runner for `cfg(…)` cannot be read from `--config`\nhelp: give it as `target.{triple}.runner`"
+                "a runner for `cfg(…)` cannot be read from `--config` or through `include`\nhelp: give it as `target.{triple}.runner`"
             );
         }
         let runner_key = ["target", triple, "runner"];

@@ -1,0 +1,350 @@
+//! Puts a guard into each template of a macro, so that rustc alone expands the user's macros.
+//!
+//! One guard serves all the expansions of its template. It carries a table, in which each finds its own slot.
+
+use super::guard::{self, Probe};
+use super::recipe::Recipes;
+use super::{Ability, Edit, Form, Memory, Plan, Site, SiteKind, runtime_path};
+use crate::exec::Slot;
+use crate::runtime::protocol::{digest, expansion_identity};
+use crate::source::SkipReason;
+use crate::source::scan::{Expansion, Function, Inventory, Origin, SourceFile, Template};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+/// How an exported macro names the runtime, since the crate that calls it may not know that.
+const THROUGH_OWN_CRATE: &str = "$crate::__discover_rt";
+const REEXPORT: &str = "\n#[doc(hidden)] pub extern crate discover_rt as __discover_rt;";
+
+/// An expansion of a template that the compiler has made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Expanded {
+    template: Slot,
+    line: usize,
+    file: String,
+    label: u32,
+    identity: u32,
+}
+
+/// What the compiler's expansions say of ours.
+#[derive(Debug, Default)]
+pub struct Matched {
+    /// For each function of a macro that was compiled, the template that it really came from.
+    pub templates: HashMap<Slot, Slot>,
+    /// The macros that wrote a function which we have no name for.
+    pub unseen: BTreeSet<String>,
+}
+
+/// A function that we expect a macro to write.
+struct Written<'a> {
+    file: &'a SourceFile,
+    function: &'a Function,
+    expansion: &'a Expansion,
+    origin: &'a Origin,
+    /// `None` if it is skipped.
+    slot: Option<Slot>,
+}
+
+impl Expanded {
+    /// From the end of the name of the variable that it asked for, as a dep-info file has that.
+    pub fn read(name: &str) -> Option<Expanded> {
+        let name = name.replace("\\\\", "/").replace("\\n", " ");
+        let [template, line, file, module, label] = Vec::from_iter(name.splitn(5, '|'))[..] else {
+            return None;
+        };
+        let label = digest(0, label);
+        Some(Expanded {
+            template: Slot(template.parse().ok()?),
+            line: line.parse().ok()?,
+            file: file.rsplit('/').next()?.to_owned(),
+            label,
+            identity: expansion_identity(
+                label,
+                file,
+                module.split_once("::").map_or("", |(_, within)| within),
+            ),
+        })
+    }
+}
+
+impl Written<'_> {
+    fn identity(&self) -> u32 {
+        expansion_identity(self.origin.label, &self.file.name, &self.function.module)
+    }
+
+    /// The owner only counts where two expansions have the same identity.
+    fn table_entry(&self) -> Option<String> {
+        let outer = self.function.name.rsplit("::").nth(1);
+        let owner = self
+            .function
+            .owner
+            .as_ref()
+            .map_or(outer, |owner| owner.name())
+            .unwrap_or_default();
+        let lines = &self.expansion.lines;
+        Some(format!(
+            "{},{},{},{},{owner};",
+            self.identity(),
+            lines.start(),
+            lines.end(),
+            self.slot?.0
+        ))
+    }
+}
+
+impl Plan {
+    /// The functions of macros must have their sites already.
+    pub(super) fn add_templates(
+        &mut self,
+        inventory: &Inventory,
+        recipes: &Recipes,
+        memory: &mut Memory,
+    ) {
+        let written = self.written(inventory);
+        let mut by_macro: HashMap<&str, Vec<&Written>> = HashMap::new();
+        for function in &written {
+            for name in &function.expansion.macros {
+                by_macro.entry(name).or_default().push(function);
+            }
+        }
+        let mut exporters = HashSet::new();
+        for (index, file) in inventory.files.iter().enumerate() {
+            for (at, template) in file.items.templates.iter().enumerate() {
+                let Some(of_macro) = by_macro.get(&*template.macro_name) else {
+                    continue;
+                };
+                let own: Vec<&Written> = of_macro
+                    .iter()
+                    .copied()
+                    .filter(|it| it.origin.file == file.name && it.origin.template == at)
+                    .collect();
+                if !own.is_empty() && own.iter().all(|it| it.slot.is_none()) {
+                    continue;
+                }
+                let key = format!("{}:{}! {at}", file.name, template.macro_name);
+                let slot = memory.slot(&key);
+                let forms = forms(
+                    file,
+                    template,
+                    &own,
+                    &probe(file, template, slot, of_macro),
+                    recipes,
+                );
+                let (extent, item) = (template.body.clone(), template.body.clone());
+                self.sites.push(Site {
+                    key,
+                    slot,
+                    file: index,
+                    kind: SiteKind::Template(at),
+                    extent,
+                    item,
+                    forms,
+                    form: 0,
+                });
+                exporters.extend(template.is_exported.then_some(&file.package));
+            }
+        }
+        for (index, file) in inventory
+            .files
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.is_root && exporters.contains(&it.package))
+        {
+            let (key, end) = (format!("{}:re-export", file.name), file.text.len());
+            let forms = vec![
+                Form::new(
+                    vec![Edit {
+                        rank: 1,
+                        ..Edit::insert(end, REEXPORT.to_owned())
+                    }],
+                    Ability::Switches,
+                ),
+                Form::nothing(),
+            ];
+            let slot = memory.slot(&key);
+            self.sites.push(Site {
+                key,
+                slot,
+                file: index,
+                kind: SiteKind::Reexport,
+                extent: end..end,
+                item: end..end,
+                forms,
+                form: 0,
+            });
+        }
+    }
+
+    pub fn match_expansions(&self, inventory: &Inventory, compiled: &[Expanded]) -> Matched {
+        let written = self.written(inventory);
+        let mut by_identity: HashMap<u32, Vec<&Written>> = HashMap::new();
+        for function in &written {
+            by_identity
+                .entry(function.identity())
+                .or_default()
+                .push(function);
+        }
+        let mut matched = Matched::default();
+        for expanded in compiled {
+            let same = by_identity.get(&expanded.identity).into_iter().flatten();
+            let same: Vec<_> = same
+                .filter(|it| it.expansion.lines.contains(&expanded.line))
+                .collect();
+            matched.templates.extend(
+                same.iter()
+                    .filter_map(|it| Some((it.slot?, expanded.template))),
+            );
+            if same.is_empty() {
+                let files = inventory
+                    .files
+                    .iter()
+                    .filter(|file| file.path.file_name() == Some(&expanded.file));
+                let calls = files
+                    .flat_map(|file| &file.items.expansions)
+                    .filter(|it| it.lines.contains(&expanded.line));
+                matched.unseen.extend(
+                    calls
+                        .filter(|it| !it.other_labels.contains(&expanded.label))
+                        .map(|it| format!("{}!", it.name)),
+                );
+            }
+        }
+        matched
+    }
+
+    /// The position of the site of the template that we expect a function to come from.
+    pub fn template_site(&self, inventory: &Inventory, function: &Function) -> Option<usize> {
+        let origin = function.origin.as_ref()?;
+        self.sites.iter().rposition(|site| {
+            site.kind == SiteKind::Template(origin.template)
+                && inventory.files[site.file].name == origin.file
+        })
+    }
+
+    fn written<'a>(&self, inventory: &'a Inventory) -> Vec<Written<'a>> {
+        let slots: HashMap<_, _> = self
+            .sites
+            .iter()
+            .map(|site| ((site.file, site.kind), site.slot))
+            .collect();
+        let mut written = Vec::new();
+        for (index, file) in inventory.files.iter().enumerate() {
+            for (at, function) in file.items.functions.iter().enumerate() {
+                if let (Some(expansion), Some(origin)) = (function.expansion, &function.origin) {
+                    let slot = slots.get(&(index, SiteKind::Function(at))).copied();
+                    written.push(Written {
+                        file,
+                        function,
+                        expansion: &file.items.expansions[expansion],
+                        origin,
+                        slot,
+                    });
+                }
+            }
+        }
+        written
+    }
+}
+
+/// The table has all that the macro may write under the template's name, since rustc may take another rule than we did.
+fn probe(file: &SourceFile, template: &Template, slot: Slot, of_macro: &[&Written]) -> Probe {
+    let runtime = if template.is_exported {
+        THROUGH_OWN_CRATE
+    } else {
+        runtime_path(file)
+    };
+    let fitting = of_macro.iter().filter(|it| {
+        template
+            .identifier
+            .as_ref()
+            .is_none_or(|name| *name == it.function.identifier)
+    });
+    let table: String = fitting.filter_map(|it| it.table_entry()).collect();
+    let (slot, label) = (slot.0, &template.label);
+    Probe {
+        runtime,
+        enter: format!("{runtime}::enter_expansion!({slot}, {table:?}, {label})"),
+        mark: format!("{runtime}::expanded!({slot}, {label})"),
+    }
+}
+
+/// The forms that suit every one of the template's `own` functions, and then those that suit any function.
+fn forms(
+    file: &SourceFile,
+    template: &Template,
+    own: &[&Written],
+    probe: &Probe,
+    recipes: &Recipes,
+) -> Vec<Form> {
+    let is_block = file.code(&template.body).starts_with('{');
+    let (entry, end) = (
+        template.body.start + usize::from(is_block),
+        template.body.end - usize::from(is_block),
+    );
+    let measured: Vec<_> = own.iter().filter(|it| it.function.skip.is_none()).collect();
+    let mut each = measured.iter().map(|it| {
+        let forms = guard::switching_forms(it.file, it.function, probe, recipes);
+        Vec::from_iter(
+            forms
+                .into_iter()
+                .filter_map(|form| moved(form, it.function, entry, end)),
+        )
+    });
+    let mut forms = each.next().unwrap_or_default();
+    for others in each {
+        forms.retain(|form| others.contains(form));
+    }
+    if forms.is_empty()
+        && measured
+            .iter()
+            .all(|it| !it.function.returns.mentions_opaque())
+    {
+        forms.push(guard::form_for_any_type(probe, entry));
+    }
+    let shortfall = if forms.is_empty() {
+        SkipReason::NoValue
+    } else {
+        SkipReason::DoesNotCompile
+    };
+    let mut forms = guard::completed(
+        forms,
+        shortfall,
+        probe,
+        entry,
+        template.const_keyword.as_ref(),
+    );
+    // We cannot take away a `const` that comes from the call, nor tell who needs one on a function that we do not know.
+    let is_const_from_call = template.const_keyword.is_none()
+        && own.iter().any(|it| it.function.const_keyword.is_some());
+    if is_const_from_call || own.is_empty() && template.const_keyword.is_some() {
+        forms = vec![guard::const_form(probe, entry), Form::nothing()];
+    }
+    for form in forms
+        .iter_mut()
+        .filter(|form| !is_block && !form.edits.is_empty())
+    {
+        form.edits.extend([
+            Edit {
+                rank: -1,
+                ..Edit::insert(entry, "{ ".to_owned())
+            },
+            Edit {
+                rank: 2,
+                ..Edit::insert(end, " }".to_owned())
+            },
+        ]);
+    }
+    forms
+}
+
+/// A function's form, moved to its template. `None` if it edits more than the two ends of the body.
+fn moved(mut form: Form, function: &Function, entry: usize, end: usize) -> Option<Form> {
+    for edit in &mut form.edits {
+        let at = [(function.entry, entry), (function.body.end - 1, end)]
+            .into_iter()
+            .find(|(from, _)| edit.at == (*from..*from))?
+            .1;
+        edit.at = at..at;
+    }
+    Some(form)
+}
