@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::output::{print, print_styled};
+use super::page;
 use crate::events::Events;
 use crate::files;
 use crate::report::compare::{self, Checkout, Comparison, Matched, corrected, terminal};
@@ -30,6 +31,9 @@ pub struct Compare {
     /// The comparison's format
     #[arg(long, default_value = "terminal")]
     format: Format,
+    /// Also write target/discover/report.html, with the line coverage
+    #[arg(long)]
+    html: bool,
     #[command(flatten)]
     location: Location,
 }
@@ -42,7 +46,7 @@ enum Format {
 }
 
 pub fn run(typed: &Compare, events: Events) -> Result<()> {
-    let last = SavedRun::last(&typed.location, events)?;
+    let mut last = page::last_run(&typed.location, events)?;
     let verdicts = &last.verdicts;
     let root = &last.workspace.root;
     check_type_names(
@@ -80,8 +84,14 @@ pub fn run(typed: &Compare, events: Events) -> Result<()> {
     }
     last.keep_line_coverage(comparison.line_coverage())?;
     match typed.format {
-        Format::Terminal => print_styled(&terminal::render(verdicts, &comparison)),
-        Format::Json => print(&(serde_json::to_string(&comparison)? + "\n")),
+        Format::Terminal => print_styled(&terminal::render(verdicts, &comparison))?,
+        Format::Json => print(&(serde_json::to_string(&comparison)? + "\n"))?,
+    }
+    last.verdicts.line_coverage = Some(comparison.line_coverage());
+    if typed.html {
+        page::write(&last, events)
+    } else {
+        page::follow(&last, &typed.location, events)
     }
 }
 

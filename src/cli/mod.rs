@@ -16,16 +16,17 @@ use crate::exec::{executor, process};
 use crate::failure::Failure;
 use crate::report::diagnostics;
 use crate::report::text::{BAD, paint};
-use crate::results::gate::accept;
 use args::{Command, Line};
 use progress::Progress;
 
+mod accept;
 mod args;
 mod compare;
 mod explain;
 mod list;
 mod measure;
 mod output;
+mod page;
 mod progress;
 mod report;
 mod show;
@@ -88,11 +89,7 @@ fn run_command(mut words: Vec<OsString>) -> Result<ExitCode> {
         Some(Command::Show(typed)) => show::run(typed, events),
         Some(Command::Report(typed)) => report::run(typed, events),
         Some(Command::Compare(typed)) => compare::run(typed, events),
-        Some(Command::Accept(typed)) => output::print(&accept(
-            &typed.location,
-            typed.reason.as_deref().unwrap_or_default(),
-            events,
-        )?),
+        Some(Command::Accept(typed)) => accept::run(typed, events),
         Some(Command::Merge(typed)) => measure::merge(typed, events),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

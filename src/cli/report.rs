@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::args::Rerender;
 use super::output::{self, Reporting};
+use super::page;
 use crate::events::Events;
 use crate::report::layout::Layout;
 use crate::results::saved::{SavedRun, read_report};
@@ -26,7 +27,7 @@ pub fn run(typed: &Rerender, events: Events) -> Result<()> {
     if !typed.whole {
         let SavedRun {
             verdicts, store, ..
-        } = SavedRun::last(location, events)?;
+        } = page::last_run(location, events)?;
         return output::deliver(&verdicts, reporting, location, &store, events);
     }
     let SavedRun {

@@ -81,12 +81,14 @@ pub fn conclude(
     if gates.is_check() {
         // The functions that pass were only tried as far as the gates needed, so they have no verdicts to show.
         let held = ending.is_ok().then(|| gates.what_held(&verdicts));
+        let results = std::mem::take(&mut verdicts.gates);
         let failing = gates.failing_functions(verdicts);
         analysis
             .functions
             .retain(|function| failing.contains(&function.key));
         analysis.scope.function_filters.push(CHECK.to_owned());
         verdicts = judge(&analysis);
+        verdicts.gates = results;
         gates.mark(&mut verdicts);
         if verdicts.functions.is_empty() {
             return Ok(Measured {

@@ -6,7 +6,7 @@
 mod ci;
 pub mod compare;
 pub mod explanation;
-mod html;
+pub mod html;
 pub mod layout;
 mod matrix;
 mod notes;

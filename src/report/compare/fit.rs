@@ -19,20 +19,19 @@ pub fn misfit(verdicts: &Verdicts, file: &str, coverage: &FileCoverage) -> Optio
         ));
     }
 
-    if let Some(line) = starts
-        .iter()
-        .find(|line| text.is_void(**line) || text.at(**line) == Some("}"))
-    {
-        return Some(format!(
-            "it has a function at {file}:{line}, where none starts"
-        ));
-    }
-    // Within a function, empty lines and comments may be counted too.
     let functions: Vec<&JudgedFunction> = verdicts
         .functions
         .iter()
         .filter(|it| it.file == file && it.written_by.is_none())
         .collect();
+    // Tools differ in the line that they give for a function, so any line inside it will do.
+    let mut outside = starts.iter().filter(|line| !is_inside(&functions, **line));
+    if let Some(line) = outside.find(|line| text.is_void(**line) || text.at(**line) == Some("}")) {
+        return Some(format!(
+            "it has a function at {file}:{line}, where none starts"
+        ));
+    }
+    // Within a function, empty lines and comments may be counted too.
     let mut edges = functions
         .iter()
         .flat_map(|f| [f.line.saturating_sub(1), f.end_line.saturating_add(1)]);
@@ -44,7 +43,7 @@ pub fn misfit(verdicts: &Verdicts, file: &str, coverage: &FileCoverage) -> Optio
     moved_start(&functions, &text, coverage, &starts)
 }
 
-/// Names a function that does not start where the export says. An attribute macro can move the start of a function, so
+/// Names a function that holds none of the export's starts. An attribute macro can move the start of a function, so
 /// it takes a majority to tell.
 fn moved_start(
     functions: &[&JudgedFunction],
@@ -57,7 +56,7 @@ fn moved_start(
         .copied()
         .filter(|function| is_counted(function, coverage) && !text.has_attribute(function));
     let (found, moved): (Vec<&JudgedFunction>, Vec<&JudgedFunction>) =
-        plain.partition(|function| starts.contains(&function.line));
+        plain.partition(|function| is_named(function, starts));
     // Tarpaulin names no more functions after one that has no lines, such as one for another platform.
     if !found.is_empty()
         && moved
@@ -75,6 +74,11 @@ fn moved_start(
         first.place(),
         first.name
     ))
+}
+
+fn is_named(function: &JudgedFunction, starts: &BTreeSet<usize>) -> bool {
+    let mut later = starts.range(function.line..);
+    later.next().is_some_and(|line| *line <= function.end_line)
 }
 
 fn is_inside(functions: &[&JudgedFunction], line: usize) -> bool {
@@ -158,13 +162,22 @@ mod tests {
         assert!(complaint("DA:14,1").contains("none of its lines is in a function"));
         assert!(complaint("DA:9999999,1").contains("the file ends at line 14"));
         assert!(
-            complaint("FN:7,outer\nDA:7,1")
-                .contains("a function at src/lib.rs:7, where none starts")
+            complaint("FN:8,outer\nDA:7,1")
+                .contains("a function at src/lib.rs:8, where none starts")
         );
         assert!(complaint("DA:8,1\nDA:9,1").contains("counts src/lib.rs:8, which holds no code"));
         assert!(
-            complaint("FN:6,x\nDA:6,1\nDA:10,1")
+            complaint("FN:14,x\nDA:6,1\nDA:10,1")
                 .contains("no function at src/lib.rs:1, where `outer` starts")
         );
+    }
+
+    #[test]
+    fn a_function_may_be_named_at_any_of_its_lines() {
+        for line in 1..=7 {
+            let records =
+                format!("FN:{line},outer\nFN:3,inner\nFN:10,unreached\nDA:3,1\nDA:6,1\nDA:10,0");
+            assert!(matched(&records).is_ok(), "{line}");
+        }
     }
 }

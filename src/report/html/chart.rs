@@ -1,93 +1,71 @@
-//! Covered against checked, for each test type. Each bar is labelled, so it needs no key.
+//! The test types side by side, and the line coverage that `compare` found.
 
 use maud::{Markup, html};
 
-use crate::results::verdicts::Verdicts;
+use crate::results::verdicts::{LineCoverage, Verdicts};
 use crate::source::ALL;
-use crate::words::{counted, percentage};
+use crate::words::percentage;
 
-pub fn render(verdicts: &Verdicts) -> Markup {
+/// "62.5%", or for a partial run what it can still come to.
+pub fn ratio(verdicts: &Verdicts, test_type: &str) -> String {
+    let summary = verdicts.summary_of(test_type);
+    percentage(summary.checked, summary.covered)
+}
+
+/// The functions that are checked, and those that are covered. In a partial run, the undecided are covered too.
+pub fn counts(verdicts: &Verdicts, test_type: &str) -> (usize, usize) {
+    let summary = verdicts.summary_of(test_type);
+    (summary.checked, summary.covered)
+}
+
+pub fn types(verdicts: &Verdicts) -> Markup {
     // One scale for every type, so that their bars can be compared.
-    let all = verdicts.summary_of(ALL);
-    let measured = all.covered.saturating_add(all.not_covered);
+    let (_, scale) = counts(verdicts, ALL);
     html! {
-        section #chart .overview {
-            h2 { "Covered against checked" }
-            p.dim {
-                "A function is covered when a test runs it, and checked when a test fails once its body is replaced. "
-                "Discovery is checked / covered."
-            }
+        section #chart {
+            h2 { "By type of test" }
             div.panel { table {
-                thead { tr { th { "Tests" } th { "Share of the measured code" } th.number { "Discovery" } } }
-                tbody {
-                    @for name in &verdicts.test_types {
-                        @let summary = verdicts.summary_of(name);
-                        (row(name, &counted(measured, "function"), [measured, summary.covered, summary.checked], summary.covered))
+                thead { tr { th { "Tests" } th colspan="2" { "Checked, of covered" } th.number { "Discovery" } } }
+                tbody { @for name in verdicts.own_types() { tr {
+                    @let (checked, covered) = counts(verdicts, name);
+                    th scope="row" { (name) }
+                    @if covered == 0 {
+                        td.dim colspan="3" { "cover no measured function" }
+                    } @else {
+                        (bar(checked, covered, scale))
+                        td.number { (checked) "/" (covered) }
+                        td.number { (ratio(verdicts, name)) }
                     }
-                    @if let Some(lines) = &verdicts.line_coverage {
-                        @let name = format!("checked line coverage ({})", lines.test_type);
-                        (row(&name, &counted(lines.lines, "line"), [lines.lines, lines.covered, lines.checked], lines.lines))
-                    }
-                }
+                } } }
             } }
-            p.ways {
-                a data-show="findings" href="#show=findings" { "The findings" }
-                @if verdicts.deep.is_some() { a data-show="survivors" href="#show=survivors" { "The surviving changes" } }
-                @if verdicts.scope.matrix { a #to-tests href="#view=tests" { "The tests" } }
-                @if let accepted @ 1.. = all.accepted { span.dim { (accepted) " of the unchecked functions accepted" } }
-                @if let pooled @ 1.. = all.pooled { span.dim { (counted(pooled, "verdict")) " from a pool" } }
-            }
-            (depth(verdicts))
         }
     }
 }
 
-/// The bold figure is the share of `base` that is checked.
-fn row(name: &str, out_of: &str, [whole, covered, checked]: [usize; 3], base: usize) -> Markup {
+pub fn lines(coverage: &LineCoverage) -> Markup {
     html! {
-        tr {
-            th scope="row" { (name) small { "of " (out_of) } }
-            td.bars { (bar("covered", covered, whole)) (bar("checked", checked, whole)) }
-            td.number { strong { (percentage(checked, base)) } small { (checked) "/" (base) } }
-        }
-    }
-}
-
-fn bar(name: &str, part: usize, whole: usize) -> Markup {
-    let width = 100.0 * part.min(whole) as f64 / whole.max(1) as f64;
-    html! {
-        div.bar {
-            span.dim { (name) }
-            span.track { span class=(name) style=(format!("width:{width:.1}%")) {} }
-            span.number { (part) }
-            span.number.dim { (percentage(part, whole)) }
-        }
-    }
-}
-
-fn depth(verdicts: &Verdicts) -> Markup {
-    let Some(deep) = &verdicts.deep else {
-        return html! {};
-    };
-    let rows = verdicts
-        .test_types
-        .iter()
-        .filter_map(|name| Some((name, deep.get(name)?)));
-    html! {
-        h2 { "Small changes" }
-        div.panel { table #deep {
-            thead { tr {
-                th { "Tests" }
-                @for title in ["Score", "Killed", "Survived", "Not covered", "Errors"] { th.number { (title) } }
-            } }
-            tbody { @for (name, depth) in rows { tr {
-                th scope="row" { (name) }
-                td.number { (percentage(depth.killed, depth.killed.saturating_add(depth.survived))) }
-                @for count in [depth.killed, depth.survived, depth.not_covered, depth.errors] { td.number { (count) } }
+        section #lines {
+            h2 { "Line coverage" }
+            p.dim { "From your export. Checked lines leave out the functions that " (coverage.test_type) " tests leave unchecked." }
+            div.panel { table { tbody {
+                @for (name, checked, count) in [("covered", 0, coverage.covered), ("checked", coverage.checked, coverage.checked)] { tr {
+                    th scope="row" { (name) }
+                    (bar(checked, count, coverage.lines))
+                    td.number { (count) "/" (coverage.lines) }
+                    td.number { (percentage(count, coverage.lines)) }
+                } }
             } } }
-        } }
-        @if let Some((depth, score)) = deep.get(ALL).and_then(|it| Some((it, it.score_without_no_difference?))) {
-            p.dim { "Without the " (counted(depth.no_difference, "survivor")) " that no generated input tells apart, the score is " (format!("{:.1}%", 100.0 * score)) "." }
         }
     }
+}
+
+fn bar(checked: usize, covered: usize, scale: usize) -> Markup {
+    html! { td.bar { div.covered style=(width(covered, scale)) { div.checked style=(width(checked, covered)) {} } } }
+}
+
+fn width(part: usize, whole: usize) -> String {
+    format!(
+        "width:{:.1}%",
+        100.0 * part.min(whole) as f64 / whole.max(1) as f64
+    )
 }

@@ -4,20 +4,16 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
+use super::changes::{surviving, survivors};
 use super::highlight;
-use super::markup::{badge, prose};
+use super::markup::{badge, link, place, prose, value};
 use crate::exec::TestStatus;
 use crate::report::explanation::CAVEAT;
-use crate::results::Explanation;
 use crate::results::advice::{NAMED_TESTS, advice_for, best_placed};
 use crate::results::analysis::TestRecord;
-use crate::results::verdicts::{
-    ChangeStatus, JudgedChange, JudgedFunction, Trial, TrialResult, Verdict, Verdicts,
-};
-use crate::source::{ALL, Place, TestType};
-use crate::words::{counted, elided, listed};
-
-const LONGEST_VALUE: usize = 80;
+use crate::results::verdicts::{JudgedFunction, Trial, TrialResult, Verdict, Verdicts};
+use crate::results::{Explanation, Patch};
+use crate::source::{ALL, TestType};
 
 /// What has `data-types` is shown only while one of those test types is chosen.
 pub fn card(verdicts: &Verdicts, function: &JudgedFunction, position: usize) -> Markup {
@@ -37,142 +33,62 @@ pub fn card(verdicts: &Verdicts, function: &JudgedFunction, position: usize) -> 
     html! {
         details.card data-function=(position) {
             // The script fills in the verdict and its reason, for the chosen test type.
-            summary {
-                span.badge {} " " code { (function.name) } " " span.reason.dim {}
-                @if function.out_of_date { span.warning { " out of date" } }
-            }
+            summary { span.badge {} " " code { (function.name) } " " span.reason.dim {} }
             @for (advice, types) in &steps { p.next data-types=(types.join(" ")) { strong { "Next: " } (prose(advice)) } }
             @if let Some(reason) = &function.accepted_reason { p { strong { "Accepted: " } (reason) } }
             @if let Some(damage) = &function.damage { p { strong { "Damage: " } (damage.phrase()) } }
-            @if let Some(it) = &function.explanation { (explanation(verdicts, it)) }
-            p.verdicts {
-                @for name in &verdicts.test_types { span { (name) ": " (badge(function.verdict(name))) } }
-                a.permalink { "Link to this function" }
-            }
-            @for name in reaching_types { (by_type(verdicts, function, name)) }
-            @let types = surviving_types(verdicts, function.changes.iter());
-            @if !types.is_empty() {
-                div data-types=(types) {
-                    h3 { "Small changes that these tests do not notice" }
-                    ul { @for change in &function.changes {
-                        @let types = surviving_types(verdicts, [change].into_iter());
-                        @if !types.is_empty() { li data-types=(types) { "line " (change.line) ": " (prose(&change.summary())) } }
-                    } }
+            @if let Some(it) = &function.explanation { (explanation(verdicts, function, it)) }
+            @for name in &verdicts.test_types {
+                @if surviving(function, name).next().is_some() {
+                    div data-types=(name) { h3 { "Small changes that these tests do not notice" } (survivors(verdicts, function, name)) }
                 }
             }
+            p.verdicts {
+                @for name in &verdicts.test_types { span { (name) ": " (badge(function.verdict(name))) } }
+                (link(&serde_json::json!({ "fn": function.key }), "Link to this function"))
+            }
+            @for name in reaching_types { (by_type(verdicts, function, name)) }
         }
     }
 }
 
-/// The test types that any of the changes survives, with spaces between.
-pub fn surviving_types<'a>(
-    verdicts: &Verdicts,
-    changes: impl Iterator<Item = &'a JudgedChange> + Clone,
-) -> String {
-    verdicts
+fn explanation(verdicts: &Verdicts, function: &JudgedFunction, it: &Explanation) -> Markup {
+    let types: Vec<&str> = verdicts
         .test_types
         .iter()
-        .filter(|name| {
-            changes
-                .clone()
-                .any(|change| change.status(name) == ChangeStatus::Survived)
-        })
         .map(TestType::as_str)
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-fn explanation(verdicts: &Verdicts, it: &Explanation) -> Markup {
+        .filter(|name| explains(it, function, name))
+        .collect();
     html! {
-        h3 { "Why: " (it.cause.replace('-', " ")) }
-        p { (prose(&it.text)) @if let Some(at) = &it.place { " The test's call is at " (place(verdicts, at)) "." } }
-        @if let Some(patch) = &it.patch {
-            h3 { "A patch for " code { (patch.file) } }
-            p.dim { (CAVEAT) }
-            pre.patch tabindex="0" { @for line in patch.diff.lines() { span.good[line.starts_with('+')] { (line) "\n" } } }
+        div.cause data-types=(types.join(" ")) {
+            h3 { "Why, for " (it.test_type) " tests: " (it.cause.replace('-', " ")) }
+            p { (prose(&it.text)) @if let Some(at) = &it.place { " The test's call is at " (place(verdicts, at)) "." } }
+            @if let Some(it) = &it.patch { (patch(it)) }
         }
     }
 }
 
-/// What the verdict of a test type does not say by itself, with code between backticks. It may be empty.
-pub fn reason(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> String {
-    let passing = passing_values(function, test_type);
-    let verdict = function.verdict(test_type);
-    let checkers = types_that(verdicts, function, Verdict::is_checked);
-    let missers = types_that(verdicts, function, |it| it == Verdict::Unchecked);
-    let survivors = function
-        .changes
-        .iter()
-        .filter(|change| change.status(test_type) == ChangeStatus::Survived)
-        .count();
-    let mut parts = Vec::new();
-    if function.is_accepted(test_type) {
-        parts.push("accepted".to_owned());
-    }
-    if !passing.is_empty() {
-        parts.push(format!("tests pass with {}", passing.join(" and ")));
-    }
-    if function.pooled.iter().any(|name| name == test_type) {
-        parts.push("tried in a pool".to_owned());
-    }
-    if verdict == Verdict::Unchecked && !checkers.is_empty() {
-        parts.push(format!("checked by {checkers} tests"));
-    }
-    if test_type == ALL && verdict.is_checked() && !missers.is_empty() {
-        parts.push(format!("unchecked by {missers} tests"));
-    }
-    if function.crash_only.iter().any(|name| name == test_type) {
-        parts.push("only by a crash or a limit".to_owned());
-    }
-    if verdict == Verdict::Skipped
-        && let Some(reason) = function.skip_reason
-    {
-        let note = function
-            .skip_note
-            .as_ref()
-            .map(|note| format!(": `{note}`"));
-        parts.push(format!("{}{}", reason.phrase(), note.unwrap_or_default()));
-    }
-    if verdict == Verdict::Unchecked
-        && let Some(kind) = function.minor
-    {
-        parts.push(kind.phrase().to_owned());
-    }
-    if survivors > 0 {
-        parts.push(format!("◆ {}", counted(survivors, "surviving change")));
-    }
-    parts.join("; ")
+/// Whether the cause is about the tests of this type.
+fn explains(it: &Explanation, function: &JudgedFunction, test_type: &str) -> bool {
+    let is_missed = matches!(
+        function.verdict(test_type),
+        Verdict::Unchecked | Verdict::PartlyChecked
+    );
+    test_type == ALL || test_type == it.test_type || it.test_type == ALL && is_missed
 }
 
-/// Each value that the tests pass with, as code between backticks.
-fn passing_values(function: &JudgedFunction, test_type: &str) -> Vec<String> {
-    let passing = function
-        .replacements
-        .iter()
-        .filter(|it| it.result(test_type) == Some(TrialResult::Passed));
-    passing
-        .map(|it| {
-            if it.value == "()" {
-                it.phrase().to_owned()
-            } else {
-                format!("`{}`", elided(&it.value, LONGEST_VALUE))
-            }
-        })
-        .collect()
-}
-
-/// The test types whose verdict passes `holds`, as a list in words.
-fn types_that(
-    verdicts: &Verdicts,
-    function: &JudgedFunction,
-    holds: fn(Verdict) -> bool,
-) -> String {
-    listed(
-        &verdicts
-            .own_types()
-            .filter(|it| holds(function.verdict(it)))
-            .collect::<Vec<_>>(),
-    )
+/// The buttons take the diff from the index, since markup cannot hold a carriage return.
+fn patch(patch: &Patch) -> Markup {
+    html! {
+        h3 { "A patch for " code { (patch.file) } }
+        p.dim { (CAVEAT) }
+        pre.patch tabindex="0" { @for line in patch.diff.lines() { span.good[line.starts_with('+')] { (line) "\n" } } }
+        p.buttons {
+            button.copy { "Copy patch" }
+            button.save { "Save patch" }
+            span.dim role="status" { "Apply it at the workspace root with " code { "git apply" } "." }
+        }
+    }
 }
 
 fn by_type(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> Markup {
@@ -191,7 +107,7 @@ fn by_type(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> M
         h3 { (test_type) " tests" }
         dl {
             @for (replacement, trial) in trials {
-                dt { "with " code { (elided(replacement.phrase(), LONGEST_VALUE)) } }
+                dt { "with " (value(replacement.phrase())) }
                 dd { (outcome(verdicts, trial)) }
             }
             dt { "reached by" }
@@ -239,16 +155,5 @@ fn reaching(verdicts: &Verdicts, test: &TestRecord) -> Markup {
             None => span.dim { (test.package) " " (test.target) },
         }
         @if test.status != TestStatus::Sound { ", which gives no evidence" }
-    }
-}
-
-/// The script makes it a link, where the report holds the file.
-fn place(verdicts: &Verdicts, place: &Place) -> Markup {
-    html! {
-        @if verdicts.sources.contains_key(&place.file) {
-            a data-file=(place.file) data-at=(place.line) { (place) }
-        } @else {
-            span.dim { (place) }
-        }
     }
 }

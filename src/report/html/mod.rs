@@ -1,25 +1,42 @@
 //! The report as one page that works offline.
 //!
-//! Every word and figure is settled here; `page.js` only chooses what to show. The markup of each
+//! Every verdict, figure and order is settled here, and the files in `script` choose what to show. The markup of each
 //! file waits in an inert `<script>` until it is opened, so a large report loads quickly.
 //!
-//! `chart` and `suite` write the overview. `source` writes one file, with `highlight` for its lines and a card from
-//! `evidence` above each function. `index` is the data that the script filters and sorts.
+//! `overview` writes the first screen, with `chart`, `changes` and `suite`. `lists` says what is a finding. `source` writes
+//! one file, with `highlight` for its lines and a card from `evidence` above each function. `index` is the data that the
+//! script filters and sorts.
 
+mod changes;
 mod chart;
 mod evidence;
 mod highlight;
 mod index;
+mod lists;
 mod markup;
+mod overview;
+mod reason;
 mod source;
 mod suite;
 
+use std::collections::BTreeSet;
+
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use crate::hash::stable_hash;
 use crate::results::verdicts::{Verdict, Verdicts};
 use crate::source::ALL;
 use crate::words::counted;
 use markup::{badge, words};
+
+/// The parts share one scope, since a page that loads nothing cannot import them.
+const SCRIPT: &str = concat!(
+    include_str!("script/base.js"),
+    include_str!("script/search.js"),
+    include_str!("script/lists.js"),
+    include_str!("script/source.js"),
+    include_str!("script/navigation.js"),
+);
 
 /// Lets the page load nothing from anywhere.
 const POLICY: &str =
@@ -36,6 +53,12 @@ const VERDICTS: [(Verdict, &str); 5] = [
     (Verdict::Skipped, "left out, for the reason given"),
 ];
 
+/// Tells one run from another. The run's page holds it.
+pub fn run_id(verdicts: &Verdicts) -> String {
+    let run = serde_json::json!([verdicts.stamp, verdicts.scope, verdicts.functions.len()]);
+    format!("run-{:016x}", stable_hash(&run.to_string()))
+}
+
 pub fn render(verdicts: &Verdicts) -> String {
     let files = index::files(verdicts);
     let subject = match verdicts.scope.packages.as_slice() {
@@ -50,6 +73,7 @@ pub fn render(verdicts: &Verdicts) -> String {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="run" content=(run_id(verdicts));
                 link rel="icon" href="data:,";
                 title { (subject) " · cargo discover" }
                 style { (PreEscaped(include_str!("page.css"))) }
@@ -61,9 +85,9 @@ pub fn render(verdicts: &Verdicts) -> String {
                         (counted(verdicts.functions.len(), "function")) " · " (counted(verdicts.tests.len(), "test"))
                         @if let Some(stamp) = &verdicts.stamp {
                             " · " time datetime=(stamp.date) { (stamp.date.replace('T', " ").replace('Z', " UTC")) }
-                            @if let Some(commit) = &stamp.commit { " · commit " code { (commit) } }
+                            @if let Some(commit) = &stamp.commit { span.wide { " · commit " code { (commit) } } }
                         }
-                        " · cargo discover " (verdicts.tool_version)
+                        span.wide { " · cargo discover " (verdicts.tool_version) }
                     }
                 }
                 @if let Some(part) = verdicts.part() {
@@ -72,12 +96,14 @@ pub fn render(verdicts: &Verdicts) -> String {
                         @if !verdicts.unfinished.is_empty() { " It did not finish " (counted(verdicts.unfinished.len(), "function")) "." }
                     }
                 }
-                (suite::left_out(verdicts))
-                @if !verdicts.unseen.is_empty() {
-                    p.notice role="note" { strong { "Not counted:" } " any functions from" @for name in &verdicts.unseen { " " code { (name) } } }
-                }
                 main {
-                    (chart::render(verdicts))
+                    (overview::render(verdicts))
+                    div.overview {
+                        (suite::left_out(verdicts))
+                        @if !verdicts.unseen.is_empty() {
+                            p.notice role="note" { strong { "Not counted:" } " any functions from" @for name in &verdicts.unseen { " " code { (name) } } }
+                        }
+                    }
                     noscript { p { "The files and functions need JavaScript." } }
                     (filters(verdicts))
                     (tables())
@@ -90,7 +116,7 @@ pub fn render(verdicts: &Verdicts) -> String {
                     script type="text/plain" id={ "source-" (position) } { (source::render(verdicts, file)) }
                 }
                 script #index type="application/json" { (PreEscaped(index::json(verdicts, &files))) }
-                script type="module" { (PreEscaped(include_str!("page.js"))) }
+                script type="module" { (PreEscaped(SCRIPT)) }
             }
         }
     };
@@ -98,18 +124,29 @@ pub fn render(verdicts: &Verdicts) -> String {
 }
 
 fn filters(verdicts: &Verdicts) -> Markup {
+    let skipped = verdicts
+        .functions
+        .iter()
+        .filter(|it| it.verdict(ALL) == Verdict::Skipped);
+    let skip_reasons: BTreeSet<_> = skipped.filter_map(|it| it.skip_reason).collect();
     html! {
         div #filters role="search" {
-            a #back href="#" hidden { "← All files" }
-            h2 #path tabindex="-1" hidden {}
-            label.overview { "Find " input #text type="search" placeholder="name, file or file:line" autocomplete="off"; }
+            div #title hidden {
+                a #back data-to="{}" aria-label="Back to the overview" { "←" span.wide { " Overview" } }
+                h2 #path tabindex="-1" {}
+                span #tally {}
+            }
+            label.overview { "Find " input #text type="search" placeholder="function, test or file:line" autocomplete="off"; }
             label.overview {
                 "Show "
                 select #verdict autocomplete="off" {
                     option value="" { "everything" }
                     option value="findings" { "findings" }
-                    @if verdicts.deep.is_some() { option value="survivors" { "surviving changes" } }
+                    option value="elsewhere" { "only another type checks" }
+                    option value="accepted" { "accepted" }
+                    @if changes::were_tried(verdicts) { option value="survivors" { "surviving changes" } }
                     @for (verdict, _) in VERDICTS { option value=(verdict.name()) { (words(verdict)) } }
+                    @for reason in skip_reasons { option value=(reason.name()) { "skipped: " (reason.name()) } }
                 }
             }
             label {
@@ -118,46 +155,56 @@ fn filters(verdicts: &Verdicts) -> Markup {
                     @for name in &verdicts.test_types { option value=(name) selected[name == ALL] { (name) } }
                 }
             }
-            span.steps {
-                button #previous title="Previous finding (p)" aria-label="Previous finding" aria-keyshortcuts="p" { "↑" }
-                button #next title="Next finding (n)" aria-keyshortcuts="n" { "↓ Next finding" }
+            span.buttons {
+                button #previous aria-label="Previous finding" aria-keyshortcuts="p" { "↑ " span.wide { "Previous " } kbd { "p" } }
+                button #next aria-label="Next finding" aria-keyshortcuts="n" { "↓ Next " kbd { "n" } }
+                span #position .dim role="status" {}
             }
-            span #count .dim.overview role="status" {}
         }
     }
 }
 
 fn tables() -> Markup {
-    let figures = [
-        ("ratio", "Discovery"),
+    let wide_figures = [
         ("checked", "Checked"),
         ("covered", "Covered"),
         ("partly_checked", "Partly"),
-        ("unchecked", "Unchecked"),
         ("not_covered", "Not covered"),
         ("skipped", "Skipped"),
+        ("accepted", "Accepted"),
     ];
     html! {
         p #lost role="alert" hidden { "This report does not hold what the link names." }
-        section.overview {
-            h2 { "Files" }
-            div.panel.short {
-                table #files {
-                    thead { tr {
-                        th data-sort="path" { button { "File" } }
-                        @for (key, title) in figures { th.number data-sort=(key) { button { (title) } } }
-                    } }
-                    tbody {}
+        div #results .overview {
+            p #nothing role="status" tabindex="-1" hidden {}
+            section {
+                h2 { "Files" }
+                div.panel.short {
+                    table #files {
+                        thead { tr {
+                            th data-sort="path" { button { "File" } }
+                            th.number data-sort="unchecked" { button { "Unchecked" } }
+                            th.number data-sort="ratio" { button { "Discovery" } }
+                            @for (key, title) in wide_figures { th.number.wide data-sort=(key) { button { (title) } } }
+                        } }
+                        tbody {}
+                    }
                 }
             }
-            h2 { "Functions" }
-            div.panel {
-                table #functions {
-                    thead { tr { th { "Verdict" } th { "Function" } th { "Place" } th { "Why" } } }
-                    tbody {}
+            section {
+                h2 { "Functions " span #count .dim role="status" {} }
+                div.panel {
+                    table #functions .rows {
+                        thead { tr { th { "Verdict" } th { "Function" } th { "Place" } th { "Why" } } }
+                        tbody {}
+                    }
                 }
+                button #more hidden { "Show more" }
             }
-            button #more hidden { "Show more" }
+            section {
+                h2 { "Tests " span #test-count .dim {} }
+                ul #found-tests .panel {}
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 
 use super::index::File;
-use super::{evidence, highlight};
+use super::{changes, evidence, highlight};
 use crate::results::verdicts::{JudgedChange, Verdicts};
 
 pub fn render(verdicts: &Verdicts, file: &File) -> Markup {
@@ -19,23 +19,19 @@ pub fn render(verdicts: &Verdicts, file: &File) -> Markup {
             .or_default()
             .push(evidence::card(verdicts, function, *position));
     }
-    let mut changes: BTreeMap<usize, Vec<&JudgedChange>> = BTreeMap::new();
+    let mut changed: BTreeMap<usize, Vec<&JudgedChange>> = BTreeMap::new();
     for change in file
         .functions
         .iter()
         .flat_map(|(_, function)| &function.changes)
     {
-        changes.entry(change.line).or_default().push(change);
+        changed.entry(change.line).or_default().push(change);
     }
-    let survives = |line: usize| {
-        changes
-            .get(&line)
-            .map(|changes| evidence::surviving_types(verdicts, changes.iter().copied()))
-    };
     html! {
         @for (number, line) in (1..).zip(lines) {
             @for card in cards.get(&number).into_iter().flatten() { (card) }
-            div.line data-survives=[survives(number)] data-line=(number) { code { (line) } }
+            @let survives = changed.get(&number).map(|it| changes::surviving_types(verdicts, it));
+            div.line data-survives=[survives] data-line=(number) { code { (line) } }
         }
     }
 }

@@ -58,14 +58,17 @@ pub fn matrix(verdicts: &Verdicts) -> Markup {
     rows.sort_by_key(|(_, [runs, checks, _])| (*runs == 0, 1_000 * checks / runs.max(&1)));
     html! {
         section #tests hidden {
-            div.panel { table {
+            div.panel { table.rows {
                 thead { tr {
                     th { "Test" } th { "Type" }
                     @for title in ["Runs", "Checks", "Share", "Alone checks"] { th.number { (title) } }
                 } }
                 tbody { @for (test, [runs, checks, alone]) in rows { tr {
                     td { code { (test.name) } } td { (test.test_type) }
-                    td.number { (runs) } td.number { (checks) } td.number { (percentage(checks, runs)) } td.number { (alone) }
+                    td.number data-label="runs" { (runs) }
+                    td.number data-label="checks" { (checks) }
+                    td.number data-label="share" { (percentage(checks, runs)) }
+                    td.number data-label="alone" { (alone) }
                 } } }
             } }
         }

@@ -9,11 +9,13 @@ use super::file::{accepted_or_none, read_accepted};
 use super::rules::{self, DenyNew};
 use crate::events::Events;
 use crate::failure::Failure;
-use crate::results::verdicts::{Verdict, Verdicts};
+use crate::results::verdicts::{GateResult, GateRule, Verdict, Verdicts};
 use crate::source::config::{Config, Thresholds};
 use crate::source::workspace::Workspace;
 use crate::source::{ALL, FunctionKey, TestType};
 use crate::words::{counted, some_of};
+
+const NOTHING_PROVEN: &str = "nothing is proven, since the time ran out before the first trial";
 
 /// The gates that were typed.
 #[derive(Debug, Default)]
@@ -101,11 +103,11 @@ impl<'a> Gates<'a> {
             && verdicts.tests.is_empty()
             && !(ratios.is_empty() && self.typed.deny_new.is_none())
         {
-            failures =
-                vec!["nothing is proven, since the time ran out before the first trial".to_owned()];
+            failures = vec![NOTHING_PROVEN.to_owned()];
         }
         let mut help = "`cargo discover show` names the test to strengthen";
         self.mark(verdicts);
+        verdicts.gates = self.results(verdicts, ratios, scores);
         if let Some(deny_new) = self.deny_new() {
             let new_gaps = deny_new.failures(verdicts);
             if !new_gaps.is_empty() {
@@ -125,6 +127,43 @@ impl<'a> Gates<'a> {
             failures.join("\n    ")
         ))
         .into())
+    }
+
+    /// Each gate that is in force, for the reports.
+    fn results(
+        &self,
+        verdicts: &Verdicts,
+        ratios: Thresholds,
+        scores: Thresholds,
+    ) -> Vec<GateResult> {
+        let mut results = Vec::new();
+        if !ratios.is_empty() {
+            results.push(GateResult {
+                failures: rules::low_ratios(verdicts, &ratios),
+                rule: GateRule::FailUnder(ratios),
+            });
+        }
+        if !scores.is_empty() {
+            results.push(GateResult {
+                failures: rules::low_scores(verdicts, &scores),
+                rule: GateRule::DeepFailUnder(scores),
+            });
+        }
+        if let Some(deny_new) = self.deny_new() {
+            results.push(GateResult {
+                failures: deny_new.failures(verdicts),
+                rule: GateRule::DenyNew {
+                    test_types: deny_new.test_types.to_vec(),
+                    allows_uncovered: deny_new.allows_uncovered,
+                },
+            });
+        }
+        if verdicts.is_partial && verdicts.tests.is_empty() {
+            for result in &mut results {
+                result.failures = vec![NOTHING_PROVEN.to_owned()];
+            }
+        }
+        results
     }
 
     /// Warns if the file of accepted findings needs renewing.
@@ -229,6 +268,27 @@ impl<'a> Gates<'a> {
             self.accepted.entries.len()
         )
     }
+}
+
+/// Gives a saved run the results of its gates. `--deny-new` is judged again, since more may be accepted by now.
+pub fn restore_gates(verdicts: &mut Verdicts, mut results: Vec<GateResult>, accepted: &Accepted) {
+    for result in &mut results {
+        if let GateRule::DenyNew {
+            test_types,
+            allows_uncovered,
+        } = &result.rule
+        {
+            let deny_new = DenyNew {
+                accepted,
+                test_types,
+                allows_uncovered: *allows_uncovered,
+            };
+            deny_new.mark(verdicts);
+            result.failures = deny_new.failures(verdicts);
+        }
+    }
+    verdicts.gates = results;
+    verdicts.summarise();
 }
 
 /// The typed thresholds. Without any, the configured ones apply, but only to a whole run.

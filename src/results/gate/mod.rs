@@ -11,4 +11,4 @@ mod rules;
 
 pub use accept::accept;
 pub use file::accepted_or_none;
-pub use gates::{GateOptions, Gates};
+pub use gates::{GateOptions, Gates, restore_gates};

@@ -18,6 +18,7 @@ pub fn verdicts(written: schema::Report) -> Verdicts {
         functions: written.functions.into_iter().map(function).collect(),
         not_compiled: written.not_compiled,
         unseen: written.unseen,
+        gates: written.gates,
         tests: written.tests.into_iter().map(test).collect(),
         sources: written.sources,
         deep: written.deep,

@@ -12,7 +12,9 @@ use crate::exec::{FailureKind, TestId, TestStatus};
 use crate::ratio::RatioRange;
 use crate::results::explanation::Battery;
 use crate::results::scope::Scope;
-use crate::results::verdicts::{ChangeStatus, Depth, LineCoverage, Summary, TrialResult, Verdict};
+use crate::results::verdicts::{
+    ChangeStatus, Depth, GateResult, LineCoverage, Summary, TrialResult, Verdict,
+};
 use crate::results::{Damage, Explanation, Stamp};
 use crate::source::{Bytes, FunctionKey, Minor, Place, ReturnKind, SkipReason, TestType};
 
@@ -46,6 +48,9 @@ pub struct Report {
     /// The macros and includes that may write functions which are not in this report.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unseen: Vec<String>,
+    /// The gates that were in force, and what fails each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gates: Vec<GateResult>,
     /// Other fields name a test by its position in this list.
     pub tests: Vec<Test>,
     /// The text of each file that holds a function, when it was measured.

@@ -19,6 +19,7 @@ pub fn report(verdicts: &Verdicts, schema_version: u32) -> schema::Report {
         functions: verdicts.functions.iter().map(function).collect(),
         not_compiled: verdicts.not_compiled.clone(),
         unseen: verdicts.unseen.clone(),
+        gates: verdicts.gates.clone(),
         tests: verdicts.tests.iter().map(test).collect(),
         sources: verdicts.sources.clone(),
         deep: verdicts.deep.clone(),

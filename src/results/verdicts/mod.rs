@@ -5,6 +5,7 @@
 
 mod change;
 mod function;
+mod gate;
 mod judge;
 mod read_back;
 mod summary;
@@ -15,6 +16,7 @@ mod whole;
 
 pub use change::{ChangeStatus, JudgedChange};
 pub use function::{JudgedFunction, TriedValue, Verdict};
+pub use gate::{GateResult, GateRule};
 pub use judge::{function as judge_function, judge, unchecked_functions};
 pub use read_back::read_back;
 pub use summary::{Depth, LineCoverage, Summary};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::change::JudgedChange;
 use super::function::JudgedFunction;
+use super::gate::GateResult;
 use super::summary::{Depth, LineCoverage, Summary};
 use crate::exec::TestId;
 use crate::ratio::RatioRange;
@@ -29,6 +30,8 @@ pub struct Verdicts {
     pub not_compiled: Vec<FunctionKey>,
     /// The macros and includes that may write functions which we do not see.
     pub unseen: Vec<String>,
+    /// Those that were in force.
+    pub gates: Vec<GateResult>,
     /// A [`TestId`] is a position here.
     pub tests: Vec<TestRecord>,
     /// The text that the positions refer to, by file.
