@@ -8,7 +8,9 @@ use clap::{Args, ColorChoice, Parser, Subcommand};
 use regex::Regex;
 
 use super::output::Reporting;
+use crate::build::suite::TestArguments;
 use crate::exec::executor::RunChoice;
+use crate::pipeline::Request;
 use crate::report::diagnostics::MessageFormat;
 use crate::source::Shard;
 use crate::source::config::{
@@ -40,6 +42,8 @@ pub struct Line {
 pub enum Command {
     /// Say why a function is unchecked, and look for a patch that mends its test
     Explain(Box<Explain>),
+    /// Measure one function again, and fail unless a test now checks it
+    Confirm(Box<Confirm>),
     /// Fail on a finding that was not accepted, or a ratio that is too low, with the least work
     Check(Box<Check>),
     /// List the functions, and why any is skipped, without building
@@ -123,11 +127,50 @@ pub struct Explain {
     #[arg(long)]
     pub diff: bool,
     #[command(flatten)]
+    pub repeated: Repeated,
+    #[command(flatten)]
     pub tests: Tests,
     #[command(flatten)]
     pub running: Running,
     #[command(flatten)]
     pub cargo: CargoFlags,
+}
+
+#[derive(Debug, Args)]
+pub struct Confirm {
+    /// The end of a function's name, such as `Cart::add`, or any line of it
+    #[arg(value_name = "FUNCTION|FILE:LINE")]
+    pub function: String,
+    /// Also fail if a small change survives in it, or on the line that is given
+    #[arg(long)]
+    pub deep: bool,
+    #[command(flatten)]
+    pub repeated: Repeated,
+    #[command(flatten)]
+    pub tests: Tests,
+    #[command(flatten)]
+    pub running: Running,
+    #[command(flatten)]
+    pub cargo: CargoFlags,
+}
+
+/// The choices of a plain run that a command for one function may have to repeat.
+#[derive(Debug, Args)]
+pub struct Repeated {
+    /// Measure getters, setters and plain constructors too
+    #[arg(long)]
+    include_trivial: bool,
+    /// Test name filters, and --exact, --skip, --ignored or --include-ignored
+    #[arg(last = true, value_name = "TEST_ARGS")]
+    test_arguments: Vec<String>,
+}
+
+impl Repeated {
+    pub fn add_to(&self, request: &mut Request) -> anyhow::Result<()> {
+        request.functions.includes_trivial = self.include_trivial;
+        request.tests.arguments = TestArguments::parse(&self.test_arguments)?;
+        Ok(())
+    }
 }
 
 #[derive(Debug, Args)]

@@ -5,7 +5,7 @@ use std::io::Read;
 use anyhow::{Context, Result, anyhow, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::output::{print, print_styled};
+use super::output::{commands, print, print_styled};
 use super::page;
 use crate::events::Events;
 use crate::files;
@@ -84,7 +84,10 @@ pub fn run(typed: &Compare, events: Events) -> Result<()> {
     }
     last.keep_line_coverage(comparison.line_coverage())?;
     match typed.format {
-        Format::Terminal => print_styled(&terminal::render(verdicts, &comparison))?,
+        Format::Terminal => {
+            let commands = commands(&typed.location, Some(root));
+            print_styled(&terminal::render(verdicts, &comparison, &commands))?
+        }
         Format::Json => print(&(serde_json::to_string(&comparison)? + "\n"))?,
     }
     last.verdicts.line_coverage = Some(comparison.line_coverage());

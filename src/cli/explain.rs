@@ -4,13 +4,12 @@ use anyhow::{Result, bail};
 
 use super::args::Explain;
 use super::measure::plain_request;
-use super::output::{print, print_styled};
+use super::output::{commands, print, print_styled};
 use super::progress::Progress;
 use super::show::{find, with_last_flags};
 use crate::events::Events;
 use crate::pipeline;
 use crate::report::explanation::{self, CAVEAT};
-use crate::report::phrases::command;
 use crate::results::findings::{explained, findings};
 use crate::results::saved::SavedRun;
 use crate::results::verdicts::{JudgedFunction, Verdicts};
@@ -31,6 +30,7 @@ pub fn run(typed: &Explain, progress: &Progress, events: Events) -> Result<()> {
         _ => {
             let flags = with_last_flags(&typed.cargo, saved.as_ref());
             let mut request = plain_request(&flags, &typed.tests, &typed.running)?;
+            typed.repeated.add_to(&mut request)?;
             request.narrowing = known.as_ref().map(|it| Narrowing::Function(it.key.clone()));
             request.options.explains = true;
             request.gates.is_off = true;
@@ -94,16 +94,11 @@ fn deliver(
             print(&(text + "\n"))
         };
     }
-    if !typed.diff {
-        let line = asked.map_or("cargo discover explain".to_owned(), |function| {
-            command("explain", verdicts, function)
-        });
-        return print_styled(&explanation::render_all(
-            &functions,
-            &format!("{line} --diff{}", location.locating_flags()),
-        ));
-    }
     let root = Workspace::load(location, &Default::default())?.root;
+    if !typed.diff {
+        let apply = commands(location, Some(&root)).apply_patches(verdicts, asked);
+        return print_styled(&explanation::render_all(&functions, &apply));
+    }
     let Some(diff) = explanation::diff(&functions, |file| {
         std::fs::read_to_string(root.join(file)).ok()
     }) else {

@@ -22,6 +22,7 @@ use progress::Progress;
 mod accept;
 mod args;
 mod compare;
+mod confirm;
 mod explain;
 mod list;
 mod measure;
@@ -83,6 +84,7 @@ fn run_command(mut words: Vec<OsString>) -> Result<ExitCode> {
     let result = match &line.command {
         None => measure::run(&line.measure, &progress, events),
         Some(Command::Explain(typed)) => explain::run(typed, &progress, events),
+        Some(Command::Confirm(typed)) => confirm::run(typed, &progress, events),
         Some(Command::Verify(typed)) => verify::run(typed, &progress, events),
         Some(Command::Check(typed)) => measure::check(typed, &progress, events),
         Some(Command::List(list)) => list::run(list, events),

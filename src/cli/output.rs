@@ -4,11 +4,12 @@ use std::io::{ErrorKind, Write};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use clap::{Args, ValueEnum};
 
 use crate::events::Events;
 use crate::files;
+use crate::report::commands::{Commands, Reported};
 use crate::report::diagnostics::{self, MessageFormat};
 use crate::report::layout::Layout;
 use crate::report::{self, Format};
@@ -67,7 +68,8 @@ pub fn deliver(
         .message_format
         .filter(|format| *format != MessageFormat::Human);
     let has_links = supports_hyperlinks::on(supports_hyperlinks::Stream::Stdout);
-    let workspace = (messages.is_some() || has_links)
+    let has_causes = verdicts.functions.iter().any(|it| it.explanation.is_some());
+    let workspace = (messages.is_some() || has_links || has_causes)
         .then(|| Workspace::load(location, &Packages::default()).ok())
         .flatten();
     let links_from = match &workspace {
@@ -75,7 +77,10 @@ pub fn deliver(
         _ => None,
     };
     let layout = Layout {
-        locating_flags: location.locating_flags(),
+        commands: Commands {
+            reported: reporting.layout.commands.reported.clone(),
+            ..commands(location, workspace.as_ref().map(|it| it.root.as_path()))
+        },
         links_from,
         ..reporting.layout.clone()
     };
@@ -119,6 +124,19 @@ pub fn deliver(
     }
 }
 
+/// For suggestions that work from the current folder. Only those that apply a patch need the workspace's `root`.
+pub fn commands(location: &Location, root: Option<&Utf8Path>) -> Commands {
+    let way = root.and_then(|root| {
+        let here = files::real_path(Utf8Path::new(".")).ok()?;
+        pathdiff::diff_utf8_paths(files::real_path(root).ok()?, here)
+    });
+    Commands {
+        locating_flags: location.locating_flags(),
+        reported: Reported::Last,
+        root: way.filter(|way| way != ""),
+    }
+}
+
 /// Writes one report to `file`, or else to its usual place in the store.
 fn write_file(
     verdicts: &Verdicts,
@@ -132,7 +150,7 @@ fn write_file(
         .cloned()
         .unwrap_or_else(|| store.path(format.file_name()));
     // `report.json` belongs to the last run, so `--whole` must not overwrite it.
-    if path == store.report() && !layout.report_flags.is_empty() {
+    if path == store.report() && layout.commands.reported == Reported::Whole {
         path.set_file_name("whole.json");
     }
     let text = report::render(verdicts, format, layout)?;

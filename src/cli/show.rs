@@ -4,7 +4,7 @@ use anyhow::Result;
 use camino::Utf8Path;
 
 use super::args::Show;
-use super::output::{print, print_styled};
+use super::output::{commands, print, print_styled};
 use crate::events::Events;
 use crate::files::real_path;
 use crate::pipeline;
@@ -35,7 +35,10 @@ pub fn run(typed: &Show, events: Events) -> Result<()> {
             function,
             choice.map(|choice| usize::from(choice) - 1),
         )?),
-        None => print_styled(&show::render(verdicts, function)),
+        None => {
+            let commands = commands(&typed.location, Some(&saved.workspace.root));
+            print_styled(&show::render(verdicts, function, &commands))
+        }
     }
 }
 

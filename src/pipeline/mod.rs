@@ -7,6 +7,7 @@ mod conclude;
 mod list;
 mod request;
 mod run;
+mod run_flags;
 
 pub use conclude::{Measured, Overall, merge};
 pub use list::list;

@@ -54,7 +54,7 @@ fn shown(patch: &Patch) -> String {
 }
 
 /// Each explained function, and a closing word on the patches.
-pub fn render_all(functions: &[&JudgedFunction], diff_command: &str) -> String {
+pub fn render_all(functions: &[&JudgedFunction], apply_command: &str) -> String {
     let mut blocks: Vec<String> = functions.iter().map(|function| render(function)).collect();
     if let count @ 1.. = patches(functions).count() {
         let each = if count == 1 {
@@ -63,9 +63,9 @@ pub fn render_all(functions: &[&JudgedFunction], diff_command: &str) -> String {
             format!("Each of the {count} patches is proved.")
         };
         blocks.push(format!(
-            "{each} {CAVEAT}\n{} {} | git apply\n",
+            "{each} {CAVEAT}\n{} {}\n",
             paint(HINT, "next:"),
-            paint(PLAIN, diff_command)
+            paint(PLAIN, apply_command)
         ));
     }
     paragraphs(blocks)

@@ -1,5 +1,6 @@
 //! The flags that shape the terminal's report.
 
+use super::commands::Commands;
 use super::text::{PLAIN, paint};
 
 pub const MOST_FINDINGS: usize = 30;
@@ -9,18 +10,14 @@ pub struct Layout {
     /// Add a table of the ratios for each package, file or kind of return type
     #[arg(long, value_name = "GROUP", value_delimiter = ',')]
     pub by: Vec<Grouping>,
-    /// List every finding, not just the 30 most useful
+    /// List every finding: past the first 30, partly checked, checked by another type of test, or accepted
     #[arg(long)]
     pub all_findings: bool,
     /// List the functions that no test runs
     #[arg(long)]
     pub not_covered: bool,
-    /// The flags that a suggested command needs to find this run, each after a space.
     #[arg(skip)]
-    pub locating_flags: String,
-    /// The same, for those that only `report` takes.
-    #[arg(skip)]
-    pub report_flags: &'static str,
+    pub commands: Commands,
     /// The workspace's folder, if the terminal can make links.
     #[arg(skip)]
     pub links_from: Option<camino::Utf8PathBuf>,
@@ -30,21 +27,22 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// How many findings a list may hold.
+    pub fn room(&self) -> usize {
+        if self.all_findings {
+            usize::MAX
+        } else {
+            MOST_FINDINGS
+        }
+    }
+
     /// The line under a list that was cut short.
     pub fn more(&self, hidden: usize, what: &str) -> String {
-        match hidden {
-            0 => String::new(),
-            _ => {
-                let command = format!(
-                    "cargo discover report{} --all-findings{}",
-                    self.report_flags, self.locating_flags
-                );
-                format!(
-                    "… and {hidden} {what}; `{}` lists them\n",
-                    paint(PLAIN, command)
-                )
-            }
+        if hidden == 0 {
+            return String::new();
         }
+        let command = paint(PLAIN, self.commands.report("--all-findings"));
+        format!("… and {hidden} {what}; `{command}` lists them\n")
     }
 }
 

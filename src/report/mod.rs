@@ -1,11 +1,14 @@
 //! Puts verdicts into each format, and holds them against a coverage export. Nothing here runs a test or prints.
 //!
 //! [`render`] picks the file or folder that writes a [`Format`]. `show` and `patch` are about one function. `text` has the
-//! terminal's columns and colours, and `phrases` the words that several formats share. `compare` reads coverage exports.
+//! terminal's columns and colours, `phrases` the words that several formats share, and `commands` what they suggest to
+//! run next. `compare` reads coverage exports.
 
 mod ci;
+pub mod commands;
 pub mod compare;
 pub mod explanation;
+mod findings;
 pub mod html;
 pub mod layout;
 mod matrix;
@@ -34,6 +37,7 @@ pub enum Format {
     #[value(alias = "human", alias = "text")]
     Terminal,
     Json,
+    Findings,
     Html,
     Stryker,
     Github,
@@ -50,6 +54,7 @@ impl Format {
         match self {
             Format::Terminal => "report.txt",
             Format::Json => "report.json",
+            Format::Findings => "findings.json",
             Format::Html => "report.html",
             Format::Stryker => "stryker.json",
             Format::Github => "github.txt",
@@ -66,10 +71,11 @@ pub fn render(verdicts: &Verdicts, format: Format, layout: &layout::Layout) -> R
     Ok(match format {
         Format::Terminal => terminal::render(verdicts, layout),
         Format::Json => json::write(verdicts)?,
+        Format::Findings => findings::render(verdicts, layout)?,
         Format::Html => html::render(verdicts),
         Format::Stryker => stryker::render(verdicts)?,
         Format::Github => ci::github::render(verdicts),
-        Format::Markdown => ci::markdown::render(verdicts),
+        Format::Markdown => ci::markdown::render(verdicts, layout),
         Format::Sarif => ci::sarif::render(verdicts),
         Format::Gitlab => ci::gitlab::render(verdicts),
         Format::Junit => ci::junit::render(verdicts)?,

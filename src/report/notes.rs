@@ -3,14 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::phrases::LEFT_OUT;
+use super::phrases::{LEFT_OUT, PARTLY};
 use super::text::{BAD, DIM, DOUBTFUL, labelled};
 use crate::results::verdicts::{Verdict, Verdicts};
 use crate::source::{ALL, SkipReason};
 use crate::words::{counted, listed, some_of};
 
 pub fn notes(verdicts: &Verdicts) -> String {
-    doubts(verdicts) + &unmeasured(verdicts)
+    let mut notes = String::new();
+    if verdicts.summary.values().any(|it| it.partly_checked > 0) {
+        notes += &labelled(DIM, "partly:", PARTLY);
+    }
+    notes + &doubts(verdicts) + &unmeasured(verdicts)
 }
 
 /// What makes the verdicts less certain.

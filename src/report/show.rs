@@ -2,8 +2,8 @@
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
+use super::commands::Commands;
 use super::explanation;
-use super::phrases::command;
 use super::text::{
     BAD, BOLD, Cell, DIM, GOOD, HINT, PLAIN, cell, paint, paragraphs, table, verdict_style,
 };
@@ -21,7 +21,7 @@ const MOST_TESTS: usize = 8;
 const LONGEST_VALUE: usize = 60;
 const MOST_LINES: usize = 30;
 
-pub fn render(verdicts: &Verdicts, function: &JudgedFunction) -> String {
+pub fn render(verdicts: &Verdicts, function: &JudgedFunction, commands: &Commands) -> String {
     let types = verdicts
         .own_types()
         .filter(|name| function.reached_by.contains_key(*name))
@@ -48,9 +48,9 @@ pub fn render(verdicts: &Verdicts, function: &JudgedFunction) -> String {
                 survivors(function),
                 explanation::render_all(
                     &[function],
-                    &(command("explain", verdicts, function) + " --diff"),
+                    &commands.apply_patches(verdicts, Some(function)),
                 ),
-                next_steps(verdicts, function),
+                next_steps(verdicts, function, commands),
             ]),
     )
 }
@@ -216,7 +216,7 @@ fn survivors(function: &JudgedFunction) -> String {
     }
 }
 
-fn next_steps(verdicts: &Verdicts, function: &JudgedFunction) -> String {
+fn next_steps(verdicts: &Verdicts, function: &JudgedFunction, commands: &Commands) -> String {
     if function.is_accepted(ALL) {
         return format!(
             "{} {}\n",
@@ -237,27 +237,18 @@ fn next_steps(verdicts: &Verdicts, function: &JudgedFunction) -> String {
         return String::new();
     };
     let mut text = format!("{} {}\n", paint(HINT, "next:"), paint(PLAIN, advice));
-    if function
-        .verdicts
-        .values()
-        .any(|verdict| *verdict == Verdict::Unchecked)
-    {
-        text += &paint(
-            PLAIN,
-            format!(
-                "      `{}` says why, and looks for a patch",
-                command("explain", verdicts, function)
-            ),
-        );
-        text += "\n      then look again with `cargo discover --only-unchecked`\n";
-        text += &paint(
-            PLAIN,
-            format!(
-                "      or see the tests pass without it: `{} --diff | git apply`",
-                command("show", verdicts, function)
-            ),
-        );
-        text.push('\n');
+    let mut types = [ALL].into_iter().chain(verdicts.own_types());
+    if let Some(test_type) = types.find(|it| function.verdict(it) == Verdict::Unchecked) {
+        let explain = commands.explain(verdicts, function);
+        let confirm = commands.confirm(verdicts, function, test_type);
+        let replace = commands.apply_replacement(verdicts, function);
+        for line in [
+            format!("`{explain}` says why, and looks for a patch"),
+            format!("then look again with `{confirm}`"),
+            format!("or see the tests pass without it: `{replace}`"),
+        ] {
+            text += &format!("      {}\n", paint(PLAIN, line));
+        }
     }
     text
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::layout::{Grouping, Layout, MOST_FINDINGS};
 use super::text::{BOLD, Cell, DOUBTFUL, PLAIN, cell, paragraphs, table};
-use crate::results::BatteryResult;
-use crate::results::verdicts::{ChangeStatus, Depth, Verdicts};
+use crate::results::ranking::survivors;
+use crate::results::verdicts::{Depth, Verdicts};
 use crate::source::{ALL, TestType};
 use crate::words::{counted, percentage};
 
@@ -14,24 +14,7 @@ pub fn render(verdicts: &Verdicts, layout: &Layout) -> String {
     let Some(by_type) = &verdicts.deep else {
         return String::new();
     };
-    let changes = verdicts.functions.iter().flat_map(|function| {
-        function
-            .changes
-            .iter()
-            .map(move |change| (function, change))
-    });
-    let mut survivors: Vec<_> = changes
-        .filter(|(_, change)| change.status(ALL) == ChangeStatus::Survived)
-        .collect();
-    survivors.sort_by_key(|(_, change)| {
-        let battery = change.battery.as_ref().map(|it| it.result);
-        (
-            change.damage.map(|it| it.effect),
-            battery == Some(BatteryResult::NoDifference),
-            battery != Some(BatteryResult::Distinguished),
-        )
-    });
-    let mut rows: Vec<_> = survivors
+    let mut rows: Vec<_> = survivors(verdicts)
         .into_iter()
         .map(|(function, change)| {
             let place = format!("{}:{}", function.file, change.line);
@@ -64,8 +47,7 @@ pub fn render(verdicts: &Verdicts, layout: &Layout) -> String {
         scores(
             "small changes",
             verdicts
-                .test_types
-                .iter()
+                .tested_types()
                 .filter_map(|name| Some((name.as_str(), by_type.get(name)?)))
                 .collect(),
         ) + &without_equivalents(by_type.get(ALL)),

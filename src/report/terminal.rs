@@ -1,99 +1,65 @@
 //! The report for a person at a terminal.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::layout::{Grouping, Layout, MOST_FINDINGS};
+use super::layout::{Grouping, Layout};
 use super::notes::notes;
-use super::phrases::command;
+use super::phrases::{lacking_verdicts, not_listed, reason};
 use super::text::{
     BOLD, Cell, DIM, DOUBTFUL, HINT, PLAIN, cell, labelled, paint, paragraphs, table,
     verdict_style, with_link,
 };
 use super::{explanation, matrix, survivors};
-use crate::results::findings::{Finding, explained, findings};
-use crate::results::verdicts::{JudgedFunction, Summary, TrialResult, Verdict, Verdicts};
+use crate::results::findings::{Finding, Group};
+use crate::results::ranking::{self, Ranking};
+use crate::results::verdicts::{JudgedFunction, Summary, Verdict, Verdicts};
 use crate::source::{ALL, ReturnKind, SkipReason, TestType};
 use crate::words::{counted, elided, percentage};
 
 const LONGEST_REASON: usize = 70;
 
 pub fn render(verdicts: &Verdicts, layout: &Layout) -> String {
-    let mut findings = findings(verdicts);
-    let mut accepted =
-        findings.split_off(findings.partition_point(|finding| !finding.is_accepted()));
-    let of_examples = findings
-        .extract_if(.., |it| {
-            !layout.all_findings && it.is_only_of_examples(verdicts)
-        })
-        .count();
-    if findings.len() > MOST_FINDINGS {
-        // The more code there is behind a finding, the more can break unseen.
-        findings.sort_by_key(|it| {
-            (
-                it.rank(),
-                Reverse(it.function.end_line.saturating_sub(it.function.line)),
-            )
-        });
-    }
-    let shown = if layout.all_findings {
-        findings.len()
-    } else {
-        findings.len().min(MOST_FINDINGS)
-    };
-    let folded = accepted
-        .split_off(if layout.all_findings {
-            accepted.len()
-        } else {
-            0
-        })
-        .len();
-    let mut list = finding_table(
-        &findings[..shown]
-            .iter()
-            .chain(&accepted)
-            .collect::<Vec<_>>(),
-        layout,
-    );
-    list += &layout.more(findings.len() - shown, "more");
-    list += &layout.more(of_examples, "that only doctests pass through unchecked");
-    list += &layout.more(folded, "accepted");
-
-    let groups = layout
-        .by
-        .iter()
-        .map(|grouping| grouped(verdicts, *grouping));
-    let closing = [
+    let ranking = Ranking::of(verdicts);
+    let mut shown = ranking.listed(layout.all_findings);
+    let cut = shown.len().saturating_sub(layout.room());
+    shown.truncate(layout.room());
+    let warning = lacking_verdicts(verdicts).map(|it| labelled(DOUBTFUL, "incomplete:", it));
+    let mut blocks = vec![
+        warning.unwrap_or_default(),
+        causes(verdicts, &shown, layout),
+        finding_table(&shown, layout)
+            + &folded(&ranking, cut, layout)
+            + &uncovered(verdicts, layout),
+    ];
+    blocks.extend(layout.by.iter().map(|it| grouped(verdicts, *it)));
+    blocks.extend([
         ratios(verdicts),
         notes(verdicts),
         matrix::render(verdicts),
         survivors::render(verdicts, layout),
-        findings
-            .first()
-            .map(|first| next_step(verdicts, first.function, layout))
-            .unwrap_or_default(),
-    ];
-
-    paragraphs(
-        [
-            causes(verdicts, layout),
-            list + &uncovered(verdicts, layout),
-        ]
-        .into_iter()
-        .chain(groups)
-        .chain(closing),
-    )
+        next_step(verdicts, &ranking, layout),
+    ]);
+    paragraphs(blocks)
 }
 
-fn causes(verdicts: &Verdicts, layout: &Layout) -> String {
-    let mut functions = explained(verdicts);
-    if !layout.all_findings {
-        functions.truncate(MOST_FINDINGS);
+fn causes(verdicts: &Verdicts, shown: &[&Finding], layout: &Layout) -> String {
+    let mut functions: Vec<&JudgedFunction> = Vec::new();
+    for Finding { function, .. } in shown {
+        if function.explanation.is_some() && !functions.iter().any(|it| it.key == function.key) {
+            functions.push(function);
+        }
     }
-    explanation::render_all(
-        &functions,
-        &format!("cargo discover explain --diff{}", layout.locating_flags),
-    )
+    explanation::render_all(&functions, &layout.commands.apply_patches(verdicts, None))
+}
+
+fn folded(ranking: &Ranking, cut: usize, layout: &Layout) -> String {
+    match not_listed(ranking, cut) {
+        Some(counts) if !layout.all_findings => {
+            let command = paint(PLAIN, layout.commands.report("--all-findings"));
+            format!("Not listed: {counts}; `{command}` lists them\n")
+        }
+        _ => String::new(),
+    }
 }
 
 /// The functions that no test runs: their number, or with `--not-covered` a list.
@@ -114,10 +80,7 @@ fn uncovered(verdicts: &Verdicts, layout: &Layout) -> String {
     if layout.not_covered || rows.is_empty() {
         return table(&rows, "<");
     }
-    let command = format!(
-        "cargo discover report{} --not-covered{}",
-        layout.report_flags, layout.locating_flags
-    );
+    let command = layout.commands.report("--not-covered");
     format!(
         "No test runs {}; `{}` lists {}\n",
         counted(rows.len(), "function"),
@@ -126,17 +89,23 @@ fn uncovered(verdicts: &Verdicts, layout: &Layout) -> String {
     )
 }
 
-fn next_step(verdicts: &Verdicts, function: &JudgedFunction, layout: &Layout) -> String {
-    let verb = if function.explanation.is_some() {
-        "show"
+fn next_step(verdicts: &Verdicts, ranking: &Ranking, layout: &Layout) -> String {
+    let commands = &layout.commands;
+    let command = if let Some(first) = ranking.group(Group::Open).first() {
+        let can_explain = matches!(first.verdict, Verdict::Unchecked | Verdict::PartlyChecked);
+        if can_explain && first.function.explanation.is_none() {
+            commands.explain(verdicts, first.function)
+        } else {
+            commands.show(verdicts, first.function)
+        }
+    } else if let Some((function, _)) = ranking::survivors(verdicts).first() {
+        commands.show(verdicts, function)
+    } else if verdicts.can_go_deeper() {
+        commands.deep(verdicts, &[])
     } else {
-        "explain"
+        return String::new();
     };
-    labelled(
-        HINT,
-        "next:",
-        command(verb, verdicts, function) + &layout.locating_flags,
-    )
+    labelled(HINT, "next:", command)
 }
 
 /// The links are added last, so that they do not count toward the widths of the columns.
@@ -155,21 +124,13 @@ fn finding_table(findings: &[&Finding], layout: &Layout) -> String {
 
 fn finding_row(finding: &Finding) -> Vec<Cell> {
     let word = match finding.verdict {
-        _ if finding.is_accepted() => cell(DIM, "accepted"),
+        _ if finding.group() == Group::Accepted => cell(DIM, "accepted"),
+        Verdict::NotCovered => cell(DOUBTFUL, "not covered"),
         Verdict::PartlyChecked => cell(DOUBTFUL, "partly"),
         verdict => cell(verdict_style(verdict), verdict.name()),
     };
     let function = finding.function;
-    let mut reason = match function
-        .replacements
-        .iter()
-        .find(|it| it.result(ALL) == Some(TrialResult::Passed))
-    {
-        Some(passing) if finding.is_one_sided() => {
-            format!("only ever asserted to be {}", passing.value)
-        }
-        _ => elided(&finding.reason, LONGEST_REASON),
-    };
+    let mut reason = elided(&reason(finding), LONGEST_REASON);
     if let Some(kind) = function.minor {
         reason += &format!(" ({})", kind.phrase());
     }
@@ -177,18 +138,17 @@ fn finding_row(finding: &Finding) -> Vec<Cell> {
         reason += &format!("; {}", damage.phrase());
     }
 
+    let mut name = function.name.clone();
+    if function.is_new_gap {
+        name += " (new)";
+    }
+    if function.out_of_date {
+        name += " (out of date)";
+    }
     vec![
         word,
-        cell(PLAIN, finding.function.place()),
-        cell(
-            BOLD,
-            finding.function.name.clone()
-                + if finding.function.out_of_date {
-                    " (out of date)"
-                } else {
-                    ""
-                },
-        ),
+        cell(PLAIN, function.place()),
+        cell(BOLD, name),
         cell(PLAIN, finding.test_types.join(", ")),
         cell(PLAIN, reason),
     ]
@@ -215,48 +175,29 @@ fn ratios(verdicts: &Verdicts) -> String {
         "partly",
         "unchecked",
         "not covered",
-        "accepted",
-    ]
-    .map(|title| cell(BOLD, title));
-    let columns = header.len()
-        - usize::from(
-            verdicts
-                .summary
-                .values()
-                .all(|summary| summary.accepted == 0),
-        );
-    table(
-        &[header[..columns].to_vec()]
-            .into_iter()
-            .chain(
-                verdicts
-                    .test_types
-                    .iter()
-                    .map(|name| ratio_row(verdicts, name, columns)),
-            )
-            .collect::<Vec<_>>(),
-        "<<>",
-    )
+    ];
+    let mut rows = vec![header.map(|title| cell(BOLD, title)).to_vec()];
+    rows.extend(
+        verdicts
+            .tested_types()
+            .map(|name| ratio_row(verdicts, name)),
+    );
+    table(&rows, "<<>")
 }
 
-fn ratio_row(verdicts: &Verdicts, name: &TestType, columns: usize) -> Vec<Cell> {
+fn ratio_row(verdicts: &Verdicts, name: &TestType) -> Vec<Cell> {
     let summary = verdicts.summary_of(name);
-    let counts = [
-        summary.partly_checked,
-        summary.unchecked,
-        summary.not_covered,
-        summary.accepted,
-    ]
-    .map(|count| cell(PLAIN, count));
     let ratio = match verdicts.ranges.get(name) {
         Some(range) => range.to_string(),
         None => discovery(&summary, fraction_width(verdicts)),
     };
-    [cell(PLAIN, name), cell(PLAIN, ratio)]
-        .into_iter()
-        .chain(counts)
-        .take(columns)
-        .collect()
+    vec![
+        cell(PLAIN, name),
+        cell(PLAIN, ratio),
+        cell(PLAIN, summary.partly_checked),
+        cell(PLAIN, summary.unchecked),
+        cell(PLAIN, summary.not_covered),
+    ]
 }
 
 fn grouped(verdicts: &Verdicts, grouping: Grouping) -> String {
@@ -275,15 +216,16 @@ fn grouped(verdicts: &Verdicts, grouping: Grouping) -> String {
         0 => String::new(),
         rest => format!("… and {rest} more with nothing covered\n"),
     };
+    let types: Vec<&TestType> = verdicts.tested_types().collect();
     let title = ["package", "file", "returns"][grouping as usize];
     let header = [title]
         .into_iter()
-        .chain(verdicts.test_types.iter().map(TestType::as_str))
+        .chain(types.iter().map(|name| name.as_str()))
         .map(|title| cell(BOLD, title));
     let mut rows = vec![header.collect()];
     for ((_, name), functions) in &groups {
         let mut row = vec![cell(PLAIN, name)];
-        for test_type in &verdicts.test_types {
+        for test_type in &types {
             let summary = Summary::of(functions.iter().copied(), test_type);
             row.push(cell(PLAIN, discovery(&summary, fraction_width(verdicts))));
         }

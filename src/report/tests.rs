@@ -4,7 +4,7 @@ use crate::results::findings::explained;
 use crate::results::json::tests::sample;
 use crate::results::verdicts::ChangeStatus::{Error, Killed, Survived};
 use crate::results::verdicts::{JudgedChange, JudgedFunction, Verdict};
-use crate::source::SkipReason;
+use crate::source::{ALL, SkipReason};
 
 fn named<'a>(verdicts: &'a Verdicts, name: &str) -> &'a JudgedFunction {
     verdicts
@@ -37,8 +37,9 @@ fn the_terminal_report_names_each_finding_and_the_next_step() {
     assert_lines(
         &text,
         &[
-            "unchecked  src/lib.rs:49   shipping             integration        checked by unit tests",
-            "partly     src/text.rs:14  text::is_valid_code  unit               tests pass with true",
+            "unchecked  src/lib.rs:18   Cart::record         unit, integration  tests pass with an empty body",
+            "Not listed: 2 that another type of test checks; `cargo discover report --all-findings` lists them",
+            "partly     src/text.rs:14  text::is_valid_code  unit               only ever asserted to be true",
             "()         1/2   50.0%  1/2   50.0%  1/2   50.0%",
             "all           7/9   77.8%         1          2            1",
             "next: cargo discover explain Cart::record",
@@ -183,7 +184,8 @@ fn explanations_come_with_their_patch_and_the_command_that_applies_it() {
     }));
     let functions = explained(&verdicts);
     let text =
-        anstream::adapter::strip_str(&explanation::render_all(&functions, "mend")).to_string();
+        anstream::adapter::strip_str(&explanation::render_all(&functions, "mend | git apply"))
+            .to_string();
     assert_lines(
         &text,
         &[
@@ -220,4 +222,156 @@ fn the_markdown_summary_has_a_row_for_each_type() {
             "| `all` | 7/9 | 77.8% | 1 | 2 | 1 |",
         ],
     );
+}
+
+fn edit(verdicts: &mut Verdicts, name: &str, change: impl FnOnce(&mut JudgedFunction)) {
+    let function = verdicts.functions.iter_mut().find(|it| it.name == name);
+    change(function.unwrap());
+    verdicts.summarise();
+}
+
+fn as_findings(verdicts: &Verdicts) -> serde_json::Value {
+    let text = render(verdicts, Format::Findings, &Default::default()).unwrap();
+    serde_json::from_str(&text).unwrap()
+}
+
+#[test]
+fn every_format_lists_the_same_findings_in_the_same_order() {
+    let mut verdicts = sample();
+    edit(&mut verdicts, "Cart::clear", |it| it.is_new_gap = true);
+    edit(&mut verdicts, "text::banner", |it| it.end_line += 5);
+    edit(&mut verdicts, "shipping", |it| {
+        it.accepted = vec!["integration".into()]
+    });
+    let expected = [
+        "Cart::clear",
+        "text::banner",
+        "Cart::record",
+        "text::is_valid_code",
+    ];
+    let list = as_findings(&verdicts);
+    let entries = list["findings"].as_array().unwrap();
+    assert_eq!(
+        Vec::from_iter(entries.iter().map(|it| &it["name"])),
+        expected
+    );
+    assert!(entries[0]["new"] == true && entries[0]["test"].is_null());
+
+    let markdown = render(&verdicts, Format::Markdown, &Default::default()).unwrap();
+    for text in [in_terminal(&verdicts, &[]), markdown] {
+        let rows = text.lines().filter(|line| line.contains(".rs:"));
+        let names = rows.map(|row| expected.into_iter().find(|name| row.contains(name)));
+        assert_eq!(Vec::from_iter(names), expected.map(Some), "{text}");
+        assert!(
+            text.contains("Not listed: 1 that another type of test checks and 1 accepted"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn only_a_predicate_is_listed_for_being_partly_checked() {
+    let mut verdicts = sample();
+    edit(&mut verdicts, "text::is_valid_code", |it| {
+        it.returns = "u32".to_owned()
+    });
+    let text = in_terminal(&verdicts, &[]);
+    assert!(
+        !text.contains("is_valid_code") && text.contains("Not listed: 1 partly checked and 2 that"),
+        "{text}"
+    );
+    assert!(
+        text.contains("\npartly: a test fails with one replacement"),
+        "{text}"
+    );
+    verdicts
+        .functions
+        .retain(|it| it.name != "text::is_valid_code");
+    verdicts.summarise();
+    assert!(!in_terminal(&verdicts, &[]).contains("partly:"));
+}
+
+#[test]
+fn a_type_without_tests_gets_no_row() {
+    let mut verdicts = sample();
+    verdicts.test_types.insert(0, "system".into());
+    verdicts.summarise();
+    let layout = layout::Layout {
+        by: vec![layout::Grouping::File],
+        ..Default::default()
+    };
+    for format in [Format::Terminal, Format::Markdown] {
+        let text = render(&verdicts, format, &layout).unwrap();
+        assert!(
+            text.contains("integration") && !text.contains("system"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn where_findings_run_out_the_next_step_is_a_deep_run() {
+    let mut verdicts = sample();
+    verdicts
+        .functions
+        .retain(|it| it.verdict(ALL) == Verdict::Checked);
+    verdicts.summarise();
+    assert_lines(
+        &in_terminal(&verdicts, &[]),
+        &["next: cargo discover --deep"],
+    );
+    assert_eq!(
+        as_findings(&verdicts)["next"],
+        "cargo discover --deep --format findings"
+    );
+    verdicts.deep = Some(Default::default());
+    assert!(!in_terminal(&verdicts, &[]).contains("next:"));
+}
+
+#[test]
+fn the_first_line_says_when_over_a_tenth_of_the_covered_functions_have_no_verdict() {
+    let mut verdicts = sample();
+    let mut add_skipped = |reason| {
+        verdicts.functions.push(JudgedFunction {
+            verdicts: [(ALL.into(), Verdict::Skipped)].into(),
+            skip_reason: Some(reason),
+            ..named(&verdicts, "Cart::total").clone()
+        });
+        verdicts.summarise();
+        in_terminal(&verdicts, &[])
+    };
+    // One of ten is not over a tenth, and a function that the user left out is not missing.
+    assert!(add_skipped(SkipReason::NoValue).starts_with("unchecked"));
+    assert!(add_skipped(SkipReason::Excluded).starts_with("unchecked"));
+    let warning = "2 of the 11 functions that tests run have no verdict.";
+    assert!(add_skipped(SkipReason::TooSlow).starts_with(&format!("incomplete: {warning}\n")));
+    assert_eq!(as_findings(&verdicts)["warnings"][0], warning);
+    for format in [Format::Markdown, Format::Html] {
+        assert!(
+            render(&verdicts, format, &Default::default())
+                .unwrap()
+                .contains(warning)
+        );
+    }
+}
+
+#[test]
+fn a_partial_run_gives_a_range_in_place_of_its_ratio() {
+    let mut verdicts = Verdicts {
+        is_partial: true,
+        ..sample()
+    };
+    let range = crate::ratio::RatioRange {
+        checked: 7,
+        undecided: 1,
+        covered: 10,
+    };
+    verdicts.ranges.insert(ALL.into(), range);
+    for format in [Format::Terminal, Format::Markdown, Format::Html] {
+        let text = render(&verdicts, format, &Default::default()).unwrap();
+        assert!(
+            text.contains("70.0% to 80.0%") && !text.contains("77.8%"),
+            "{format:?}"
+        );
+    }
 }

@@ -1,5 +1,7 @@
 //! What is worth telling about a report, in words that every format shares.
 
+use std::cmp::Reverse;
+
 use super::Effect;
 use super::analysis::TestRecord;
 use super::verdicts::{JudgedFunction, TrialResult, Verdict, Verdicts};
@@ -14,12 +16,60 @@ const LONGEST_VALUES: usize = 160;
 pub struct Finding<'a> {
     pub function: &'a JudgedFunction,
     pub verdict: Verdict,
+    /// Empty for what only a gate makes a finding, such as a function that no test runs.
     pub test_types: Vec<&'a str>,
     /// "tests pass with an empty body", or "checked by unit tests".
     pub reason: String,
 }
 
-impl Finding<'_> {
+/// Reports list what is open, and give the other groups as counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Group {
+    /// No test checks it, or one of its two answers; or it fails `--deny-new`.
+    Open,
+    /// A test notices one replacement. The other is often just the value that the test expects.
+    Partly,
+    /// Another type of test checks it.
+    Elsewhere,
+    Accepted,
+}
+
+impl Group {
+    pub const FOLDED: [Group; 3] = [Group::Partly, Group::Elsewhere, Group::Accepted];
+
+    /// The words that follow a count.
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Group::Open => "more",
+            Group::Partly => "partly checked",
+            Group::Elsewhere => "that another type of test checks",
+            Group::Accepted => "accepted",
+        }
+    }
+}
+
+impl<'a> Finding<'a> {
+    pub fn group(&self) -> Group {
+        let function = self.function;
+        match (self.verdict, function.verdict(ALL)) {
+            (Verdict::PartlyChecked, Verdict::Checked) => Group::Elsewhere,
+            (Verdict::PartlyChecked, _) if only_answer(function).is_none() => Group::Partly,
+            (Verdict::PartlyChecked, _) => Group::Open,
+            _ if function.is_new_gap => Group::Open,
+            _ if is_accepted(function, ALL) => Group::Accepted,
+            (_, of_all) if of_all.is_checked() => Group::Elsewhere,
+            _ => Group::Open,
+        }
+    }
+
+    /// `all` if that has the same verdict, or else the first type that has.
+    pub fn test_type(&self) -> &'a str {
+        match self.test_types.first() {
+            Some(first) if self.function.verdict(ALL) != self.verdict => first,
+            _ => ALL,
+        }
+    }
+
     pub fn is_accepted(&self) -> bool {
         self.function.is_accepted(ALL)
             || self
@@ -29,7 +79,7 @@ impl Finding<'_> {
     }
 
     /// Whether only doctests miss it, and none of them is its own example. Examples need not check what they pass through.
-    pub fn is_only_of_examples(&self, verdicts: &Verdicts) -> bool {
+    fn is_only_of_examples(&self, verdicts: &Verdicts) -> bool {
         let function = self.function;
 
         let mut examples = function
@@ -50,31 +100,24 @@ impl Finding<'_> {
             && !self.is_only_of_examples(verdicts)
     }
 
-    /// Whether it is a public predicate that no test asserts both ways.
-    pub fn is_one_sided(&self) -> bool {
-        let function = self.function;
-        function.verdict(ALL) == Verdict::PartlyChecked
-            && function.is_public
-            && function.returns == "bool"
-    }
-
-    /// A key that sorts the most useful finding first.
+    /// A key that sorts the most important finding first.
     pub fn rank(&self) -> impl Ord + use<> {
         let function = self.function;
-        let kind = [
-            self.is_gap(),
-            self.verdict == Verdict::Unchecked || self.is_one_sided(),
-        ]
-        .map(|holds| !holds);
         let damage = function.damage.map_or(Effect::None, |damage| damage.effect);
+        // The more code there is behind a finding, the more can break unseen, and a public function has more callers.
+        let lines = function
+            .end_line
+            .saturating_sub(function.line)
+            .saturating_add(1);
+        let weight = lines.saturating_mul(if function.is_public { 2 } else { 1 });
         (
-            self.is_accepted(),
+            self.group(),
             !function.is_new_gap,
             damage,
             function.minor.is_some(),
-            kind,
+            !self.is_gap(),
             self.verdict,
-            !function.is_public,
+            Reverse(weight),
         )
     }
 
@@ -82,6 +125,26 @@ impl Finding<'_> {
     pub fn is_gap(&self) -> bool {
         self.function.verdict(ALL) == Verdict::Unchecked
     }
+}
+
+/// For a predicate that tests assert only one way: the answer that they pass with.
+pub fn only_answer(function: &JudgedFunction) -> Option<&str> {
+    if function.verdict(ALL) != Verdict::PartlyChecked || function.returns != "bool" {
+        return None;
+    }
+    values_with(function, ALL, TrialResult::Passed).pop()
+}
+
+/// Under `all`, a function that is accepted for any type counts, as it does in the file of accepted findings. But such an
+/// entry does not excuse losing the last test that checks it.
+pub fn is_accepted(function: &JudgedFunction, test_type: &str) -> bool {
+    if test_type == ALL && function.verdict(ALL) != Verdict::Unchecked {
+        return function
+            .accepted
+            .iter()
+            .any(|name| function.is_accepted(name));
+    }
+    function.is_accepted(test_type)
 }
 
 /// Whether the doctest is in the function's own documentation.
@@ -94,7 +157,7 @@ fn is_own_example(test: &TestRecord, function: &JudgedFunction) -> bool {
             .is_some_and(|at| at.file == function.file && at.line < function.line)
 }
 
-/// The most useful first, and otherwise in the order of the source.
+/// The most important first, and otherwise in the order of the source.
 pub fn findings(verdicts: &Verdicts) -> Vec<Finding<'_>> {
     let mut findings: Vec<Finding> = Vec::new();
     for function in &verdicts.functions {
@@ -159,7 +222,7 @@ fn values_with<'a>(
         .collect()
 }
 
-/// The functions that have an explanation, the most useful first.
+/// The functions that have an explanation, the most important first.
 pub fn explained(verdicts: &Verdicts) -> Vec<&JudgedFunction> {
     let mut seen = std::collections::HashSet::new();
     let functions = findings(verdicts)

@@ -86,7 +86,7 @@ fn ends_with(name: &str, joint: &str, end: &str) -> bool {
 }
 
 /// From `FILE:LINE`, perhaps with a column.
-fn place(wanted: &str) -> Option<(String, usize)> {
+pub fn place(wanted: &str) -> Option<(String, usize)> {
     let (file, rest) = wanted.split_once(':')?;
     Some((
         file.replace('\\', "/").trim_start_matches("./").to_owned(),

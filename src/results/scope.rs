@@ -20,6 +20,9 @@ pub struct Scope {
     pub test_filters: Vec<String>,
     /// The cargo flags that chose targets, features and profile.
     pub build_flags: Vec<String>,
+    /// The words that a later command needs to build and run the same tests. Arguments for the tests come last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub run_flags: Vec<String>,
     pub shard: Option<Shard>,
     /// Whether every test that reaches a function was run against each replacement.
     pub matrix: bool,

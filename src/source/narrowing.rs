@@ -131,7 +131,7 @@ impl Narrowing {
     pub fn flag(&self) -> String {
         match self {
             Narrowing::OnlyUnchecked => "--only-unchecked".to_owned(),
-            Narrowing::Function(id) => format!("explain {id}"),
+            Narrowing::Function(id) => format!("only {id}"),
             Narrowing::Since(reference) => format!("--since {reference}"),
             Narrowing::InDiff(_) => "--in-diff".to_owned(),
         }

@@ -127,15 +127,16 @@ fn sccache_wrapper() {
 fn the_terminal_report_puts_the_gaps_first() {
     let expected = r#"unchecked  src/text.rs:9   text::banner         unit, integration  tests pass with "" and "A"
 unchecked  src/lib.rs:18   Cart::record         unit, integration  tests pass with an empty body
-unchecked  src/lib.rs:49   shipping             integration        checked by unit tests
-unchecked  src/text.rs:4   text::money          unit               checked by integration tests
 partly     src/text.rs:14  text::is_valid_code  unit               only ever asserted to be true
+Not listed: 2 that another type of test checks; `cargo discover report --all-findings` lists them
 No test runs 1 function; `cargo discover report --not-covered` lists it
 
 tests         discovery      partly  unchecked  not covered
 unit          5/8   62.5%         1          3            2
 integration   5/8   62.5%         0          3            2
 all           7/9   77.8%         1          2            1
+
+partly: a test fails with one replacement of the body, but none with the other; the ratio counts that as checked
 
 next: cargo discover explain text::banner
 "#;

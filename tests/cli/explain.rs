@@ -258,7 +258,7 @@ pub fn unused(n: u8) -> u8 { n + 5 }
     let run = project
         .discover("")
         .exits(0)
-        .prints("… and 1 that only doctests pass through")
+        .prints("Not listed: 1 that another type of test checks;")
         .prints("No test runs 1 function");
     let names: Vec<&str> = run
         .out

@@ -304,9 +304,12 @@ fn check_and_since_see_a_callee_that_its_caller_stops_using() {
         .discover("check --fail-under unit=70")
         .exits(2)
         .says("unit: 2/3 = 66.7% is under 70%");
-    let run = project.discover("").exits(0).prints("… and 1 accepted");
+    let run = project
+        .discover("")
+        .exits(0)
+        .prints("Not listed: 1 accepted;");
     assert!(
-        !run.out.contains("next:") && !run.out.contains("note"),
+        run.out.ends_with("next: cargo discover --deep\n") && !run.out.contains("note"),
         "{}",
         run.out
     );

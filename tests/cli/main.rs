@@ -7,6 +7,7 @@ mod configuration;
 mod deep;
 mod errors;
 mod explain;
+mod findings;
 mod freshness;
 mod gates;
 mod html;

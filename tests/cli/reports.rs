@@ -231,7 +231,7 @@ fn a_long_list_puts_the_largest_function_first_and_says_how_to_see_the_rest() {
     let run = project
         .discover("")
         .exits(0)
-        .prints("… and 3 more; `cargo discover report --all-findings`");
+        .prints("Not listed: 3 more; `cargo discover report --all-findings`");
     assert!(run.out.lines().next().unwrap().contains("large"));
     assert_eq!(
         project

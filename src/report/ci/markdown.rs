@@ -1,69 +1,87 @@
 //! A summary for a pull request or a job, in GitHub's and GitLab's Markdown.
 
-use super::alert::{Level, alerts};
+use super::alert::repository_path;
+use crate::report::layout::Layout;
+use crate::report::phrases::{PARTLY, lacking_verdicts, not_listed, problem};
+use crate::results::findings::{Finding, Group};
+use crate::results::ranking::Ranking;
 use crate::results::verdicts::{Summary, Verdicts};
 use crate::source::TestType;
-use crate::words::{counted, percentage};
+use crate::words::percentage;
 
 /// GitHub takes no job summary over 1 MiB, and no comment over 65,536 characters.
 const MOST_BYTES: usize = 60_000;
 
-pub fn render(verdicts: &Verdicts) -> String {
+pub fn render(verdicts: &Verdicts, layout: &Layout) -> String {
     let mut text = "## cargo discover\n\n".to_owned();
+    if let Some(warning) = lacking_verdicts(verdicts) {
+        text += &format!("**{warning}**\n\n");
+    }
     if !verdicts.is_of_check() {
         if let Some(part) = verdicts.part() {
             text += &format!("This is a part of a run: {}\n\n", code(&part));
         }
         text += &ratios(verdicts);
     }
-    let alerts = alerts(verdicts);
-    if alerts.is_empty() {
-        let closing = if !verdicts.functions.is_empty() {
-            "\nNo findings.\n"
-        } else if verdicts.is_of_check() {
-            "No function fails a gate.\n"
-        } else {
-            "\nThere was nothing to measure.\n"
-        };
-        return text + closing;
-    }
-    if let accepted @ 1.. = alerts.iter().filter(|alert| alert.is_accepted).count() {
-        text += &format!(
-            "\nOf {}, {accepted} accepted.\n",
-            counted(alerts.len(), "finding")
-        );
-    }
-    text += "\n| | Function | Place | Finding |\n| --- | --- | --- | --- |\n";
-    for (shown, alert) in alerts.iter().enumerate() {
-        let mark = if alert.level() == Level::Error {
-            "**new**"
-        } else if alert.is_accepted {
-            "accepted"
-        } else {
-            ""
-        };
-        let place = format!("{}:{}", alert.path, alert.function.line);
-        let row = format!(
-            "| {mark} | {} | {} | {} |\n",
-            code(&alert.function.name),
-            code(&place),
-            prose(&alert.reason)
-        );
+    let ranking = Ranking::of(verdicts);
+    let findings = ranking.listed(layout.all_findings);
+    text += if !findings.is_empty() {
+        "\n| | Function | Place | Finding |\n| --- | --- | --- | --- |\n"
+    } else if !verdicts.functions.is_empty() {
+        "\nNo finding is open.\n"
+    } else if verdicts.is_of_check() {
+        "No function fails a gate.\n"
+    } else {
+        "\nThere was nothing to measure.\n"
+    };
+    for (shown, finding) in findings.iter().enumerate() {
+        let row = finding_row(verdicts, finding);
         if text.len() + row.len() > MOST_BYTES {
-            return text
-                + &format!(
-                    "\n… and {} more. The HTML and JSON reports have them all.\n",
-                    alerts.len() - shown
-                );
+            let more = findings.len() - shown;
+            text += &format!("\n… and {more} more. The HTML and JSON reports have them all.\n");
+            break;
         }
         text += &row;
+    }
+    if !layout.all_findings
+        && let Some(counts) = not_listed(&ranking, 0)
+    {
+        text += &format!("\nNot listed: {counts}. `--all-findings` lists them.\n");
     }
     text
 }
 
+fn finding_row(verdicts: &Verdicts, finding: &Finding) -> String {
+    let function = finding.function;
+    let mark = match finding.group() {
+        Group::Accepted => "accepted",
+        _ if function.is_new_gap => "**new**",
+        _ => "",
+    };
+    let place = format!(
+        "{}:{}",
+        repository_path(verdicts, &function.file),
+        function.line
+    );
+    format!(
+        "| {mark} | {} | {} | {} |\n",
+        code(&function.name),
+        code(&place),
+        prose(&problem(finding))
+    )
+}
+
 fn ratios(verdicts: &Verdicts) -> String {
-    "| Tests | Checked / covered | Discovery | Partly | Unchecked | Not covered |\n| --- | ---: | ---: | ---: | ---: | ---: |\n".to_owned()
-        + &verdicts.test_types.iter().map(|name| ratio_row(verdicts, name)).collect::<String>()
+    let mut text = "| Tests | Checked / covered | Discovery | Partly | Unchecked | Not covered |\n| --- | ---: | ---: | ---: | ---: | ---: |\n".to_owned();
+    text.extend(
+        verdicts
+            .tested_types()
+            .map(|name| ratio_row(verdicts, name)),
+    );
+    if verdicts.summary.values().any(|it| it.partly_checked > 0) {
+        text += &format!("\nPartly: {PARTLY}.\n");
+    }
+    text
 }
 
 fn ratio_row(verdicts: &Verdicts, name: &TestType) -> String {
@@ -75,11 +93,12 @@ fn ratio_row(verdicts: &Verdicts, name: &TestType) -> String {
         not_covered,
         ..
     } = verdicts.summary_of(name);
+    let ratio = match verdicts.ranges.get(name) {
+        Some(range) => format!("at least {}/{} | {range}", range.checked, range.covered),
+        None => format!("{checked}/{covered} | {}", percentage(checked, covered)),
+    };
     let name = code(name);
-    let ratio = percentage(checked, covered);
-    format!(
-        "| {name} | {checked}/{covered} | {ratio} | {partly_checked} | {unchecked} | {not_covered} |\n"
-    )
+    format!("| {name} | {ratio} | {partly_checked} | {unchecked} | {not_covered} |\n")
 }
 
 /// A code span in a table's cell. Its fence is longer than any run of backticks inside.

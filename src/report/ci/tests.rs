@@ -67,7 +67,7 @@ fn many(count: usize) -> Verdicts {
 fn markdown_keeps_names_as_text_in_their_cells() {
     let mut cells: Vec<String> = Vec::new();
     for event in Parser::new_ext(
-        &markdown::render(&awkward()),
+        &markdown::render(&awkward(), &Default::default()),
         Options::all() - Options::ENABLE_SMART_PUNCTUATION,
     ) {
         match event {
@@ -90,7 +90,7 @@ fn markdown_keeps_names_as_text_in_their_cells() {
             "unchecked by unit and integration tests: tests pass with \"\" and <b>|*[x](y)*"
         ]
     );
-    let long = markdown::render(&many(2000));
+    let long = markdown::render(&many(2000), &Default::default());
     assert!(long.len() < 65_536 && long.contains(" more. "));
 }
 

@@ -6,7 +6,7 @@ use anstyle::Style;
 
 use super::comparison::{Comparison, Entry, Lines};
 use super::export::Stated;
-use crate::report::phrases::command;
+use crate::report::commands::Commands;
 use crate::report::text::{
     BAD, BOLD, Cell, DIM, DOUBTFUL, HINT, PLAIN, cell, labelled, paint, paragraphs, table,
 };
@@ -18,12 +18,12 @@ use crate::words::{counted, percentage, some_of};
 const MOST_FUNCTIONS: usize = 30;
 const LONGEST_REASON: usize = 70;
 
-pub fn render(verdicts: &Verdicts, comparison: &Comparison) -> String {
+pub fn render(verdicts: &Verdicts, comparison: &Comparison, commands: &Commands) -> String {
     let mut unchecked: Vec<&Entry> = comparison.unchecked.iter().collect();
     unchecked.sort_by_key(|entry| Reverse(entry.covered));
     let step = match unchecked.first() {
-        Some(first) => command("show", verdicts, first.function),
-        None => "cargo discover report".to_owned(),
+        Some(first) => commands.show(verdicts, first.function),
+        None => commands.report("--all-findings"),
     };
     let next = labelled(HINT, "next:", step);
     paragraphs([
@@ -179,6 +179,7 @@ mod tests {
         anstream::adapter::strip_str(&render(
             &verdicts,
             &Comparison::of(&verdicts, &matched, ALL),
+            &Commands::default(),
         ))
         .to_string()
     }

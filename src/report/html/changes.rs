@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use super::markup::{list_link, place, prose};
+use crate::results::ranking;
 use crate::results::verdicts::{ChangeStatus, JudgedChange, JudgedFunction, Verdicts};
 use crate::source::{ALL, Place, TestType};
 use crate::words::{counted, percentage};
@@ -14,10 +15,7 @@ pub fn were_tried(verdicts: &Verdicts) -> bool {
 }
 
 pub fn overview(verdicts: &Verdicts) -> Markup {
-    let mut all = Vec::new();
-    for function in &verdicts.functions {
-        all.extend(surviving(function, ALL).map(|change| (function, change)));
-    }
+    let all = ranking::survivors(verdicts);
     html! {
         section #changes {
             h2 { "Small changes" }
@@ -75,8 +73,7 @@ fn totals(verdicts: &Verdicts) -> Markup {
         return html! {};
     };
     let rows = verdicts
-        .test_types
-        .iter()
+        .tested_types()
         .filter_map(|name| Some((name, deep.get(name)?)));
     html! {
         div.panel { table #deep {

@@ -9,13 +9,19 @@ use crate::words::percentage;
 /// "62.5%", or for a partial run what it can still come to.
 pub fn ratio(verdicts: &Verdicts, test_type: &str) -> String {
     let summary = verdicts.summary_of(test_type);
-    percentage(summary.checked, summary.covered)
+    match verdicts.ranges.get(test_type) {
+        Some(range) => range.to_string(),
+        None => percentage(summary.checked, summary.covered),
+    }
 }
 
 /// The functions that are checked, and those that are covered. In a partial run, the undecided are covered too.
 pub fn counts(verdicts: &Verdicts, test_type: &str) -> (usize, usize) {
     let summary = verdicts.summary_of(test_type);
-    (summary.checked, summary.covered)
+    match verdicts.ranges.get(test_type) {
+        Some(range) => (range.checked, range.covered),
+        None => (summary.checked, summary.covered),
+    }
 }
 
 pub fn types(verdicts: &Verdicts) -> Markup {
@@ -26,7 +32,7 @@ pub fn types(verdicts: &Verdicts) -> Markup {
             h2 { "By type of test" }
             div.panel { table {
                 thead { tr { th { "Tests" } th colspan="2" { "Checked, of covered" } th.number { "Discovery" } } }
-                tbody { @for name in verdicts.own_types() { tr {
+                tbody { @for name in verdicts.tested_types().filter(|name| *name != ALL) { tr {
                     @let (checked, covered) = counts(verdicts, name);
                     th scope="row" { (name) }
                     @if covered == 0 {

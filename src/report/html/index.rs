@@ -6,14 +6,14 @@ use maud::html;
 use serde_json::{Value, json};
 
 use super::changes::{surviving, survivors};
-use super::lists::{Lists, Row, is_accepted};
 use super::markup::place;
 use super::reason::{reason, tags};
 use crate::exec::TestId;
-use crate::results::findings::findings;
+use crate::results::findings::{Finding, Group, is_accepted};
 use crate::results::lookup::without_trait;
+use crate::results::ranking::Ranking;
 use crate::results::verdicts::{JudgedFunction, Summary, Verdict, Verdicts};
-use crate::source::FunctionKey;
+use crate::source::{ALL, FunctionKey};
 use crate::words::percentage;
 
 pub struct File<'a> {
@@ -43,7 +43,8 @@ pub fn files(verdicts: &Verdicts) -> Vec<File<'_>> {
 
 /// JSON without a `<`, so that it can stand inside a `<script>`.
 pub fn json(verdicts: &Verdicts, files: &[File]) -> String {
-    let ranked = findings(verdicts);
+    let ranking = Ranking::of(verdicts);
+    let ranked = ranking.listed(true);
     let ranks: HashMap<&FunctionKey, usize> = ranked
         .iter()
         .enumerate()
@@ -57,7 +58,7 @@ pub fn json(verdicts: &Verdicts, files: &[File]) -> String {
     let index = json!({
         "files": files.iter().map(|file| file_entry(verdicts, file)).collect::<Value>(),
         "functions": functions.collect::<Value>(),
-        "lists": verdicts.test_types.iter().map(|name| lists_entry(verdicts, name)).collect::<Value>(),
+        "lists": verdicts.test_types.iter().map(|name| lists_entry(verdicts, &ranking, name)).collect::<Value>(),
         "tests": test_entries(verdicts),
     });
     index.to_string().replace('<', "\\u003c")
@@ -116,21 +117,26 @@ fn view(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> Valu
     })
 }
 
-fn lists_entry(verdicts: &Verdicts, test_type: &str) -> Value {
-    let Lists {
-        findings,
-        elsewhere,
-    } = Lists::of(verdicts, test_type);
-    json!({ "findings": row_entries(verdicts, &findings), "elsewhere": row_entries(verdicts, &elsewhere) })
+fn lists_entry(verdicts: &Verdicts, ranking: &Ranking, test_type: &str) -> Value {
+    let open = ranking.open_for(test_type);
+    let mut elsewhere = ranking.group(Group::Elsewhere);
+    elsewhere.retain(|it| test_type == ALL || it.test_types.contains(&test_type));
+    json!({
+        "findings": rows(verdicts, &open, test_type),
+        "elsewhere": rows(verdicts, &elsewhere, test_type),
+    })
 }
 
-fn row_entries(verdicts: &Verdicts, rows: &[Row]) -> Value {
-    let entries = rows.iter().map(|row| {
-        let test_type = verdicts
-            .test_types
-            .iter()
-            .position(|name| name == row.test_type);
-        json!({ "id": row.function.key, "type": test_type })
+/// Each row names the test type whose verdict makes it a finding, so that none is shown as checked.
+fn rows(verdicts: &Verdicts, findings: &[&Finding], chosen: &str) -> Value {
+    let entries = findings.iter().map(|finding| {
+        let shown = if chosen == ALL {
+            finding.test_type()
+        } else {
+            chosen
+        };
+        let position = verdicts.test_types.iter().position(|name| name == shown);
+        json!({ "id": finding.function.key, "type": position })
     });
     entries.collect()
 }

@@ -3,16 +3,14 @@
 //! Every verdict, figure and order is settled here, and the files in `script` choose what to show. The markup of each
 //! file waits in an inert `<script>` until it is opened, so a large report loads quickly.
 //!
-//! `overview` writes the first screen, with `chart`, `changes` and `suite`. `lists` says what is a finding. `source` writes
-//! one file, with `highlight` for its lines and a card from `evidence` above each function. `index` is the data that the
-//! script filters and sorts.
+//! `overview` writes the first screen, with `chart`, `changes` and `suite`. `source` writes one file, with `highlight`
+//! for its lines and a card from `evidence` above each function. `index` is the data that the script filters and sorts.
 
 mod changes;
 mod chart;
 mod evidence;
 mod highlight;
 mod index;
-mod lists;
 mod markup;
 mod overview;
 mod reason;
@@ -142,7 +140,7 @@ fn filters(verdicts: &Verdicts) -> Markup {
                 select #verdict autocomplete="off" {
                     option value="" { "everything" }
                     option value="findings" { "findings" }
-                    option value="elsewhere" { "only another type checks" }
+                    option value="elsewhere" { "checked by another type" }
                     option value="accepted" { "accepted" }
                     @if changes::were_tried(verdicts) { option value="survivors" { "surviving changes" } }
                     @for (verdict, _) in VERDICTS { option value=(verdict.name()) { (words(verdict)) } }
@@ -152,7 +150,11 @@ fn filters(verdicts: &Verdicts) -> Markup {
             label {
                 span { "Tests " }
                 select #type autocomplete="off" {
-                    @for name in &verdicts.test_types { option value=(name) selected[name == ALL] { (name) } }
+                    @for name in &verdicts.test_types {
+                        // The script finds a type's data by its position, so one without tests keeps its place.
+                        @let is_empty = !verdicts.tested_types().any(|it| it == name);
+                        option value=(name) selected[name == ALL] hidden[is_empty] disabled[is_empty] { (name) }
+                    }
                 }
             }
             span.buttons {

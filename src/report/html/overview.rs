@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 use serde_json::json;
 
-use super::lists::{Lists, Row, is_accepted};
 use super::markup::{badge, link, list_link, prose};
 use super::reason::tags;
 use super::{changes, chart};
+use crate::report::commands::Commands;
+use crate::report::phrases::lacking_verdicts;
 use crate::results::advice::advice_for;
+use crate::results::findings::{Finding, Group};
+use crate::results::ranking::Ranking;
 use crate::results::verdicts::{GateResult, GateRule, JudgedFunction, Verdict, Verdicts};
 use crate::source::config::Thresholds;
 use crate::source::{ALL, SkipReason};
@@ -20,6 +23,7 @@ const FIRST_FINDINGS: usize = 3;
 pub fn render(verdicts: &Verdicts) -> Markup {
     html! {
         div #overview .overview {
+            @if let Some(warning) = lacking_verdicts(verdicts) { p #incomplete .notice role="note" { (warning) } }
             (headline(verdicts))
             @for result in &verdicts.gates { (gate(verdicts, result)) }
             @if verdicts.gates.is_empty() { p.gate.dim { "No gate was applied." } }
@@ -78,38 +82,34 @@ fn thresholds(least: &Thresholds) -> String {
 }
 
 fn first_findings(verdicts: &Verdicts) -> Markup {
-    let Lists {
-        findings,
-        elsewhere,
-    } = Lists::of(verdicts, ALL);
-    let accepted = verdicts
-        .functions
-        .iter()
-        .filter(|it| is_accepted(it, ALL))
-        .count();
+    let ranking = Ranking::of(verdicts);
+    let findings = ranking.group(Group::Open);
     html! {
         section #first {
             h2 { "What to do first" }
             @if findings.is_empty() {
-                p { "No finding is open." }
+                p {
+                    "No finding is open."
+                    @if verdicts.can_go_deeper() { " Next: " code { (Commands::default().deep(verdicts, &[])) } " looks inside the checked functions." }
+                }
             } @else {
-                ol.panel { @for row in findings.iter().take(FIRST_FINDINGS) { (finding(verdicts, row)) } }
+                ol.panel { @for each in findings.iter().take(FIRST_FINDINGS) { (finding(verdicts, each)) } }
             }
             p.ways {
                 @if !findings.is_empty() { (list_link("findings", counted(findings.len(), "finding"))) }
-                @if !elsewhere.is_empty() { (list_link("elsewhere", format!("{} that only another type checks", elsewhere.len()))) }
-                @if accepted > 0 { (list_link("accepted", format!("{accepted} accepted"))) }
+                @for (list, group) in [("elsewhere", Group::Elsewhere), ("accepted", Group::Accepted)] {
+                    @let count = ranking.group(group).len();
+                    @if count > 0 { (list_link(list, format!("{count} {}", group.phrase()))) }
+                }
                 @if verdicts.scope.matrix { (link(&json!({ "view": "tests" }), "The tests")) }
             }
         }
     }
 }
 
-fn finding(verdicts: &Verdicts, row: &Row) -> Markup {
-    let Row {
-        function,
-        test_type,
-    } = *row;
+fn finding(verdicts: &Verdicts, finding: &Finding) -> Markup {
+    let function = finding.function;
+    let test_type = finding.test_type();
     html! {
         li {
             (badge(function.verdict(test_type))) " " (function_link(function)) " " (tags(function, test_type))

@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::lists::is_accepted;
 use super::markup::short_value;
+use crate::results::findings::is_accepted;
 use crate::results::verdicts::{JudgedFunction, TrialResult, Verdict, Verdicts};
 use crate::source::ALL;
 use crate::words::listed;

@@ -56,6 +56,12 @@ impl JudgedChange {
         .join("; ")
     }
 
+    /// Whether no generated input tells it from the real code.
+    pub fn seems_equivalent(&self) -> bool {
+        let result = self.battery.as_ref().map(|it| it.result);
+        result == Some(BatteryResult::NoDifference)
+    }
+
     pub fn status(&self, test_type: &str) -> ChangeStatus {
         self.statuses
             .get(test_type)

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::change::{ChangeStatus, JudgedChange};
 use super::function::{JudgedFunction, Verdict};
-use crate::results::BatteryResult;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -91,11 +90,7 @@ impl Depth {
         for change in changes {
             depth.total += 1;
             depth.no_difference += usize::from(
-                change
-                    .battery
-                    .as_ref()
-                    .is_some_and(|it| it.result == BatteryResult::NoDifference)
-                    && change.status(test_type) == ChangeStatus::Survived,
+                change.seems_equivalent() && change.status(test_type) == ChangeStatus::Survived,
             );
             *match change.status(test_type) {
                 ChangeStatus::Killed => &mut depth.killed,

@@ -64,6 +64,18 @@ impl Verdicts {
             .filter(|name| *name != ALL)
     }
 
+    /// The test types that have a test, and then `all`. Only these get a row in a table.
+    pub fn tested_types(&self) -> impl Iterator<Item = &TestType> + Clone {
+        self.test_types
+            .iter()
+            .filter(|name| *name == ALL || self.tests.iter().any(|test| test.test_type == **name))
+    }
+
+    /// Whether `--deep` would tell more than this run does.
+    pub fn can_go_deeper(&self) -> bool {
+        self.deep.is_none() && !self.is_partial && self.summary_of(ALL).checked > 0
+    }
+
     pub fn summary_of(&self, test_type: &str) -> Summary {
         self.summary.get(test_type).copied().unwrap_or_default()
     }

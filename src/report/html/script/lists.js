@@ -10,8 +10,7 @@ function shownRows() {
   const [type, shown] = [testType(), CONTROLS.show.value];
   const { findings, elsewhere } = lists[type];
   if (shown === "findings") return findings;
-  // Under `all`, these are a list of their own. Under one type, they are among its findings.
-  if (shown === "elsewhere") return [...elsewhere, ...findings.filter(isCheckedByAnother)];
+  if (shown === "elsewhere") return elsewhere;
   const places = new Map(findings.map((row, at) => [row.id, at]));
   /** @type {(each: Func) => number} */
   const rank = (each) => (places.has(each.id) ? -1 : WORST_FIRST.indexOf(each.views[type].verdict));
@@ -19,12 +18,6 @@ function shownRows() {
     .filter((each) => !shown || each.views[type].groups.includes(shown))
     .sort((a, b) => rank(a) - rank(b) || (places.get(a.id) ?? a.rank) - (places.get(b.id) ?? b.rank))
     .map(({ id }) => ({ id, type }));
-}
-
-/** @type {(row: Row) => boolean} */
-function isCheckedByAnother(row) {
-  const checks = functionOf(row).views.some(({ verdict }) => verdict === "checked" || verdict === "partly-checked");
-  return checks && CONTROLS.type.value !== "all";
 }
 
 /** @param {number} leastRows */

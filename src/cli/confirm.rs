@@ -1,0 +1,44 @@
+//! `cargo discover confirm`: measures one function again, and fails while it is still a finding.
+
+use anyhow::Result;
+
+use super::args::Confirm;
+use super::measure::plain_request;
+use super::output::print;
+use super::progress::Progress;
+use super::show::{find, with_last_flags};
+use crate::events::Events;
+use crate::failure::Failure;
+use crate::pipeline;
+use crate::results::saved::SavedRun;
+use crate::results::{lookup, mended};
+use crate::source::narrowing::Narrowing;
+
+pub fn run(typed: &Confirm, progress: &Progress, events: Events) -> Result<()> {
+    let saved = SavedRun::whole(&typed.cargo.location, Events(&|_| {})).ok();
+    let asked = find(&typed.function, saved.as_ref(), &typed.cargo, events)?;
+    let flags = with_last_flags(&typed.cargo, saved.as_ref());
+    let mut request = plain_request(&flags, &typed.tests, &typed.running)?;
+    typed.repeated.add_to(&mut request)?;
+    request.narrowing = Some(Narrowing::Function(asked.key.clone()));
+    request.deep = typed.deep.then(Vec::new);
+    request.gates.is_off = true;
+    let measured = pipeline::measure(&request, events);
+    progress.clear();
+    let pipeline::Measured {
+        verdicts, ending, ..
+    } = measured?;
+    if typed.running.stage_times {
+        progress.show_stage_times();
+    }
+    ending?;
+    let mut answer = mended::body(&verdicts, &asked);
+    if typed.deep && answer.is_ok() {
+        let line = lookup::place(&typed.function).map(|(_, line)| line);
+        answer = mended::changes(&verdicts, &asked, line);
+    }
+    match answer {
+        Ok(text) => print(&format!("ok: {text}\n")),
+        Err(text) => Err(Failure::Gate(text).into()),
+    }
+}
