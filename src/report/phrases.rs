@@ -29,8 +29,9 @@ pub const LEFT_OUT: [(TestStatus, &str); 5] = [
 
 /// Why it is a finding, where its verdict and its test types stand beside it.
 pub fn reason(finding: &Finding) -> String {
+    // Tests seldom assert on a private predicate itself.
     match only_answer(finding.function) {
-        Some(value) if finding.verdict == Verdict::PartlyChecked => {
+        Some(value) if finding.verdict == Verdict::PartlyChecked && finding.function.is_public => {
             format!("only ever asserted to be {value}")
         }
         _ => finding.reason.clone(),

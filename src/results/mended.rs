@@ -17,7 +17,9 @@ pub fn body(verdicts: &Verdicts, asked: &JudgedFunction) -> Result<String, Strin
             let rest = passing_values(function, ALL);
             return Ok(format!("`{name}` is partly checked: {rest}"));
         }
-        (Verdict::PartlyChecked, Some(value)) => format!("is only ever asserted to be {value}"),
+        (Verdict::PartlyChecked, Some(value)) => {
+            format!("is still partly checked: tests pass with {value}")
+        }
         (Verdict::Unchecked, _) => format!("is still unchecked: {}", passing_values(function, ALL)),
         (Verdict::NotCovered, _) => "is not covered: no test runs it".to_owned(),
         (Verdict::Skipped, _) => {

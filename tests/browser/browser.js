@@ -1,29 +1,46 @@
-// Opens a local page in headless Chromium.
+// Opens a local page in a headless browser.
 
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 /** @typedef {import("playwright-core").Page} Page */
+
+/** @param {string[]} names */
+function onPath(names) {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const path = names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
+  assert(path, `no ${names[0]} on PATH; run .ci/install-browser`);
+  return path;
+}
+
+const LAUNCH = {
+  chromium: () =>
+    chromium.launch({
+      executablePath: onPath(["chromium", "chromium-browser", "google-chrome"]),
+      args: ["--disable-gpu", "--disable-quic"],
+    }),
+  // This channel drives an unpatched Firefox, through WebDriver BiDi. Playwright 1.66 sends a command that Debian's
+  // Firefox lacks, so package.json asks for an earlier one.
+  firefox: () => firefox.launch({ executablePath: onPath(["firefox-esr", "firefox"]), channel: "moz-firefox" }),
+};
 
 /**
  * Runs `steps` on a blank tab, and fails if any page logs an error or asks for more than a local file.
  * @param {(page: Page) => Promise<void>} steps
+ * @param {keyof typeof LAUNCH} name
+ * @param {import("playwright-core").BrowserContextOptions} options
  */
-export async function inBrowser(steps) {
-  const folders = (process.env.PATH ?? "").split(delimiter);
-  const names = ["chromium", "chromium-browser", "google-chrome"];
-  const executablePath = names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
-  assert(executablePath, "no chromium on PATH; run .ci/install-browser");
-  const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+export async function inBrowser(steps, name = "chromium", options = {}) {
+  const browser = await LAUNCH[name]();
   try {
-    const page = await browser.newPage({ offline: true });
+    const page = await browser.newPage({ offline: true, ...options });
     /** @type {string[]} */
     const faults = [];
     page.on("pageerror", (error) => faults.push(String(error)));
     page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-    page.on("request", (request) => /^(file|data):/.test(request.url()) || faults.push(request.url()));
+    page.on("request", (request) => /^(file|data|blob):/.test(request.url()) || faults.push(request.url()));
     await steps(page).finally(() => assert.deepEqual(faults, []));
   } finally {
     await browser.close();

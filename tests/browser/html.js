@@ -12,7 +12,7 @@ const IS_EVEN = "more::<Number as Parity>::is_even";
 await inBrowser(async (page) => {
   /** @param {string} selector */
   const texts = (selector) => page.locator(selector).allTextContents();
-  const names = () => texts("#functions a");
+  const names = () => texts("#functions .name");
   const paths = () => texts("#files a");
   /** @param {string} address */
   const loadAfresh = (address) => page.goto("about:blank").then(() => page.goto(address));
@@ -24,7 +24,7 @@ await inBrowser(async (page) => {
 
   // Sorting, by keyboard.
   await page.getByRole("button", { name: "Discovery" }).press("Enter");
-  assert.deepEqual(await texts("#files td:nth-child(2)"), ["50.0%", "100.0%"]);
+  assert.deepEqual(await texts("#files td:nth-child(3)"), ["50.0%", "100.0%"]);
   await page.keyboard.press("Enter");
   assert.deepEqual(await paths(), ["src/more.rs", "src/lib.rs"]);
   assert.deepEqual(await texts("[aria-sort=descending]"), ["Discovery"]);
@@ -41,14 +41,14 @@ await inBrowser(async (page) => {
   assert.deepEqual(await names(), ["markup"]);
   await page.selectOption("#type", "integration");
   assert.deepEqual(await names(), ["double"]);
-  assert.deepEqual(await texts("#count"), ["1 of 5 functions"]);
+  assert.deepEqual(await texts("#count"), ["1 of 5"]);
 
   // A reload keeps the view.
   await loadAfresh(page.url());
   assert.deepEqual([await names(), await texts("[aria-sort=descending]")], [["double"], ["Discovery"]]);
 
   // A function opens with the chosen type's verdict, which follows the menu.
-  await page.getByRole("link", { name: "double" }).press("Enter");
+  await page.locator("#functions").getByRole("link", { name: "double" }).press("Enter");
   await page.locator(".card[open][data-verdict=unchecked]").waitFor();
   const shown = () => Promise.all([".card[open] .next:visible", ".survivor"].map((each) => page.locator(each).count()));
   assert.deepEqual(await shown(), [1, 0]);
@@ -77,15 +77,17 @@ await inBrowser(async (page) => {
   // The source is what is on disk, less its byte order mark and line ends.
   const written = readFileSync("src/lib.rs", "utf8").slice(1).trimEnd().split("\r\n");
   assert.deepEqual(await texts(".line"), written);
-  await page.locator(".card[open] a[data-at='14']").first().click();
+  await page.locator(".card[open]").getByRole("link", { name: "src/lib.rs:14" }).first().click();
   await page.locator(".line[data-line='14']:focus").waitFor();
 
   // From the overview: the tests that were left out, the survivors, and the view of the tests.
   await loadAfresh(url);
   assert.deepEqual(await texts(".notice code"), ["broken</script>"]);
-  await page.getByRole("link", { name: "The surviving changes" }).click();
+  await page.getByRole("link", { name: "1 surviving change" }).click();
   await page.locator("#functions a:focus").waitFor();
   assert.deepEqual(await names(), ["double"]);
+  assert.deepEqual(await texts("#changes li a"), ["src/lib.rs:3"]);
+  assert.match(await page.innerText(".gate"), /fails --fail-under tests::"doubles" <\/script><!--<b>=90 · tests::"doubles" <\/script><!--<b>$/);
   await page.getByRole("link", { name: "The tests" }).click();
   await page.locator("#tests").waitFor();
 
@@ -98,17 +100,17 @@ await inBrowser(async (page) => {
   await page.locator(".card[open]").getByText("its source").click();
   assert.match(await page.locator(".card[open] .test pre").innerText(), /super::markup\("a"\);/);
   assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
-  assert((await page.locator("#filters").evaluate((bar) => bar.clientHeight)) < 60);
+  assert((await page.locator("#filters").evaluate((bar) => bar.clientHeight)) < 80);
   const scrolled = () => page.evaluate(() => Math.round(scrollY));
   await page.evaluate(() => scrollTo(0, 123));
   await page.keyboard.press("n");
-  await page.locator(".card[open] > summary", { hasText: "double" }).waitFor();
+  await page.locator(".card[open] > summary", { hasText: IS_EVEN }).waitFor();
   const second = await scrolled();
   await page.goBack();
   await page.locator(".card[open] .patch").waitFor();
   assert.equal(await scrolled(), 123);
   await page.goForward();
-  await page.locator(".card[open] > summary", { hasText: "double" }).waitFor();
+  await page.locator(".card[open] > summary", { hasText: IS_EVEN }).waitFor();
   assert.equal(await scrolled(), second);
 
   await loadAfresh(`${url}#fn=gone%`);
@@ -122,6 +124,6 @@ await inBrowser(async (page) => {
   assert.notEqual(await background("light"), await background("dark"));
 
   await loadAfresh(damaged);
-  await page.getByRole("link", { name: "double" }).click();
+  await page.locator("#functions").getByRole("link", { name: "double" }).click();
   await page.locator(".card[open]").waitFor();
 });

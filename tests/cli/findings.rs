@@ -46,11 +46,14 @@ fn only_a_test_that_notices_confirms_a_finding() {
         .says("`triple` is still unchecked");
     confirm(&project, is_small)
         .exits(2)
-        .says("only ever asserted to be true");
+        .says("is still partly checked: tests pass with true");
 
     project.edit("src/lib.rs", "    triple(2);\n", "");
     confirm(&project, triple).exits(2).says("no test runs it");
-    project.write("src/lib.rs", format!("// discover: skip - too hard\n{SHOP}"));
+    project.write(
+        "src/lib.rs",
+        format!("// discover: skip - too hard\n{SHOP}"),
+    );
     confirm(&project, triple).exits(2).says("was not measured");
 
     // The new test moves every line.

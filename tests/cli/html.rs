@@ -63,6 +63,8 @@ pub fn awkward() -> (Project, Value) {
     report["tests"].as_array_mut().unwrap().push(json!({
         "name": "broken</script>", "package": "demo", "target": "lib", "type": "unit", "lines": 0, "seconds": 0, "reaches": 0, "status": "failing",
     }));
+    report["gates"] =
+        json!([{ "rule": { "fail-under": { AWKWARD_NAME: 90.0 } }, "failures": [AWKWARD_NAME] }]);
     report["scope"]["matrix"] = true.into();
     project.write("saved.json", report.to_string());
     (project, report)
@@ -112,10 +114,10 @@ fn page(project: &Project, name: &str) -> String {
 fn the_page_holds_the_figures_and_keeps_text_as_text() {
     let (project, mut report) = awkward();
     let whole = page(&project, "saved");
-    assert!(whole.contains("<strong>66.7%</strong><small>2/3</small>"));
+    assert!(whole.contains("<strong>66.7%</strong> Tests check 2 of the 3 functions"));
     assert!(
-        whole.contains("line coverage (all)")
-            && whole.contains("<strong>65.0%</strong><small>13/20</small>")
+        whole.contains("<h2>Line coverage</h2>")
+            && whole.contains(r#"13/20</td><td class="number">65.0%"#)
     );
     assert!(whole.contains(r#"<th scope="row">all</th><td class="number">75.0%</td>"#));
     assert!(whole.contains("&lt;/script&gt;&lt;!-- &lt;script&gt; &amp;amp;"));
@@ -146,4 +148,120 @@ fn the_page_filters_sorts_and_links_in_a_browser() {
     page(&project, "saved");
     page(&project, "damaged");
     in_browser(&project, "html.js", &["saved.html", "damaged.html"]);
+}
+
+const SHOP: &str = "pub struct Cart(pub u32);
+impl Cart {
+    pub fn total(&self) -> u32 { self.0 * 5 }
+}
+pub fn legacy(n: u32) -> u32 { n + 7 }
+pub fn forgotten(n: u32) -> u32 { n + 8 }
+#[test]
+fn totals() {
+    legacy(1);
+    assert_eq!(Cart(2).total(), 10);
+}
+";
+
+const NEW_IN_SHOP: &str = r#"pub fn fresh(n: u32) -> u32 { n + 9 }
+pub fn banner(name: &str) -> String {
+    let name = name.trim();
+    let name = name.to_uppercase();
+    format!("a `{name}` b")
+}
+pub fn tax(n: u32) -> u32 { n / 5 }
+pub struct Label(pub &'static str);
+pub fn label(n: u32) -> Label { Label(["none", "some"][n.min(1) as usize]) }
+#[test]
+fn a_test_with_a_name_that_is_far_too_long_for_the_width_of_a_small_telephone() {
+    banner("shop");
+    label(1);
+    assert_eq!(tax(50), 10);
+}"#;
+
+const POST: &str = "pub fn stamps(grams: u32) -> u32 {
+    grams / 10
+}
+#[test]
+fn posts() {
+    stamps(250);
+}
+";
+
+/// Two packages, one with CRLF, after `accept` and then a change that fails both gates.
+fn gated_workspace() -> (Project, Run) {
+    let project = Project::empty();
+    let long = format!("one `tick` {}end", "long ".repeat(30));
+    project.write(
+        "Cargo.toml",
+        format!(
+            "[workspace]\nmembers = ['shop', 'post']\nresolver = '2'\n\
+             [workspace.metadata.discover.values]\nLabel = 'Label(\"{long}\")'\n"
+        ),
+    );
+    for name in ["shop", "post"] {
+        let manifest = format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n");
+        project.write(format!("{name}/Cargo.toml"), manifest);
+    }
+    project
+        .write("shop/src/lib.rs", SHOP)
+        .write("post/src/lib.rs", "");
+    project.discover("--tests").exits(0);
+    project
+        .discover("accept --reason 'from before'")
+        .exits(0)
+        .prints("holds 2 functions");
+    project
+        .append("shop/src/lib.rs", NEW_IN_SHOP)
+        .write(
+            "shop/tests/journey.rs",
+            "#[test]\nfn buys() {\n    shop::tax(50);\n}\n",
+        )
+        .write("post/src/lib.rs", POST.replace('\n', "\r\n"));
+    let run = project
+        .discover("--tests --explain --deny-new --fail-under 90 --html")
+        .exits(2);
+    (project, run)
+}
+
+const PAGE: &str = "target/discover/report.html";
+
+#[test]
+fn the_page_follows_compare_and_accept_but_not_for_another_run() {
+    let project = Project::sample("coverage-sample");
+    project.discover("--deny-new --html").exits(2);
+    assert!(project.read(PAGE).contains("Gate fails"));
+    project.discover("accept").exits(0).says("report.html");
+    let page = project.read(PAGE);
+    assert!(
+        page.contains("Gate holds")
+            && page.contains(">5 accepted<")
+            && !page.contains("Line coverage")
+    );
+    project.discover("report").prints("Not listed: 5 accepted;");
+
+    project.write(
+        "lcov.info",
+        "SF:src/lib.rs\nFN:19,record\nDA:18,1\nDA:19,1\nend_of_record\n",
+    );
+    project.discover("compare lcov.info").exits(0);
+    let page = project.read(PAGE);
+    assert!(page.contains("Gate holds") && page.contains("<h2>Line coverage</h2>"));
+
+    project.discover("--function record").exits(0);
+    project
+        .discover("accept")
+        .exits(0)
+        .says("`cargo discover report --html` renews it");
+    assert_eq!(project.read(PAGE), page);
+    project.discover("compare lcov.info --html").exits(0);
+    assert!(project.read(PAGE).contains("Partial run"));
+}
+
+#[test]
+#[ignore = "needs Chromium, Firefox and Node.js: run .ci/install-browser"]
+fn the_page_agrees_with_the_gate_and_hands_over_patches_in_a_browser() {
+    let (project, run) = gated_workspace();
+    project.write("terminal.txt", run.out);
+    in_browser(&project, "gate.js", &[PAGE, "terminal.txt"]);
 }

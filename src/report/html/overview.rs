@@ -110,11 +110,17 @@ fn first_findings(verdicts: &Verdicts) -> Markup {
 fn finding(verdicts: &Verdicts, finding: &Finding) -> Markup {
     let function = finding.function;
     let test_type = finding.test_type();
+    let explanation = function.explanation.as_deref();
     html! {
         li {
             (badge(function.verdict(test_type))) " " (function_link(function)) " " (tags(function, test_type))
             span.dim.wide { (function.place()) }
-            @if let Some(step) = advice_for(verdicts, function, test_type) { div.next { "Next: " (prose(&step)) } }
+            @if let Some(it) = explanation { div.dim.wide { (prose(&it.text)) } }
+            @if let Some(patch) = explanation.and_then(|it| it.patch.as_ref()) {
+                div.next { "Next: open it, and review the patch for " code { (patch.file) } }
+            } @else if let Some(step) = advice_for(verdicts, function, test_type) {
+                div.next { "Next: " (prose(&step)) }
+            }
         }
     }
 }

@@ -42,6 +42,9 @@ pub fn reason(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -
     {
         parts.push(html! { (kind.phrase()) });
     }
+    if let Some(damage) = function.damage {
+        parts.push(html! { (damage.phrase()) });
+    }
     joined(&parts, "; ")
 }
 

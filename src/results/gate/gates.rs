@@ -105,7 +105,7 @@ impl<'a> Gates<'a> {
         {
             failures = vec![NOTHING_PROVEN.to_owned()];
         }
-        let mut help = "`cargo discover show` names the test to strengthen";
+        let mut help = "`cargo discover show FUNCTION` names the test to strengthen";
         self.mark(verdicts);
         verdicts.gates = self.results(verdicts, ratios, scores);
         if let Some(deny_new) = self.deny_new() {
