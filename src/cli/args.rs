@@ -200,6 +200,18 @@ pub struct Check {
     /// Also fail on these test types' own new findings
     #[arg(long, value_name = "TYPE", num_args = 0.., require_equals = true, value_delimiter = ',')]
     pub deny_new: Vec<String>,
+    /// The change is all since the merge base with REF; the whole project is still held
+    #[arg(long, value_name = "REF", conflicts_with = "in_diff")]
+    pub since: Option<String>,
+    /// The change is this unified diff; `-` reads standard input
+    #[arg(long, value_name = "FILE")]
+    pub in_diff: Option<Utf8PathBuf>,
+    /// Also make small changes, on the changed lines
+    #[arg(long)]
+    pub deep: bool,
+    /// Exit with 2 if the score of those is lower; implies --deep
+    #[arg(long, value_name = "[TYPE=]PERCENT", value_parser = parse_thresholds)]
+    pub deep_fail_under: Vec<Thresholds>,
     /// Pass a new function that no test reaches
     #[arg(long)]
     pub allow_uncovered: bool,
@@ -290,7 +302,7 @@ pub struct Running {
     pub memory_limit: Option<u64>,
     #[command(flatten)]
     pub safety: Safety,
-    /// Go on from an interrupted run, if nothing has changed
+    /// Go on from an interrupted run, with all its results that still hold
     #[arg(long)]
     pub resume: bool,
     /// Say where the run's time went

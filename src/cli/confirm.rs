@@ -23,7 +23,7 @@ pub fn run(typed: &Confirm, progress: &Progress, events: Events) -> Result<()> {
     request.narrowing = Some(Narrowing::Function(asked.key.clone()));
     request.deep = typed.deep.then(Vec::new);
     request.gates.is_off = true;
-    let measured = pipeline::measure(&request, events);
+    let measured = pipeline::measure(request, events);
     progress.clear();
     let pipeline::Measured {
         verdicts, ending, ..

@@ -1,5 +1,7 @@
 //! `cargo discover explain`.
 
+use crate::results::lookup;
+use crate::results::verdicts::ChangeStatus;
 use anyhow::{Result, bail};
 
 use super::args::Explain;
@@ -25,16 +27,31 @@ pub fn run(typed: &Explain, progress: &Progress, events: Events) -> Result<()> {
         .as_ref()
         .map(|name| find(name, saved.as_ref(), &typed.cargo, events))
         .transpose()?;
+    let line = typed
+        .function
+        .as_deref()
+        .and_then(lookup::place)
+        .map(|(_, line)| line);
+    let survivor_line = line.filter(|line| {
+        known
+            .iter()
+            .flat_map(|it| &it.changes)
+            .any(|it| it.line == *line && it.status(ALL) == ChangeStatus::Survived)
+    });
     let verdicts = match &saved {
-        Some(saved) if is_explained(saved, known.as_ref()) => saved.verdicts.clone(),
+        Some(saved) if survivor_line.is_none() && is_explained(saved, known.as_ref()) => {
+            saved.verdicts.clone()
+        }
         _ => {
             let flags = with_last_flags(&typed.cargo, saved.as_ref());
             let mut request = plain_request(&flags, &typed.tests, &typed.running)?;
             typed.repeated.add_to(&mut request)?;
             request.narrowing = known.as_ref().map(|it| Narrowing::Function(it.key.clone()));
             request.options.explains = true;
+            request.options.survivor_line = survivor_line;
+            request.deep = survivor_line.map(|_| Vec::new());
             request.gates.is_off = true;
-            let measured = pipeline::measure(&request, events);
+            let measured = pipeline::measure(request, events);
             progress.clear();
             let pipeline::Measured {
                 verdicts, ending, ..
@@ -45,7 +62,27 @@ pub fn run(typed: &Explain, progress: &Progress, events: Events) -> Result<()> {
             ending.map(|()| verdicts)?
         }
     };
-    deliver(typed, &verdicts, known.as_ref(), events)
+    let mut functions = verdicts
+        .functions
+        .iter()
+        .filter(|it| known.as_ref().is_some_and(|known| known.key == it.key));
+    let survivor = survivor_line.and_then(|line| as_finding(functions.next()?, line));
+    deliver(typed, &verdicts, known.as_ref(), survivor.as_ref(), events)
+}
+
+/// The explained survivor of a function, in the form of a finding on its line.
+fn as_finding(function: &JudgedFunction, line: usize) -> Option<JudgedFunction> {
+    let change = function
+        .changes
+        .iter()
+        .find(|change| change.line == line && change.explanation.is_some())?;
+    let mut explanation = change.explanation.clone()?;
+    explanation.text = format!("The change is {}. {}", change.summary(), explanation.text);
+    Some(JudgedFunction {
+        line,
+        explanation: Some(explanation),
+        ..function.clone()
+    })
 }
 
 /// Whether the saved run has the answer, for the source as it is now.
@@ -67,9 +104,10 @@ fn deliver(
     typed: &Explain,
     verdicts: &Verdicts,
     asked: Option<&JudgedFunction>,
+    survivor: Option<&JudgedFunction>,
     events: Events,
 ) -> Result<()> {
-    let mut functions = explained(verdicts);
+    let mut functions = survivor.map_or_else(|| explained(verdicts), |survivor| vec![survivor]);
     functions.retain(|function| asked.is_none_or(|asked| asked.key == function.key));
     let location = &typed.cargo.location;
     if functions.is_empty() {
@@ -96,7 +134,7 @@ fn deliver(
     }
     let root = Workspace::load(location, &Default::default())?.root;
     if !typed.diff {
-        let apply = commands(location, Some(&root)).apply_patches(verdicts, asked);
+        let apply = commands(location, Some(&root)).apply_patches(verdicts, survivor.or(asked));
         return print_styled(&explanation::render_all(&functions, &apply));
     }
     let Some(diff) = explanation::diff(&functions, |file| {

@@ -34,7 +34,7 @@ pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
     (request.options.is_matrix, request.options.explains) = (depth.matrix, depth.explain);
     request.options.rebuilds = depth.rebuild;
     request.options.damage.clone_from(&depth.damage);
-    measure(&request, common, progress, events)
+    measure(request, common, progress, events)
 }
 
 pub fn check(typed: &Check, progress: &Progress, events: Events) -> Result<()> {
@@ -43,17 +43,22 @@ pub fn check(typed: &Check, progress: &Progress, events: Events) -> Result<()> {
         deny_new: Some(typed.deny_new.clone()),
         allows_uncovered: typed.allow_uncovered,
         is_check: true,
+        deep_fail_under: typed.deep_fail_under.clone(),
         ..GateOptions::default()
     };
-    measure(
-        &request(&typed.common, gates)?,
-        &typed.common,
-        progress,
-        events,
-    )
+    let request = Request {
+        narrowing: typed
+            .since
+            .clone()
+            .map(Narrowing::Since)
+            .or(typed.in_diff.clone().map(Narrowing::InDiff)),
+        deep: (typed.deep || !typed.deep_fail_under.is_empty()).then(Vec::new),
+        ..request(&typed.common, gates)?
+    };
+    measure(request, &typed.common, progress, events)
 }
 
-fn measure(request: &Request, typed: &Common, progress: &Progress, events: Events) -> Result<()> {
+fn measure(request: Request, typed: &Common, progress: &Progress, events: Events) -> Result<()> {
     let measured = pipeline::measure(request, events);
     progress.clear();
     let ending = deliver(measured?, &typed.reporting, &typed.cargo.location, events);
@@ -125,12 +130,7 @@ fn request(typed: &Common, gates: GateOptions) -> Result<Request> {
     let mut request = plain_request(&typed.cargo, &typed.tests, &typed.running)?;
     request.tests.arguments =
         TestArguments::parse(&[typed.test_name.as_slice(), &typed.test_arguments].concat())?;
-    request.options.outputs = typed
-        .reporting
-        .format
-        .iter()
-        .filter_map(|output| output.file.clone())
-        .collect();
+
     Ok(Request {
         functions: function_choice(&typed.functions),
         gates,

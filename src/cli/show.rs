@@ -85,30 +85,22 @@ pub fn find(
 
 /// The typed flags. If they choose no package, target or feature, the saved run's choices are used.
 pub fn with_last_flags(typed: &CargoFlags, saved: Option<&SavedRun>) -> CargoFlags {
-    #[derive(clap::Parser)]
-    struct Flags {
-        #[command(flatten)]
-        cargo: CargoFlags,
-    }
-    let is_bare = typed.arguments()
-        == CargoFlags {
-            location: typed.location.clone(),
-            ..CargoFlags::default()
-        }
-        .arguments();
-    if is_bare && let Some(saved) = saved {
-        let scope = &saved.verdicts.scope;
-        let packages = saved.workspace.choosing(&scope.packages).arguments();
-        let words = [String::new()]
-            .into_iter()
-            .chain(packages)
-            .chain(scope.build_flags.clone());
-        if let Ok(last) = <Flags as clap::Parser>::try_parse_from(words) {
-            return CargoFlags {
-                location: typed.location.clone(),
-                ..last.cargo
-            };
-        }
+    let bare = CargoFlags {
+        location: typed.location.clone(),
+        ..CargoFlags::default()
+    };
+    if let Some(SavedRun {
+        workspace,
+        verdicts,
+        ..
+    }) = saved.filter(|_| typed.arguments() == bare.arguments())
+        && let Ok(last) = CargoFlags::parse(&verdicts.scope.build_flags)
+    {
+        return CargoFlags {
+            location: bare.location,
+            packages: workspace.choosing(&verdicts.scope.packages),
+            ..last
+        };
     }
     typed.clone()
 }

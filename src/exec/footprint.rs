@@ -1,5 +1,6 @@
 //! What one run of a test touched, as the kernel tells it, and what we refused it.
 
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::net::SocketAddr;
@@ -16,12 +17,18 @@ pub struct Footprint {
     /// The paths that it opened or asked about, whether or not they exist. Known only for a first unchanged run.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub read: BTreeSet<Utf8PathBuf>,
+    /// The folders whose entries it read. Known only for a first unchanged run.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub listed: BTreeSet<Utf8PathBuf>,
     /// The programs that it started, or tried to. Known only for a first unchanged run.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub ran: BTreeSet<Utf8PathBuf>,
     /// What it made, changed or removed.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub wrote: BTreeSet<Utf8PathBuf>,
+    /// The text that it left in each file, before any was removed. Known only where it is asked for, and never stored.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub texts: BTreeMap<Utf8PathBuf, String>,
     /// The names of what it used and other tests could see: real folders, and the addresses that it chose to bind.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub claims: BTreeSet<String>,

@@ -58,11 +58,11 @@ impl<'a> Transcript<'a> {
     /// Whether a harness ended, and none had a test to run or to ignore.
     pub fn has_found_no_test(self) -> bool {
         self.has_ended()
-            && self
-                .0
-                .split(TOTALS)
-                .skip(1)
-                .all(|rest| rest.starts_with("ok. 0 passed; 0 failed; 0 ignored"))
+            && self.0.split(TOTALS).skip(1).all(|rest| {
+                rest.lines()
+                    .take(1)
+                    .any(|line| line.contains(". 0 passed; 0 failed; 0 ignored"))
+            })
     }
 
     /// Whether the last harness has begun, and not yet ended.

@@ -145,7 +145,7 @@ pub struct Launch {
 }
 
 /// What counts as passing.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PassRule {
     /// Exit code 0 and libtest's summary, since the code under test can exit with 0 too.
     Summary,

@@ -2,6 +2,7 @@
 
 use super::debug_text::narrowed;
 use crate::exec::Slot;
+use crate::explain::debug_text::readable;
 use crate::runtime::protocol::*;
 use crate::source::effects::Effects;
 use crate::words::elided;
@@ -88,6 +89,20 @@ impl Call {
         Some(call)
     }
 
+    /// An argument that differs in another run may be a secret, and cannot be written into a test.
+    pub fn hide_varying_inputs(calls: &mut [Call], again: &[Call]) {
+        for (at, call) in calls.iter_mut().enumerate() {
+            let others = again.get(at).map_or(&[][..], |other| &other.inputs);
+            for input in call
+                .inputs
+                .iter_mut()
+                .filter(|input| !others.contains(input))
+            {
+                (input.kind, input.text) = (UNSEEN, String::new());
+            }
+        }
+    }
+
     /// "`name(1, "a")`", without `self`.
     pub fn shown(&self, name: &str) -> String {
         let inputs = self.inputs.iter().filter(|input| input.name != "self");
@@ -95,7 +110,7 @@ impl Call {
             if it.kind == UNSEEN {
                 it.name.clone()
             } else {
-                elided(&it.text, LONGEST_VALUE / 2)
+                elided(&readable(&it.text), LONGEST_VALUE / 2)
             }
         });
         format!("`{name}({})`", shown.collect::<Vec<_>>().join(", "))
@@ -106,7 +121,11 @@ impl Difference {
     /// "returns `3`, but `0` with the replacement", or "leaves `self.total` as …". `change` is what was switched on.
     pub fn phrase(&self, change: &str) -> String {
         let (path, real, replaced) = narrowed(&self.real.text, &self.replaced);
-        let [real, replaced] = around_the_difference(real, replaced);
+        let (real, replaced) = (readable(real), readable(replaced));
+        if real == replaced {
+            return format!("gives a long value, whose end is another with {change}");
+        }
+        let [real, replaced] = around_the_difference(&real, &replaced);
         match (self.real.name.as_str(), path.as_str()) {
             ("", "") => format!("gives `{real}`, but `{replaced}` with {change}"),
             ("", path) => format!(

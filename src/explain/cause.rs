@@ -1,6 +1,10 @@
 //! Tells the causes apart, from the values of a test's runs. We claim that two runs are the same only where
 //! everything in them was watched.
 
+use super::traces::Effect;
+use crate::explain::privacy::HIDDEN;
+use crate::source::scan::Function;
+use crate::words::elided;
 use serde::{Deserialize, Serialize};
 
 use super::calls::{Call, Difference, Note};
@@ -31,6 +35,10 @@ pub struct Observation {
     pub caller: Option<Call>,
     /// What could not be watched.
     pub blind_spot: Option<String>,
+    /// In what is printed or written.
+    pub effect: Option<Effect>,
+    /// Whether its values stayed the same with other values in the variables, so that a patch may hold them.
+    pub is_portable: bool,
 }
 
 impl Runs<'_> {
@@ -61,6 +69,8 @@ impl Runs<'_> {
                 .find(|call| call.is_outermost)
                 .cloned(),
             blind_spot,
+            effect: None,
+            is_portable: false,
         }
     }
 
@@ -99,7 +109,11 @@ impl Runs<'_> {
                     [note, other].map(|it| masked(&it.text, &note.text, &again.text));
                 let seen = match note.kind {
                     UNSEEN => Some(format!("{what} has no `Debug` there, or may hide a `&mut`")),
-                    _ if ours != theirs && !may_be_reordered(&ours, &theirs) => {
+                    _ if ours != theirs
+                        && ours != HIDDEN
+                        && theirs != HIDDEN
+                        && !may_be_reordered(&ours, &theirs) =>
+                    {
                         let real = Note {
                             text: ours,
                             ..note.clone()
@@ -198,59 +212,87 @@ fn rank(it: &Observation) -> u8 {
 }
 
 impl Observation {
-    /// Keeps the observation if other runs showed the same. Otherwise its cause is unknown.
-    pub fn if_repeated(self, again: &Observation) -> Observation {
-        if (self.cause, &self.own, &self.held) == (again.cause, &again.own, &again.held) {
-            return self;
+    /// What a test prints and writes is there for it to look at. Lines say more than the whole output of a program does.
+    pub fn with_effect(mut self, effect: Option<Effect>) -> Observation {
+        if effect.is_some() {
+            self.cause = Cause::NotAsserted;
+            self.held = self.held.filter(|held| !held.call.is_program);
         }
-        let blind_spot = Some("its values vary from run to run".to_owned());
-        Observation {
-            cause: Cause::Unknown,
-            own: None,
-            held: None,
-            blind_spot,
-            ..self
+        Observation { effect, ..self }
+    }
+
+    pub fn has_difference(&self) -> bool {
+        self.own.is_some() || self.held.is_some() || self.effect.is_some()
+    }
+
+    /// Keeps the differences that other runs have shown too.
+    pub fn if_repeated(mut self, again: Observation) -> Observation {
+        let is_same = (self.cause, &self.own, &self.held, &self.effect)
+            == (again.cause, &again.own, &again.held, &again.effect);
+        self.own.take_if(|own| Some(&*own) != again.own.as_ref());
+        self.held
+            .take_if(|held| Some(&*held) != again.held.as_ref());
+        self.effect
+            .take_if(|effect| Some(&*effect) != again.effect.as_ref());
+        if !is_same && self.held.is_none() && self.effect.is_none() {
+            (self.cause, self.blind_spot) = (
+                Cause::Unknown,
+                Some("its values vary from run to run".to_owned()),
+            );
         }
+        self
     }
 
     /// The cause in words, and what to do by hand. `input` is a generated one that makes a difference.
-    pub fn words(
-        &self,
-        function: &str,
-        test: &str,
-        input: Option<&Difference>,
-        name: &dyn Fn(Slot) -> String,
-    ) -> (String, String) {
+    pub fn words(&self, told: &Told, input: Option<&Difference>) -> (String, String) {
+        let Told {
+            function,
+            test,
+            change,
+            name,
+            ..
+        } = told;
         let caller = self
             .caller
             .as_ref()
             .map(|call| callee_name(call, name))
             .unwrap_or_default();
-        let directly = format!("call `{function}` in a test of its own, and assert on that");
-        match (self.cause, &self.held, &self.own) {
-            (Cause::NotAsserted, Some(held), _) => (
+        let directly = told.advice_for_own_test();
+        match (self.cause, &self.held, &self.effect, &self.own) {
+            (Cause::NotAsserted, Some(held), ..) => (
                 format!(
                     "In {test}, {} {}. The test never looks at that.",
                     callee_name(&held.call, name),
-                    held.phrase("the replacement")
+                    held.phrase(change)
                 ),
                 format!("in {test}, assert on that value"),
             ),
-            (Cause::EffectLost, _, Some(own)) => (
+            (Cause::NotAsserted, _, Some(effect), _) => (
+                format!(
+                    "With {change}, {}. {test} never looks at that.",
+                    effect.phrase()
+                ),
+                effect.advice(test),
+            ),
+            (Cause::EffectLost, _, _, Some(own)) => (
                 format!(
                     "In {test}, {}. But what the test gets from {caller} is the same either way.",
-                    told(own, function)
+                    told.call(own)
                 ),
-                format!("{directly}; or give {caller} an input for which it matters"),
+                format!("{directly}; or set up a case in which it matters to {caller}"),
+            ),
+            (Cause::NoEffect, ..) if function.parameters.is_empty() => (
+                format!("Wherever the tests call it, it does just what {change} does."),
+                "test it in a state in which it has work to do".to_owned(),
             ),
             (Cause::NoEffect, ..) => {
                 let example = self
                     .first
                     .as_ref()
-                    .map(|call| format!(", as for {} in {test}", call.shown(function)))
+                    .map(|call| format!(", as for {} in {test}", call.shown(&function.name)))
                     .unwrap_or_default();
                 let found = input
-                    .map(|input| format!(" But {}.", told(input, function)))
+                    .map(|input| format!(" But {}.", told.call(input)))
                     .unwrap_or_default();
                 let advice = if input.is_some() {
                     "test it with that input"
@@ -259,36 +301,79 @@ impl Observation {
                 };
                 (
                     format!(
-                        "On every input that the tests give it, it does just what the replacement does{example}.{found}"
+                        "On every input that the tests give it, it does just what {change} does{example}.{found}"
                     ),
                     advice.to_owned(),
                 )
             }
-            (_, _, own) => {
-                let own = own
-                    .as_ref()
-                    .map(|own| format!("In {test}, {}. ", told(own, function)))
-                    .unwrap_or_default();
-                let blind_spot = self
-                    .blind_spot
-                    .as_deref()
-                    .unwrap_or("its calls could not be followed");
-                (
-                    format!("{own}We cannot tell why no test notices: {blind_spot}."),
-                    directly,
-                )
-            }
+            (_, _, _, Some(own)) => (
+                format!(
+                    "In {test}, {}. We saw nothing that the test gets change with it.",
+                    told.call(own)
+                ),
+                directly,
+            ),
+            _ => match told.writing_line {
+                Some(line) => (
+                    format!(
+                        "{test} passes without `{}`. We saw nothing that it prints, writes or gets back change.",
+                        elided(line, LONGEST_LINE)
+                    ),
+                    "set up a case in which that line matters, and assert on what it brings about"
+                        .to_owned(),
+                ),
+                None => {
+                    let blind_spot = self
+                        .blind_spot
+                        .as_deref()
+                        .unwrap_or("its calls could not be followed");
+                    (
+                        format!("We cannot tell why no test notices: {blind_spot}."),
+                        directly,
+                    )
+                }
+            },
         }
     }
 }
 
-/// A call of `function`, and how the replacement changes it.
-fn told(it: &Difference, function: &str) -> String {
-    format!(
-        "{} {}",
-        it.call.shown(function),
-        it.phrase("the replacement")
-    )
+const LONGEST_LINE: usize = 80;
+
+/// What the words for a cause are about.
+pub struct Told<'a> {
+    pub function: &'a Function,
+    /// Its name, in backticks.
+    pub test: String,
+    /// What was switched on.
+    pub change: &'static str,
+    pub writing_line: Option<&'a str>,
+    pub name: &'a dyn Fn(Slot) -> String,
+}
+
+impl Told<'_> {
+    /// A call of the function, and how the change alters it.
+    fn call(&self, it: &Difference) -> String {
+        format!(
+            "{} {}",
+            it.call.shown(&self.function.name),
+            it.phrase(self.change)
+        )
+    }
+
+    fn advice_for_own_test(&self) -> String {
+        match self.function.trait_name.as_deref() {
+            Some("Drop") => {
+                "drop such a value in a test, and assert on what that leaves behind".to_owned()
+            }
+            _ if self.function.name == "main" => {
+                "run the program in a test, and assert on what it does".to_owned()
+            }
+            _ => format!(
+                "call `{}` in a test of its own, and assert on that",
+                self.function.name
+            ),
+        }
+    }
 }
 
 fn callee_name(call: &Call, name: &dyn Fn(Slot) -> String) -> String {

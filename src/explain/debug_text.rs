@@ -1,7 +1,11 @@
 //! Takes `Debug` text apart, and turns it back into code. A wrong guess here only costs a patch, since each is proved.
 
+use super::privacy::HIDDEN;
+use crate::runtime::protocol::DIGEST;
 use crate::source::scan::Inventory;
 use crate::source::{Shape, Type};
+use regex::Regex;
+use std::sync::LazyLock;
 
 /// `Name { a: 1 }`, `Name(1)` or `[1]`: the name, the opening bracket, and the parts.
 fn split(text: &str) -> Option<(&str, char, Vec<&str>)> {
@@ -58,12 +62,41 @@ fn differing_field<'a>(a: &'a str, b: &'a str) -> Option<(String, &'a str, &'a s
     Some((format!(".{field}{path}"), ours, theirs))
 }
 
-/// The text with `_` for each field in which two others of the same shape differ.
+/// The text for a person: without the hash that ends a long one, and with each list of bytes that is text as that text.
+pub fn readable(text: &str) -> String {
+    static BYTES: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"\[(\d{1,3}(?:, \d{1,3}){2,})(?:\]|,? ?…)").ok());
+    let text = text
+        .split_once(DIGEST)
+        .map_or(text.to_owned(), |(start, _)| start.to_owned() + HIDDEN);
+    let as_text = |list: &regex::Captures| {
+        let bytes: Option<Vec<u8>> = list[1].split(", ").map(|byte| byte.parse().ok()).collect();
+        let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
+        let is_text = |text: &String| {
+            text.contains(char::is_alphabetic)
+                && text
+                    .chars()
+                    .all(|c| !c.is_control() || "\r\n\t".contains(c))
+        };
+        text.filter(is_text)
+            .map_or(list[0].to_owned(), |text| format!("b{text:?}"))
+    };
+    BYTES.as_ref().map_or(text.clone(), |pattern| {
+        pattern.replace_all(&text, as_text).into_owned()
+    })
+}
+
+/// The string that has this `Debug` text.
+pub fn unquoted(text: &str) -> Option<String> {
+    Some(syn::parse_str::<syn::LitStr>(text).ok()?.value())
+}
+
+/// The text with a mark for each field in which two others of the same shape differ.
 pub fn masked(text: &str, one: &str, other: &str) -> String {
     if one == other {
         return text.to_owned();
     }
-    masked_by_field(text, one, other).unwrap_or("_".to_owned())
+    masked_by_field(text, one, other).unwrap_or(HIDDEN.to_owned())
 }
 
 /// `None` unless all three texts have the same number of fields, and the first has a name.

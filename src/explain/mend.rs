@@ -2,16 +2,24 @@
 
 use super::calls::Difference;
 use super::debug_text::{Literals, is_plain, narrowed, quoted};
+use super::privacy::HIDDEN;
 use super::sites::{Passing, arguments, is_display};
+use super::traces::{Change, Effect, Outlet};
 use crate::build::instrument::{Edit, runtime_path};
 use crate::results::Patch;
+use crate::runtime::protocol::DIGEST;
 use crate::runtime::protocol::{UNSEEN, WHOLE};
+use crate::source::scan::without_texts;
 use crate::source::scan::{Function, Inventory, Receiver, SourceFile};
 use crate::source::{Shape, words_of};
 use crate::words::unified_diff;
+use std::ops::Range;
 
 /// Nobody would keep a longer line, or a longer expected value.
-const LONGEST_LINE: usize = 240;
+const LONGEST_LINE: usize = 160;
+/// Comparing `Debug` text is brittle, and only bearable for a short value, such as a variant.
+const LONGEST_DEBUG_TEXT: usize = 48;
+const TEST_DOUBLES: [&str; 6] = ["mock", "fake", "stub", "dummy", "test_util", "testing"];
 
 pub struct Mend<'a> {
     pub file: &'a SourceFile,
@@ -26,10 +34,158 @@ pub struct Mend<'a> {
 enum Home {
     /// After a statement of a test that is there.
     Test,
+    /// Inside a chain of assert_cmd's assertions: the method, and the text that it is to find.
+    Chain(&'static str, String),
     /// A new test, in a module of tests that is there.
     Module(String),
     /// A new test, in a new module.
     File(String),
+}
+
+/// A test double is not the product, and an assertion on a function that only restates a constant checks nothing.
+pub fn deserves_one(file: &SourceFile, function: &Function) -> bool {
+    let path = format!("{} {}", file.name, function.name).to_lowercase();
+    let code = without_texts(file.code(&function.body));
+    let is_constant = function.parameters.is_empty()
+        && !words_of(&code).any(|word| word == "self")
+        && !function.returns.is_unit()
+        && words_of(&code)
+            .filter(|word| word.starts_with(char::is_lowercase))
+            .all(|word| ["vec", "to_string", "to_owned", "into", "from", "new"].contains(&word));
+    !is_constant
+        && !TEST_DOUBLES.iter().any(|word| path.contains(word))
+        && function.trait_name.as_deref() != Some("Drop")
+}
+
+/// Assertions on a file or on a program's output, in the test whose name is on this line.
+pub fn of_effect<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Vec<Mend<'a>> {
+    let Some(test) = file
+        .items
+        .tests
+        .iter()
+        .find(|test| test.line == line)
+        .filter(|_| effect.is_whole())
+    else {
+        return Vec::new();
+    };
+    let code = |range: &Range<usize>| &file.text[range.clone()];
+    // The test may remove its files after its last assertion.
+    let Some(last) = test
+        .statements
+        .iter()
+        .rfind(|it| code(it).contains("assert"))
+        .or(test.statements.last())
+    else {
+        return Vec::new();
+    };
+    let before = &file.text[test.extent.start..last.end];
+    let mend = |byte, indent, statement, home| Mend {
+        file,
+        byte,
+        indent,
+        statements: vec![statement],
+        home,
+    };
+    let mut mends = Vec::new();
+    if let Some(byte) = next_line(file, last.end).filter(|_| code(last).ends_with([';', '}'])) {
+        mends.extend(
+            effect_assertions(before, effect)
+                .into_iter()
+                .map(|it| mend(byte, indent_at(file, last.start), it, Home::Test)),
+        );
+    }
+    if let (Some(stream), Change::LosesLine(text)) = (stream(effect), &effect.change) {
+        for (at, _) in before.match_indices(".assert()") {
+            let at = test.extent.start + at;
+            let home = Home::Chain(stream, quoted(text));
+            let call = format!(".{stream}(predicates::str::contains({}))", quoted(text));
+            mends.extend(next_line(file, at + ".assert()".len()).map(|byte| {
+                mend(
+                    byte,
+                    indent_at(file, byte + file.text[byte..].find('.').unwrap_or(0)),
+                    call,
+                    home,
+                )
+            }));
+        }
+    }
+    mends.into_iter().filter(Mend::is_short).collect()
+}
+
+fn stream(effect: &Effect) -> Option<&'static str> {
+    match effect.outlet {
+        Outlet::ProgramOutput => Some("stdout"),
+        Outlet::ProgramErrors => Some("stderr"),
+        Outlet::File(_) | Outlet::Test => None,
+    }
+}
+
+/// `code` is the test so far. Its text only suggests names: the compiler and the proof sort them out.
+fn effect_assertions(code: &str, effect: &Effect) -> Vec<String> {
+    const MOST_NAMES: usize = 3;
+    let bound: Vec<&str> = code
+        .split("let ")
+        .skip(1)
+        .filter_map(|rest| words_of(rest).find(|word| *word != "mut"))
+        .filter(|it| *it != "_")
+        .collect();
+    let mut subjects = Vec::new();
+    if let Outlet::File(name) = &effect.outlet {
+        let joined = code.match_indices(".join(").filter_map(|(at, _)| {
+            code[..at]
+                .rsplit([' ', '&', '\n', '!'])
+                .next()?
+                .rsplit("string(")
+                .next()
+        });
+        let mut folders: Vec<String> = joined
+            .map(|it| it.trim_start_matches('(').to_owned())
+            .filter(|it| bound.iter().any(|name| it.starts_with(name)))
+            .collect();
+        folders.retain(|it| it.matches('(').count() == it.matches(')').count());
+        folders.extend(
+            bound
+                .iter()
+                .take(MOST_NAMES)
+                .flat_map(|name| [format!("{name}.dir"), format!("{name}.path()")]),
+        );
+        folders.dedup();
+        let ends = [name.as_str()]
+            .into_iter()
+            .chain(name.match_indices('/').map(|(at, _)| &name[at + 1..]))
+            .take(MOST_NAMES);
+        subjects.extend(ends.flat_map(|end| {
+            folders
+                .iter()
+                .map(move |folder| format!("{folder}.join({end:?})"))
+        }));
+    } else if let Some(stream) = stream(effect) {
+        subjects.extend(
+            bound
+                .iter()
+                .rev()
+                .take(MOST_NAMES)
+                .map(|name| format!("String::from_utf8_lossy(&{name}.{stream})")),
+        );
+    }
+    let text = |subject: &String| {
+        if stream(effect).is_some() {
+            subject.clone()
+        } else {
+            format!("std::fs::read_to_string({subject}).unwrap()")
+        }
+    };
+    let assertion = |subject: &String| match &effect.change {
+        Change::Gone => format!("assert!({subject}.exists());"),
+        Change::Appears => format!("assert!(!{subject}.exists());"),
+        Change::LosesLine(line) => {
+            format!("assert!({}.contains({}));", text(subject), quoted(line))
+        }
+        Change::GainsLine(line) => {
+            format!("assert!(!{}.contains({}));", text(subject), quoted(line))
+        }
+    };
+    subjects.iter().map(assertion).collect()
 }
 
 /// Assertions on what a test already holds, to follow its statement. The plainest comes first.
@@ -130,7 +286,7 @@ pub fn new_tests<'a>(
         }
     };
     let expected = of_type.and_then(|it| literals.code(&own.real.text, Some(it)));
-    let Some((byte, indent, home)) = home(file, function) else {
+    let Some((byte, indent, home)) = home(file, function, own) else {
         return Vec::new();
     };
 
@@ -228,8 +384,8 @@ fn assertions(subject: &str, difference: &Difference, expected: Option<String>) 
     let (path, part, _) = narrowed(text, &difference.replaced);
     let mut subjects = vec![format!("{subject}{path}")];
     if !path.is_empty() {
-        // The field may be private, with a getter of the same name.
-        subjects.push(format!("{subject}{path}()"));
+        // A getter of the same name is the public way to the field.
+        subjects.insert(0, format!("{subject}{path}()"));
     }
     let mut found = Vec::new();
     if is_plain(part) {
@@ -238,14 +394,14 @@ fn assertions(subject: &str, difference: &Difference, expected: Option<String>) 
     if let Some(code) = expected {
         found.push(assert_equal(subject, &code));
     }
-    if !path.is_empty() && !is_plain(part) {
+    if !path.is_empty() && !is_plain(part) && part.len() <= LONGEST_DEBUG_TEXT {
         found.extend(
             subjects
                 .iter()
                 .map(|subject| assert_debug_text(subject, part)),
         );
     }
-    found.push(assert_debug_text(subject, text));
+    found.extend((text.len() <= LONGEST_DEBUG_TEXT).then(|| assert_debug_text(subject, text)));
     found.dedup();
     found
 }
@@ -275,9 +431,8 @@ fn assert_debug_text(subject: &str, text: &str) -> String {
 }
 
 /// Where a new test goes: after the last one in the function's own module of tests, or else at the end of its file.
-fn home(file: &SourceFile, function: &Function) -> Option<(usize, String, Home)> {
-    let names =
-        ["", "_directly"].map(|end| format!("{}_gives_the_known_result{end}", function.identifier));
+fn home(file: &SourceFile, function: &Function, own: &Difference) -> Option<(usize, String, Home)> {
+    let names = ["", "_directly"].map(|end| behaviour(function, own) + end);
     let name = names
         .into_iter()
         .find(|name| !words_of(&file.text).any(|word| word == name))?;
@@ -295,6 +450,47 @@ fn home(file: &SourceFile, function: &Function) -> Option<(usize, String, Home)>
         return None;
     }
     Some((file.text.len(), "    ".to_owned(), Home::File(name)))
+}
+
+/// A test's name for what the call does, such as `total_returns_12` or `record_changes_history`.
+fn behaviour(function: &Function, own: &Difference) -> String {
+    const MOST_WORDS: usize = 4;
+    let (path, part, _) = narrowed(&own.real.text, &own.replaced);
+    let in_words = |text: &str| {
+        Vec::from_iter(
+            words_of(text)
+                .filter(|word| word.is_ascii())
+                .take(MOST_WORDS),
+        )
+        .join("_")
+        .to_lowercase()
+    };
+    let subject = if is_display(function) {
+        variable("self", function)
+    } else {
+        function.identifier.clone()
+    };
+    let (verb, object) = match (
+        &*own.real.name,
+        path.rsplit('.').next().filter(|it| !it.is_empty()),
+    ) {
+        ("", None) if is_display(function) => ("displays_as", in_words(part)),
+        ("", None) => ("returns", in_words(part)),
+        ("", Some(field)) => ("sets", field.to_owned()),
+        (name, field) => (
+            "changes",
+            field.map_or(variable(name, function), String::from),
+        ),
+    };
+    format!(
+        "{subject}_{verb}_{}",
+        if object.is_empty() {
+            "its_text"
+        } else {
+            &object
+        }
+    )
+    .replace("__", "_")
 }
 
 /// Whether the test is in a direct child of the function's module.
@@ -320,21 +516,31 @@ fn indent_at(file: &SourceFile, byte: usize) -> String {
 
 impl Mend<'_> {
     fn is_short(&self) -> bool {
-        self.statements
-            .iter()
-            .all(|statement| statement.len() <= LONGEST_LINE && !statement.contains('\n'))
+        self.statements.iter().all(|statement| {
+            statement.len() <= LONGEST_LINE
+                && !statement.contains('\n')
+                && !statement.contains(HIDDEN)
+                && !statement.contains(DIGEST)
+        })
     }
 
     /// The name that it has while it is proved, if it is a test of its own.
     pub fn test_name(&self, number: u32) -> Option<String> {
-        (!matches!(self.home, Home::Test)).then(|| format!("__discover_proof_{number}"))
+        matches!(self.home, Home::Module(_) | Home::File(_))
+            .then(|| format!("__discover_proof_{number}"))
     }
 
     /// The same code on one line, to be built beside all the others and run by its number.
     pub fn edit(&self, number: u32) -> Edit {
         let code = self.statements.join(" ");
         let name = self.test_name(number).unwrap_or_default();
-        let text = match self.home {
+        let text = match &self.home {
+            Home::Chain(stream, text) => {
+                let runtime = runtime_path(self.file);
+                format!(
+                    ".{stream}(predicates::str::contains(if {runtime}::is_trying({number}) {{ {text} }} else {{ \"\" }})) "
+                )
+            }
             Home::Test => format!(
                 "if {}::is_trying({number}) {{ {code} }} ",
                 runtime_path(self.file)
@@ -366,14 +572,21 @@ impl Mend<'_> {
         }
     }
 
-    pub fn patch(&self) -> Patch {
+    /// `format` gives a file's text as rustfmt would have it.
+    pub fn patch(&self, format: impl Fn(&str) -> Option<String>) -> Patch {
         let text = &self.file.text;
         let indent = &self.indent;
         let added = match &self.home {
-            Home::Test => indented(&self.statements.join("\n"), indent),
+            Home::Test | Home::Chain(..) => indented(&self.statements.join("\n"), indent),
             Home::Module(name) => format!("\n{}", self.new_test(name, self.import())),
             Home::File(name) => {
-                let module = name.replace("_gives_the_known_result", "_tests");
+                let module = format!(
+                    "{}_tests",
+                    ["_returns_", "_displays_", "_sets_", "_changes_"]
+                        .iter()
+                        .find_map(|verb| name.split_once(verb))
+                        .map_or(&**name, |it| it.0)
+                );
                 format!(
                     "\n#[cfg(test)]\nmod {module} {{\n    use super::*;\n\n{}}}\n",
                     self.new_test(name, "")
@@ -385,6 +598,13 @@ impl Mend<'_> {
         } else {
             added
         };
+        // A file that is not formatted so far would change elsewhere too, and then keeps our own layout.
+        let formatted = format(&[&text[..self.byte], &added, &text[self.byte..]].concat());
+        let within = formatted.as_ref().and_then(|it| {
+            it.strip_prefix(&text[..self.byte])?
+                .strip_suffix(&text[self.byte..])
+        });
+        let added = within.map_or(added, String::from);
         let diff = unified_diff(
             &self.file.name,
             text,

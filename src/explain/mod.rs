@@ -2,8 +2,10 @@
 //!
 //! `run` makes one more build, in which `sites` watch values. `watched_build` runs a finding's tests there, with and
 //! without the replacement, and `cause` names the [`Cause`] from the `calls` that they logged. `test_code` tells which
-//! of those a test makes itself. `battery` tries generated inputs. `mend` writes assertions, and `prove` keeps those
-//! that hold. `damage_run` runs the user's own command in the same build, and `damage` compares what it prints.
+//! of those a test makes itself. `battery` tries generated inputs. `traces` compares what is printed and written, and
+//! `privacy` hides secrets. `mend` writes assertions, `prove` keeps those that notice the replacement, and `plain_proof`
+//! those that plain `cargo test` passes with.
+//! `damage_run` runs the user's own command in the same build, and `damage` compares what it prints.
 
 mod battery;
 mod calls;
@@ -12,12 +14,15 @@ mod damage;
 mod damage_run;
 mod debug_text;
 mod mend;
+mod plain_proof;
+mod privacy;
 mod prove;
 mod run;
 mod sites;
 mod test_code;
 #[cfg(test)]
 mod tests;
+mod traces;
 mod watched_build;
 mod watcher;
 

@@ -1,6 +1,10 @@
 //! Proves the mends: one build with all of them in, in which each must pass on the real code and fail with a replacement.
 
+use crate::explain::privacy::Privacy;
+use crate::source::scan::SourceFile;
 use std::collections::HashMap;
+use std::io::{Seek, Write};
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -30,6 +34,7 @@ pub fn prove(
     mut plan: Plan,
     tests: &[Test],
     baselines: &Baselines,
+    privacy: &Privacy,
 ) -> Result<()> {
     let inventory = &builder.project.inventory;
     let first_site = plan.sites.len();
@@ -49,7 +54,7 @@ pub fn prove(
     let mut built = builder.build(&build, &mut plan, memory)?;
     builder.events.enter("explain");
     let rebuilt = Rebuilt::of(&built.suite.tests);
-    let mut watchers = watchers(builder, &mut built.workers, built.executor.support);
+    let mut watchers = watchers(builder, &mut built.workers, privacy);
     let proved = parallel::map(
         &mut watchers,
         &numbers,
@@ -62,7 +67,7 @@ pub fn prove(
                     && let Some(test) = test
                     && holds(watcher, &test, usual, switch, number)?
                 {
-                    return Ok(Some(mend.patch()));
+                    return Ok(Some(mend.patch(|text| formatted(text, mend.file))));
                 }
             }
             Ok(None)
@@ -72,6 +77,25 @@ pub fn prove(
         each.explanation.patch = patch?;
     }
     Ok(())
+}
+
+/// `None` where there is no rustfmt.
+fn formatted(text: &str, file: &SourceFile) -> Option<String> {
+    let mut input = tempfile::tempfile().ok()?;
+    input
+        .write_all(text.as_bytes())
+        .and_then(|()| input.rewind())
+        .ok()?;
+    let mut rustfmt = Command::new("rustfmt");
+    let output = rustfmt
+        .arg(format!("--edition={}", file.edition))
+        .current_dir(file.path.parent()?)
+        .stdin(input)
+        .output()
+        .ok()?;
+    String::from_utf8(output.stdout)
+        .ok()
+        .filter(|_| output.status.success())
 }
 
 /// The tests of the build that has the mends in.

@@ -1,5 +1,6 @@
 //! `--explain` and `--damage`: one more build, which watches values, for the few functions that are findings.
 
+use crate::explain::privacy::Privacy;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
@@ -33,6 +34,8 @@ pub struct Wanted<'a> {
     /// Whether the user has named one function, whose finding then counts even if it is accepted or slight.
     pub is_one_function: bool,
     pub deep: Option<&'a Settings>,
+    /// The line of the one function whose survivor is to be explained.
+    pub survivor_line: Option<usize>,
 }
 
 /// `first` is the plan for the whole bodies, and `gates` know which findings are accepted.
@@ -62,6 +65,16 @@ pub fn explain(
             &mut memory,
         ));
     }
+    if let Some(line) = options.survivor_line {
+        cases.retain(|case| {
+            case.change
+                .is_some_and(|at| analysis.functions[case.function].changes[at].line == line)
+        });
+        cases
+            .iter_mut()
+            .take(1)
+            .for_each(|case| case.is_watched = true);
+    }
     if cases.is_empty() {
         return Ok(());
     }
@@ -69,7 +82,11 @@ pub fn explain(
     if options.explains {
         let keys = cases.iter().map(|case| case.key.clone()).collect();
         sites::add_watching(&mut plan, inventory, &keys, &mut memory);
-        needed.extend(cases.iter().flat_map(|case| &case.tests));
+        needed.extend(cases.iter().flat_map(|case| {
+            case.tests
+                .iter()
+                .take(if case.is_watched { MOST_TESTS } else { 1 })
+        }));
     }
     build.only_doctests = Some(doctests_among(analysis, &needed));
     let mut built = builder.build(&build, &mut plan, memory)?;
@@ -81,10 +98,18 @@ pub fn explain(
         let command = damage_command(line, &built)?;
         built.suite.tests.push(command);
     }
-    let baselines = run_unchanged(builder, &build, &plan, &mut built, Grouping::Never)?;
+    let baselines = run_unchanged(
+        builder,
+        &build,
+        &plan,
+        &mut built,
+        Grouping::Never,
+        Default::default(),
+    )?;
 
     let watched = WatchedBuild::new(inventory, &plan, &built.suite.tests, &baselines);
-    let mut watchers = watchers(builder, &mut built.workers, built.executor.support);
+    let privacy = privacy(builder);
+    let mut watchers = watchers(builder, &mut built.workers, &privacy);
     if options.damage.is_some() {
         measure_damage(analysis, &cases, &watched, &mut watchers, builder.events)?;
     }
@@ -101,9 +126,41 @@ pub fn explain(
         ..
     } = built;
     drop((workers, executor));
-    prove(builder, &mut found, build, plan, &suite.tests, &baselines)?;
+    prove(
+        builder,
+        &mut found,
+        build,
+        plan,
+        &suite.tests,
+        &baselines,
+        &privacy,
+    )?;
+    super::plain_proof::drop_breaking(
+        builder,
+        &analysis.scope,
+        found
+            .iter_mut()
+            .map(|it| &mut it.explanation.patch)
+            .collect(),
+    )?;
     record_explanations(analysis, inventory, &cases, found);
     Ok(())
+}
+
+fn privacy(builder: &Builder) -> Privacy {
+    let workspace = builder.project.workspace;
+    let variables = std::env::vars_os()
+        .map(|(name, value)| (name.display().to_string(), value.display().to_string()));
+    let dotenv = std::fs::read_to_string(workspace.root.join(".env")).unwrap_or_default();
+    Privacy::new(
+        variables.collect(),
+        &dotenv,
+        &[
+            &workspace.root,
+            &workspace.target_dir,
+            &builder.places.scratch,
+        ],
+    )
 }
 
 fn doctests_among(analysis: &Analysis, needed: &HashSet<&TestKey>) -> Vec<String> {
@@ -124,11 +181,13 @@ fn watch_all<'a>(
     analysis: &mut Analysis,
 ) -> Result<Vec<Found<'a>>> {
     builder.events.enter("explain");
-    let (findings, survivors): (Vec<&Case>, Vec<&Case>) =
-        cases.iter().partition(|case| case.change.is_none());
-    builder
-        .events
-        .start("Watching", counted(findings.len(), "finding"), cases.len());
+    let findings: Vec<&Case> = cases.iter().filter(|case| case.is_watched).collect();
+    let survivors: Vec<&Case> = cases.iter().filter(|case| case.change.is_some()).collect();
+    builder.events.start(
+        "Watching",
+        counted(findings.len(), "finding"),
+        findings.len() + survivors.len(),
+    );
     let batteries = parallel::map(watchers, &survivors, |watcher, case| {
         watched
             .battery_of(case, watcher)
@@ -153,7 +212,7 @@ fn record_explanations(
     cases: &[Case],
     found: Vec<Found>,
 ) {
-    let findings = cases.iter().filter(|case| case.change.is_none());
+    let findings = cases.iter().filter(|case| case.is_watched);
     for (case, found) in findings.zip(found) {
         let mut files = found.files;
         let record = &mut analysis.functions[case.function];
@@ -162,7 +221,9 @@ fn record_explanations(
             .into_iter()
             .filter_map(|name| Some((name.clone(), stable_hash(&inventory.file(&name)?.text))))
             .collect();
-        record.explanation = Some(Box::new(found.explanation));
+        *case.change.map_or(&mut record.explanation, |at| {
+            &mut record.changes[at].explanation
+        }) = Some(Box::new(found.explanation));
     }
 }
 
@@ -190,6 +251,7 @@ fn cases(verdicts: &Verdicts, is_asked_for: bool, memory: &mut instrument::Memor
         cases.push(Case {
             function: at,
             change: None,
+            is_watched: true,
             key: function.key.clone(),
             switches: passing.map(|(choice, _)| Switch { slot, choice }).collect(),
             test_type: test_type.to_owned(),
@@ -240,10 +302,18 @@ fn survivors(
     for (change, site) in changes.iter().zip(&sites) {
         let identity = identity(inventory, change);
         let (function, position) = known[&identity];
-        let tests = best_placed(verdicts, &verdicts.functions[function], ALL)
+        let judged = &verdicts.functions[function];
+        let reaching: HashSet<_> = judged.changes[position]
+            .reached_by
+            .values()
+            .flatten()
+            .filter_map(|test| Some(verdicts.test(*test)?.key()))
+            .collect();
+        let tests = best_placed(verdicts, judged, ALL)
             .into_iter()
             .map(TestRecord::key)
-            .take(1)
+            .filter(|key| reaching.contains(key))
+            .take(MOST_TESTS + 1)
             .collect();
         let switches = vec![Switch {
             slot: Some(site.slot),
@@ -252,6 +322,7 @@ fn survivors(
         cases.push(Case {
             function,
             change: Some(position),
+            is_watched: false,
             key: identity.0,
             switches,
             test_type: ALL.to_owned(),

@@ -42,6 +42,7 @@ pub fn add_watching(
                 continue;
             }
             sites.add_outside(function, &key, slot);
+            sites.add_awaited(function, &key, slot);
             let Some(forms) = watching_forms(file, function, slot, &judge) else {
                 continue;
             };
@@ -105,6 +106,37 @@ impl FileSites<'_> {
                 forms,
             );
         }
+    }
+
+    /// Logs the result of an `async fn`. Other tasks run in between, so the calls that it makes cannot be followed.
+    fn add_awaited(&mut self, function: &Function, key: &FunctionKey, slot: Slot) {
+        if !function.is_async
+            || function.skip.is_some()
+            || function.returns.mentions_opaque()
+            || function.returns.is_unit()
+        {
+            return;
+        }
+        let (runtime, returns) = (runtime_path(self.file), &function.returns.code);
+        let opening = format!("let __r = {runtime}::slot::<{returns}>().run_async(async move {{");
+        let closing = format!(
+            "}}).await; {{ let __w = {runtime}::frame({}, {}); if __w.is_watched() {{ __w.note(\">\", {runtime}::hold(&__r).text()); }} }} __r",
+            slot.0,
+            effects::Effects::Unseen as u8
+        );
+        let edits = vec![
+            at_entry(function, opening, -1),
+            Edit {
+                rank: 2,
+                ..Edit::insert(function.body.end - 1, closing)
+            },
+        ];
+        self.add(
+            format!("{key} awaited"),
+            slot,
+            function.body.clone(),
+            vec![edits],
+        );
     }
 
     /// Marks the first place where the function reaches outside its process.

@@ -1,5 +1,10 @@
 //! Watches one finding or survivor in the build that `explain` has made.
 
+use crate::explain::cause::Told;
+use crate::explain::privacy::Privacy;
+use crate::explain::traces;
+use crate::explain::watcher::Watched;
+use crate::source::effects::Judge;
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
@@ -14,7 +19,7 @@ use super::watcher::Watcher;
 use crate::build::Builder;
 use crate::build::instrument::{Ability, Plan, SiteKind};
 use crate::exec::executor::Worker;
-use crate::exec::{RunSupport, Slot, Switch, Test, TestId, TestStatus};
+use crate::exec::{Slot, Switch, Test, TestId, TestStatus};
 use crate::measure::Baselines;
 use crate::results::{Battery, BatteryResult, Explanation};
 use crate::runtime::protocol::{BATTERY_SIZE, TAME, WATCH, WILD};
@@ -34,6 +39,8 @@ pub(super) struct Case {
     /// Its function's position among the records, and for a survivor its own among that one's changes.
     pub function: usize,
     pub change: Option<usize>,
+    /// Whether to look for its cause and a patch. A survivor that nobody has asked about gets only generated inputs.
+    pub is_watched: bool,
     pub key: FunctionKey,
     /// What the tests pass with.
     pub switches: Vec<Switch>,
@@ -53,6 +60,7 @@ pub(super) struct WatchedBuild<'a, 'b> {
     /// The tests that enter a function which has no frame, so that a call can seem to be theirs and not be.
     unframed: HashSet<TestId>,
     batteries: HashSet<Slot>,
+    judge: Judge<'a>,
     /// The switches that this build holds.
     pub switches: HashSet<Slot>,
 }
@@ -120,6 +128,7 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
                 .collect(),
             unframed: unframed.flatten().map(|(test, _)| *test).collect(),
             batteries: live_slots(plan, " battery"),
+            judge: Judge::new(inventory),
             switches: plan
                 .sites
                 .iter()
@@ -147,17 +156,24 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
             })
     }
 
-    /// The calls of a run, if the test passes in it.
-    fn calls(
+    /// A run, if the test passes in it. In a disguised one, the variables have other values.
+    fn watched(
         &self,
         watcher: &mut Watcher,
-        test: TestId,
+        id: TestId,
         switch: Switch,
         slot: Slot,
-    ) -> Result<Option<Vec<Call>>> {
+        is_disguised: bool,
+    ) -> Result<Option<Watched>> {
+        let test = &self.tests[id.index()];
+        let test = if is_disguised {
+            watcher.disguised(test)
+        } else {
+            test.clone()
+        };
         let mut watched = watcher.run(
-            &self.tests[test.index()],
-            self.baselines.by_test[test.index()].duration,
+            &test,
+            self.baselines.by_test[id.index()].duration,
             switch,
             (WATCH, slot.0),
         )?;
@@ -167,14 +183,10 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
                 .functions
                 .get(&call.slot)
                 .is_some_and(|(_, it)| it.minor == Some(Minor::SizeHint));
-            call.is_outermost &= !is_hint
-                || self.is_by_test(
-                    call,
-                    test,
-                    &test_code::words(self.inventory, &self.tests[test.index()]),
-                );
+            call.is_outermost &=
+                !is_hint || self.is_by_test(call, id, &test_code::words(self.inventory, &test));
         }
-        Ok(watched.has_passed.then_some(watched.calls))
+        Ok(watched.has_passed.then_some(watched))
     }
 
     fn observations(
@@ -184,46 +196,59 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
         test: TestId,
         watcher: &mut Watcher,
     ) -> Result<Option<Vec<Seen>>> {
-        let Some(real) = self.calls(watcher, test, Switch::default(), slot)? else {
+        let mut run = |switch: &Switch, is_disguised| {
+            self.watched(watcher, test, switch.clone(), slot, is_disguised)
+        };
+        let unchanged = &Switch::default();
+        let Some(mut real) = run(unchanged, false)? else {
             return Ok(None);
         };
-        let Some(again) = self.calls(watcher, test, Switch::default(), slot)? else {
+        let disguised = run(unchanged, true)?;
+        let is_disguised = disguised.is_some();
+        let Some(again) = (if is_disguised {
+            disguised
+        } else {
+            run(unchanged, false)?
+        }) else {
             return Ok(None);
         };
+        Call::hide_varying_inputs(&mut real.calls, &again.calls);
         let code = test_code::words(self.inventory, &self.tests[test.index()]);
+        let is_by_test = &|call: &Call| self.is_by_test(call, test, &code);
+        let judge = |again: &Watched, replaced: &Watched| {
+            let runs = Runs {
+                real: [&real.calls, &again.calls],
+                replaced: &replaced.calls,
+                is_by_test,
+                name: &|slot| self.name(slot),
+            };
+            runs.judge().with_effect(traces::compare(
+                &real.traces,
+                &again.traces,
+                &replaced.traces,
+            ))
+        };
         let mut observations = Vec::new();
         for switch in &case.switches {
-            let Some(replaced) = self.calls(watcher, test, switch.clone(), slot)? else {
+            let Some(replaced) = run(switch, false)? else {
                 return Ok(None);
             };
-            let is_by_test = &|call: &Call| self.is_by_test(call, test, &code);
-            let name = &|slot| self.name(slot);
-            let mut observation = Runs {
-                real: [&real, &again],
-                replaced: &replaced,
-                is_by_test,
-                name,
-            }
-            .judge();
+            let mut observation = judge(&again, &replaced);
             // Two runs can agree by chance, as on an inode's number, so a difference must show once more.
-            if observation.own.is_some() || observation.held.is_some() {
-                let third = self
-                    .calls(watcher, test, Switch::default(), slot)?
-                    .unwrap_or_default();
-                let replaced = self
-                    .calls(watcher, test, switch.clone(), slot)?
-                    .unwrap_or_default();
-                observation = observation.if_repeated(
-                    &Runs {
-                        real: [&real, &third],
-                        replaced: &replaced,
-                        is_by_test,
-                        name,
-                    }
-                    .judge(),
-                );
+            if observation.has_difference() {
+                let (Some(third), Some(replaced)) =
+                    (run(unchanged, false)?, run(switch, is_disguised)?)
+                else {
+                    return Ok(None);
+                };
+                observation = observation.if_repeated(judge(&third, &replaced));
             }
+            observation.is_portable = is_disguised;
+            let is_plain = observation.cause == Cause::NotAsserted;
             observations.push((observation, (test, switch.clone())));
+            if is_plain {
+                break;
+            }
         }
         Ok(Some(observations))
     }
@@ -281,11 +306,16 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
             .place
             .as_ref()
             .and_then(|place| self.inventory.file(&place.file));
-        let mut mends = Vec::new();
+        let mut mends: Vec<Mend> = Vec::new();
         if let (Some(held), Some(test_file)) = (&observation.held, test_file)
             && let Some((_, callee)) = self.functions.get(&held.call.slot)
         {
             mends.extend(mend::in_test(test_file, held, callee));
+        }
+        if let (Some(effect), Some(test_file), Some(place)) =
+            (&observation.effect, test_file, &test.place)
+        {
+            mends.extend(mend::of_effect(test_file, place.line, effect));
         }
         // A unit test does not mend what only another type of test lacks.
         if [ALL, UNIT].contains(&&*test_type) {
@@ -297,12 +327,19 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
                     .flat_map(|own| mend::new_tests(self.inventory, file, function, own)),
             );
         }
-        let (text, advice) = observation.words(
-            &function.name,
-            &format!("`{}`", test.name),
-            input.as_ref(),
-            &|slot| self.name(slot),
-        );
+        mends.retain(|_| observation.is_portable && mend::deserves_one(file, function));
+        let told = Told {
+            function,
+            test: format!("`{}`", test.name),
+            change: if case.change.is_some() {
+                "the change"
+            } else {
+                "the replacement"
+            },
+            writing_line: self.judge.writing_line(file, function),
+            name: &|slot| self.name(slot),
+        };
+        let (text, advice) = observation.words(&told, input.as_ref());
         Ok(Found {
             explanation: Explanation {
                 cause: observation.cause.name().to_owned(),
@@ -429,9 +466,15 @@ fn live_slots(plan: &Plan, end: &str) -> HashSet<Slot> {
 pub(super) fn watchers<'a>(
     builder: &'a Builder,
     workers: &'a mut [Worker],
-    support: RunSupport,
+    privacy: &'a Privacy,
 ) -> Vec<Watcher<'a>> {
-    let folder = &builder.places.boards;
+    let places = builder.places;
+    let (support, folder) = (builder.running.support, &places.boards);
+    let roots = [
+        &*places.scratch,
+        &places.target_tmp,
+        &builder.project.workspace.root,
+    ];
     workers
         .iter_mut()
         .take(builder.running.jobs)
@@ -439,6 +482,8 @@ pub(super) fn watchers<'a>(
             worker,
             support,
             folder,
+            roots,
+            privacy,
         })
         .collect()
 }

@@ -1,15 +1,16 @@
 //! Replaces the whole body of each chosen function: one build, one unchanged run of each test, and the trials.
 
+use crate::measure::earlier::Switches;
+use crate::results::analysis::Inputs;
 use crate::source::SkipReason;
 use crate::source::scan;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::baseline::Grouping;
-use super::earlier::{Earlier, hand_out, learn};
+use super::earlier::Earlier;
 use super::functions::add_functions;
-use super::inputs::{check_inputs, inputs};
+use super::inputs::check_inputs;
 use super::optimised::SecondBuild;
 use super::records::{learn_distrust, roster, test_records};
 use super::screening::screened_baselines;
@@ -30,6 +31,8 @@ pub struct Options<'a> {
     /// What a diff has changed, with `--since` or `--in-diff`.
     pub touched: Option<&'a Touched>,
     pub gates: &'a Gates<'a>,
+    /// The functions that get small changes on their changed lines. They are reported, so even `check` tries them in full.
+    pub changed: &'a HashSet<FunctionKey>,
 }
 
 /// The trials, and all that they need.
@@ -57,24 +60,23 @@ pub fn measure(
     let mut memory = builder.memory(&build, inventory.functions().count());
     let mut plan = Plan::of_guards(inventory, &builder.project.values, &mut memory);
     let mut built = builder.build(&build, &mut plan, memory)?;
-    let inputs = inputs(builder, &analysis.scope.fingerprint, &built.suite.tests);
-    let grouping = if analysis.scope.matrix || options.search.is_exact {
-        Grouping::Never
-    } else {
-        Grouping::WhereItPays
-    };
-    let filters = &analysis.scope.test_filters;
+    analysis.inputs = Some(Inputs {
+        files: builder.project.workspace.snapshot(),
+    });
+    let mut reuse = earlier.reuse(Switches::Bodies, builder, &plan, &built, analysis)?;
+    let repairs = plan.repairs();
     let baselines = screened_baselines(
         builder,
         &build,
         &mut plan,
         &mut built,
-        filters,
-        grouping,
-        options.allows_failing_tests,
+        options,
+        &analysis.scope,
+        reuse.unchanged_runs(),
     )?;
-    let mut memo = earlier.memo(builder, &inputs, &plan, &built, &baselines);
-    analysis.inputs = Some(inputs);
+    if plan.repairs() != repairs {
+        reuse = earlier.reuse(Switches::Bodies, builder, &plan, &built, analysis)?;
+    }
     analysis.test_types = builder.gathering(&build).test_types(&built.suite.tests);
     analysis.tests = test_records(inventory, &built.suite.tests, &baselines);
 
@@ -88,7 +90,7 @@ pub fn measure(
     )?
     .into_iter()
     .unzip();
-    earlier.inform(analysis, &positions, &mut subjects, builder.events);
+    earlier.pass_on_distrust(analysis);
     let mut roster = roster(
         builder,
         &built.suite.tests,
@@ -96,12 +98,9 @@ pub fn measure(
         options.search,
         &analysis.tests,
     );
-    if let count @ 1.. = hand_out(&memo, &mut subjects, &mut roster) {
-        let results = counted(count, "test result");
-        builder.events.status(
-            "Reusing",
-            format!("{results} whose inputs are the same; `--fresh` reuses none"),
-        );
+    reuse.hand_out(&mut subjects, &mut roster);
+    for (at, subject) in positions.iter().zip(&subjects) {
+        analysis.functions[*at].former_noticer = reuse.former_noticer(subject.slot);
     }
     let mut trials = Trials {
         builder,
@@ -119,21 +118,23 @@ pub fn measure(
         positions,
         subjects,
     };
-    trials.run_all(options.gates, analysis)?;
-
-    learn(&mut memo, &trials.subjects, &trials.roster);
+    trials.run_all(options, analysis)?;
     check_inputs(builder.project, analysis, builder.events);
     if analysis.inputs.is_some() {
-        earlier.keep(&memo)?;
+        reuse.keep(trials.subjects, &trials.roster)?;
     }
     Ok(plan)
 }
 
 impl Trials<'_> {
-    fn run_all(&mut self, gates: &Gates, analysis: &mut Analysis) -> Result<()> {
+    fn run_all(
+        &mut self,
+        Options { gates, changed, .. }: &Options,
+        analysis: &mut Analysis,
+    ) -> Result<()> {
         let for_ratios = Goal::OneNotice(gates.gated_types());
         for (at, subject) in self.positions.iter().zip(&mut self.subjects) {
-            if gates.is_check() {
+            if gates.is_check() && !changed.contains(&analysis.functions[*at].key) {
                 let is_excused = gates.excuses(&analysis.functions[*at].key);
                 subject.goal = if is_excused {
                     Goal::Nothing

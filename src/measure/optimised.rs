@@ -58,12 +58,7 @@ impl SecondBuild<'_> {
         let mut conditions = self.builder.running.support.unchanged(Isolation::Any);
         conditions.limits.time = 2 * baseline.duration + Duration::from_secs(1);
         let run = worker.run(&test, &conditions)?;
-        let was_reached = |(slot, _): &(Slot, u32)| {
-            self.baselines
-                .reach
-                .get(slot)
-                .is_some_and(|tests| tests.binary_search_by_key(&id, |it| it.0).is_ok())
-        };
+        let was_reached = |(slot, _): &(Slot, u32)| self.baselines.reaches(id, *slot);
         let is_fit = reading::passed(baseline.pass_rule, &run)
             && run.hits.len() == baseline.breadth
             && run.hits.iter().all(was_reached);

@@ -87,13 +87,3 @@ pub fn reach_of(slot: Slot, baselines: &Baselines) -> Evidence {
         ..Evidence::default()
     }
 }
-
-/// The tests that noticed, by their ids in another analysis.
-pub fn noticers(evidence: &Evidence, new_id: impl Fn(TestId) -> Option<TestId>) -> Vec<TestId> {
-    evidence
-        .outcomes
-        .values()
-        .flatten()
-        .filter_map(|outcome| new_id(outcome.notices.first()?.test))
-        .collect()
-}

@@ -2,11 +2,15 @@
 
 use crate::exec::TestId;
 use crate::exec::executor::Worker;
+use crate::measure::baseline::Baseline;
+use crate::measure::baseline::Hits;
+use crate::results::Scope;
+use std::collections::BTreeMap;
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, bail};
 
-use super::baseline::{Grouping, run_unchanged};
+use super::baseline::run_unchanged;
 use crate::build::cargo::Build;
 use crate::build::instrument::Plan;
 use crate::build::suite::Suite;
@@ -29,22 +33,23 @@ pub fn screened_baselines(
     build: &Build,
     plan: &mut Plan,
     built: &mut Built,
-    filters: &[String],
-    grouping: Grouping,
-    allows_failing: bool,
+    options: &super::bodies::Options,
+    scope: &Scope,
+    known: BTreeMap<usize, (Baseline, Hits)>,
 ) -> Result<Baselines> {
+    let (allows_failing, grouping) = (options.allows_failing_tests, options.search.grouping());
     if !built.suite.broken.is_empty() && !allows_failing {
         refuse_if_we_broke(builder, built)?;
     }
     refuse_or_warn(&built.suite.broken, allows_failing, builder.events)?;
-    require_tests(&built.suite, filters)?;
-    let mut baselines = run_unchanged(builder, build, plan, built, grouping)?;
+    require_tests(&built.suite, &scope.test_filters)?;
+    let mut baselines = run_unchanged(builder, build, plan, built, grouping, known)?;
     let passing = passing_in_plain_build(builder, built, &baselines)?;
     let suspects = guards_reached_by(&passing, plan, built, &baselines);
     if !suspects.is_empty() {
         take_out_disturbing_guards(builder, build, plan, built, &suspects, &passing)?;
         *built = builder.build(build, plan, builder.memory(build, plan.sites.len()))?;
-        baselines = run_unchanged(builder, build, plan, built, grouping)?;
+        baselines = run_unchanged(builder, build, plan, built, grouping, BTreeMap::new())?;
     }
     baselines.blame_our_build(&built.suite.tests, &passing);
     after_running(

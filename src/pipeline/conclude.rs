@@ -45,6 +45,7 @@ pub fn merge(
         gates,
         &Config::read(&workspace, events)?,
         &workspace,
+        &crate::source::scan::scan(&workspace),
         events,
     )?;
     let mut shards = Vec::new();
@@ -78,14 +79,16 @@ pub fn conclude(
             held: None,
         });
     }
+    let mut held = None;
     if gates.is_check() {
         // The functions that pass were only tried as far as the gates needed, so they have no verdicts to show.
-        let held = ending.is_ok().then(|| gates.what_held(&verdicts));
+        held = ending.is_ok().then(|| gates.what_held(&verdicts));
         let results = std::mem::take(&mut verdicts.gates);
         let failing = gates.failing_functions(verdicts);
-        analysis
-            .functions
-            .retain(|function| failing.contains(&function.key));
+        analysis.functions.retain(|function| {
+            failing.contains(&function.key)
+                || analysis.scope.changed_lines && !function.changes.is_empty()
+        });
         analysis.scope.function_filters.push(CHECK.to_owned());
         verdicts = judge(&analysis);
         verdicts.gates = results;
@@ -126,7 +129,7 @@ pub fn conclude(
         store,
         overall,
         ending,
-        held: None,
+        held,
     })
 }
 

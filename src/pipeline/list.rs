@@ -16,7 +16,13 @@ pub fn list(
     choice: &FunctionChoice,
     events: Events,
 ) -> Result<Vec<JudgedFunction>> {
-    let workspace = Workspace::load(location, packages)?;
+    let mut workspace = Workspace::load(location, packages)?;
+    if packages.arguments().is_empty() && workspace.takes_all_members() {
+        workspace
+            .packages
+            .iter_mut()
+            .for_each(|package| package.selected = true);
+    }
     let config = Config::read(&workspace, events)?;
     let Project {
         inventory, filter, ..

@@ -4,6 +4,7 @@
 //! analysis. `conclude` then holds the verdicts against the gates, and saves them. Each stage gets only what it reads.
 
 mod conclude;
+mod defaults;
 mod list;
 mod request;
 mod run;

@@ -34,16 +34,22 @@ pub struct RunOptions {
     pub is_exact: bool,
     pub is_fresh: bool,
     pub explains: bool,
+    /// The line of the survivor to explain, in place of its function.
+    pub survivor_line: Option<usize>,
     pub rebuilds: bool,
     /// The command of `--damage`.
     pub damage: Option<String>,
-    /// The files that our reports go to, which are no input of any test.
-    pub outputs: Vec<camino::Utf8PathBuf>,
+
     /// When to stop, with what is known by then.
     pub deadline: Option<Instant>,
 }
 
 impl Request {
+    /// `check` holds the whole project, and takes only the changed lines from a diff.
+    pub(super) fn narrowing(&self) -> Option<&Narrowing> {
+        self.narrowing.as_ref().filter(|_| !self.gates.is_check)
+    }
+
     pub(super) fn search(&self) -> Search {
         Search {
             asks_every_test: self.options.is_matrix,
@@ -82,7 +88,7 @@ impl Request {
                 .functions
                 .flags()
                 .into_iter()
-                .chain(self.narrowing.as_ref().map(Narrowing::flag))
+                .chain(self.narrowing().map(Narrowing::flag))
                 .collect(),
             files: project
                 .inventory

@@ -1,5 +1,7 @@
 //! `cargo discover` itself: from the workspace to an analysis.
 
+use crate::pipeline::run::narrowing::Diff;
+use crate::source::workspace::CargoFlags;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -39,22 +41,28 @@ struct Pipeline<'a> {
     store: &'a Store,
     runtime: &'a RuntimeLibrary,
     deep: Option<&'a deep::Settings>,
-    gates: &'a Gates<'a>,
+    diff: Option<&'a Diff>,
     events: Events<'a>,
 }
 
-pub fn measure(request: &Request, events: Events) -> Result<Measured> {
+pub fn measure(mut request: Request, events: Events) -> Result<Measured> {
     request.tests.require_tools()?;
-    let flags = &request.flags;
-    let (toolchain, workspace) = parallel::both(
-        || Toolchain::load(flags),
-        || Workspace::load(&flags.location, &flags.packages),
-    );
-    let workspace = workspace?;
-    let toolchain = toolchain?;
+    let (mut toolchain, mut workspace) = load(&request.flags)?;
+    let flags = super::defaults::flags(&request.flags, request.gates.is_check, &workspace)?;
+    if flags.arguments() != request.flags.arguments() {
+        (toolchain, workspace) = load(&flags)?;
+    }
+    super::defaults::say_what_is_left_out(&request.flags, &workspace, events);
+    request.flags = flags;
+    let request = &request;
     let config = Config::read(&workspace, events)?;
     config.check_type_names(&request.tests.types)?;
-    let gates = Gates::new(&request.gates, &config, &workspace, events)?;
+    let diff = request
+        .narrowing
+        .as_ref()
+        .map(|it| narrowing::read(it, &workspace, events))
+        .transpose()?
+        .flatten();
     // Read even without `--deep`, so that a mistake in the configuration shows at once.
     let deep = deep::Settings::new(
         request.deep.as_deref().unwrap_or_default(),
@@ -70,11 +78,11 @@ pub fn measure(request: &Request, events: Events) -> Result<Measured> {
         store: &store,
         runtime: &RuntimeLibrary::new(store.folder(), &workspace, &toolchain),
         deep: request.deep.is_some().then_some(&deep),
-        gates: &gates,
+        diff: diff.as_ref(),
         events,
     };
     let mut scans_left = MOST_SCANS;
-    let (analysis, known) = loop {
+    let (analysis, known, gates) = loop {
         scans_left -= 1;
         match pipeline.analyse(scans_left > 0) {
             Err(error) if scans_left > 0 && error.is::<SourceChanged>() => {
@@ -87,12 +95,22 @@ pub fn measure(request: &Request, events: Events) -> Result<Measured> {
             other => break other?,
         }
     };
-    conclude(analysis, known, &gates, &workspace, store, events)
+    conclude(analysis, known, &gates, &workspace, store.clone(), events)
 }
 
-impl Pipeline<'_> {
-    /// This run's analysis, and what was known before it.
-    fn analyse(&self, may_scan_again: bool) -> Result<(Analysis, Option<Analysis>)> {
+fn load(flags: &CargoFlags) -> Result<(Toolchain, Workspace)> {
+    let (toolchain, workspace) = parallel::both(
+        || Toolchain::load(flags),
+        || Workspace::load(&flags.location, &flags.packages),
+    );
+    // Its error has the better advice.
+    let workspace = workspace?;
+    Ok((toolchain?, workspace))
+}
+
+impl<'a> Pipeline<'a> {
+    /// This run's analysis, what was known before it, and the gates for the source as it was scanned.
+    fn analyse(&self, may_scan_again: bool) -> Result<(Analysis, Option<Analysis>, Gates<'a>)> {
         let Pipeline {
             request,
             workspace,
@@ -111,6 +129,16 @@ impl Pipeline<'_> {
             || Project::scan(workspace, self.config, &request.functions, events),
         );
         let mut project = project?;
+        let gates = Gates::new(
+            &request.gates,
+            self.config,
+            workspace,
+            &project.inventory,
+            events,
+        )?;
+        if let Some(diff) = self.diff.filter(|_| gates.is_check()) {
+            gates.list_exemptions(&diff.lines, events);
+        }
         let mut runs =
             saved::recall(workspace, store, events).unwrap_or_else(|_| store.load(events));
         if let Some(runs) = &mut runs {
@@ -127,8 +155,9 @@ impl Pipeline<'_> {
             is_deep: self.deep.is_some(),
             ..Analysis::default()
         };
+        analysis.scope.changed_lines = self.deep.is_some() && self.diff.is_some();
         let touched = self.narrow(&mut project, runs.as_ref())?;
-        match &request.narrowing {
+        match request.narrowing() {
             Some(narrowing) if leaves_nothing(&project, touched.as_ref()) => {
                 events.status(
                     "Finished",
@@ -140,6 +169,7 @@ impl Pipeline<'_> {
                 project.filter.shard = request.shard;
                 match self.run_stages(
                     &project,
+                    &gates,
                     touched.as_ref(),
                     runs.as_ref(),
                     may_scan_again,
@@ -150,12 +180,12 @@ impl Pipeline<'_> {
                 }
             }
         }
-        Ok((analysis, runs.map(|runs| runs.whole)))
+        Ok((analysis, runs.map(|runs| runs.whole), gates))
     }
 
     /// Narrows the project's filter; or for a diff, returns what it has changed.
     fn narrow(&self, project: &mut Project, runs: Option<&Runs>) -> Result<Option<Touched>> {
-        match &self.request.narrowing {
+        match self.request.narrowing() {
             Some(Narrowing::OnlyUnchecked) => {
                 let runs = runs.context(
                     "there is no saved run of this workspace\nhelp: run `cargo discover` first",
@@ -163,7 +193,11 @@ impl Pipeline<'_> {
                 project.filter.keys = Some(unchecked_functions(&runs.whole));
             }
             Some(Narrowing::Function(key)) => project.filter.keys = Some([key.clone()].into()),
-            Some(change) => return narrowing::touched(change, project, self.events),
+            Some(_) => {
+                return self.diff.map_or(Ok(None), |diff| {
+                    narrowing::touched(diff, project, self.events)
+                });
+            }
             None => {}
         }
         Ok(None)
@@ -172,6 +206,7 @@ impl Pipeline<'_> {
     fn run_stages(
         &self,
         project: &Project,
+        gates: &Gates,
         touched: Option<&Touched>,
         runs: Option<&Runs>,
         may_scan_again: bool,
@@ -180,7 +215,6 @@ impl Pipeline<'_> {
         let Pipeline {
             request,
             store,
-            gates,
             events,
             ..
         } = *self;
@@ -219,9 +253,16 @@ impl Pipeline<'_> {
             resumes: options.resumes,
             is_fresh: options.is_fresh,
             keeps_distrust: matches!(request.narrowing, Some(Narrowing::OnlyUnchecked)),
-            outputs: &options.outputs,
         };
         let allows_failing_tests = options.allows_failing_tests;
+        let lines = self
+            .diff
+            .map(|diff| &diff.lines)
+            .filter(|_| self.deep.is_some());
+        let mut changed = lines
+            .map(|lines| lines.functions(&project.inventory))
+            .unwrap_or_default();
+        changed.retain(|key| !gates.excuses(key));
         let plan = bodies::measure(
             builder,
             &bodies::Options {
@@ -229,6 +270,7 @@ impl Pipeline<'_> {
                 allows_failing_tests,
                 touched,
                 gates,
+                changed: &changed,
             },
             earlier,
             analysis,
@@ -240,11 +282,16 @@ impl Pipeline<'_> {
         if let Some(settings) = self.deep
             && !analysis.is_partial
         {
+            let changed = lines.map(|lines| deep::Changed {
+                lines,
+                functions: &changed,
+            });
             deep::measure(
                 builder,
                 settings,
                 request.search(),
                 &plan,
+                changed.as_ref(),
                 earlier,
                 analysis,
             )?;
@@ -255,10 +302,11 @@ impl Pipeline<'_> {
                 damage: options.damage.as_deref(),
                 is_one_function: matches!(request.narrowing, Some(Narrowing::Function(_))),
                 deep: self.deep,
+                survivor_line: options.survivor_line,
             };
             explain::explain(builder, &wanted, &plan, gates, analysis)?;
         }
-        if self.deep.is_some() || options.explains {
+        if options.explains {
             check_inputs(project, analysis, events);
         }
         Ok(())

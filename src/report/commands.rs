@@ -51,7 +51,18 @@ impl Commands {
 
     /// Applies the patch for one function, or else all patches.
     pub fn apply_patches(&self, verdicts: &Verdicts, function: Option<&JudgedFunction>) -> String {
-        let name = function.map(|it| name_of(verdicts, it));
+        let is_of_survivor = |it: &JudgedFunction| {
+            it.changes
+                .iter()
+                .any(|change| change.explanation.is_some() && change.line == it.line)
+        };
+        let name = function.map(|it| {
+            if is_of_survivor(it) {
+                it.place().to_string()
+            } else {
+                name_of(verdicts, it)
+            }
+        });
         let mut words = vec!["explain"];
         words.extend(name.as_deref());
         words.push("--diff");

@@ -1,5 +1,7 @@
 //! The terminal's view of `--deep`.
 
+use crate::results::Scope;
+use crate::results::verdicts::ChangeStatus;
 use std::collections::BTreeMap;
 
 use super::layout::{Grouping, Layout, MOST_FINDINGS};
@@ -19,7 +21,14 @@ pub fn render(verdicts: &Verdicts, layout: &Layout) -> String {
         .map(|(function, change)| {
             let place = format!("{}:{}", function.file, change.line);
             vec![
-                cell(DOUBTFUL, "survived"),
+                cell(
+                    DOUBTFUL,
+                    if change.status(ALL) == ChangeStatus::NotCovered {
+                        "not run"
+                    } else {
+                        "survived"
+                    },
+                ),
                 cell(PLAIN, place),
                 cell(BOLD, &function.name),
                 cell(PLAIN, change.summary()),
@@ -38,13 +47,14 @@ pub fn render(verdicts: &Verdicts, layout: &Layout) -> String {
         verdicts.deep_by_file.len() <= MOST_FINDINGS || layout.by.contains(&Grouping::File);
     paragraphs([
         table(&rows, "<") + &more,
-        scores("family", of_all(&verdicts.deep_by_family)),
+        scores(&verdicts.scope, "family", of_all(&verdicts.deep_by_family)),
         if shows_files {
-            scores("file", of_all(&verdicts.deep_by_file))
+            scores(&verdicts.scope, "file", of_all(&verdicts.deep_by_file))
         } else {
             String::new()
         },
         scores(
+            &verdicts.scope,
             "small changes",
             verdicts
                 .tested_types()
@@ -78,7 +88,7 @@ fn of_all(groups: &BTreeMap<String, BTreeMap<TestType, Depth>>) -> Vec<(&str, &D
         .collect()
 }
 
-fn scores(title: &str, depths: Vec<(&str, &Depth)>) -> String {
+fn scores(scope: &Scope, title: &str, depths: Vec<(&str, &Depth)>) -> String {
     let header = [
         title,
         "killed",
@@ -95,14 +105,18 @@ fn scores(title: &str, depths: Vec<(&str, &Depth)>) -> String {
         table(
             &[header.to_vec()]
                 .into_iter()
-                .chain(depths.iter().map(|(name, depth)| score_row(name, depth)))
+                .chain(
+                    depths
+                        .iter()
+                        .map(|(name, depth)| score_row(name, depth, scope)),
+                )
                 .collect::<Vec<_>>(),
             "<>",
         )
     }
 }
 
-fn score_row(name: &str, depth: &Depth) -> Vec<Cell> {
+fn score_row(name: &str, depth: &Depth, scope: &Scope) -> Vec<Cell> {
     let counts = [
         depth.killed,
         depth.survived,
@@ -114,10 +128,7 @@ fn score_row(name: &str, depth: &Depth) -> Vec<Cell> {
     [cell(PLAIN, name)]
         .into_iter()
         .chain(counts)
-        .chain([cell(
-            PLAIN,
-            percentage(depth.killed, depth.killed + depth.survived),
-        )])
+        .chain([cell(PLAIN, percentage(depth.killed, depth.counted(scope)))])
         .collect()
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::BatteryResult;
 use super::findings::{Finding, Group, findings, is_accepted};
-use super::verdicts::{ChangeStatus, JudgedChange, JudgedFunction, Verdict, Verdicts};
+use super::verdicts::{JudgedChange, JudgedFunction, Verdict, Verdicts};
 use crate::source::ALL;
 
 /// The findings of a run, the most important first.
@@ -76,12 +76,7 @@ fn known_to_the_gate(function: &JudgedFunction) -> Option<Finding<'_>> {
 
 /// The small changes that no test notices. Those that are known to matter come first.
 pub fn survivors(verdicts: &Verdicts) -> Vec<(&JudgedFunction, &JudgedChange)> {
-    let mut survivors = Vec::new();
-    for function in &verdicts.functions {
-        let changes = function.changes.iter();
-        let surviving = changes.filter(|it| it.status(ALL) == ChangeStatus::Survived);
-        survivors.extend(surviving.map(|change| (function, change)));
-    }
+    let mut survivors = verdicts.survivors(ALL);
     survivors.sort_by_key(|(_, change)| {
         let battery = change.battery.as_ref().map(|it| it.result);
         (

@@ -26,6 +26,10 @@ pub struct Scope {
     pub shard: Option<Shard>,
     /// Whether every test that reaches a function was run against each replacement.
     pub matrix: bool,
+    /// Whether `--deep` made its changes only on the lines that a diff has changed. One that no test runs then counts
+    /// against the score.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub changed_lines: bool,
     /// The workspace's folder within its repository, with a closing `/`; empty at the top.
     pub repository_prefix: String,
     /// The same for runs of the same sources with the same flags, such as the shards of one run.

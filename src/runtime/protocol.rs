@@ -103,3 +103,6 @@ pub fn expansion_identity(label: u32, file: &str, module: &str) -> u32 {
         module,
     )
 }
+
+/// Stands between the start of a long text and a hash of the rest.
+pub const DIGEST: char = '\x1e';

@@ -15,7 +15,7 @@ use super::protocol::*;
 /// Of each kind: the subject's own, and those that a test makes.
 const MOST_CALLS: u32 = 400;
 /// A longer text is known by its start and a hash.
-const LONGEST_KEPT: usize = 2_000;
+const LONGEST_KEPT: usize = 10_000;
 const LONGEST_SHOWN: usize = 100_000;
 const DEEPEST: u8 = 4;
 
@@ -120,7 +120,7 @@ pub fn show_fields(
     for (name, text) in &fields {
         shown.field(
             name,
-            &format_args!("{}", if text.0 == UNSEEN { "_" } else { &text.1 }),
+            &format_args!("{}", if text.0 == UNSEEN { "…" } else { &text.1 }),
         );
     }
     shown.finish()
@@ -224,6 +224,12 @@ impl<T> Slot<T> {
     pub fn run(&self, body: impl FnOnce() -> T) -> T {
         body()
     }
+
+    /// The same for the body of an `async fn`.
+    #[inline]
+    pub fn run_async<F: std::future::Future<Output = T>>(&self, body: F) -> F {
+        body
+    }
 }
 
 /// What a value looks like: one of the protocol's kinds, and the text.
@@ -238,7 +244,7 @@ impl Text {
         let (mut hasher, mut rest) = (DefaultHasher::new(), self.1.split_off(end).into_bytes());
         rest.sort_unstable();
         rest.hash(&mut hasher);
-        Text(PARTIAL, format!("{}…{:x}", self.1, hasher.finish()))
+        Text(PARTIAL, format!("{}{DIGEST}{:x}", self.1, hasher.finish()))
     }
 
     pub(super) fn add_to(self, notes: &mut String, name: &str) {

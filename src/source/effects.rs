@@ -6,15 +6,41 @@ use crate::source::scan::{Function, Inventory, SourceFile, without_texts};
 use crate::source::words_of;
 
 const PURE_MACROS: &str = "assert assert_eq assert_ne cfg concat debug_assert debug_assert_eq debug_assert_ne format \
-    format_args matches panic stringify todo try unimplemented unreachable vec write writeln anyhow bail ensure \
+    format_args matches panic stringify todo try unimplemented unreachable vec anyhow bail ensure \
     macro_rules";
 const PURE_MODULES: &str = "array ascii char cmp convert f32 f64 fmt i8 i16 i32 i64 i128 isize iter mem num ops slice str \
     u8 u16 u32 u64 u128 usize";
+/// Of `std`'s values and collections. Each changes at most what it is handed by `&mut`, which we watch.
+const PURE_FUNCTIONS: &str = "abs abs_diff all and and_then any append binary_search binary_search_by binary_search_by_key borrow \
+    bytes ceil chain char_indices chars chunks clamp clear clone cloned cmp collect concat contains contains_key copied \
+    copy_from_slice count count_ones dedup default div_ceil drain ends_with entry enumerate eq err expect extend \
+    extend_from_slice extension file_name file_stem filter filter_map find find_map first flat_map flatten floor fold for_each \
+    from from_utf8 from_utf8_lossy get get_mut insert into into_bytes into_iter into_owned into_string is_empty is_err is_none \
+    is_none_or is_ok is_ok_and is_some is_some_and iter iter_mut join keys last leading_zeros len lines ln map map_err map_or \
+    map_or_else max max_by max_by_key min min_by min_by_key ne new next nth ok ok_or ok_or_else or or_default or_else or_insert \
+    or_insert_with parent parse partial_cmp partition peek peekable pop pop_back pop_front position pow powf powi product push \
+    push_back push_front push_str rem_euclid remove repeat replace replacen resize retain rev reverse rfind round rsplit \
+    rsplit_once signum skip skip_while sort sort_by sort_by_key sort_unstable split split_at split_first split_last split_off \
+    split_once split_whitespace splitn sqrt starts_with step_by strip_prefix strip_suffix sum swap take take_while then then_some \
+    trailing_zeros truncate try_from try_into unwrap unwrap_or unwrap_or_default unwrap_or_else unzip values values_mut windows \
+    with_capacity zip is_alphabetic is_alphanumeric is_digit is_lowercase is_numeric is_uppercase is_whitespace";
+const PURE_PREFIXES: [&str; 8] = [
+    "as_",
+    "to_",
+    "checked_",
+    "saturating_",
+    "wrapping_",
+    "trim",
+    "is_ascii",
+    "eq_ignore",
+];
+/// Another type's `new`, `from` or `default` could do anything.
+const PURE_TYPES: &str = "Self String Vec VecDeque HashMap HashSet BTreeMap BTreeSet Box Rc Arc Cow Option Result Path PathBuf Duration Default";
 const KEYWORDS: &str = "as break else fn for if in let match move mut return while yield";
 const UNSEEN: &str = "unsafe File fs env stdin Instant SystemTime metadata read_dir exists is_dir is_file canonicalize";
 const WRITES: &str = "print println eprint eprintln dbg stdout stderr exit set_var \
     remove_var set_current_dir spawn sleep send try_send notify_one notify_all wake wake_by_ref lock store fetch_add \
-    fetch_sub fetch_or fetch_and compare_exchange borrow_mut flush dealloc from_raw drop_in_place forget";
+    fetch_sub fetch_max fetch_min fetch_update write_all fetch_or fetch_and compare_exchange borrow_mut flush dealloc from_raw drop_in_place forget";
 const LOGS: &str = "log trace debug info warn error";
 /// What these do outlasts the process.
 const OUTSIDE: &str = "Command OpenOptions create create_dir create_dir_all remove_file remove_dir remove_dir_all rename \
@@ -38,6 +64,7 @@ impl Effects {
 
 pub struct Judge<'a> {
     functions: HashSet<&'a str>,
+    types: HashSet<&'a str>,
     /// Those that can change.
     statics: HashSet<&'a str>,
     /// The fields whose type is a cell or a lock.
@@ -123,8 +150,16 @@ impl<'a> Judge<'a> {
             .filter(|line| can_change(line))
             .collect();
         Judge {
+            types: inventory
+                .files
+                .iter()
+                .flat_map(|file| &file.items.types)
+                .map(|it| it.name.as_str())
+                .collect(),
+            // We do not see into the calls of what a macro writes.
             functions: inventory
                 .functions()
+                .filter(|(_, function)| function.expansion.is_none())
                 .map(|(_, function)| function.identifier.as_str())
                 .collect(),
             statics: lines
@@ -145,13 +180,51 @@ impl<'a> Judge<'a> {
     }
 
     pub fn of(&self, file: &SourceFile, function: &Function) -> Effects {
+        self.gravest(file, function).0
+    }
+
+    /// The first line of the body that can print, write, or change shared state.
+    pub fn writing_line<'f>(&self, file: &'f SourceFile, function: &Function) -> Option<&'f str> {
+        let (effects, at) = self.gravest(file, function);
+        let body = file.code(&(function.body.start + 1..function.body.end - 1));
+        let start = body
+            .get(..at.checked_sub(1)?)?
+            .rfind('\n')
+            .map_or(0, |before| before + 1);
+        body[start..]
+            .lines()
+            .next()
+            .map(str::trim)
+            .filter(|_| effects == Effects::Writes)
+    }
+
+    /// With the position in the body of the first word that has them.
+    fn gravest(&self, file: &SourceFile, function: &Function) -> (Effects, usize) {
         let code = without_texts(file.code(&function.body));
         let mentions_a_cell = words_of(&code)
             .any(|word| self.cells.contains(word) || word.ends_with("Cell"))
             || code.contains(".0.") && file.without_comments().contains("Cell<");
-        Word::all_of(&code)
-            .map(|word| self.of_word(word, &code, mentions_a_cell))
-            .max()
+        // Any other writer could be a file.
+        let writes_to_memory = function
+            .parameters
+            .iter()
+            .any(|(_, it)| it.code.contains("Formatter") || it.code.contains("String"))
+            || code.contains("String::");
+        let each = Word::all_of(&code).map(|word| {
+            let at = code.len() - word.after.len() - word.word.len();
+            let is_harmless = writes_to_memory
+                && is_among("write writeln write_str write_char", word.word)
+                && (word.is_macro() || word.word.contains('_'));
+            (
+                if is_harmless {
+                    Effects::None
+                } else {
+                    self.of_word(word, &code, mentions_a_cell)
+                },
+                at,
+            )
+        });
+        each.min_by_key(|(effects, _)| std::cmp::Reverse(*effects))
             .unwrap_or_default()
     }
 
@@ -165,13 +238,22 @@ impl<'a> Judge<'a> {
         let is_macro = it.is_macro();
         let is_used = it.is_used();
         let module = it.module();
-        let is_free_call = after.starts_with('(')
-            && !before.ends_with('.')
+        let is_call = (after.starts_with('(') || after.starts_with("::<"))
             && word.starts_with(char::is_lowercase);
-        let is_known = self.functions.contains(word)
-            || is_among(KEYWORDS, word)
-            || module
-                .is_some_and(|it| is_among(PURE_MODULES, it) || it.starts_with(char::is_uppercase));
+        let is_pure = is_among(PURE_FUNCTIONS, word)
+            || PURE_PREFIXES.iter().any(|prefix| word.starts_with(prefix));
+        let is_known = match module {
+            Some(module) if is_among(PURE_MODULES, module) => true,
+            Some(module) if is_among(PURE_TYPES, module) || self.types.contains(module) => {
+                is_pure || self.functions.contains(word)
+            }
+            Some(module) if module.starts_with(char::is_uppercase) => false,
+            _ => {
+                self.functions.contains(word)
+                    || is_among(KEYWORDS, word)
+                    || is_pure && before.ends_with('.')
+            }
+        };
         // The text of a macro that the body defines is judged with the rest.
         let is_known_macro =
             is_among(PURE_MACROS, word) || code.contains(&format!("macro_rules! {word} "));
@@ -182,8 +264,7 @@ impl<'a> Judge<'a> {
             || it.reaches_outside()
         {
             Effects::Writes
-        } else if is_among(UNSEEN, word) || is_macro && !is_known_macro || is_free_call && !is_known
-        {
+        } else if is_among(UNSEEN, word) || is_macro && !is_known_macro || is_call && !is_known {
             Effects::Unseen
         } else {
             Effects::None

@@ -1,5 +1,6 @@
 //! The flags that narrow a run to a change, and what the diff of that change has touched.
 
+use crate::source::workspace::Workspace;
 use std::io::Read;
 
 use anyhow::{Context, Result, bail};
@@ -20,18 +21,16 @@ pub enum Narrowing {
     InDiff(Utf8PathBuf),
 }
 
-/// What the diff has changed, or `None` if that could be anything.
-pub fn touched(
-    narrowing: &Narrowing,
-    project: &Project,
-    events: Events,
-) -> Result<Option<Touched>> {
-    let Project {
-        workspace,
-        config,
-        inventory,
-        ..
-    } = project;
+/// The change that `--since` or `--in-diff` names.
+pub struct Diff {
+    changes: Vec<FileChange>,
+    /// The folder that its paths start from.
+    top: Utf8PathBuf,
+    pub lines: diff::ChangedLines,
+}
+
+/// `None` for any other narrowing, and for a diff that could be of anything.
+pub fn read(narrowing: &Narrowing, workspace: &Workspace, events: Events) -> Result<Option<Diff>> {
     let repository = workspace.repository().unwrap_or(&workspace.root);
     let (changes, top) = match narrowing {
         Narrowing::OnlyUnchecked | Narrowing::Function(_) => return Ok(None),
@@ -52,12 +51,33 @@ pub fn touched(
             placed
         }
     };
-    let affected =
-        diff::affected(&changes, top, workspace, config, inventory).map_err(|error| {
-            anyhow::anyhow!(
-                "{error:#}\nhelp: the diff must lead to the files as they are now; make it again"
-            )
-        })?;
+    let lines = diff::ChangedLines::read(&changes, top, workspace).map_err(with_help)?;
+    Ok(Some(Diff {
+        changes,
+        top: top.to_owned(),
+        lines,
+    }))
+}
+
+fn with_help(error: anyhow::Error) -> anyhow::Error {
+    anyhow::anyhow!(
+        "{error:#}\nhelp: the diff must lead to the files as they are now; make it again"
+    )
+}
+
+/// What the diff has changed, or `None` if that could be anything.
+pub fn touched(
+    Diff { changes, top, .. }: &Diff,
+    project: &Project,
+    events: Events,
+) -> Result<Option<Touched>> {
+    let Project {
+        workspace,
+        config,
+        inventory,
+        ..
+    } = project;
+    let affected = diff::affected(changes, top, workspace, config, inventory).map_err(with_help)?;
     Ok(match affected {
         Affected::Some(touched) => Some(touched),
         Affected::Everything(file) => {

@@ -93,11 +93,17 @@ cases! {
     default_new_cycle deny_warnings doctests doctests_2024 editions four_types gitignored_build_input
     path_attribute_modules path_dep_outside_workspace proc_macro_crate processes runaway runaway_memory shared_state
     spawned_binary syntax tests_in_another_package tests_need_a_feature three_suites types
-    caller_location generated_and_included instrumented_future own_panic_handler two_dylibs
+    caller_location generated_and_included instrumented_future own_panic_handler two_dylibs kinded_trials
 }
 
 #[cfg(unix)]
-cases! { c_links_staticlib own_workspace_wrapper }
+cases! { c_links_staticlib own_workspace_wrapper link_time_proof no_descriptors_left }
+
+#[test]
+#[ignore = "builds actix-web, which takes a minute"]
+fn actix_handlers() {
+    check("actix-handlers");
+}
 
 #[test]
 #[ignore = "needs sccache"]

@@ -283,3 +283,78 @@ pub fn unused(n: u8) -> u8 { n + 5 }
         .discover("show open")
         .prints("tests::hashes (src/lib.rs:15)");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_is_no_longer_written_is_named_and_its_test_is_mended() {
+    let project = Project::library("");
+    project.write(
+        "src/main.rs",
+        "fn page(out: &str) { std::fs::write(format!(\"{out}/404.html\"), \"gone\").unwrap(); }
+         fn warn(n: usize) { eprintln!(\"warning: {n} drafts\"); }
+         fn main() { page(&std::env::args().nth(1).unwrap()); warn(2); println!(\"done\"); }",
+    );
+    project.write(
+        "tests/site.rs",
+        "#[test]\nfn builds() {\n    let out = std::env::temp_dir().join(\"site\");\n    std::fs::create_dir_all(&out).unwrap();
+    let run = std::process::Command::new(env!(\"CARGO_BIN_EXE_demo\")).arg(&out).output().unwrap();
+    assert_eq!(run.stdout, b\"done\\n\");\n    assert!(!out.join(\"x\").exists());\n    std::fs::remove_dir_all(&out).unwrap();\n}\n",
+    );
+    let run = project.discover("explain --tests").exits(0);
+    let run = run
+        .prints("`site/404.html` is no longer written")
+        .prints("assert!(out.join(\"404.html\").exists());");
+    run.prints("the program no longer prints `warning: 2 drafts`")
+        .prints("from_utf8_lossy(&run.stderr).contains(");
+}
+
+#[test]
+fn a_secret_is_shown_nowhere_even_if_it_is_encoded() {
+    let project = Project::library(
+        "pub fn header(scheme: &str) -> String { scheme.to_owned() + &std::env::var(\"SHOP_TOKEN\").unwrap().to_uppercase() }
+         #[test]\nfn has_one() {\n    let _header = header(\"Bearer \");\n}\n",
+    );
+    let run = crate::support::Run::of(
+        project
+            .tool("--lib --explain")
+            .env("SHOP_TOKEN", "made-up-5f1c9e"),
+    )
+    .exits(0);
+    let stored = crate::support::files(&project.root.join("target/discover/runs"))
+        .into_values()
+        .flatten()
+        .collect::<Vec<u8>>();
+    let all = [
+        run.out,
+        project.read("target/discover/report.json"),
+        String::from_utf8_lossy(&stored).into_owned(),
+    ]
+    .concat();
+    assert!(all.contains("header") && !all.to_lowercase().contains("5f1c9e"));
+}
+
+#[test]
+fn a_patch_that_fails_beside_the_other_tests_is_not_offered() {
+    let project = Project::library(
+        "use std::sync::atomic::{AtomicU64, Ordering::SeqCst};\nstatic CALLS: AtomicU64 = AtomicU64::new(0);
+         pub fn calls() -> u64 { CALLS.load(SeqCst) + 40 }
+         #[test] fn a_first() { CALLS.fetch_add(7, SeqCst); }\n#[test]\nfn reads() {\n    let _seen = calls();\n}\n",
+    );
+    project
+        .discover("explain calls --lib --diff")
+        .exits(1)
+        .says("under plain `cargo test`")
+        .says("no patch could be proved");
+}
+
+#[test]
+fn a_survivor_is_explained_by_its_line() {
+    let project = Project::library(
+        "pub fn area(side: u32) -> u32 {\n    side * 3\n}\n#[test]\nfn is_large() {\n    let area = area(2);\n    assert!(area > 1);\n}\n",
+    );
+    project.discover("--lib --deep").exits(0);
+    let run = project.discover("explain src/lib.rs:2").exits(0);
+    run.prints("gives `6`, but `4` with the change")
+        .prints("assert_eq!(area, 6);")
+        .prints("explain src/lib.rs:2 --diff");
+}

@@ -277,12 +277,54 @@ fn an_outcome_is_reused_until_one_of_its_inputs_changes() {
     project.edit(EDITS[2].0, EDITS[2].1, EDITS[2].2);
     assert!(verdicts(&run("").says("Reusing").json(), "all").contains("is_known=partly-checked"));
     project.write("secret", "22");
-    assert!(!run("").err.contains("Reusing"));
-    let with = |name| {
-        Run::of(project.tool("--tests").env(name, "1"))
-            .exits(0)
-            .err
-            .contains("Reusing")
-    };
-    assert_eq!([with("GITHUB_RUN_ID"), with("LEDGER_MODE")], [true, false]);
+    run("").says("Reusing").says("Running 0 tests");
+    project.write("app/tests/mode", "lax");
+    assert!(verdicts(&run("").says("Running 1 test ").json(), "all").contains("charge=unchecked"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn results_follow_outside_files_programs_and_variables() {
+    let project = Project::library(
+        r#"pub fn a(n: u8) -> u8 { n + 2 } pub fn b(n: u8) -> u8 { n + 3 } pub fn c(n: u8) -> u8 { n + 4 }
+           #[test] fn by_file() { let n = a(1); assert!(n == 3 || std::fs::read_to_string("../outside").unwrap() == "lax"); }
+           #[test] fn by_program() {
+               let is_lax = std::process::Command::new("../probe").status().unwrap().success();
+               assert!(b(1) == 4 || is_lax);
+           }
+           #[test] fn by_variable() { let n = c(1); assert!(n == 5 || std::env::var("SHOP_MODE").unwrap() == "lax"); }"#,
+    );
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut is_lax = [false; 3];
+    for step in 0..7 {
+        is_lax[random.usize(..3)] ^= true;
+        let mode = is_lax.map(|it| if it { "lax" } else { "strict" });
+        project
+            .write("../outside", mode[0])
+            .script("../probe", &format!("#!/bin/sh\n[ {} = lax ]\n", mode[1]));
+        let run = Run::of(
+            project
+                .tool("--lib --format json")
+                .env("SHOP_MODE", mode[2])
+                .env("JOB_NUMBER", step.to_string()),
+        );
+        let [a, b, c] = is_lax.map(|it| if it { "unchecked" } else { "checked" });
+        assert_eq!(
+            verdicts(&run.exits(0).json(), "all"),
+            format!("a={a} b={b} c={c}"),
+            "step {step}"
+        );
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_variable_that_nothing_names_keeps_the_reuse_and_one_that_is_named_is_given_as_the_cause() {
+    let project = Project::library(
+        r#"pub fn f(n: u8) -> u8 { n + 2 } #[test] fn t() { f(1); let _ = std::env::var("SHOP_MODE"); }"#,
+    );
+    let with = |name| Run::of(project.tool("--lib").env(name, "1")).exits(0);
+    with("JOB_ONE");
+    with("JOB_TWO").says("Reusing 2 test results");
+    with("SHOP_MODE").says("every test, since `SHOP_MODE` changed");
 }

@@ -49,7 +49,7 @@ fn a_test_that_writes_elsewhere_is_offered_a_way() {
     let run = project
         .discover("--format json")
         .exits(0)
-        .says("writes outside the sandbox")
+        .says("/log, so it gives no evidence")
         .says(&format!(
             "`writable = [{:?}]`",
             outside.path().canonicalize().unwrap()
@@ -273,4 +273,18 @@ fn a_damaged_folder_means_a_fresh_start_and_a_failed_run_keeps_the_last_report()
         .discover("")
         .exits(3);
     assert_eq!(project.read("target/discover/report.json"), report);
+}
+
+#[test]
+#[ignore = "only for a system whose sandbox does not hold, such as Wine"]
+fn without_a_sandbox_no_replaced_code_runs() {
+    if std::env::var_os("DISCOVER_UNDER_TEST").is_some() {
+        let project = Project::library("pub fn f(n: u8) -> u8 { n + 1 } #[test] fn t() { f(1); }");
+        let run = project
+            .discover("--lib")
+            .exits(1)
+            .says("there is no sandbox here")
+            .says("--no-sandbox");
+        assert!(!run.err.contains("Trying"), "{}", run.err);
+    }
 }

@@ -75,7 +75,7 @@ fn a_test_that_sleeps_on_gives_no_evidence_until_the_user_sets_a_timeout() {
     project.discover("show pause").exits(0).prints("timeout");
     assert_eq!(
         verdicts(&project.report("--lib --timeout 2"), "all"),
-        "pause=checked"
+        "pause=partly-checked"
     );
 }
 

@@ -134,6 +134,7 @@ impl Project {
     }
 
     /// `DISCOVER_UNDER_TEST` can name another command, such as the Windows program under Wine.
+    /// `DISCOVER_TEST_FLAG` is a flag that it needs.
     pub fn tool(&self, line: &str) -> Command {
         let words = std::env::var("DISCOVER_UNDER_TEST")
             .map_or(vec![BINARY.to_owned()], |line| shlex::split(&line).unwrap());
@@ -141,6 +142,7 @@ impl Project {
         command
             .args(&words[1..])
             .arg("discover")
+            .args(std::env::var("DISCOVER_TEST_FLAG"))
             .args(shlex::split(line).unwrap());
         command
     }

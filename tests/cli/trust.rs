@@ -194,21 +194,15 @@ fn with_a_timeout_many_calls_alone_check_nothing() {
 }
 
 #[test]
-fn a_failure_that_reads_like_a_refusal_is_no_pass() {
+fn a_failure_that_only_reads_like_a_refusal_counts() {
     let project = Project::library(
         r#"pub fn refusal(user: &str) -> String { format!("{user}: Permission denied") }
            #[test] fn strict() { assert_eq!(refusal("guest"), "guest: Permission denied"); }
            #[test] fn loose() { refusal(""); }"#,
     );
-    let report = project
-        .discover("--lib --deny-new --format json")
-        .exits(2)
-        .says("not shown to be checked")
-        .json();
-    assert_eq!(verdicts(&report, "all"), "refusal=sandbox");
     assert_eq!(
-        function(&report, "refusal")["skip_note"],
-        "strict (src/lib.rs:2)"
+        verdicts(&project.report("--lib --deny-new"), "all"),
+        "refusal=checked"
     );
 }
 

@@ -50,8 +50,8 @@ pub struct Messages<'a> {
     pub binaries: Option<Utf8PathBuf>,
     /// The members' programs, examples and libraries for other languages.
     pub products: BTreeSet<Utf8PathBuf>,
-    /// The folder of each path dependency that is no member, with the files that were built from it.
-    pub path_dependencies: BTreeSet<(Utf8PathBuf, Vec<Utf8PathBuf>)>,
+    /// What was built from local code that the compiler's proofs do not cover: path dependencies, and native libraries.
+    pub local_products: BTreeSet<Utf8PathBuf>,
     /// For the file name of each test executable: its package's id, and its target's kind and name.
     pub tests: HashMap<String, (String, Kind, String)>,
     pub fatal_lints: Vec<CompileError>,
@@ -72,7 +72,7 @@ impl<'a> Messages<'a> {
             members: BTreeMap::new(),
             binaries: None,
             products: BTreeSet::new(),
-            path_dependencies: BTreeSet::new(),
+            local_products: BTreeSet::new(),
             tests: HashMap::new(),
             fatal_lints: Vec::new(),
             errors: Vec::new(),
@@ -144,6 +144,30 @@ impl<'a> Messages<'a> {
     fn take(&mut self, message: Message) {
         match message {
             Message::CompilerMessage(message) => self.take_diagnostic(&message),
+            Message::BuildScriptExecuted(script) if script.package_id.repr.starts_with("path+") => {
+                let folders = script.linked_paths.iter().map(|path| {
+                    path.as_str()
+                        .split_once('=')
+                        .map_or(path.as_str(), |it| it.1)
+                });
+                let files = folders
+                    .flat_map(|folder| Utf8Path::new(folder).read_dir_utf8())
+                    .flatten()
+                    .flatten();
+                let is_linked = |name: &str| {
+                    script.linked_libs.iter().any(|it| {
+                        it.as_str()
+                            .rsplit('=')
+                            .next()
+                            .is_some_and(|it| name.contains(it))
+                    })
+                };
+                self.local_products.extend(
+                    files
+                        .filter(|file| is_linked(file.file_name()))
+                        .map(|file| file.into_path()),
+                );
+            }
             Message::CompilerArtifact(artifact) => {
                 self.was_fresh &= artifact.fresh;
                 let is_foreign = self
@@ -153,10 +177,13 @@ impl<'a> Messages<'a> {
                 self.is_optimised |=
                     !is_foreign && artifact.profile.test && artifact.profile.opt_level != "0";
                 if is_foreign && artifact.package_id.repr.starts_with("path+") {
-                    self.path_dependencies.insert((
-                        artifact.manifest_path.with_file_name(""),
-                        artifact.filenames.clone(),
-                    ));
+                    // The metadata stands for all the source, and is the same each time that is built.
+                    let metadata = artifact
+                        .filenames
+                        .iter()
+                        .find(|file| file.extension() == Some("rmeta"));
+                    self.local_products
+                        .extend(metadata.or(artifact.filenames.first()).cloned());
                 }
                 if let Some(builds) = self.builds_of(&artifact.package_id, &artifact.target) {
                     builds.files.insert(artifact.filenames.clone());

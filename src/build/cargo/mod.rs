@@ -81,7 +81,7 @@ pub struct Artifacts {
     pub knows_its_path: bool,
     /// Hashes of what the build rests on besides the scanned files: flags, other inputs, and path dependencies.
     pub basis: BTreeSet<u64>,
-    pub path_dependencies: Vec<Utf8PathBuf>,
+
     /// Whether cargo found nothing to compile.
     pub was_fresh: bool,
     /// What a plain build would have refused.
@@ -307,7 +307,12 @@ impl Build<'_> {
             inputs.extend(proof.inputs.into_keys());
         }
         self.note_inputs(&mut artifacts, inventory, &inputs, &mut hashes)?;
-        note_path_dependencies(&mut artifacts, &messages);
+        artifacts.basis.extend(
+            messages
+                .local_products
+                .iter()
+                .filter_map(|path| hashes.of(path)),
+        );
         artifacts.expansions = plan.match_expansions(inventory, &expansions);
         artifacts
             .compiled
@@ -466,14 +471,5 @@ fn member(package: &Package) -> Member {
         name: package.name.clone(),
         folder: package.folder.clone(),
         roots,
-    }
-}
-
-fn note_path_dependencies(artifacts: &mut Artifacts, messages: &Messages) {
-    for (folder, built) in &messages.path_dependencies {
-        artifacts
-            .basis
-            .extend(built.iter().map(|path| hash_of(&files::modified(path))));
-        artifacts.path_dependencies.extend(real_path(folder));
     }
 }

@@ -379,6 +379,7 @@ mod tests {
     fn dep_info_gains_the_proof_and_gives_up_the_slots() {
         let text = "/o/a.d: src/my\\ lib.rs /gen/x.rs\n\n# env-dep:CARGO_DISCOVER_SITE_7\n# env-dep:HOME=/h\n";
         let expected = DepInfo {
+            expansions: Vec::new(),
             inputs: vec!["src/my lib.rs".into(), "/gen/x.rs".into()],
             slots: vec![Slot(7)],
             paths: vec!["/h".to_owned()],

@@ -13,7 +13,7 @@ use anyhow::{Result, bail, ensure};
 use super::places::Places;
 use super::settings::Settings;
 use crate::events::Events;
-use crate::exec::process::{self, Keep, Launcher, Order};
+use crate::exec::process::{Keep, Launcher, Order};
 use crate::exec::{Ending, Launch, Limits, Refusal, Room, RunSupport, Switch, Way};
 use crate::failure::Failure;
 use crate::files;
@@ -44,18 +44,23 @@ pub fn choose_sandbox(
     events: Events,
 ) -> Result<()> {
     let mut ways: Vec<(Way, bool, bool)> = Vec::new();
-    if settings.wants_sandbox && process::HAS_SANDBOX {
+    if settings.wants_sandbox {
         ways.extend([
             (Way::View, true, true),
             (Way::InPlace, true, true),
             (Way::View, true, false),
             (Way::Copy, true, false),
         ]);
+    } else {
+        ways.extend([(Way::Copy, false, true), (Way::Copy, false, false)]);
     }
-    if process::HAS_SANDBOX {
-        ways.push((Way::Copy, false, true));
-    }
-    ways.retain(|(_, _, is_watched)| can_be_watched || !is_watched);
+    ways.retain(|(way, _, is_watched)| {
+        if cfg!(target_os = "linux") {
+            can_be_watched || !is_watched
+        } else {
+            *way == Way::Copy && !is_watched
+        }
+    });
     let mut complaints = Vec::new();
     for (way, is_confined, is_watched) in ways {
         settings.support = RunSupport {
@@ -73,14 +78,12 @@ pub fn choose_sandbox(
             Err(error) => complaints.push(error.root_cause().to_string()),
         }
     }
-    settings.support = RunSupport {
-        way: Way::Copy,
-        is_confined: false,
-        is_watched: false,
-        ..settings.support
-    };
-    announce(settings, &complaints, events);
-    Ok(())
+    let why = complaints.pop().unwrap_or_default();
+    ensure!(settings.wants_sandbox, "cannot run tests: {why}");
+    bail!(
+        "there is no sandbox here ({why}), so replaced code could change or delete any file that you can\n\
+     help: where that is fine, as in a container or a CI job, pass `--no-sandbox`, or put `sandbox = false` under [workspace.metadata.discover]"
+    )
 }
 
 fn prove(settings: &Settings, places: &Places) -> Result<()> {
@@ -181,14 +184,14 @@ fn announce(settings: &Settings, complaints: &[String], events: Events) {
             }
         },
     );
-    if is_confined && !is_watched {
+    if is_confined && !is_watched && cfg!(windows) {
+        events.warn("on Windows we cannot keep replaced code from a server that a test uses, such as a database");
+    } else if is_confined && !is_watched && cfg!(target_os = "linux") {
         let why = complaints.get(1).map_or(why, String::as_str);
         events.warn(format!(
-            "we cannot see what tests touch ({why})\n\
-             note: so no test may change a file's mode or time, use a shared folder, or connect to a fixed TCP port; \
-             a server behind a Unix socket or UDP is not protected; and no passing result is reused"
-        ));
-    } else if !is_confined && settings.wants_sandbox && process::HAS_SANDBOX {
-        events.warn(format!("there is no sandbox here ({why}), so tests can write wherever you can; `--no-sandbox` hides this warning"));
+        "we cannot see what tests touch ({why})\n\
+         note: so no test may change a file's mode or time, use a shared folder, or connect to a fixed TCP port; \
+         a server behind a Unix socket or UDP is not protected; and no passing result is reused"
+    ));
     }
 }

@@ -1,13 +1,48 @@
-//! macOS, and with less still the BSDs. There is no sandbox, and a daemon that leaves both its
+//! macOS, and with less still the BSDs. Only macOS has a sandbox. A daemon that leaves both its
 //! parent and its process group is out of our reach.
 
 use libc::pid_t;
 
 use crate::exec::process::watchdog::Reading;
 
-pub use crate::exec::process::unconfined::*;
+pub use crate::exec::process::unwatched::*;
 
 pub const MAXRSS_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
+
+/// Binds this process, and whatever it starts, for good.
+#[cfg(target_os = "macos")]
+pub fn confine(sandbox: &crate::exec::process::Sandbox) -> anyhow::Result<()> {
+    use std::ffi::{CStr, CString, c_char, c_int};
+    unsafe extern "C" {
+        fn sandbox_init(profile: *const c_char, flags: u64, error: *mut *mut c_char) -> c_int;
+    }
+    let netstat = std::process::Command::new("/usr/sbin/netstat")
+        .args(["-an", "-p", "tcp"])
+        .output()?;
+    anyhow::ensure!(netstat.status.success(), "`netstat` failed");
+    let profile = CString::new(crate::exec::process::seatbelt::profile(
+        sandbox,
+        &String::from_utf8_lossy(&netstat.stdout),
+    ))?;
+    let mut error = std::ptr::null_mut();
+    // SAFETY: the profile ends in a NUL, and so does the error, if the call sets one.
+    unsafe {
+        if sandbox_init(profile.as_ptr(), 0, &mut error) != 0 {
+            let why = if error.is_null() {
+                c""
+            } else {
+                CStr::from_ptr(error)
+            };
+            anyhow::bail!("the system refuses our profile: {}", why.to_string_lossy());
+        }
+    }
+    Ok(())
+}
+
+#[cfg(not(target_os = "macos"))]
+pub fn confine(_: &crate::exec::process::Sandbox) -> anyhow::Result<()> {
+    anyhow::bail!("we know of no sandbox for this system")
+}
 
 /// Here a hang is known only by the clock.
 pub fn reading(process: pid_t, _: bool) -> Reading {
@@ -40,18 +75,12 @@ pub fn children(parent: pid_t) -> Vec<pid_t> {
 
 #[cfg(target_os = "macos")]
 fn resident_bytes(process: pid_t) -> u64 {
-    let size = size_of::<libc::proc_taskinfo>() as libc::c_int;
-    // SAFETY: the struct is plain integers, for which zero is valid, and is as long as `size`.
+    // The resident size leaves out the pages that the system has compressed, and the footprint counts them.
+    // SAFETY: the struct is plain integers, for which zero is valid, and is the one that this flavour fills.
     unsafe {
-        let mut task: libc::proc_taskinfo = std::mem::zeroed();
-        libc::proc_pidinfo(
-            process,
-            libc::PROC_PIDTASKINFO,
-            0,
-            (&raw mut task).cast(),
-            size,
-        );
-        task.pti_resident_size
+        let mut usage: libc::rusage_info_v2 = std::mem::zeroed();
+        libc::proc_pid_rusage(process, libc::RUSAGE_INFO_V2, (&raw mut usage).cast());
+        usage.ri_phys_footprint
     }
 }
 

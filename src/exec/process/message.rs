@@ -46,6 +46,15 @@ pub enum Access {
 }
 
 impl Sandbox {
+    /// The folders where a test may write anything, even where it is not watched.
+    #[cfg_attr(all(target_os = "linux", not(test)), allow(dead_code))]
+    pub fn open_folders(&self) -> impl Iterator<Item = &Utf8Path> {
+        self.areas
+            .iter()
+            .filter(|(_, access)| matches!(access, Access::Own | Access::Opened))
+            .map(|(folder, _)| &**folder)
+    }
+
     /// The area that decides for a real path.
     #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub fn area(&self, path: &Path) -> (&Utf8Path, Access) {
@@ -88,6 +97,8 @@ pub enum Keep {
     Ends,
     /// For a list of tests, which is no use without its middle.
     All,
+    /// All of it, and what the test leaves in the files that it writes.
+    WithFiles,
 }
 
 /// What a launcher says of an order.

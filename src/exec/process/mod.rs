@@ -5,16 +5,20 @@
 
 mod board;
 mod budget;
+#[cfg(windows)]
+mod integrity;
 pub mod interrupt;
 mod launcher;
 mod message;
 mod output;
+#[cfg(any(target_os = "macos", test))]
+mod seatbelt;
 mod stored;
 mod supervisor;
 #[cfg(unix)]
 mod terminal;
 #[cfg(not(target_os = "linux"))]
-mod unconfined;
+mod unwatched;
 mod watchdog;
 
 #[cfg_attr(unix, path = "unix.rs")]
@@ -33,7 +37,7 @@ pub use budget::{Amounts, Share};
 pub use launcher::Launcher;
 pub use message::*;
 pub use supervisor::{ROLE as LAUNCHER_ROLE, serve};
-pub use system::{HAS_SANDBOX, free_resources, has_mount_inside};
+pub use system::{free_resources, has_mount_inside};
 
 impl Launch {
     pub fn to_command(&self) -> Command {

@@ -114,13 +114,16 @@ impl Supervisor {
         let started = Instant::now();
         let report = self.report.clone();
         let exited = move |ending, usage| drop(report.send(Message::Exited(ending, usage)));
+        self.starter
+            .fence
+            .keep_written_files(order.output == Keep::WithFiles);
         let family = match self.starter.start(command, order.switch.is_none(), exited) {
             Ok(family) => family,
             Err(error) => return Ok(Some(not_started(order, &error))),
         };
         let output = Output::collect(
             reader,
-            if order.output == Keep::All {
+            if order.output != Keep::Ends {
                 MOST_BYTES
             } else {
                 KEPT_BYTES

@@ -21,7 +21,10 @@ use crate::parallel::unpoisoned;
 #[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
 mod kernel;
 
-pub use kernel::{HAS_SANDBOX, free_resources, has_mount_inside};
+pub use kernel::{free_resources, has_mount_inside};
+
+#[cfg(not(target_os = "linux"))]
+pub use kernel::confine;
 
 /// Starts a launcher's tests.
 pub struct Starter {

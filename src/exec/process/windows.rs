@@ -1,32 +1,34 @@
-//! The platform seam for Windows. A job object holds each test's processes; there is no sandbox.
+//! The platform seam for Windows. A job object holds a launcher and all that its tests start.
 #![allow(unsafe_code)]
 
-use std::ffi::c_void;
 use std::io;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
 use std::process::{Command, ExitStatus};
+use std::rc::Rc;
 
 use camino::Utf8Path;
 use win32job::{ExtendedLimitInfo, Job};
 use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
-use windows_sys::Win32::System::JobObjects::TerminateJobObject;
 use windows_sys::Win32::System::ProcessStatus::{
     K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS as MemoryCounters,
 };
 use windows_sys::Win32::System::Threading::{
-    CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION,
+    CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_TERMINATE,
+    TerminateProcess,
 };
 
 use super::watchdog::Reading;
 use super::{Ending, Sandbox, Usage};
 
-pub use super::unconfined::*;
+pub use super::integrity::confine;
+pub use super::unwatched::*;
 
 /// Starts a launcher's tests.
 pub struct Starter {
     pub fence: Fence,
+    job: Rc<Job>,
 }
 
 /// The job object ends a launcher's tests with it, so there is nothing to watch over.
@@ -42,9 +44,9 @@ impl Guardian {
 
 pub fn spare_children() {}
 
-/// A test's process, and all that it starts. They end when the job's handle closes.
+/// A test's process, and all that it starts: each process of the job but the launcher.
 pub struct Family {
-    job: Job,
+    job: Rc<Job>,
 }
 
 impl Starter {
@@ -55,8 +57,16 @@ impl Starter {
     ) -> anyhow::Result<Starter> {
         // SAFETY: a null handler only tells the console not to end this process on Ctrl-C.
         unsafe { SetConsoleCtrlHandler(None, 1) };
+        // A child is in its parent's job from its first instruction, so none can start another before it is held.
+        let job = Rc::new(Job::create_with_limit_info(
+            ExtendedLimitInfo::new().limit_kill_on_job_close(),
+        )?);
+        job.assign_current_process()?;
+        // Closing the job would end this process too, so its handle lasts as long as we do.
+        std::mem::forget(Rc::clone(&job));
         Ok(Starter {
             fence: Fence::new(sandbox, temporary, board)?,
+            job,
         })
     }
 
@@ -67,12 +77,9 @@ impl Starter {
         is_first_run: bool,
         exited: impl FnOnce(Ending, Usage) + Send + 'static,
     ) -> io::Result<Family> {
-        let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())
-            .map_err(io::Error::other)?;
         command.creation_flags(CREATE_NEW_PROCESS_GROUP);
         let mut child = self.fence.spawn(command, is_first_run)?;
-        // This fails only if the test has already ended.
-        let _ = job.assign_process(child.as_raw_handle() as isize);
+
         std::thread::Builder::new().spawn(move || {
             // The codes of unhandled exceptions are negative.
             let code = child
@@ -88,7 +95,9 @@ impl Starter {
                 },
             );
         })?;
-        Ok(Family { job })
+        Ok(Family {
+            job: Rc::clone(&self.job),
+        })
     }
 }
 
@@ -106,24 +115,41 @@ impl Family {
     }
 
     fn resident_bytes(&self) -> u64 {
-        let open = |id: usize| {
-            // SAFETY: a handle that is not null is open, and nothing else owns it.
-            unsafe {
-                let handle = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, 0, id as u32);
-                (!handle.is_null()).then(|| OwnedHandle::from_raw_handle(handle))
-            }
-        };
-        let members = self.job.query_process_id_list().unwrap_or_default();
-        members
-            .into_iter()
-            .filter_map(open)
-            .map(|process| memory(&process).WorkingSetSize as u64)
+        self.members()
+            .iter()
+            .map(|process| memory(process).WorkingSetSize as u64)
             .sum()
     }
 
+    fn members(&self) -> Vec<OwnedHandle> {
+        let open = |id: usize| {
+            // SAFETY: a handle that is not null is open, and nothing else owns it.
+            unsafe {
+                let handle = OpenProcess(
+                    PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_TERMINATE,
+                    0,
+                    id as u32,
+                );
+                (!handle.is_null()).then(|| OwnedHandle::from_raw_handle(handle))
+            }
+        };
+        let ids = self.job.query_process_id_list().unwrap_or_default();
+        ids.into_iter()
+            .filter(|id| *id != std::process::id() as usize)
+            .filter_map(open)
+            .collect()
+    }
+
     pub fn kill(&self) {
-        // SAFETY: the job's handle is open.
-        unsafe { TerminateJobObject(self.job.handle() as *mut c_void, u32::MAX) };
+        // One may start another until it has ended. Ending a process for the second time fails.
+        // SAFETY: each handle is open.
+        while self
+            .members()
+            .iter()
+            .filter(|process| unsafe { TerminateProcess(process.as_raw_handle(), u32::MAX) } != 0)
+            .count()
+            > 0
+        {}
     }
 
     pub fn end(self) {

@@ -20,9 +20,8 @@ use crate::parallel;
 use crate::source::scan::SourceFile;
 use crate::words::counted;
 use examine::{Examiner, PrepareCopy};
-use record::Hits;
 
-pub use record::{Baseline, BaselineStatus, Baselines};
+pub use record::{Baseline, BaselineStatus, Baselines, Hits};
 
 /// Whether tests that share a slow set-up may be measured as one.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,13 +30,14 @@ pub enum Grouping {
     Never,
 }
 
-/// Runs each test of a build unchanged. `built` is what `build` made of the plan.
+/// Runs each test of a build unchanged, but for those whose run is `known`. `built` is what `build` made of the plan.
 pub fn run_unchanged(
     builder: &Builder,
     build: &Build,
     plan: &Plan,
     built: &mut Built,
     grouping: Grouping,
+    known: BTreeMap<usize, (Baseline, Hits)>,
 ) -> Result<Baselines> {
     builder.events.enter("baseline");
     let Built {
@@ -57,11 +57,25 @@ pub fn run_unchanged(
             executor.make_copy(None)
         }
     };
-    let baselines = measure(
-        &mut suite.tests,
-        executor,
+    let count = suite.tests.len() - known.len();
+    builder.events.start(
+        "Running",
+        format!("{} unchanged", counted(count, "test")),
+        count,
+    );
+    let measured = first_runs(
+        &suite.tests,
+        known,
+        &executor.support,
         workers,
         grouping,
+        builder.events,
+    )?;
+    let baselines = examined(
+        &mut suite.tests,
+        measured,
+        executor,
+        workers,
         &mut prepare_copy,
         builder.events,
     )?;
@@ -78,20 +92,14 @@ pub fn run_unchanged(
 }
 
 /// Also gives each test the room and the turns that its footprint calls for.
-fn measure(
+fn examined(
     tests: &mut [Test],
+    measured: Vec<(Baseline, Hits)>,
     executor: &Executor,
     workers: &mut [Worker],
-    grouping: Grouping,
     prepare_copy: PrepareCopy,
     events: Events,
 ) -> Result<Baselines> {
-    events.start(
-        "Running",
-        format!("{} unchanged", counted(tests.len(), "test")),
-        tests.len(),
-    );
-    let measured = first_runs(tests, &executor.support, workers, grouping, events)?;
     let worker = workers.first_mut().context("there is no worker")?;
     let mut examiner = Examiner {
         tests,
@@ -114,6 +122,7 @@ fn measure(
 
 fn first_runs(
     tests: &[Test],
+    mut measured: BTreeMap<usize, (Baseline, Hits)>,
     support: &RunSupport,
     workers: &mut [Worker],
     grouping: Grouping,
@@ -124,19 +133,21 @@ fn first_runs(
         events.advance();
         Ok((*at, Baseline::of(&tests[*at], run)))
     };
-    let groups = if grouping == Grouping::WhereItPays {
+    let mut groups = if grouping == Grouping::WhereItPays {
         shared_set_up::groups(tests)
     } else {
         Vec::new()
     };
+    groups.retain(|group| group.iter().all(|at| !measured.contains_key(at)));
     let samples: Vec<usize> = groups
         .iter()
         .flat_map(|group| shared_set_up::sample(group))
         .collect();
-    let mut measured: BTreeMap<usize, (Baseline, Hits)> =
+    measured.extend(
         parallel::map(workers, &samples, run_alone)
             .into_iter()
-            .collect::<Result<_>>()?;
+            .collect::<Result<Vec<_>>>()?,
+    );
     let shared = parallel::map(workers, &groups, |worker, group| {
         shared_set_up::measure(
             tests,

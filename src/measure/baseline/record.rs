@@ -1,5 +1,6 @@
 //! What the unchanged runs have shown of each test.
 
+use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ pub struct Baselines {
     pub reach: HashMap<Slot, Vec<(TestId, u32)>>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Baseline {
     pub status: BaselineStatus,
     /// The test's own, unless it ends the process itself.
@@ -42,7 +43,7 @@ pub struct Baseline {
     pub collided: bool,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub enum BaselineStatus {
     #[default]
     Sound,
@@ -62,6 +63,11 @@ pub enum BaselineStatus {
 pub type Hits = Vec<(Slot, u32)>;
 
 impl Baselines {
+    pub fn reaches(&self, test: TestId, slot: Slot) -> bool {
+        self.reach
+            .get(&slot)
+            .is_some_and(|tests| tests.binary_search_by_key(&test, |it| it.0).is_ok())
+    }
     /// Marks the failing tests that are known to pass in another build. The others fail whatever the code does, and
     /// so can notice nothing: what they reach does not count.
     pub fn blame_our_build(&mut self, tests: &[Test], passing: &HashSet<TestKey>) {

@@ -13,5 +13,5 @@ mod tests;
 
 pub use changes::{Change, changes, switches};
 pub use describe::describe;
-pub use pass::measure;
+pub use pass::{Changed, measure};
 pub use settings::Settings;

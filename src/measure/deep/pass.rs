@@ -1,8 +1,12 @@
 //! `--deep`: one more build and its trials, for small changes inside the functions that came out checked.
 
+use crate::measure::check_inputs;
+use crate::measure::earlier::Switches;
 use crate::source::ALL;
 use crate::source::SkipReason;
+use crate::source::diff::ChangedLines;
 use std::collections::HashMap;
+use std::collections::HashSet;
 
 use anyhow::Result;
 
@@ -12,40 +16,52 @@ use super::settings::Settings;
 use crate::build::Builder;
 use crate::build::cargo::Artifacts;
 use crate::build::instrument::{Ability, Plan, SiteKind};
-use crate::measure::baseline::{Baselines, Grouping, run_unchanged};
+use crate::measure::baseline::{Baselines, run_unchanged};
 use crate::measure::earlier::Earlier;
 use crate::measure::optimised::SecondBuild;
-use crate::measure::records::{learn_distrust, noticers, reach_of, roster, test_records};
+use crate::measure::records::{learn_distrust, reach_of, roster, test_records};
 use crate::measure::trial::{self, Search, Subject};
-use crate::results::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord};
+use crate::results::analysis::{Analysis, ChangeRecord, FunctionRecord};
 use crate::results::verdicts::judge_function;
 use crate::source::FunctionKey;
 use crate::source::scan::Inventory;
 use crate::words::counted;
 
-/// A change in any run: its function, its first byte, and its new text.
-type Identity = (FunctionKey, usize, String);
+/// The lines that a diff has changed, and the functions to make small changes in there.
+pub struct Changed<'a> {
+    pub lines: &'a ChangedLines,
+    pub functions: &'a HashSet<FunctionKey>,
+}
 
-/// `first` is the plan for the whole bodies.
+/// `first` is the plan for the whole bodies. With `changed`, the changes go only there.
 pub fn measure(
     builder: &Builder,
     settings: &Settings,
     search: Search,
     first: &Plan,
+    changed: Option<&Changed>,
     earlier: &Earlier,
     analysis: &mut Analysis,
 ) -> Result<()> {
     let inventory = &builder.project.inventory;
     builder.events.enter("instrument");
-    let checked = analysis
-        .functions
-        .iter()
-        .filter(|it| is_worth_changing(analysis, it));
-    let changes = changes(
+    let chosen = analysis.functions.iter().filter(|it| match changed {
+        Some(changed) => changed.functions.contains(&it.key),
+        None => is_worth_changing(analysis, it),
+    });
+    let mut changes = changes(
         inventory,
-        &checked.map(|function| function.key.clone()).collect(),
+        &chosen.map(|function| function.key.clone()).collect(),
         settings,
     );
+    if let Some(changed) = changed {
+        changes.retain(|change| {
+            !change.point.is_minor
+                && changed
+                    .lines
+                    .holds(&inventory.files[change.file], change.point.target.start)
+        });
+    }
     if changes.is_empty() {
         return Ok(());
     }
@@ -54,12 +70,34 @@ pub fn measure(
     let mut memory = builder.memory(&build, changes.len());
     let mut plan = plan(inventory, &changes, first, &mut memory);
     let mut built = builder.build(&build, &mut plan, memory)?;
-    let grouping = if analysis.scope.matrix || search.is_exact {
-        Grouping::Never
-    } else {
-        Grouping::WhereItPays
-    };
-    let mut baselines = run_unchanged(builder, &build, &plan, &mut built, grouping)?;
+    let mut reuse = earlier.reuse(Switches::SmallChanges, builder, &plan, &built, analysis)?;
+    let mut known = reuse.unchanged_runs();
+    // The first build has shown which tests enter these functions. No other can come to a change.
+    let keys: HashSet<FunctionKey> = changes
+        .iter()
+        .map(|it| it.function(inventory).key(&inventory.files[it.file].name))
+        .collect();
+    let changed_functions = analysis
+        .functions
+        .iter()
+        .filter(|it| keys.contains(&it.key));
+    if changed_functions.clone().all(|it| it.has_probe) {
+        let reaching: HashSet<_> = changed_functions
+            .flat_map(|it| &it.evidence.reach)
+            .map(|test| analysis.tests[test.index()].key())
+            .collect();
+        let others = built
+            .suite
+            .tests
+            .iter()
+            .enumerate()
+            .filter(|(_, test)| !reaching.contains(&test.key()));
+        for (at, _) in others {
+            known.entry(at).or_default();
+        }
+    }
+    let mut baselines =
+        run_unchanged(builder, &build, &plan, &mut built, search.grouping(), known)?;
     // The first build has shown which tests fail by themselves.
     baselines.blame_our_build(&built.suite.tests, &analysis.sound_tests());
 
@@ -71,16 +109,13 @@ pub fn measure(
     pass.learn_from(analysis);
     let (mut records, mut subjects) =
         list(inventory, &changes, &plan, &built.artifacts, &baselines);
-    let resumed = earlier.resumed(analysis);
-    if let Some(known) = resumed.or(earlier.whole()) {
-        inform(&mut subjects, &records, known, &pass, resumed.is_some());
-    }
 
     let search = Search {
         asks_every_test: false,
         ..search
     };
     let mut roster = roster(builder, &built.suite.tests, &baselines, search, &pass.tests);
+    reuse.hand_out(&mut subjects, &mut roster);
     let optimiser = SecondBuild {
         builder,
         first: &build,
@@ -105,10 +140,14 @@ pub fn measure(
     for ((_, record), subject) in records
         .iter_mut()
         .filter(|(_, record)| record.compiles)
-        .zip(subjects)
+        .zip(&subjects)
     {
-        record.evidence.outcomes = subject.outcomes;
+        record.evidence.outcomes = subject.outcomes.clone();
         analysis.is_partial |= !pass.has_all_outcomes(&record.evidence);
+    }
+    check_inputs(builder.project, analysis, builder.events);
+    if analysis.inputs.is_some() {
+        reuse.keep(subjects, &roster)?;
     }
     let new_id = pass.ids_in(analysis);
     let mut functions: HashMap<FunctionKey, &mut FunctionRecord> = analysis
@@ -162,47 +201,6 @@ fn list(
         }
     }
     (records, subjects)
-}
-
-/// Tells each subject which tests noticed it last time. A resumed run also gets the outcomes so far.
-fn inform(
-    subjects: &mut [Subject],
-    records: &[(FunctionKey, ChangeRecord)],
-    known: &Analysis,
-    pass: &Analysis,
-    is_resumed: bool,
-) {
-    let new_id = known.ids_in(pass);
-    let changes = known
-        .functions
-        .iter()
-        .flat_map(|it| it.changes.iter().map(move |change| (&it.key, change)));
-    let known: HashMap<Identity, &Evidence> = changes
-        .map(|(key, change)| (identity(key, change), &change.evidence))
-        .collect();
-    for ((key, record), subject) in records
-        .iter()
-        .filter(|(_, record)| record.compiles)
-        .zip(subjects)
-    {
-        let Some(evidence) = known.get(&identity(key, record)) else {
-            continue;
-        };
-        subject.noticed_before = noticers(evidence, &new_id);
-        if is_resumed {
-            let mut evidence = Evidence::clone(evidence);
-            evidence.renumber(&new_id);
-            subject.outcomes = evidence.outcomes;
-        }
-    }
-}
-
-fn identity(function: &FunctionKey, change: &ChangeRecord) -> Identity {
-    (
-        function.clone(),
-        change.bytes.start,
-        change.replacement.clone(),
-    )
 }
 
 /// Where no value could stand in for the body, small changes are the only evidence that can be had.

@@ -10,5 +10,6 @@ mod transcript;
 mod unswitched;
 mod verify;
 
+pub use plain_cargo::PlainCargo;
 pub use unswitched::measure;
 pub use verify::{Agreement, Audit, sample, verify};

@@ -2,6 +2,7 @@
 
 use crate::exec::FailureKind;
 use crate::exec::Footprint;
+use crate::exec::ONE_THREAD;
 use crate::exec::Refusal;
 use crate::exec::Run;
 use crate::source::SkipReason;
@@ -34,28 +35,21 @@ pub struct PlainCargo<'a> {
     stale: BTreeSet<String>,
     limit: Duration,
     /// Two runs of the unchanged code.
-    pub unchanged: [Results; 2],
+    pub(super) unchanged: [Results; 2],
     /// What the sandbox refused the unchanged code.
     footprint: Footprint,
 }
 
 impl<'a> PlainCargo<'a> {
-    /// Builds and runs the unchanged code. `store` is `target/discover`.
-    pub fn start(
+    /// `store` is `target/discover`.
+    pub fn open(
         workspace: &Workspace,
         inventory: &'a Inventory,
         store: &Utf8Path,
         places: &Arc<Places>,
         settings: &executor::Settings,
         scope: &Scope,
-        events: Events,
     ) -> Result<Self> {
-        if !scope.test_filters.is_empty() {
-            bail!(
-                "plain `cargo test` would start tests that `{}` left out\nhelp: run without it",
-                scope.test_filters.join(" ")
-            );
-        }
         let folder = store.join(PLAIN_TARGET);
         files::make_folder(&folder)?;
         files::make_private(&folder)?;
@@ -99,7 +93,7 @@ impl<'a> PlainCargo<'a> {
                 .map(|(name, value)| (name.to_owned(), Some(value.to_owned())))
                 .into(),
         };
-        let mut plain = PlainCargo {
+        Ok(PlainCargo {
             inventory,
             worker: Worker::several(&executor, 1)?
                 .pop()
@@ -119,7 +113,41 @@ impl<'a> PlainCargo<'a> {
             unchanged: Default::default(),
             footprint: Footprint::default(),
             executor,
-        };
+        })
+    }
+
+    /// Whether all the tests that `selection` chooses pass with these texts, both one after another and at once.
+    pub fn passes(
+        &mut self,
+        texts: &BTreeMap<String, String>,
+        selection: &[String],
+    ) -> Result<bool> {
+        for threads in [None, Some(ONE_THREAD.to_owned())] {
+            self.command.arguments = ["--".to_owned()]
+                .into_iter()
+                .chain(threads)
+                .chain(selection.iter().cloned())
+                .collect();
+            if self
+                .run(texts)?
+                .is_none_or(|(_, run)| run.ending != Ending::Exited(0))
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Builds and runs the unchanged code, to compare later runs with.
+    pub fn with_unchanged_runs(self, scope: &Scope, events: Events) -> Result<Self> {
+        if !scope.test_filters.is_empty() {
+            bail!(
+                "plain `cargo test` would start tests that `{}` left out\nhelp: run without it",
+                scope.test_filters.join(" ")
+            );
+        }
+        let inventory = self.inventory;
+        let mut plain = self;
         events.status("Running", "plain `cargo test` on a copy, unchanged");
         let (unchanged, first) = plain
             .run(&BTreeMap::new())?
@@ -158,7 +186,7 @@ impl<'a> PlainCargo<'a> {
     }
 
     /// `texts` has the new text of each file that changes.
-    pub fn with(&mut self, texts: &BTreeMap<String, String>) -> Result<Results> {
+    pub(super) fn with(&mut self, texts: &BTreeMap<String, String>) -> Result<Results> {
         Ok(self
             .run(texts)?
             .map(|(results, _)| results)

@@ -30,15 +30,15 @@ pub fn measure(builder: &Builder, analysis: &mut Analysis) -> Result<()> {
         ..
     } = builder;
     events.enter("rebuild");
-    let mut cargo = PlainCargo::start(
+    let mut cargo = PlainCargo::open(
         project.workspace,
         &project.inventory,
         folder,
         places,
         running,
         &analysis.scope,
-        *events,
-    )?;
+    )?
+    .with_unchanged_runs(&analysis.scope, *events)?;
     let tests = judge::steady_tests(&cargo, &analysis.tests);
     // We cannot tell what these reach, so each may be the one that would notice.
     let is_silent = |(id, test): &(TestId, &TestRecord)| {

@@ -75,15 +75,15 @@ pub fn verify(
     interrupt::listen()?;
     let places = Arc::new(Places::new(workspace, store.folder())?);
     executor::choose_sandbox(&mut settings, &places, true, events)?;
-    let mut cargo = PlainCargo::start(
+    let mut cargo = PlainCargo::open(
         workspace,
         &inventory,
         store.folder(),
         &places,
         &settings,
         &verdicts.scope,
-        events,
-    )?;
+    )?
+    .with_unchanged_runs(&verdicts.scope, events)?;
     let tests = steady_tests(&cargo, &verdicts.tests);
     events.start(
         "Verifying",

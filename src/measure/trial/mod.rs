@@ -80,3 +80,13 @@ pub struct Search {
     /// `--exact`: every run is one test, on the user's own profile.
     pub is_exact: bool,
 }
+
+impl Search {
+    pub fn grouping(self) -> super::Grouping {
+        if self.asks_every_test || self.is_exact {
+            super::Grouping::Never
+        } else {
+            super::Grouping::WhereItPays
+        }
+    }
+}

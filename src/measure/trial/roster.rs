@@ -60,7 +60,12 @@ impl<'a> Roster<'a> {
         inventory: &'a Inventory,
     ) -> Self {
         let mut start_ups = HashMap::new();
-        for (test, baseline) in tests.iter().zip(&baselines.by_test) {
+        // A test that need not run has no duration.
+        for (test, baseline) in tests
+            .iter()
+            .zip(&baselines.by_test)
+            .filter(|(_, it)| !it.duration.is_zero())
+        {
             let least = start_ups
                 .entry(Arc::as_ptr(&test.launch))
                 .or_insert(baseline.duration);
@@ -69,7 +74,10 @@ impl<'a> Roster<'a> {
         let shrinkers = Shrinkers::of(inventory, tests);
         let standing = |(test, baseline): (&Test, &Baseline)| Standing {
             shrinks: !baseline.has_panicked && shrinkers.has(test),
-            start_up: start_ups[&Arc::as_ptr(&test.launch)],
+            start_up: start_ups
+                .get(&Arc::as_ptr(&test.launch))
+                .copied()
+                .unwrap_or_default(),
             passes: baseline.passes,
             ..Standing::default()
         };

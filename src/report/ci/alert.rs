@@ -1,5 +1,7 @@
 //! The findings as CI services show them: one alert for each function, with a rule and a level.
 
+use crate::results::verdicts::GateRule;
+use crate::results::verdicts::JudgedChange;
 use std::collections::HashSet;
 
 use crate::hash::stable_hash;
@@ -12,6 +14,10 @@ use crate::words::listed;
 /// One function that deserves a remark in a review.
 pub struct Alert<'a> {
     pub function: &'a JudgedFunction,
+    /// For a survivor on a changed line.
+    pub change: Option<&'a JudgedChange>,
+    /// Whether it makes a gate fail.
+    pub fails: bool,
     pub rule: Rule,
     pub path: String,
     pub is_accepted: bool,
@@ -24,25 +30,37 @@ pub enum Rule {
     Unchecked,
     NotCovered,
     UncheckedByType,
+    Survived,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Level {
-    /// It fails `--deny-new`.
+    /// It fails a gate.
     Error,
     Warning,
     Note,
 }
 
 impl Rule {
-    pub const ALL: [Rule; 3] = [Rule::Unchecked, Rule::NotCovered, Rule::UncheckedByType];
+    pub const ALL: [Rule; 4] = [
+        Rule::Unchecked,
+        Rule::NotCovered,
+        Rule::UncheckedByType,
+        Rule::Survived,
+    ];
 
     pub fn id(self) -> &'static str {
-        ["unchecked", "not-covered", "unchecked-by-type"][self as usize]
+        match self {
+            Rule::Unchecked => "unchecked",
+            Rule::NotCovered => "not-covered",
+            Rule::UncheckedByType => "unchecked-by-type",
+            Rule::Survived => "survived",
+        }
     }
 
     pub fn meaning(self) -> &'static str {
         match self {
+            Rule::Survived => "No test notices a small change on this changed line.",
             Rule::Unchecked => {
                 "Tests run this function, but none notices when its body is replaced."
             }
@@ -70,6 +88,8 @@ pub fn alerts(verdicts: &Verdicts) -> Vec<Alert<'_>> {
         };
         alerts.push(Alert {
             function: finding.function,
+            change: None,
+            fails: finding.function.is_new_gap,
             rule,
             path: repository_path(verdicts, &finding.function.file),
             is_accepted: finding.is_accepted(),
@@ -89,20 +109,56 @@ pub fn alerts(verdicts: &Verdicts) -> Vec<Alert<'_>> {
     for function in uncovered {
         alerts.push(Alert {
             function,
+            change: None,
+            fails: true,
             rule: Rule::NotCovered,
             path: repository_path(verdicts, &function.file),
             is_accepted: false,
             reason: "not covered: no test runs it".to_owned(),
         });
     }
-    alerts.sort_by_key(|alert| (!alert.function.is_new_gap, alert.is_accepted, alert.rule));
+    let fails = verdicts
+        .gates
+        .iter()
+        .any(|gate| matches!(gate.rule, GateRule::DeepFailUnder(_)) && !gate.failures.is_empty());
+    for (function, change) in verdicts
+        .survivors(ALL)
+        .into_iter()
+        .filter(|_| verdicts.scope.changed_lines)
+    {
+        alerts.push(Alert {
+            function,
+            change: Some(change),
+            fails,
+            rule: Rule::Survived,
+            path: repository_path(verdicts, &function.file),
+            is_accepted: false,
+            reason: format!("not checked on a changed line: {}", change.gap(ALL)),
+        });
+    }
+    alerts.sort_by_key(|alert| (!alert.fails, alert.is_accepted, alert.rule));
     alerts
 }
 
 impl Alert<'_> {
+    /// Its first line and its last.
+    pub fn lines(&self) -> (usize, usize) {
+        self.change
+            .map_or((self.function.line, self.function.end_line), |change| {
+                (change.line, change.line)
+            })
+    }
+
+    pub fn advice(&self, verdicts: &Verdicts) -> Option<String> {
+        match self.change {
+            Some(_) => Some("add a test that fails with that change".to_owned()),
+            None => advice(verdicts, self.function),
+        }
+    }
+
     pub fn level(&self) -> Level {
         match self.rule {
-            _ if self.function.is_new_gap => Level::Error,
+            _ if self.fails => Level::Error,
             _ if self.is_accepted => Level::Note,
             Rule::UncheckedByType => Level::Note,
             _ => Level::Warning,
@@ -122,7 +178,8 @@ impl Alert<'_> {
                 self.function.name, self.reason
             );
         }
-        let next = advice(verdicts, self.function)
+        let next = self
+            .advice(verdicts)
             .map(|advice| format!(" Next: {advice}."))
             .unwrap_or_default();
         let cause = self
@@ -139,10 +196,13 @@ impl Alert<'_> {
         format!(
             "{:016x}",
             stable_hash(format!(
-                "{} {}{}",
+                "{} {}{}{}",
                 self.rule.id(),
                 verdicts.scope.repository_prefix,
-                self.function.key
+                self.function.key,
+                self.change
+                    .map(|it| format!(" {} {}", it.line - self.function.line, it.description))
+                    .unwrap_or_default()
             ))
         )
     }

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use super::alert::{Alert, Level, alerts};
 use crate::report::explanation::CAVEAT;
 use crate::results::Patch;
-use crate::results::advice::advice;
 use crate::results::verdicts::Verdicts;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -46,6 +45,7 @@ fn diagnostic(
         .get(&function.file)
         .map_or("", String::as_str);
     let name = name_of(alert, text);
+    let line = alert.lines().0;
     let title = format!("`{}` is {}", function.name, alert.reason);
     let level = if alert.level() == Level::Error {
         "error"
@@ -54,8 +54,8 @@ fn diagnostic(
     };
     if format == MessageFormat::Short {
         return format!(
-            "{}:{}: {level}: {}\n",
-            function.place(),
+            "{}:{line}:{}: {level}: {}\n",
+            function.file,
             column(text, name.start),
             title.replace(char::is_control, " ")
         );
@@ -67,7 +67,7 @@ fn diagnostic(
     let notes = [
         ("note", cause),
         ("note", function.damage.map(|it| it.phrase())),
-        ("help", advice(verdicts, function)),
+        ("help", alert.advice(verdicts)),
     ];
     let notes: Vec<(&str, String)> = notes
         .into_iter()
@@ -93,7 +93,7 @@ fn diagnostic(
     message["message"] = json!({
         "$message_type": "diagnostic", "message": title, "level": level, "children": children,
         "code": { "code": format!("discover::{}", alert.rule.id().replace('-', "_")), "explanation": null },
-        "spans": [span(&function.file, function.line, name.clone(), columns, text.lines().nth(function.line.saturating_sub(1)))],
+        "spans": [span(&function.file, line, name.clone(), columns, text.lines().nth(line.saturating_sub(1)))],
         "rendered": rendered(alert, &title, (text, name), &notes, format),
     });
     format!("{message}\n")
@@ -125,8 +125,13 @@ pub fn finished(is_success: bool) -> String {
     )
 }
 
-/// The bytes of the function's name, or else the start of its line.
+/// The bytes of the change on its first line, or of the function's name, or else the start of its line.
 fn name_of(alert: &Alert, text: &str) -> Range<usize> {
+    if let Some(bytes) = alert.change.map(|it| it.bytes)
+        && let Some(changed) = text.get(bytes.start..bytes.end)
+    {
+        return bytes.start..bytes.start + changed.lines().next().map_or(0, str::len);
+    }
     let start: usize = text
         .split_inclusive('\n')
         .take(alert.function.line.saturating_sub(1))

@@ -35,7 +35,8 @@ pub fn render(verdicts: &Verdicts) -> String {
             );
             lines.push(format!(
                 "::{command} file={file},line={},endLine={},title={title}::{message}",
-                function.line, function.end_line
+                alert.lines().0,
+                alert.lines().1
             ));
         }
     }

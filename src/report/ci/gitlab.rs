@@ -26,6 +26,6 @@ fn entry(verdicts: &Verdicts, alert: &Alert) -> Value {
         "check_name": format!("cargo-discover/{}", alert.rule.id()),
         "fingerprint": alert.fingerprint(verdicts),
         "severity": severity,
-        "location": { "path": alert.path, "lines": { "begin": alert.function.line, "end": alert.function.end_line } },
+        "location": { "path": alert.path, "lines": { "begin": alert.lines().0, "end": alert.lines().1 } },
     })
 }

@@ -1,5 +1,6 @@
 //! JUnit XML: a suite for each test type, and a case for each function that it reaches.
 
+use crate::source::ALL;
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
@@ -17,6 +18,20 @@ pub fn render(verdicts: &Verdicts) -> Result<String> {
                 .iter()
                 .filter_map(|function| case(verdicts, function, test_type)),
         );
+        xml.add_test_suite(suite);
+    }
+    if verdicts.scope.changed_lines {
+        let mut suite = TestSuite::new("changed lines");
+        for (function, change) in verdicts.survivors(ALL) {
+            let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            status.set_message(change.gap(ALL));
+            suite.add_test_case(placed(
+                TestCase::new(format!("line {}", change.line), status),
+                "changed lines",
+                repository_path(verdicts, &function.file),
+                change.line,
+            ));
+        }
         xml.add_test_suite(suite);
     }
     Ok(xml.to_string()?)
@@ -47,17 +62,21 @@ fn case(verdicts: &Verdicts, function: &JudgedFunction, test_type: &str) -> Opti
         .set_description(format!("{path}:{}: {message}", function.line))
         .set_message(message);
     // CI services merge cases of the same name, so we use the key, which numbers functions that share a name.
-    let mut case = TestCase::new(
+    let case = TestCase::new(
         function
             .key
             .strip_prefix(&format!("{}:", function.file))
             .unwrap_or(&function.key),
         status,
     );
-    case.set_classname(format!("{test_type}: {path}"));
+    Some(placed(case, test_type, path, function.line))
+}
+
+fn placed(mut case: TestCase, suite: &str, path: String, line: usize) -> TestCase {
+    case.set_classname(format!("{suite}: {path}"));
     case.extra.extend([
         ("file".into(), path.into()),
-        ("line".into(), function.line.to_string().into()),
+        ("line".into(), line.to_string().into()),
     ]);
-    Some(case)
+    case
 }

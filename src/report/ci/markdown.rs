@@ -6,6 +6,7 @@ use crate::report::phrases::{PARTLY, lacking_verdicts, not_listed, problem};
 use crate::results::findings::{Finding, Group};
 use crate::results::ranking::Ranking;
 use crate::results::verdicts::{Summary, Verdicts};
+use crate::source::ALL;
 use crate::source::TestType;
 use crate::words::percentage;
 
@@ -43,10 +44,41 @@ pub fn render(verdicts: &Verdicts, layout: &Layout) -> String {
         }
         text += &row;
     }
+    if verdicts.scope.changed_lines {
+        text += &changed_lines(verdicts, MOST_BYTES.saturating_sub(text.len()));
+    }
     if !layout.all_findings
         && let Some(counts) = not_listed(&ranking, 0)
     {
         text += &format!("\nNot listed: {counts}. `--all-findings` lists them.\n");
+    }
+    text
+}
+
+/// The survivors on the changed lines, as far as they fit into `room` bytes.
+fn changed_lines(verdicts: &Verdicts, room: usize) -> String {
+    let depth = verdicts
+        .deep
+        .as_ref()
+        .and_then(|by_type| by_type.get(ALL))
+        .copied()
+        .unwrap_or_default();
+    let mut text = format!(
+        "\nOn the changed lines, tests notice {} of {} small changes.\n\n",
+        depth.killed,
+        depth.counted(&verdicts.scope)
+    );
+    for (function, change) in verdicts.survivors(ALL).into_iter() {
+        let place = format!(
+            "{}:{}",
+            repository_path(verdicts, &function.file),
+            change.line
+        );
+        let row = format!("- {}: {}\n", code(&place), prose(&change.gap(ALL)));
+        if text.len() + row.len() > room {
+            return text + "- … and more. The HTML and JSON reports have them all.\n";
+        }
+        text += &row;
     }
     text
 }

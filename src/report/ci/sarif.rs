@@ -39,14 +39,15 @@ fn rule(rule: Rule) -> Value {
 
 fn result(verdicts: &Verdicts, alert: &Alert) -> Value {
     let function = alert.function;
-    let before_brace = verdicts
-        .sources
-        .get(&function.file)
-        .and_then(|text| text.get(..function.body.end)?.rsplit('\n').next());
+    let before_brace = verdicts.sources.get(&function.file).and_then(|text| {
+        text.get(..alert.change.map_or(function.body.end, |it| it.bytes.start))?
+            .rsplit('\n')
+            .next()
+    });
     let end_column = before_brace.map_or(0, |line| {
         line.trim_start_matches('\u{feff}').chars().count()
     }) + 2;
-    let region = json!({ "startLine": function.line, "startColumn": 1, "endLine": function.end_line, "endColumn": end_column });
+    let region = json!({ "startLine": alert.lines().0, "startColumn": 1, "endLine": alert.lines().1, "endColumn": end_column });
     let uri = utf8_percent_encode(&alert.path, UNSAFE_IN_A_PATH).to_string();
     let level = match alert.level() {
         Level::Error => "error",

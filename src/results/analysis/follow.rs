@@ -135,6 +135,9 @@ impl FunctionRecord {
         });
         if !is_current {
             self.explanation = None;
+            self.changes
+                .iter_mut()
+                .for_each(|change| change.explanation = None);
         }
         let FunctionRecord {
             key,

@@ -48,11 +48,9 @@ pub struct Analysis {
     pub new_gaps: BTreeSet<FunctionKey>,
 }
 
-/// What the outcomes depend on.
+/// The files as the run found them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Inputs {
-    /// A hash of the flags, the toolchain and the tests' executables.
-    pub setting: u64,
     /// A hash of each file of the workspace that git does not ignore.
     pub files: BTreeMap<String, u64>,
 }
@@ -120,6 +118,9 @@ pub struct FunctionRecord {
     /// Passed through from a stored report's field of that name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pooled: Vec<TestType>,
+    /// A test that noticed a replacement in an earlier run.
+    #[serde(skip)]
+    pub former_noticer: Option<String>,
     pub explanation: Option<Box<Explanation>>,
     /// A hash of each file that the explanation rests on.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -138,6 +139,8 @@ pub struct ChangeRecord {
     pub compiles: bool,
     pub evidence: Evidence,
     pub battery: Option<Battery>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Box<Explanation>>,
     pub damage: Option<Damage>,
 }
 
@@ -148,7 +151,7 @@ pub struct Evidence {
     pub reach: Vec<TestId>,
     /// For each test type that has been tried, an outcome for each replacement.
     pub outcomes: BTreeMap<TestType, Vec<Outcome>>,
-    /// The same for the types that a stopped run left unsettled, for `--resume`.
+    /// The same for the types that a stopped run left unsettled.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub begun: BTreeMap<TestType, Vec<Outcome>>,
 }

@@ -16,10 +16,32 @@ pub fn accept(location: &Location, reason: &str, events: Events) -> Result<Strin
         workspace,
         verdicts,
         ..
-    } = SavedRun::last(location, events)?;
-    let (earlier, text) = read_accepted(&workspace)?;
+    } = SavedRun::whole(location, events)?;
+    let (mut earlier, text) = read_accepted(&workspace)?;
+    let inventory = crate::source::scan::scan(&workspace);
+    let codes = super::following::Codes::of(&inventory);
     let exists = |file: &str| workspace.root.join(file).exists();
+    earlier.follow(&codes, &exists);
     let mut accepted = earlier.updated(&verdicts, &exists);
+    for (key, entry) in &mut accepted.entries {
+        entry.code = codes.to_note(key).unwrap_or_else(|| entry.code.clone());
+    }
+    let members = workspace
+        .packages
+        .iter()
+        .map(|package| &package.name)
+        .filter(|name| !verdicts.scope.packages.contains(name));
+    // A member whose findings were once accepted stays in the gate.
+    let without = members.filter(|name| {
+        earlier
+            .measured
+            .as_ref()
+            .is_none_or(|it| it.without.contains(*name))
+    });
+    accepted.measured = Some(super::accepted::Measured {
+        without: without.cloned().collect(),
+        flags: verdicts.scope.build_flags.clone(),
+    });
     let new = accepted
         .entries
         .iter_mut()
@@ -32,7 +54,7 @@ pub fn accept(location: &Location, reason: &str, events: Events) -> Result<Strin
     files::deliver(&workspace.root.join(FILE_NAME), accepted.write_over(&text)?)?;
     if let Some(part) = verdicts.part() {
         events.warn(format!(
-            "the last run was only a part ({part}), so the entries that it did not look at stay as they are"
+            "only a part has been measured ({part}), so the other entries stay as they are"
         ));
     }
     if added > 0 && !verdicts.scope.test_filters.is_empty() {

@@ -10,15 +10,28 @@ use crate::results::verdicts::{JudgedFunction, Verdict, Verdicts};
 use crate::source::{ALL, FunctionKey, SkipReason, TestType};
 
 pub const FILE_NAME: &str = "discover-accepted.toml";
-/// Version 1 has the same form.
-const VERSION: i64 = 2;
+/// Versions 1 and 2 lack only `measured`, and the `code` of each entry.
+const VERSION: i64 = 3;
 const HEADER: &str = "# Findings that `cargo discover --deny-new` lets pass. `cargo discover accept` keeps this list\n\
                       # up to date, and keeps the reasons and comments that you add.\n";
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Accepted {
     pub entries: BTreeMap<FunctionKey, Entry>,
-    pub is_of_version_1: bool,
+    pub is_of_earlier_version: bool,
+    pub measured: Option<Measured>,
+    /// For each entry that has followed its function, the key that the file has it under.
+    pub moves: BTreeMap<FunctionKey, FunctionKey>,
+}
+
+/// What the run took that the findings are from.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Measured {
+    /// The members that it left out. A member that is added later is then not missed.
+    pub without: BTreeSet<String>,
+    /// The cargo flags that chose targets, features and profile.
+    pub flags: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -28,6 +41,8 @@ pub struct Entry {
     pub unchecked: BTreeSet<TestType>,
     pub not_covered: bool,
     pub reason: String,
+    /// A hash by which the function is found after a move or a new name.
+    pub code: String,
 }
 
 /// Whether no test reaches a function that one could check.
@@ -51,6 +66,11 @@ impl Accepted {
             }
             _ => bail!("it must start with `version = {VERSION}`"),
         }
+        let measured = files
+            .remove("measured")
+            .map(Measured::deserialize)
+            .transpose()
+            .context("in `measured`")?;
         let mut entries = BTreeMap::new();
         for (file, functions) in files {
             let functions = BTreeMap::<String, Entry>::deserialize(functions)
@@ -63,7 +83,9 @@ impl Accepted {
         }
         Ok(Accepted {
             entries,
-            is_of_version_1: version == Some(1),
+            is_of_earlier_version: version != Some(VERSION),
+            measured,
+            moves: BTreeMap::new(),
         })
     }
 
@@ -88,7 +110,11 @@ impl Accepted {
     pub fn updated(&self, verdicts: &Verdicts, exists: &dyn Fn(&str) -> bool) -> Accepted {
         let scope = &verdicts.scope;
         let files: BTreeSet<&str> = scope.files.iter().map(String::as_str).collect();
-        let unseen: BTreeSet<&FunctionKey> = verdicts.not_compiled.iter().collect();
+        let unseen: BTreeSet<&FunctionKey> = verdicts
+            .not_compiled
+            .iter()
+            .chain(&verdicts.unfinished)
+            .collect();
         let functions: HashMap<&FunctionKey, &JudgedFunction> = verdicts
             .functions
             .iter()
@@ -113,7 +139,7 @@ impl Accepted {
         }
         Accepted {
             entries,
-            is_of_version_1: false,
+            ..self.clone()
         }
     }
 
@@ -136,8 +162,21 @@ impl Accepted {
             *version = VERSION.into();
             *version.decor_mut() = decor;
         }
+        if let Some(Measured { without, flags }) = &self.measured {
+            let table = [
+                ("without", Array::from_iter(without)),
+                ("flags", Array::from_iter(flags)),
+            ];
+            document["measured"] = value(InlineTable::from_iter(table));
+        }
+        let comments: HashMap<&FunctionKey, _> = self
+            .moves
+            .iter()
+            .filter_map(|(now, then)| Some((now, comments_of(&document, then)?)))
+            .collect();
         document.retain(|file, functions| {
-            let Some(functions) = functions.as_table_like_mut() else {
+            let Some(functions) = functions.as_table_like_mut().filter(|_| file != "measured")
+            else {
                 return true;
             };
             let names: Vec<String> = functions.iter().map(|(name, _)| name.to_owned()).collect();
@@ -165,8 +204,17 @@ impl Accepted {
             if let Some(table) = written.as_inline_table_mut() {
                 table.fmt();
             }
+            if let Some(decor) = comments.get(id)
+                && let Some(mut key) = functions
+                    .as_table_like_mut()
+                    .and_then(|it| it.key_mut(name))
+            {
+                *key.leaf_decor_mut() = decor.clone();
+            }
         }
-        document.sort_values();
+        document.sort_values_by(|a, _, b, _| {
+            (a.get() != "version", a.get()).cmp(&(b.get() != "version", b.get()))
+        });
         for ((_, functions), position) in document.iter_mut().zip(1..) {
             if let Some(functions) = functions.as_table_mut() {
                 functions.set_position(Some(position));
@@ -182,10 +230,25 @@ impl Accepted {
     }
 }
 
+fn comments_of(document: &DocumentMut, key: &str) -> Option<toml_edit::Decor> {
+    let (file, name) = split(key);
+    Some(
+        document
+            .get(file)?
+            .as_table_like()?
+            .key(name)?
+            .leaf_decor()
+            .clone(),
+    )
+}
+
 /// Whether the entry accepts the function's verdict for one test type.
 fn accepts(entry: &Entry, function: &JudgedFunction, name: &TestType) -> bool {
     match function.verdict(name) {
         Verdict::Unchecked => entry.not_covered || entry.unchecked.contains(name),
+        Verdict::Skipped if function.is_in_doubt(name) => {
+            entry.not_covered || entry.unchecked.contains(name)
+        }
         Verdict::NotCovered => name == ALL && (entry.not_covered || entry.unchecked.contains(ALL)),
         _ => false,
     }
@@ -228,6 +291,7 @@ fn ran_all_tests_of(verdicts: &Verdicts, name: &str) -> bool {
 fn write_entry(table: &mut dyn toml_edit::TableLike, entry: &Entry) {
     let reason = table
         .remove("reason")
+        .filter(|it| it.as_str() == Some(&entry.reason))
         .unwrap_or_else(|| value(&entry.reason));
     table.clear();
     if !entry.unchecked.is_empty() {
@@ -242,10 +306,13 @@ fn write_entry(table: &mut dyn toml_edit::TableLike, entry: &Entry) {
         table.insert("not-covered", value(true));
     }
     table.insert("reason", reason);
+    if !entry.code.is_empty() {
+        table.insert("code", value(&entry.code));
+    }
 }
 
 /// An id's file and name.
-fn split(id: &str) -> (&str, &str) {
+pub(super) fn split(id: &str) -> (&str, &str) {
     let at = id
         .find(".rs:")
         .map(|at| at + 3)

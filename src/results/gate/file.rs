@@ -3,18 +3,39 @@
 use anyhow::{Result, bail};
 use camino::Utf8Path;
 
-use super::accepted::{Accepted, FILE_NAME};
+use super::accepted::{Accepted, FILE_NAME, Measured};
+use super::following::Codes;
 use crate::events::Events;
+use crate::source::scan::{self, Inventory};
 use crate::source::workspace::Workspace;
 
 const LARGEST_ACCEPTED_FILE: u64 = 64 << 20;
 
 /// Only warns about a file that cannot be read, since the marks in a report are not worth an error.
 pub fn accepted_or_none(workspace: &Workspace, events: Events) -> Accepted {
-    read_accepted(workspace)
+    let accepted = read_accepted(workspace)
         .inspect_err(|error| events.warn(error.to_string()))
         .unwrap_or_default()
-        .0
+        .0;
+    if accepted.entries.is_empty() {
+        accepted
+    } else {
+        followed(accepted, &scan::scan(workspace), workspace)
+    }
+}
+
+pub fn followed(mut accepted: Accepted, inventory: &Inventory, workspace: &Workspace) -> Accepted {
+    if !accepted.entries.is_empty() {
+        accepted.follow(&Codes::of(inventory), &|file| {
+            workspace.root.join(file).exists()
+        });
+    }
+    accepted
+}
+
+/// What the accepted findings are from, if their file says.
+pub fn measured(workspace: &Workspace) -> Result<Option<Measured>> {
+    Ok(read_accepted(workspace)?.0.measured)
 }
 
 /// The accepted findings and the text of their file. A missing file counts as an empty list.

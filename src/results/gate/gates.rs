@@ -1,11 +1,13 @@
 //! The gates that are in force for one run.
 
+use crate::source::diff::ChangedLines;
+use crate::source::scan::Inventory;
 use std::collections::HashSet;
 
 use anyhow::Result;
 
 use super::accepted::{Accepted, FILE_NAME};
-use super::file::{accepted_or_none, read_accepted};
+use super::file::read_accepted;
 use super::rules::{self, DenyNew};
 use crate::events::Events;
 use crate::failure::Failure;
@@ -37,6 +39,8 @@ pub struct Gates<'a> {
     configured: Option<Thresholds>,
     configured_scores: Option<Thresholds>,
     accepted: Accepted,
+    /// The members that the accepted findings are from, and that this run leaves out.
+    missed_members: Vec<String>,
     root: camino::Utf8PathBuf,
 }
 
@@ -45,6 +49,7 @@ impl<'a> Gates<'a> {
         typed: &'a GateOptions,
         config: &Config,
         workspace: &Workspace,
+        inventory: &Inventory,
         events: Events,
     ) -> Result<Self> {
         let configured_scores = config
@@ -61,11 +66,24 @@ impl<'a> Gates<'a> {
             .chain(&configured_scores)
             .flat_map(Thresholds::keys);
         config.check_type_names(thresholds.chain(typed.deny_new.iter().flatten()))?;
-        let accepted = if typed.deny_new.is_some() {
-            read_accepted(workspace)?.0
-        } else {
-            accepted_or_none(workspace, events)
+        let accepted = match read_accepted(workspace) {
+            Ok((accepted, _)) => super::file::followed(accepted, inventory, workspace),
+            Err(error) if typed.deny_new.is_some() => return Err(error),
+            Err(error) => {
+                events.warn(error.to_string());
+                Accepted::default()
+            }
         };
+        let measured = workspace.packages.iter().filter(|it| {
+            accepted
+                .measured
+                .as_ref()
+                .is_some_and(|m| !m.without.contains(&it.name))
+        });
+        let missed_members = measured
+            .filter(|it| !it.selected)
+            .map(|it| it.name.clone())
+            .collect();
         Ok(Gates {
             typed,
             configured: if typed.is_off {
@@ -75,6 +93,7 @@ impl<'a> Gates<'a> {
             },
             configured_scores,
             accepted,
+            missed_members,
             root: workspace.root.clone(),
         })
     }
@@ -168,9 +187,26 @@ impl<'a> Gates<'a> {
 
     /// Warns if the file of accepted findings needs renewing.
     fn warn_about_accepted(&self, verdicts: &Verdicts, has_new_gaps: bool, events: Events) {
-        if has_new_gaps && self.accepted.is_of_version_1 {
+        let measured = self.accepted.measured.as_ref().map(|it| it.flags.join(" "));
+        let other_flags = measured.filter(|flags| *flags != verdicts.scope.build_flags.join(" "));
+        let differences = [
+            some_of(self.missed_members.iter().cloned())
+                .map(|members| format!("it leaves out {members}")),
+            other_flags.map(|flags| {
+                format!(
+                    "they were measured with `{}`",
+                    format!("cargo discover {flags}").trim_end()
+                )
+            }),
+        ];
+        for difference in differences.into_iter().flatten() {
             events.warn(format!(
-                    "{FILE_NAME} has version 1, so it may lack findings that only later releases can measure\n\
+                "this gate may hold less than the accepted findings cover: {difference}\n\
+         help: a plain `cargo discover check` takes what {FILE_NAME} says was measured"
+            ));
+        }
+        if has_new_gaps && self.accepted.is_of_earlier_version {
+            events.warn(format!( "{FILE_NAME} is from an earlier release, so it may lack findings that only later releases can measure\n\
                      help: run `cargo discover && cargo discover accept` once, and commit the file"
                 ));
         }
@@ -209,6 +245,36 @@ impl<'a> Gates<'a> {
         self.typed.is_check
     }
 
+    /// Says what a diff newly leaves out of the gate, so that a reviewer sees it.
+    pub fn list_exemptions(&self, lines: &ChangedLines, events: Events) {
+        let mut added = lines.added_skips();
+        if let Some(text) = lines.text_before(FILE_NAME) {
+            let before = Accepted::parse(text).unwrap_or_default().entries;
+            for (key, entry) in &self.accepted.entries {
+                let moved = || {
+                    before
+                        .values()
+                        .find(|it| !it.code.is_empty() && it.code == entry.code)
+                };
+                let is_known = before.get(key).or_else(moved).is_some_and(|it| {
+                    it.not_covered || !entry.not_covered && entry.unchecked.is_subset(&it.unchecked)
+                });
+                let reason = if entry.reason.is_empty() {
+                    "no reason is given"
+                } else {
+                    &entry.reason
+                };
+                added.extend((!is_known).then(|| format!("{key} is accepted: {reason}")));
+            }
+        }
+        if !added.is_empty() {
+            events.warn(format!(
+                "this change exempts code from the gate\n    {}",
+                added.join("\n    ")
+            ));
+        }
+    }
+
     /// Whether `--deny-new` passes the function whatever its verdicts, so that only a ratio could need them.
     pub fn excuses(&self, function: &FunctionKey) -> bool {
         self.deny_new()
@@ -232,7 +298,6 @@ impl<'a> Gates<'a> {
     /// Whether the gates cannot be decided without trying the accepted functions.
     pub fn needs_the_accepted(&self, verdicts: &Verdicts) -> bool {
         !rules::low_ratios(verdicts, &self.ratios(verdicts)).is_empty()
-            || rules::has_no_evidence(verdicts)
     }
 
     /// The functions that make a gate fail.
@@ -245,9 +310,9 @@ impl<'a> Gates<'a> {
         let mut failing = HashSet::new();
         for function in verdicts.functions {
             if function.is_new_gap
-                || low
-                    .keys()
-                    .any(|name| function.verdict(name) == Verdict::Unchecked)
+                || low.keys().any(|name| {
+                    function.verdict(name) == Verdict::Unchecked || function.is_in_doubt(name)
+                })
             {
                 failing.insert(function.key);
             }
@@ -258,14 +323,23 @@ impl<'a> Gates<'a> {
     /// For `check`, once every gate has held.
     pub fn what_held(&self, verdicts: &Verdicts) -> String {
         let checked = counted(verdicts.summary_of(ALL).checked, "checked function");
+        let depth = verdicts.deep.as_ref().and_then(|by_type| by_type.get(ALL));
+        let score = depth.map(|it| {
+            format!(
+                "; tests notice {} of {}",
+                it.killed,
+                counted(it.counted(&verdicts.scope), "small change")
+            )
+        });
         let ratios: String = self
             .ratios(verdicts)
             .iter()
             .map(|(name, least)| format!("; {name} is at least {least}%"))
             .collect();
         format!(
-            "ok: no new finding, with {checked} and {} accepted{ratios}\n",
-            self.accepted.entries.len()
+            "ok: no new finding, with {checked} and {} accepted{ratios}{}\n",
+            self.accepted.entries.len(),
+            score.unwrap_or_default()
         )
     }
 }

@@ -1,14 +1,16 @@
 //! Turns verdicts into a pass or a failure.
 //!
 //! `rules` are pure, and say in words what fails. [`Gates`] joins them with what was typed and configured. `accepted` is
-//! the content of discover-accepted.toml, `file` reads that, and `accept` rewrites it.
+//! the content of discover-accepted.toml, `file` reads that, `following` keeps its entries with their functions,
+//! and `accept` rewrites it.
 
 mod accept;
 pub mod accepted;
 mod file;
+mod following;
 mod gates;
 mod rules;
 
 pub use accept::accept;
-pub use file::accepted_or_none;
+pub use file::{accepted_or_none, measured};
 pub use gates::{GateOptions, Gates, restore_gates};

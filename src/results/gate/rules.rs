@@ -2,9 +2,11 @@
 
 use super::accepted::{self, Accepted};
 use crate::results::advice::advice;
+use crate::results::verdicts::TrialResult;
+use crate::results::verdicts::combined_result;
 use crate::results::verdicts::{JudgedFunction, Verdict, Verdicts};
+use crate::source::ALL;
 use crate::source::config::Thresholds;
-use crate::source::{ALL, SkipReason};
 use crate::words::{counted, percentage};
 
 /// `--fail-under`.
@@ -69,40 +71,52 @@ fn low_score(verdicts: &Verdicts, name: &str, least: f64) -> Option<String> {
         .and_then(|by_type| by_type.get(name))
         .copied()
         .unwrap_or_default();
-    let tried = depth.killed + depth.survived;
+    let changes = verdicts
+        .functions
+        .iter()
+        .flat_map(|function| &function.changes);
+    let doubtful = changes
+        .filter(|it| combined_result(&it.trials, name) == Some(TrialResult::NoEvidence))
+        .count();
+    let tried = depth.counted(&verdicts.scope) + doubtful;
     if verdicts.is_partial {
         return Some(format!(
             "{name}: a score of {least}% is not proven, since the run did not finish"
         ));
     }
-    if tried == 0 && verdicts.part().is_none() {
+    if tried == 0 && verdicts.part().is_none() && !verdicts.scope.changed_lines {
         return Some(format!(
             "{name}: no small change was tried, so there is no score to hold against {least}%"
         ));
     }
     let score = percentage(depth.killed, tried);
     let more = lacking(depth.killed, tried, least);
-    (more > 0).then(|| {
-            format!(
-                "{name}: the score {}/{tried} = {score} is under {least}%; killing {more} more would meet it",
-                depth.killed
-            )
-        })
+    let mut text = format!(
+        "{name}: the score {}/{tried} = {score} is under {least}%; killing {more} more would meet it",
+        depth.killed
+    );
+    if doubtful > 0 {
+        text += &format!("; for {doubtful} of them, the tests give no evidence");
+    }
+    for (function, change) in verdicts
+        .survivors(name)
+        .into_iter()
+        .filter(|_| verdicts.scope.changed_lines)
+    {
+        text += &format!(
+            "\n        {}:{}: {}",
+            function.file,
+            change.line,
+            change.gap(name)
+        );
+    }
+    (more > 0).then_some(text)
 }
 
 /// How many more of `whole` it takes to reach a percentage.
 fn lacking(part: usize, whole: usize, percent: f64) -> usize {
     // Without the margin, 57% of 100 could come to a hair over 57.
     ((percent * whole as f64 / 100.0 - 1e-9).ceil() as usize).saturating_sub(part)
-}
-
-pub fn has_no_evidence(verdicts: &Verdicts) -> bool {
-    verdicts.summary_of(ALL).covered == 0
-        && verdicts.functions.iter().any(|function| {
-            function
-                .skip_reason
-                .is_some_and(SkipReason::is_lack_of_evidence)
-        })
 }
 
 /// `--deny-new`.
@@ -138,17 +152,22 @@ impl DenyNew<'_> {
                 counted(open, "function")
             ));
         }
-        if has_no_evidence(verdicts) {
-            failures.push("no test gave any evidence, so nothing was measured".to_owned());
-        }
+
         failures
     }
 
     fn failure(&self, verdicts: &Verdicts, function: &JudgedFunction) -> Option<String> {
         let how = self.new_gap(function)?;
         let next = advice(verdicts, function).map(|it| format!("\n        next: {it}"));
+        let before = function
+            .former_noticer
+            .as_ref()
+            .filter(|_| !function.verdict(ALL).is_checked());
+        let before = before
+            .map(|test| format!("\n        before: `{test}` used to check it"))
+            .unwrap_or_default();
         Some(format!(
-            "{}: {} is {how}, and not accepted{}",
+            "{}: {} is {how}, and not accepted{before}{}",
             function.place(),
             function.name,
             next.unwrap_or_default()

@@ -54,6 +54,7 @@ fn function(written: schema::Function) -> JudgedFunction {
         written_by: written.written_by,
         needs_rebuild: written.needs_rebuild,
         minor: written.minor,
+        former_noticer: None,
         explanation: written.explanation,
         damage: written.damage,
         changes: written.changes.into_iter().map(change).collect(),
@@ -88,6 +89,7 @@ fn change(written: schema::Change) -> JudgedChange {
             .map(|(name, it)| (name, trial(it)))
             .collect(),
         battery: written.battery,
+        explanation: written.explanation,
         damage: written.damage,
     }
 }

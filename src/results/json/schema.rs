@@ -217,6 +217,9 @@ pub struct Change {
     /// After `--explain`, for a survivor: what generated inputs make of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub battery: Option<Battery>,
+    /// After `explain FILE:LINE`, for a survivor on that line: why no test notices it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Box<Explanation>>,
     /// After `--damage`, for a survivor.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub damage: Option<Damage>,

@@ -89,6 +89,7 @@ fn change(change: &JudgedChange) -> schema::Change {
             .map(|(name, it)| (name.clone(), trial(it)))
             .collect(),
         battery: change.battery.clone(),
+        explanation: change.explanation.clone(),
         damage: change.damage,
     }
 }

@@ -1,7 +1,10 @@
 //! Splits what outcomes rest on into three: each probed body, each test's own text, and all the rest.
 
+use crate::results::reuse::TestId;
+use crate::words::some_of;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,38 +14,96 @@ use crate::hash::{hash_of, stable_hash};
 use crate::source::scan::{Include, Inventory, SourceFile, fingerprint};
 use crate::source::{DOC, Place};
 
-/// Shells and CI services change these by themselves. One that ends in `_` stands for all that start so.
-const RESTLESS_VARIABLES: &str = "_ ACTIONS_ CARGO_MAKEFLAGS CI_ COLUMNS GITHUB_ GITLAB_ HOSTNAME INVOCATION_ID \
-    JOURNAL_STREAM LINES OLDPWD PWD RUNNER_ SHLVL SSH_ SYSTEMD_EXEC_PID TERM_SESSION_ID TMUX TMUX_PANE WINDOWID XDG_SESSION_";
+/// A hash of each variable's value, since a value may be a secret.
+type Variables = BTreeMap<String, u64>;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Basis {
-    /// A hash of all that is neither of the others.
-    pub rest: u64,
-    pub bodies: BTreeMap<Slot, u64>,
-    /// For each test: a name that outlasts moved lines, and a hash of its text and environment.
-    pub tests: Vec<(String, u64)>,
+    setting: u64,
+    /// For each file, a hash of all that is neither a probed body nor a test.
+    outlines: BTreeMap<String, u64>,
+    bodies: BTreeMap<Slot, u64>,
+    pub tests: Vec<TestBasis>,
+    variables: Variables,
+    /// What cargo or nextest adds to those, for one executable or test.
+    launches: Vec<Variables>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TestBasis {
+    /// It outlasts moved lines.
+    pub name: String,
+    text: u64,
+    /// A position in `launches`.
+    launch: usize,
 }
 
 /// What the source does not say.
 pub struct Surroundings<'a> {
-    /// A hash of the flags, the build's other inputs, and the files that were not scanned.
+    /// A hash of the flags, and of the build's other inputs.
     pub setting: u64,
     pub variables: BTreeMap<String, String>,
-    /// The packages whose code can run during the build, where no probe sees it.
-    pub run_in_build: HashSet<&'a str>,
+    /// The packages whose bodies can run where no probe sees it.
+    pub unprobed: HashSet<&'a str>,
+}
+
+/// How one basis differs from an earlier one.
+pub struct Changes {
+    /// What has changed for every test, in words that follow "since".
+    pub to_all: Option<String>,
+    pub bodies: HashSet<Slot>,
+    /// By the earlier ids. `None` for a test that is gone.
+    pub tests: Vec<Option<Successor>>,
+}
+
+/// What has become of a test.
+pub struct Successor {
+    pub id: TestId,
+    pub is_edited: bool,
+    /// The names of the variables that it now finds different.
+    pub variables: Vec<String>,
 }
 
 impl Basis {
+    pub fn changes_since(&self, then: &Basis) -> Changes {
+        let today: HashMap<&String, (TestId, &TestBasis)> = TestId::over(&self.tests)
+            .map(|(id, test)| (&test.name, (id, test)))
+            .collect();
+        let own_variables = differing(&self.variables, &then.variables);
+        let successor = |test: &TestBasis| {
+            let (id, now) = *today.get(&test.name)?;
+            let launch = self.launches.get(now.launch)?;
+            let inherited = own_variables
+                .iter()
+                .filter(|name| !launch.contains_key(*name))
+                .cloned();
+            let variables = inherited
+                .chain(differing(launch, then.launches.get(test.launch)?))
+                .collect();
+            Some(Successor {
+                id,
+                is_edited: now.text != test.text,
+                variables,
+            })
+        };
+        let to_all = match some_of(differing(&self.outlines, &then.outlines).into_iter()) {
+            Some(files) => Some(format!("{files} changed outside the bodies of functions")),
+            None => (self.setting != then.setting)
+                .then(|| "the flags, the compiler or a dependency changed".to_owned()),
+        };
+        Changes {
+            to_all,
+            bodies: differing(&self.bodies, &then.bodies).into_iter().collect(),
+            tests: then.tests.iter().map(successor).collect(),
+        }
+    }
+
     pub fn of(
         inventory: &Inventory,
         plan: &Plan,
         tests: &[Test],
         surroundings: &Surroundings,
     ) -> Basis {
-        let is_watched = |name: &str| {
-            !is_restless(name) || inventory.files.iter().any(|file| file.has_string(name))
-        };
         let mut apart: Vec<Vec<Range<usize>>> = vec![Vec::new(); inventory.files.len()];
         let mut bodies = BTreeMap::new();
         for site in &plan.sites {
@@ -56,7 +117,7 @@ impl Basis {
             );
             if has_probe
                 && file.items.functions[at].expansion.is_none()
-                && !surroundings.run_in_build.contains(&*file.package)
+                && !surroundings.unprobed.contains(&*file.package)
                 && !file.declares_items(body)
             {
                 bodies.insert(site.slot, fingerprint(&file.text[body.clone()]));
@@ -65,6 +126,8 @@ impl Basis {
         }
         let texts = test_texts(inventory, tests, &mut apart);
         let mut counts: HashMap<String, usize> = HashMap::new();
+        let mut launches = Vec::new();
+        let mut positions = HashMap::new();
         let test = |test: &Test| {
             let name = if test.target == DOC {
                 test.name
@@ -78,12 +141,18 @@ impl Basis {
                 .entry(name.clone())
                 .and_modify(|count| *count += 1)
                 .or_default();
-            let variables =
-                Vec::from_iter(test.launch.env.iter().filter(|(name, _)| is_watched(name)));
-            (
-                format!("{name} {ordinal}"),
-                hash_of(&(texts.get(&*test.name), variables, &test.test_type)),
-            )
+            let launch = *positions
+                .entry(Arc::as_ptr(&test.launch))
+                .or_insert_with(|| {
+                    launches.push(hashed(&test.launch.env));
+                    launches.len() - 1
+                });
+            let text = hash_of(&(texts.get(&*test.name), &test.arguments, &test.test_type));
+            TestBasis {
+                name: format!("{name} {ordinal}"),
+                text,
+                launch,
+            }
         };
         let tests = tests.iter().map(test).collect();
 
@@ -92,7 +161,7 @@ impl Basis {
             .iter()
             .flat_map(|it| &it.items.includes)
             .any(|it| matches!(it, Include::SourceAsText(_)));
-        let skeleton = |(file, apart): (&SourceFile, Vec<Range<usize>>)| {
+        let outline = |(file, apart): (&SourceFile, Vec<Range<usize>>)| {
             (
                 file.name.clone(),
                 if is_read_as_text {
@@ -102,22 +171,19 @@ impl Basis {
                 },
             )
         };
-        let skeletons: Vec<_> = inventory.files.iter().zip(apart).map(skeleton).collect();
+        let outlines = inventory.files.iter().zip(apart).map(outline).collect();
         let sites: Vec<_> = plan
             .sites
             .iter()
             .map(|site| (&site.key, site.slot, site.form))
             .collect();
-        let variables = Vec::from_iter(
-            surroundings
-                .variables
-                .iter()
-                .filter(|(name, _)| is_watched(name)),
-        );
         Basis {
-            rest: hash_of(&(surroundings.setting, skeletons, sites, variables)),
+            setting: hash_of(&(surroundings.setting, sites)),
+            outlines,
             bodies,
             tests,
+            variables: hashed(&surroundings.variables),
+            launches,
         }
     }
 }
@@ -158,10 +224,21 @@ fn test_texts<'a>(
     texts
 }
 
-fn is_restless(name: &str) -> bool {
-    RESTLESS_VARIABLES
-        .split_whitespace()
-        .any(|it| name == it || it.len() > 1 && it.ends_with('_') && name.starts_with(it))
+fn hashed<T: Serialize>(variables: &BTreeMap<String, T>) -> Variables {
+    variables
+        .iter()
+        .map(|(name, value)| (name.clone(), hash_of(value)))
+        .collect()
+}
+
+/// The keys that only one of the two has, or that they have different values for.
+fn differing<K: Ord + Clone>(a: &BTreeMap<K, u64>, b: &BTreeMap<K, u64>) -> Vec<K> {
+    let only_in_b = b.keys().filter(|key| !a.contains_key(key));
+    a.keys()
+        .filter(|key| a.get(key) != b.get(key))
+        .chain(only_in_b)
+        .cloned()
+        .collect()
 }
 
 fn without(text: &str, mut ranges: Vec<Range<usize>>) -> String {
@@ -194,7 +271,7 @@ mod tests {
             let surroundings = Surroundings {
                 setting: 0,
                 variables,
-                run_in_build: HashSet::new(),
+                unprobed: HashSet::new(),
             };
             let plan = Plan::of_guards(&inventory, &[], &mut Default::default());
             Basis::of(
@@ -213,9 +290,12 @@ mod tests {
             basis(&SOURCE.replacen(from, to, 1), variable),
         );
         [
-            then.rest != now.rest,
+            now.changes_since(&then).to_all.is_some(),
             then.bodies != now.bodies,
-            then.tests != now.tests,
+            now.changes_since(&then)
+                .tests
+                .iter()
+                .any(|it| it.as_ref().is_none_or(|it| it.is_edited)),
         ]
     }
 

@@ -2,111 +2,135 @@
 
 mod basis;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+pub use basis::{Basis, Changes, Successor, Surroundings};
 
-use serde::{Deserialize, Serialize};
-
-use crate::exec::{Slot, TestId, TestStatus};
-use crate::results::Outcome;
+use super::{Notice, Outcome};
+use crate::exec::{Slot, TestId};
 use crate::source::TestType;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-pub use basis::{Basis, Surroundings};
-
-/// What a run leaves for the next. It only saves time, so it has no version: another release has another basis.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Memo {
-    basis: Basis,
-    /// For each test, how often it has passed.
-    pub passes: Vec<u32>,
-    pub subjects: BTreeMap<Slot, Known>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
+/// What the trials have shown of one switch.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Known {
     pub outcomes: BTreeMap<TestType, Vec<Outcome>>,
     pub values: [Option<String>; 2],
     pub lacks_second: BTreeSet<TestType>,
-    /// These outlast any change, since they only order the tests.
-    pub noticers: Vec<TestId>,
+    /// With its choice of value, each notice that counts again after one failing run.
+    #[serde(skip)]
+    pub to_prove: Vec<(u8, Notice)>,
 }
 
-impl Memo {
-    /// What still holds on today's basis, by today's test ids. With `is_fresh`, nothing does.
-    pub fn on(
-        self,
-        basis: Basis,
-        reach: &HashMap<Slot, Vec<(TestId, u32)>>,
-        statuses: &[TestStatus],
-        is_fresh: bool,
-    ) -> Memo {
-        let holds = !is_fresh && self.basis.rest == basis.rest;
-        let edited: HashSet<Slot> = basis
-            .bodies
-            .iter()
-            .filter(|(slot, hash)| self.basis.bodies.get(slot) != Some(hash))
-            .map(|it| *it.0)
-            .collect();
-        let through_edits: HashSet<TestId> = edited
-            .iter()
-            .flat_map(|slot| reach.get(slot))
-            .flatten()
-            .map(|it| it.0)
-            .collect();
-        let today: HashMap<&String, (TestId, u64)> = TestId::over(&basis.tests)
-            .map(|(id, (name, hash))| (name, (id, *hash)))
-            .collect();
-        let same = |then: TestId| {
-            self.basis
-                .tests
-                .get(then.index())
-                .and_then(|(name, hash)| Some((*today.get(name)?, *hash)))
-        };
-        let untouched = |then: TestId| {
-            let ((now, hash), earlier_hash) = same(then)?;
-            let is_sound = statuses[now.index()] == TestStatus::Sound;
-            (holds && hash == earlier_hash && is_sound && !through_edits.contains(&now))
-                .then_some(now)
-        };
-        let mut passes = vec![0; basis.tests.len()];
-        for (then, count) in TestId::over(self.passes) {
-            untouched(then)
-                .into_iter()
-                .for_each(|now| passes[now.index()] = count);
-        }
-        let mut subjects = self.subjects;
-        for known in subjects.values_mut() {
-            known.noticers = known
-                .noticers
+/// Which of a test's earlier results hold today.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trust {
+    /// Nothing that it rests on has changed.
+    All,
+    /// Only variables have changed, and nothing shows that it reads them. A notice must be proved again.
+    Passes,
+    /// We cannot see what it reads. A notice must be proved again, and a pass counts for nothing.
+    Notices,
+}
+
+impl Known {
+    /// Keeps what still holds, by today's test ids. `trust` takes an earlier id, and `edited` are the changed bodies.
+    pub fn carry_over(
+        &mut self,
+        edited: &HashSet<Slot>,
+        trust: impl Fn(TestId) -> Option<(TestId, Trust)>,
+    ) {
+        for (choice, outcome) in self.outcomes.values_mut().flat_map(|each| (0..).zip(each)) {
+            let astray = outcome
+                .detours
                 .iter()
-                .filter_map(|then| Some(same(*then)?.0.0))
-                .collect();
-            for outcome in known.outcomes.values_mut().flatten() {
-                let astray = outcome
-                    .detours
-                    .iter()
-                    .filter(|it| it.slots.iter().any(|slot| edited.contains(slot)));
-                let astray: HashSet<TestId> =
-                    astray.flat_map(|it| it.tests.iter().copied()).collect();
-                *outcome = std::mem::take(outcome)
-                    .renumbered(|then| untouched(then).filter(|_| !astray.contains(&then)));
+                .filter(|it| it.slots.iter().any(|slot| edited.contains(slot)));
+            let astray: HashSet<TestId> = astray.flat_map(|it| it.tests.iter().copied()).collect();
+            let trust = |test: TestId| trust(test).filter(|_| !astray.contains(&test));
+            for notice in std::mem::take(&mut outcome.notices) {
+                match trust(notice.test) {
+                    Some((_, Trust::All)) => outcome.notices.push(notice),
+                    Some((test, _)) => self.to_prove.push((choice, Notice { test, ..notice })),
+                    None => {}
+                }
             }
-            known.outcomes.retain(|_, each| {
-                each.iter()
-                    .any(|it| !it.notices.is_empty() || !it.passed.is_empty())
+            *outcome = std::mem::take(outcome).renumbered(|test| {
+                trust(test)
+                    .filter(|it| it.1 != Trust::Notices)
+                    .map(|it| it.0)
             });
-            known
-                .lacks_second
-                .retain(|name| known.outcomes.contains_key(name));
-            known.values = if known.outcomes.is_empty() {
-                Default::default()
-            } else {
-                std::mem::take(&mut known.values)
-            };
         }
-        Memo {
-            basis,
-            passes,
-            subjects,
+        self.outcomes
+            .retain(|_, each| each.iter().any(|outcome| results(outcome) > 0));
+        self.lacks_second
+            .retain(|name| self.outcomes.contains_key(name));
+        if self.outcomes.is_empty() {
+            self.values = Default::default();
         }
+    }
+
+    /// How many results of single tests it holds.
+    pub fn results(&self) -> usize {
+        self.outcomes.values().flatten().map(results).sum::<usize>() + self.to_prove.len()
+    }
+}
+
+fn results(outcome: &Outcome) -> usize {
+    outcome.notices.len() + outcome.passed.len() + outcome.unheard.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::FailureKind;
+    use crate::results::Detour;
+
+    /// Test 0 has passed, on a way through slot 7, and test 1 has noticed.
+    fn carried_over(edited: &[u32], trust: Trust) -> (usize, usize, usize) {
+        let notice = Notice {
+            test: TestId(1),
+            cause: FailureKind::Assertion,
+            place: None,
+            failures: 2,
+        };
+        let detours = vec![Detour {
+            tests: vec![TestId(0)],
+            slots: vec![Slot(7)],
+        }];
+        let outcome = Outcome {
+            notices: vec![notice],
+            passed: vec![TestId(0)],
+            detours,
+            ..Outcome::default()
+        };
+        let mut known = Known {
+            outcomes: [("unit".into(), vec![outcome])].into(),
+            ..Known::default()
+        };
+        known.carry_over(&edited.iter().copied().map(Slot).collect(), |test| {
+            Some((test, trust))
+        });
+        let outcome = known
+            .outcomes
+            .into_values()
+            .flatten()
+            .next()
+            .unwrap_or_default();
+        (
+            outcome.passed.len(),
+            outcome.notices.len(),
+            known.to_prove.len(),
+        )
+    }
+
+    #[test]
+    fn the_less_is_known_of_a_tests_inputs_the_less_is_kept() {
+        assert_eq!(carried_over(&[], Trust::All), (1, 1, 0));
+        assert_eq!(carried_over(&[], Trust::Passes), (1, 0, 1));
+        assert_eq!(carried_over(&[], Trust::Notices), (0, 0, 1));
+    }
+
+    #[test]
+    fn a_result_goes_with_a_body_that_only_the_replacement_led_to() {
+        assert_eq!(carried_over(&[7], Trust::All), (0, 1, 0));
     }
 }

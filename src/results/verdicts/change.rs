@@ -34,6 +34,7 @@ pub struct JudgedChange {
     pub reached_by: BTreeMap<TestType, Vec<TestId>>,
     pub trials: BTreeMap<TestType, Trial>,
     pub battery: Option<Battery>,
+    pub explanation: Option<Box<crate::results::Explanation>>,
     pub damage: Option<Damage>,
 }
 
@@ -60,6 +61,17 @@ impl JudgedChange {
     pub fn seems_equivalent(&self) -> bool {
         let result = self.battery.as_ref().map(|it| it.result);
         result == Some(BatteryResult::NoDifference)
+    }
+
+    /// Why it counts against the score, in words that follow its place.
+    pub fn gap(&self, test_type: &str) -> String {
+        match self.status(test_type) {
+            ChangeStatus::NotCovered => format!(
+                "no test runs this code, so none would notice {}",
+                self.description
+            ),
+            _ => format!("no test notices {}", self.summary()),
+        }
     }
 
     pub fn status(&self, test_type: &str) -> ChangeStatus {

@@ -62,6 +62,8 @@ pub struct JudgedFunction {
     /// Whether no switch can reach it, and `--rebuild` has not tried it.
     pub needs_rebuild: bool,
     pub minor: Option<Minor>,
+    /// A test that noticed a replacement in an earlier run.
+    pub former_noticer: Option<String>,
     pub explanation: Option<Box<Explanation>>,
     pub damage: Option<Damage>,
     pub changes: Vec<JudgedChange>,
@@ -104,11 +106,22 @@ impl JudgedFunction {
         self.verdicts.get(test_type).copied().unwrap_or(absent)
     }
 
-    /// Whether some tests pass with it replaced, while the others give no evidence. It may well be unchecked, so a gate
-    /// must not let it through as if it had been left out.
+    /// Whether tests run it, but give no evidence or too little. It may well be unchecked, so a gate must not let it
+    /// through as if it had been left out.
     pub fn is_in_doubt(&self, test_type: &str) -> bool {
         if self.verdict(test_type) != Verdict::Skipped {
             return false;
+        }
+        let is_reached = self
+            .reached_by
+            .keys()
+            .any(|name| test_type == ALL || name == test_type);
+        if is_reached
+            && self
+                .skip_reason
+                .is_some_and(SkipReason::is_lack_of_evidence)
+        {
+            return true;
         }
         let mut trials = self.replacements.iter().flat_map(|each| &each.trials);
         trials.any(|(name, trial)| {

@@ -121,6 +121,7 @@ pub fn function(analysis: &Analysis, record: &FunctionRecord) -> JudgedFunction 
         replacements: replacements.collect(),
         is_public: record.is_public,
         minor: record.minor,
+        former_noticer: record.former_noticer.clone(),
         explanation: record.explanation.clone(),
         damage: record.damage,
         written_by: record.written_by.clone(),
@@ -366,6 +367,7 @@ fn change(analysis: &Analysis, record: &ChangeRecord) -> Option<JudgedChange> {
         reached_by: reached_by(analysis, &record.evidence),
         trials: trials.clone(),
         battery: record.battery.clone(),
+        explanation: record.explanation.clone(),
         damage: record.damage,
     })
 }

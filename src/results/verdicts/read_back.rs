@@ -87,6 +87,7 @@ fn function(verdicts: &Verdicts, entry: &JudgedFunction) -> FunctionRecord {
         needs_rebuild: entry.needs_rebuild,
         pooled: entry.pooled.clone(),
         minor: entry.minor,
+        former_noticer: None,
         explanation: entry.explanation.clone(),
         explained_from: BTreeMap::new(),
         damage: entry.damage,
@@ -115,6 +116,7 @@ fn change(entry: &JudgedChange) -> ChangeRecord {
                 .any(|status| *status != ChangeStatus::Error),
         evidence: evidence(&entry.reached_by, &[&entry.trials], None),
         battery: entry.battery.clone(),
+        explanation: entry.explanation.clone(),
         damage: entry.damage,
     }
 }

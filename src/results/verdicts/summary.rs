@@ -1,5 +1,6 @@
 //! Totals of verdicts.
 
+use crate::results::Scope;
 use serde::{Deserialize, Serialize};
 
 use super::change::{ChangeStatus, JudgedChange};
@@ -74,7 +75,7 @@ pub struct Depth {
     pub errors: usize,
     /// The four together.
     pub total: usize,
-    /// killed / (killed + survived), or null for 0/0.
+    /// killed / (killed + survived), or null for 0/0. On changed lines, those that are not covered count as survivors do.
     pub score: Option<f64>,
     /// Of the survivors, those that no generated input tells from the real code.
     #[serde(default, skip_serializing_if = "is_zero")]
@@ -85,7 +86,21 @@ pub struct Depth {
 }
 
 impl Depth {
-    pub fn of<'a>(changes: impl IntoIterator<Item = &'a JudgedChange>, test_type: &str) -> Depth {
+    /// How many changes the score is taken of.
+    pub fn counted(&self, scope: &Scope) -> usize {
+        self.killed
+            + self.survived
+            + if scope.changed_lines {
+                self.not_covered
+            } else {
+                0
+            }
+    }
+    pub fn of<'a>(
+        changes: impl IntoIterator<Item = &'a JudgedChange>,
+        test_type: &str,
+        scope: &Scope,
+    ) -> Depth {
         let mut depth = Depth::default();
         for change in changes {
             depth.total += 1;
@@ -99,10 +114,10 @@ impl Depth {
                 ChangeStatus::Error => &mut depth.errors,
             } += 1;
         }
-        depth.score = Some(depth.killed + depth.survived)
+        depth.score = Some(depth.counted(scope))
             .filter(|tried| *tried > 0)
             .map(|tried| depth.killed as f64 / tried as f64);
-        let others = depth.killed + depth.survived - depth.no_difference;
+        let others = depth.counted(scope) - depth.no_difference;
         depth.score_without_no_difference =
             (depth.no_difference > 0 && others > 0).then(|| depth.killed as f64 / others as f64);
         depth

@@ -1,5 +1,6 @@
 //! The verdicts of a whole run.
 
+use crate::results::verdicts::ChangeStatus;
 use std::collections::BTreeMap;
 
 use super::change::JudgedChange;
@@ -84,6 +85,30 @@ impl Verdicts {
         self.tests.get(id.index())
     }
 
+    /// The small changes that count against the score of a test type. On changed lines, one stands for its line.
+    pub fn survivors(&self, test_type: &str) -> Vec<(&JudgedFunction, &JudgedChange)> {
+        let changes = self.functions.iter().flat_map(|function| {
+            function
+                .changes
+                .iter()
+                .map(move |change| (function, change))
+        });
+        let mut open: Vec<_> = changes
+            .filter(|(_, change)| match change.status(test_type) {
+                ChangeStatus::Survived => true,
+                ChangeStatus::NotCovered => self.scope.changed_lines,
+                ChangeStatus::Killed | ChangeStatus::Error => false,
+            })
+            .collect();
+        if self.scope.changed_lines {
+            open.sort_by_key(|(function, change)| {
+                (&function.file, change.line, change.seems_equivalent())
+            });
+            open.dedup_by_key(|(function, change)| (&function.file, change.line));
+        }
+        open
+    }
+
     /// Whether `check` made it, so that it holds only what fails a gate, and its ratios mean nothing.
     pub fn is_of_check(&self) -> bool {
         self.scope
@@ -124,7 +149,12 @@ impl Verdicts {
     fn depth_by_type(&self, changes: &[&JudgedChange]) -> BTreeMap<TestType, Depth> {
         self.test_types
             .iter()
-            .map(|name| (name.clone(), Depth::of(changes.iter().copied(), name)))
+            .map(|name| {
+                (
+                    name.clone(),
+                    Depth::of(changes.iter().copied(), name, &self.scope),
+                )
+            })
             .collect()
     }
 }

@@ -25,6 +25,9 @@ pub struct Table {
     pub timeout: Option<Value>,
     pub memory_limit: Option<Value>,
     pub sandbox: Option<bool>,
+    /// The workspace reads it, since it decides whose tables are read at all.
+    #[serde(rename = "workspace")]
+    _workspace: Option<bool>,
     pub allow_services: Option<Services>,
     pub reset: Option<String>,
     pub fail_under: Option<Value>,

@@ -67,6 +67,7 @@ pub fn changes_since(reference: &str, root: &Utf8Path) -> Result<Vec<FileChange>
             "--others",
             "--exclude-standard",
             "--full-name",
+            ":/",
         ],
     )?
     .map_err(anyhow::Error::msg)?;

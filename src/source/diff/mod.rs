@@ -9,6 +9,7 @@
 pub mod git;
 mod graph;
 mod impact;
+mod lines;
 #[cfg(test)]
 mod tests;
 mod touched;
@@ -24,6 +25,7 @@ use impact::Changed;
 use unified::{FileChange, Sides};
 
 pub use impact::Affected;
+pub use lines::ChangedLines;
 pub use touched::{TestSource, Touched};
 
 /// Files that can change how anything is built or run.

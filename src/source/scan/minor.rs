@@ -68,3 +68,48 @@ fn is_log(call: &syn::Macro) -> bool {
         .last()
         .is_some_and(|it| LOGGING.iter().any(|name| it.ident == name))
 }
+
+/// What a piece of code is about. Of two that apply, the later counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Within {
+    Logic,
+    /// An error's words, or a program's help.
+    Message,
+    /// Logging, timing or a capacity.
+    Tuning,
+}
+
+const TIMING: &str = "sleep from_secs from_secs_f32 from_secs_f64 from_millis from_micros from_nanos timeout interval yield_now";
+const MESSAGES: &str = "Err context with_context wrap_err map_err ok_or ok_or_else custom other help long_help about long_about value_name";
+
+pub fn subject(expr: &Expr) -> Within {
+    match expr {
+        Expr::If(choice) if choice.else_branch.is_none() && only_logs(&choice.then_branch) => {
+            Within::Tuning
+        }
+        Expr::Call(call) => match &*call.func {
+            Expr::Path(callee) => callee
+                .path
+                .segments
+                .last()
+                .map_or(Within::Logic, |it| subject_of_call(&it.ident)),
+            _ => Within::Logic,
+        },
+        _ => Within::Logic,
+    }
+}
+
+/// What the arguments of a function of this name are about.
+pub fn subject_of_call(name: &syn::Ident) -> Within {
+    if CAPACITY
+        .into_iter()
+        .chain(TIMING.split(' '))
+        .any(|known| name == known)
+    {
+        Within::Tuning
+    } else if MESSAGES.split(' ').any(|known| name == known) {
+        Within::Message
+    } else {
+        Within::Logic
+    }
+}

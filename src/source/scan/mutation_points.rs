@@ -10,6 +10,7 @@ use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, Lit, Stmt};
 
+use super::minor::{self, Within};
 use super::parse::{Parsed, parse};
 
 /// Each change repeats its expression, so a longer one is passed over.
@@ -22,6 +23,8 @@ pub struct MutationPoint {
     pub target: Range<usize>,
     /// The expression or statement whose meaning that changes.
     pub extent: Range<usize>,
+    /// Whether it is about logging, timing, a capacity or the words of a message, which are seldom worth a test.
+    pub is_minor: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -55,6 +58,7 @@ pub fn mutation_points(text: &str, edition: u16) -> Vec<MutationPoint> {
         parsed: &parsed,
         points: Vec::new(),
         chain: None,
+        within: Within::Logic,
     };
     walker.visit_file(&parsed.file);
     walker.points.retain(|point| {
@@ -76,6 +80,7 @@ struct Walker<'a> {
     /// The run of operators of one class, without brackets, that the next expression is a part of.
     /// Swapping one operator can regroup the whole run, as when `&&` becomes `||`.
     chain: Option<(Class, Range<usize>)>,
+    within: Within,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -91,6 +96,8 @@ impl Walker<'_> {
             kind,
             target: self.parsed.range(target.span()),
             extent: self.parsed.range(extent.span()),
+            is_minor: self.within == Within::Tuning
+                || self.within == Within::Message && matches!(kind, PointKind::Text { .. }),
         });
     }
 
@@ -127,6 +134,7 @@ impl Walker<'_> {
                 kind: PointKind::Operator,
                 target: self.parsed.range(expr.op.span()),
                 extent: extent.clone(),
+                is_minor: self.within == Within::Tuning,
             });
         }
         for operand in [&expr.left, &expr.right] {
@@ -136,8 +144,16 @@ impl Walker<'_> {
     }
 }
 
-impl Visit<'_> for Walker<'_> {
-    fn visit_expr(&mut self, expr: &Expr) {
+impl Walker<'_> {
+    /// Visits code that is about `within`, unless the code around it already says more.
+    fn inside(&mut self, within: Within, visit: impl FnOnce(&mut Self)) {
+        let outer = self.within;
+        self.within = outer.max(within);
+        visit(self);
+        self.within = outer;
+    }
+
+    fn expression(&mut self, expr: &Expr) {
         let chain = self.chain.take();
         match expr {
             Expr::Binary(binary) => return self.binary(binary, chain),
@@ -179,6 +195,19 @@ impl Visit<'_> for Walker<'_> {
         }
         visit::visit_expr(self, expr);
     }
+}
+
+impl Visit<'_> for Walker<'_> {
+    fn visit_expr(&mut self, expr: &Expr) {
+        self.inside(minor::subject(expr), |walker| walker.expression(expr));
+    }
+
+    fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
+        self.visit_expr(&call.receiver);
+        self.inside(minor::subject_of_call(&call.method), |walker| {
+            call.args.iter().for_each(|it| walker.visit_expr(it))
+        });
+    }
 
     fn visit_stmt(&mut self, statement: &Stmt) {
         let has_effect = match statement {
@@ -192,7 +221,15 @@ impl Visit<'_> for Walker<'_> {
             _ => false,
         };
         if has_effect && !self.parsed.text[self.parsed.range(statement.span())].starts_with('#') {
-            self.add(PointKind::Statement, statement, statement);
+            let within = match statement {
+                Stmt::Expr(Expr::MethodCall(call), _) => minor::subject_of_call(&call.method),
+                Stmt::Expr(Expr::Await(waiting), _) => minor::subject(&waiting.base),
+                Stmt::Expr(expr, _) => minor::subject(expr),
+                _ => Within::Logic,
+            };
+            self.inside(within, |walker| {
+                walker.add(PointKind::Statement, statement, statement)
+            });
         }
         visit::visit_stmt(self, statement);
     }

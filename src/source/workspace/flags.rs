@@ -123,6 +123,14 @@ pub struct CargoFlags {
 }
 
 impl CargoFlags {
+    /// Reads flags that we have stored.
+    pub fn parse(words: &[String]) -> anyhow::Result<CargoFlags> {
+        let command =
+            CargoFlags::augment_args(clap::Command::new("cargo discover").no_binary_name(true));
+        Ok(clap::FromArgMatches::from_arg_matches(
+            &command.try_get_matches_from(words)?,
+        )?)
+    }
     /// Everything but `--target-dir`, which differs between the user's build and ours.
     pub fn arguments(&self) -> Vec<String> {
         [self.without_targets(), self.targets.arguments()].concat()
@@ -181,6 +189,20 @@ impl Packages {
 }
 
 impl Targets {
+    /// From labels such as `lib` and `test/cli`.
+    pub fn of_labels<'a>(labels: impl Iterator<Item = &'a str>) -> Targets {
+        let mut targets = Targets::default();
+        for label in std::collections::BTreeSet::from_iter(labels) {
+            match label.split_once('/') {
+                Some(("bin", name)) => targets.bin.push(name.to_owned()),
+                Some(("test", name)) => targets.test.push(name.to_owned()),
+                Some(("example", name)) => targets.example.push(name.to_owned()),
+                Some((_, name)) => targets.bench.push(name.to_owned()),
+                None => targets.lib = true,
+            }
+        }
+        targets
+    }
     pub fn arguments(&self) -> Vec<String> {
         let kinds = switches([
             ("lib", self.lib),

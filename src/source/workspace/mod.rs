@@ -17,7 +17,7 @@ use cargo_metadata::{CrateType, DependencyKind, Metadata, TargetKind};
 use crate::files::real_path;
 use crate::words::nearest;
 
-pub use flags::{CargoFlags, Location, Packages};
+pub use flags::{CargoFlags, Location, Packages, Targets};
 pub use snapshot::unignored;
 pub use toolchain::{Toolchain, Wrappers};
 
@@ -190,6 +190,18 @@ impl Workspace {
             workspace: true,
             exclude: others.cloned().collect(),
         }
+    }
+
+    /// Whether the configuration makes `--workspace` the default.
+    pub fn takes_all_members(&self) -> bool {
+        let of_root = self
+            .packages
+            .iter()
+            .filter(|it| it.folder == self.root)
+            .map(|it| &it.config);
+        of_root
+            .chain([&self.config])
+            .any(|table| table["workspace"] == true)
     }
 
     /// The top of the git repository that holds it.

@@ -13,9 +13,6 @@ use crate::hash::{hash_of, stable_hash};
 /// A larger file is known by its size and time.
 const LARGEST_READ: u64 = 4 << 20;
 
-/// Of the files that git ignores, we watch so many in each folder at the top.
-const MOST_IGNORED: usize = 2_000;
-
 impl Workspace {
     /// The workspace's folder, and those of members outside it.
     pub fn roots(&self) -> Vec<Utf8PathBuf> {
@@ -57,47 +54,6 @@ impl Workspace {
                 ))
             });
         hashes.collect()
-    }
-
-    /// The files that a test could read and the `snapshot` lacks, here and in `more` folders, by size and time.
-    pub fn other_files(
-        &self,
-        snapshot: &BTreeMap<String, u64>,
-        more: &[Utf8PathBuf],
-    ) -> BTreeMap<String, u64> {
-        let is_own_output = own_output();
-        let outputs = self.outputs();
-        let mut found = BTreeMap::new();
-        let tops = self
-            .roots()
-            .into_iter()
-            .chain(more.iter().cloned())
-            .flat_map(|root| root.read_dir())
-            .flatten()
-            .flatten();
-        for top in tops {
-            let walk = walkdir::WalkDir::new(top.path())
-                .follow_links(true)
-                .sort_by_file_name()
-                .into_iter();
-            let entries = walk.filter_entry(|it| {
-                it.file_name() != ".git"
-                    && !(it.file_type().is_dir() && is_bulk(it.path(), &outputs))
-            });
-            let stamps = entries
-                .flatten()
-                .filter(|entry| entry.file_type().is_file())
-                .filter_map(|entry| {
-                    let name = Some(self.relative(Utf8Path::from_path(entry.path())?))
-                        .filter(|it| !snapshot.contains_key(it))?;
-                    let file = Handle::from_path(entry.path())
-                        .ok()
-                        .filter(|file| !is_own_output(file))?;
-                    Some((name, size_and_time(&file.as_file().metadata().ok()?)))
-                });
-            found.extend(stamps.take(MOST_IGNORED));
-        }
-        found
     }
 }
 

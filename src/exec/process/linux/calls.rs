@@ -24,6 +24,8 @@ const FILE_SETATTR: c_long = 469;
 #[derive(Debug)]
 pub enum Call {
     Read(PathBuf),
+    /// An `open` of a folder.
+    List(PathBuf),
     Run(PathBuf),
     /// An `open` that may write, with its flags.
     Open(PathBuf, i32),
@@ -245,7 +247,9 @@ pub fn read(notice: &Notice) -> io::Result<Call> {
 }
 
 fn open(path: PathBuf, flags: i32) -> Call {
-    if flags & WRITING_FLAGS == 0 {
+    if flags & (WRITING_FLAGS | libc::O_DIRECTORY | libc::O_PATH) == libc::O_DIRECTORY {
+        Call::List(path)
+    } else if flags & WRITING_FLAGS == 0 {
         Call::Read(path)
     } else {
         Call::Open(path, flags)

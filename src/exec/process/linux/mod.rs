@@ -9,6 +9,7 @@ mod landlock;
 mod machine;
 mod network;
 mod seccomp;
+mod texts;
 mod usage;
 mod view;
 mod watch;
@@ -33,8 +34,6 @@ use watch::Watch;
 pub use machine::free_resources;
 pub use usage::{MAXRSS_UNIT, adopt_orphans, children, nameless_bytes, reading};
 pub use view::has_mount_inside;
-
-pub const HAS_SANDBOX: bool = true;
 
 pub struct Fence {
     sandbox: Arc<Sandbox>,
@@ -111,6 +110,11 @@ impl Fence {
     /// Of the run that has just ended, with the count of its threads and processes if that is known.
     pub fn take_footprint(&self) -> (Footprint, Option<u64>) {
         locked(&self.watch).take_footprint()
+    }
+
+    /// Whether the next footprint is to have the `texts` of the files that were written.
+    pub fn keep_written_files(&self, keeps: bool) {
+        locked(&self.watch).texts = keeps.then(Default::default);
     }
 
     /// Removes the entries that tests have made in shared folders.

@@ -30,6 +30,7 @@ const LOADER_FOLDERS: [&str; 6] = [
 
 pub struct Watch {
     pub writes: Writes,
+    pub texts: Option<super::texts::Texts>,
     network: Network,
     footprint: Footprint,
     temporary: Utf8PathBuf,
@@ -50,6 +51,7 @@ impl Watch {
             is_watched: sandbox.is_watched,
             network: Network::new(sandbox.services.clone(), view.clone()),
             writes: Writes::new(sandbox, view, temporary),
+            texts: None,
             footprint: Footprint::default(),
             temporary: temporary.to_owned(),
             board: (
@@ -71,6 +73,14 @@ impl Watch {
 
     pub fn take_footprint(&mut self) -> (Footprint, Option<u64>) {
         let mut footprint = std::mem::take(&mut self.footprint);
+        footprint.texts = self
+            .texts
+            .take()
+            .map(|texts| texts.finish())
+            .unwrap_or_default();
+        footprint
+            .texts
+            .retain(|path, _| path.parent() != self.board.0.parent());
         footprint.read.retain(|path| {
             !footprint.ran.contains(path)
                 && !self.writes.is_new(path.as_std_path())
@@ -101,6 +111,8 @@ impl Watch {
         let footprint = &mut self.footprint;
         match call {
             Call::Read(path) => footprint.read.extend(input(path, &self.temporary)),
+            Call::List(path) if self.writes.is_new(&path) => {}
+            Call::List(path) => footprint.listed.extend(input(path, &self.temporary)),
             Call::Run(path) => footprint.ran.extend(input(path, &self.temporary)),
             Call::StartTask => self.tasks += 1,
             // A process that has dropped its rights could not open the board by itself.
@@ -117,11 +129,18 @@ impl Watch {
                 } else {
                     followed(&path, thread)
                 };
+                if let Some(texts) = &mut self.texts {
+                    texts.note_write(&path);
+                }
                 return self.writes.open(&path, flags, footprint);
             }
             Call::Make(path) => return self.writes.make(&without_links(&path, thread), footprint),
             Call::Remove(path) => {
-                return self.writes.remove(&without_links(&path, thread), footprint);
+                let path = without_links(&path, thread);
+                if let Some(texts) = &mut self.texts {
+                    texts.read(&path);
+                }
+                return self.writes.remove(&path, footprint);
             }
             Call::Change { path, follows_link } => {
                 let path = if follows_link {
@@ -132,11 +151,11 @@ impl Watch {
                 return self.writes.change(&path, footprint);
             }
             Call::Rename(from, to) => {
-                return self.writes.rename(
-                    &without_links(&from, thread),
-                    &without_links(&to, thread),
-                    footprint,
-                );
+                let (from, to) = (without_links(&from, thread), without_links(&to, thread));
+                if let Some(texts) = &mut self.texts {
+                    texts.note_rename(&from, &to);
+                }
+                return self.writes.rename(&from, &to, footprint);
             }
             Call::Link(from, to) => {
                 return self.writes.link(

@@ -1,4 +1,4 @@
-//! What stands in for the sandbox on a system that has none.
+//! The sandbox on a system where we cannot see what tests touch. The launcher binds itself, and its tests inherit that.
 
 use std::io;
 use std::path::PathBuf;
@@ -9,8 +9,6 @@ use camino::Utf8Path;
 
 use crate::exec::Footprint;
 use crate::exec::process::{Amounts, Sandbox};
-
-pub const HAS_SANDBOX: bool = false;
 
 /// We know of no limit here, so only each test's own limits hold.
 pub fn free_resources(_: &Utf8Path) -> Amounts {
@@ -26,9 +24,12 @@ pub struct Fence;
 impl Fence {
     pub fn new(sandbox: &Sandbox, _: &Utf8Path, _: &Utf8Path) -> Result<Fence> {
         anyhow::ensure!(
-            !sandbox.is_confined && !sandbox.is_watched,
-            "this system has no sandbox"
+            !sandbox.is_watched,
+            "this system does not let us watch tests"
         );
+        if sandbox.is_confined {
+            super::system::confine(sandbox)?;
+        }
         Ok(Fence)
     }
 
@@ -39,6 +40,8 @@ impl Fence {
     pub fn take_footprint(&self) -> (Footprint, Option<u64>) {
         Default::default()
     }
+
+    pub fn keep_written_files(&self, _: bool) {}
 
     pub fn clear_up(&self) -> Result<()> {
         Ok(())

@@ -1,0 +1,93 @@
+//! The last proof of the patches: plain `cargo test` passes with all of them in, beside the other tests.
+
+use crate::build::Builder;
+use crate::measure::rebuild::PlainCargo;
+use crate::results::{Patch, Scope};
+use crate::source::scan::Inventory;
+use crate::source::workspace::{CargoFlags, Targets};
+use anyhow::Result;
+use std::collections::BTreeMap;
+
+/// Takes away each patch with which the tests do not pass.
+pub fn drop_breaking(
+    builder: &Builder,
+    scope: &Scope,
+    mut patches: Vec<&mut Option<Patch>>,
+) -> Result<()> {
+    patches.retain(|patch| patch.is_some());
+    if patches.is_empty() {
+        return Ok(());
+    }
+    let inventory = &builder.project.inventory;
+    builder
+        .events
+        .status("Proving", "the patches under plain `cargo test`");
+    let files = patches
+        .iter()
+        .flat_map(|patch| inventory.file(&patch.as_ref()?.file));
+    let flags = CargoFlags {
+        targets: Targets::of_labels(files.map(|file| &*file.target)),
+        ..CargoFlags::parse(&scope.build_flags)?
+    };
+    let scope = Scope {
+        build_flags: flags.arguments(),
+        ..scope.clone()
+    };
+    let mut cargo = PlainCargo::open(
+        builder.project.workspace,
+        inventory,
+        builder.folder,
+        builder.places,
+        builder.running,
+        &scope,
+    )?;
+    // A test that the user has left out by its type or filterset must not start, and cargo knows of neither.
+    let can_select = scope
+        .test_filters
+        .iter()
+        .all(|filter| filter.starts_with("--") && !filter.starts_with("--type"));
+    let mut passes = |chosen: &[&Patch]| {
+        Ok::<_, anyhow::Error>(
+            can_select
+                && cargo.passes(
+                    &patched(inventory, chosen),
+                    &builder.tests.arguments.selection(),
+                )?,
+        )
+    };
+    if passes(&Vec::from_iter(
+        patches.iter().flat_map(|patch| patch.as_ref()),
+    ))? {
+        return Ok(());
+    }
+    let is_hopeless = patches.len() == 1 || !passes(&[])?;
+    let mut kept: Vec<Patch> = Vec::new();
+    for patch in patches {
+        match patch.take() {
+            Some(own) if !is_hopeless && passes(&Vec::from_iter(kept.iter().chain([&own])))? => {
+                kept.push(own.clone());
+                *patch = Some(own);
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// The text of each file that the patches change.
+fn patched(inventory: &Inventory, patches: &[&Patch]) -> BTreeMap<String, String> {
+    let mut patches = patches.to_vec();
+    patches.sort_by_key(|patch| (std::cmp::Reverse(patch.byte), &patch.added));
+    patches.dedup();
+    let mut texts = BTreeMap::new();
+    for (patch, file) in patches
+        .iter()
+        .filter_map(|patch| Some((patch, inventory.file(&patch.file)?)))
+    {
+        texts
+            .entry(file.name.clone())
+            .or_insert_with(|| file.text.clone())
+            .insert_str(patch.byte, &patch.added);
+    }
+    texts
+}

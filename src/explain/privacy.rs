@@ -1,0 +1,116 @@
+//! Keeps secrets, and the values of this machine, out of causes and patches.
+//!
+//! There are two guards. A test runs again with other values in its variables, so that all which follows from one is seen
+//! to vary. And whatever is left is searched for the values themselves.
+
+use camino::Utf8Path;
+use std::collections::BTreeMap;
+
+/// Stands for a part of a value that is not shown. A value with one gets no patch.
+pub const HIDDEN: &str = "…";
+/// A shorter value is no secret, and would be found in any text.
+const SHORTEST: usize = 6;
+/// No process starts or builds with other values in these. One that ends in `_` stands for all that start so.
+const NEEDED: [&str; 9] = [
+    "PATH",
+    "CARGO",
+    "CARGO_HOME",
+    "RUSTUP_",
+    "RUST_",
+    "LD_",
+    "DYLD_",
+    "SYSTEMROOT",
+    "TMPDIR",
+];
+
+pub struct Privacy {
+    /// The longest first.
+    values: Vec<String>,
+    /// The variables, with other values.
+    pub others: BTreeMap<String, String>,
+}
+
+impl Privacy {
+    /// `dotenv` is the text of the workspace's `.env`, and `folders` are those that tests see paths in.
+    pub fn new(
+        variables: BTreeMap<String, String>,
+        dotenv: &str,
+        folders: &[&Utf8Path],
+    ) -> Privacy {
+        let is_needed = |name: &str| {
+            NEEDED.iter().any(|it| {
+                name.eq_ignore_ascii_case(it) || it.ends_with('_') && name.starts_with(it)
+            })
+        };
+        let own = variables.iter().filter(|(name, _)| !is_needed(name));
+        let others: BTreeMap<_, _> = own
+            .map(|(name, value)| (name.clone(), scrambled(value)))
+            .collect();
+        let from_file = dotenv.lines().filter_map(|line| {
+            Some(
+                line.split_once('=')?
+                    .1
+                    .trim()
+                    .trim_matches(['"', '\''])
+                    .to_owned(),
+            )
+        });
+        // A plain word, such as `stable`, is more often the program's own than the machine's.
+        let is_telling = |value: &String| {
+            value.len() >= SHORTEST && !value.bytes().all(|byte| byte.is_ascii_lowercase())
+        };
+        let values = variables
+            .into_values()
+            .chain(others.values().cloned())
+            .filter(is_telling);
+        let mut values: Vec<String> = values
+            .chain(from_file.filter(|it| it.len() >= SHORTEST))
+            .chain(folders.iter().map(|it| it.to_string()))
+            .collect();
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        Privacy { values, others }
+    }
+
+    pub fn hide(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for value in &self.values {
+            if text.contains(value) {
+                text = text.replace(value, HIDDEN);
+            }
+        }
+        text
+    }
+}
+
+/// Each letter and digit becomes the next, so that the value keeps its form.
+fn scrambled(value: &str) -> String {
+    let next = |c: char| match c {
+        'z' => 'a',
+        'Z' => 'A',
+        '9' => '1',
+        _ if c.is_ascii_alphanumeric() => char::from(c as u8 + 1),
+        _ => c,
+    };
+    value.chars().map(next).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_the_dotenv_file_and_folders_are_hidden() {
+        let variables = [
+            ("TOKEN", "tok-12z9"),
+            ("PATH", "/usr/bin"),
+            ("MODE", "stable"),
+        ]
+        .map(|(a, b)| (a.to_owned(), b.to_owned()));
+        let privacy = Privacy::new(variables.into(), "KEY=\"hunter\"\n", &["/my/shop".into()]);
+        assert_eq!(
+            privacy.hide("tok-12z9 upl-23a1 hunter /my/shop/a stable"),
+            "… … … …/a stable"
+        );
+        assert_eq!(Vec::from_iter(privacy.others.keys()), ["MODE", "TOKEN"]);
+    }
+}

@@ -1,0 +1,128 @@
+//! Keeps each accepted entry with its function, when that is moved or renamed. Pure.
+
+use super::accepted::{Accepted, split};
+use crate::hash::hash_of;
+use crate::source::FunctionKey;
+use crate::source::scan::{self, Function, Inventory, SourceFile};
+use std::collections::{BTreeMap, HashMap};
+
+/// Today's functions, by what they say.
+pub struct Codes<'a> {
+    inventory: &'a Inventory,
+    functions: BTreeMap<FunctionKey, Code<'a>>,
+    by_code: HashMap<String, Vec<FunctionKey>>,
+}
+
+struct Code<'a> {
+    name: &'a str,
+    /// Hashes of its type, signature and body: one without its name, and one with it.
+    hashes: [String; 2],
+}
+
+impl<'a> Codes<'a> {
+    pub fn of(inventory: &'a Inventory) -> Self {
+        let code = |(file, function): (&SourceFile, &'a Function)| {
+            (
+                function.key(&file.name),
+                Code {
+                    name: &function.name,
+                    hashes: hashes(file, function),
+                },
+            )
+        };
+        let functions: BTreeMap<_, _> = inventory.functions().map(code).collect();
+        let mut by_code: HashMap<_, Vec<_>> = HashMap::new();
+        for (key, code) in &functions {
+            for hash in &code.hashes {
+                by_code.entry(hash.clone()).or_default().push(key.clone());
+            }
+        }
+        Codes {
+            inventory,
+            functions,
+            by_code,
+        }
+    }
+
+    /// What to note in a function's entry. A hash that another function has too could lead the entry to that one.
+    pub fn to_note(&self, key: &FunctionKey) -> Option<String> {
+        let [plain, named] = &self.functions.get(key)?.hashes;
+        let is_own = |hash: &&String| self.by_code[*hash].len() == 1;
+        Some(
+            [plain, named]
+                .into_iter()
+                .find(is_own)
+                .cloned()
+                .unwrap_or_default(),
+        )
+    }
+
+    /// The key that the entry's function has today. `None` if the key may now be another function's.
+    fn follow(
+        &self,
+        key: &FunctionKey,
+        code: &str,
+        exists: &dyn Fn(&str) -> bool,
+    ) -> Option<FunctionKey> {
+        let (file, name) = split(key);
+        let own = self.functions.get(key);
+        let is_unscanned = self.inventory.file(file).is_none() && exists(file);
+        if is_unscanned
+            || own.is_some_and(|own| code.is_empty() || own.hashes.iter().any(|hash| hash == code))
+        {
+            return Some(key.clone());
+        }
+        if let Some([only]) = self.by_code.get(code).map(Vec::as_slice) {
+            return Some(only.clone());
+        }
+        // It was edited too, so only its name is left to go by.
+        let name = name.split('#').next().unwrap_or(name);
+        let is_namesake = |(other, code): &(&FunctionKey, &Code)| {
+            code.name == name && (split(other).0 == file || !exists(file))
+        };
+        match Vec::from_iter(self.functions.iter().filter(is_namesake))[..] {
+            [] => Some(key.clone()),
+            [(only, _)] if name != "main" || only == key => Some(only.clone()),
+            _ => own.is_none().then(|| key.clone()),
+        }
+    }
+}
+
+fn hashes(file: &SourceFile, function: &Function) -> [String; 2] {
+    let owner = function.owner.as_ref().map(|it| &it.code);
+    let parameters: Vec<_> = function
+        .parameters
+        .iter()
+        .map(|(_, written)| &written.code)
+        .collect();
+    let plain = hash_of(&(
+        owner,
+        parameters,
+        &function.returns.code,
+        scan::fingerprint(file.code(&function.body)),
+    ));
+    [plain, hash_of(&(plain, &function.identifier))].map(|hash| format!("{:08x}", hash as u32))
+}
+
+impl Accepted {
+    /// Gives each entry the key that its function has today. `exists` says whether a file is still there.
+    pub fn follow(&mut self, codes: &Codes, exists: &dyn Fn(&str) -> bool) {
+        let entries = std::mem::take(&mut self.entries).into_iter();
+        let mut followed: Vec<_> = entries
+            .filter_map(|(key, entry)| Some((codes.follow(&key, &entry.code, exists)?, key, entry)))
+            .collect();
+        // Where two come to one function, the one that has its code wins.
+        followed.sort_by_key(|(now, _, entry)| {
+            codes
+                .functions
+                .get(now)
+                .is_some_and(|it| it.hashes.contains(&entry.code))
+        });
+        for (now, then, entry) in followed {
+            if now != then {
+                self.moves.insert(now.clone(), then);
+            }
+            self.entries.insert(now, entry);
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! The gate as a team uses it: accepted findings that follow the code, and small changes on the changed lines.
+
+use crate::support::{Project, Run};
+
+const SHOP: &str = "pub mod text;
+pub fn scale(a: u32) -> u32 { a * 2 }
+pub fn price(count: u32, is_member: bool) -> u32 {
+    let _ = is_member;
+    count * 10
+}
+#[test]
+fn prices() {
+    text::banner(\"a\");
+    assert!(scale(2) > 1);
+    assert_eq!(price(3, false), 30);
+}
+";
+
+fn accepted_shop() -> Project {
+    let project = Project::library(SHOP);
+    project.write(
+        "src/text.rs",
+        "pub fn banner(name: &str) -> String { format!(\"* {name} *\") }\n",
+    );
+    project
+        .write(".gitignore", "target\nCargo.lock")
+        .discover("--lib")
+        .exits(0);
+    project.discover("accept --reason looks").exits(0);
+    for line in [
+        "init",
+        "add .",
+        "-c user.name=t -c user.email=t@t commit -m first",
+    ] {
+        Run::of(project.command("git").args(line.split(' '))).exits(0);
+    }
+    project
+}
+
+#[test]
+fn a_new_branch_fails_the_gate_on_its_line_in_every_format_until_it_is_checked() {
+    let project = accepted_shop();
+    project.edit("src/lib.rs", "let _ = is_member;", "if is_member { std::thread::sleep(std::time::Duration::from_millis(1)); return count * 8; }");
+    let gate = "check --since HEAD --deep-fail-under 100";
+    let run = project
+        .discover(gate)
+        .exits(2)
+        .says("src/lib.rs:4: no test");
+    assert_eq!(run.out.matches("src/lib.rs:4").count(), 1, "{}", run.out);
+    assert!(!run.out.contains("scale"), "{}", run.out);
+    for (format, place) in [
+        ("github", "::error file=src/lib.rs,line=4,endLine=4"),
+        ("gitlab", "\"begin\": 4"),
+        ("sarif", "\"startLine\": 4"),
+        ("junit", "line=\"4\""),
+        ("markdown", "src/lib.rs:4"),
+    ] {
+        project
+            .discover(&format!("{gate} --format {format}"))
+            .exits(2)
+            .prints(place);
+    }
+    project.edit("src/lib.rs", "30);", "30); assert_eq!(price(3, true), 24);");
+    project.discover(gate).exits(0).prints("ok: no new finding");
+}
+
+#[test]
+fn an_entry_follows_its_function_and_never_passes_to_another() {
+    let project = accepted_shop();
+    project.edit(
+        "discover-accepted.toml",
+        "\"text::banner\"",
+        "# by design\n\"text::banner\"",
+    );
+    project.write(
+        "src/text/mod.rs",
+        project.read("src/text.rs").replace("banner", "heading"),
+    );
+    std::fs::remove_file(project.root.join("src/text.rs")).unwrap();
+    project.edit("src/lib.rs", "text::banner", "text::heading");
+    assert!(!project.discover("check").exits(0).err.contains("warning"));
+
+    project.append(
+        "src/text/mod.rs",
+        "pub fn banner(name: &str) -> String { name.repeat(2) }\n",
+    );
+    project
+        .discover("check")
+        .exits(2)
+        .says("text::banner is not covered");
+    project.discover("accept").exits(0);
+    let text = project.read("discover-accepted.toml");
+    assert!(
+        text.contains(
+            "# by design\n\"text::heading\" = { unchecked = [\"all\", \"unit\"], reason = \"looks\""
+        ),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_reviewer_is_told_what_a_change_exempts_and_which_test_used_to_check() {
+    let project = accepted_shop();
+    project.edit(
+        "src/lib.rs",
+        "pub fn scale",
+        "// discover: skip - later\npub fn scale",
+    );
+    project.edit(
+        "src/lib.rs",
+        "assert_eq!(price(3, false), 30);",
+        "price(3, false);",
+    );
+    let run = project.discover("check --since HEAD").exits(2);
+    run.says("src/lib.rs:2: // discover: skip - later")
+        .says("`prices` used to check it");
+    project.discover("accept --reason hurry").exits(0);
+    project
+        .discover("check --since HEAD")
+        .exits(0)
+        .says("src/lib.rs:price is accepted: hurry");
+}
+
+#[test]
+fn check_takes_the_members_that_were_measured() {
+    let project =
+        Project::library("pub fn f(n: u8) -> u8 { n + 2 } #[test] fn t() { assert_eq!(f(1), 3); }");
+    project.write(
+        "Cargo.toml",
+        "[package]\nname = \"book\"\nedition = \"2021\"\n[workspace]\nmembers = [\"core\"]\n",
+    );
+    project
+        .write(
+            "core/Cargo.toml",
+            "[package]\nname = \"pages\"\nedition = \"2021\"\n",
+        )
+        .write("core/src/lib.rs", "");
+    project.discover("--lib").exits(0).says("Leaving out pages");
+    project.discover("--lib --workspace").exits(0);
+    project.discover("accept").exits(0);
+    project.write(
+        "core/src/lib.rs",
+        "pub fn lower(s: &str) -> String { s.to_lowercase() }",
+    );
+    project
+        .discover("check")
+        .exits(2)
+        .says("lower is not covered");
+    project
+        .discover("check -p book")
+        .exits(0)
+        .says("it leaves out pages");
+    project.append(
+        "Cargo.toml",
+        "[workspace.metadata.discover]\nworkspace = true\n",
+    );
+    project
+        .discover("--lib --not-covered")
+        .exits(0)
+        .prints("lower");
+}
+
+#[test]
+fn a_file_of_version_2_opens_and_keeps_its_reasons() {
+    let project = accepted_shop();
+    project.write("discover-accepted.toml", "version = 2\n\n[\"src/text.rs\"]\n\"text::banner\" = { unchecked = [\"all\", \"unit\"], reason = \"old\" }\n");
+    project.discover("check --lib").exits(0);
+    project
+        .discover("accept")
+        .exits(0)
+        .prints("0 added, 0 dropped");
+    let text = project.read("discover-accepted.toml");
+    assert!(
+        text.starts_with("version = 3\nmeasured = ") && text.contains("reason = \"old\", code = "),
+        "{text}"
+    );
+}
