@@ -1,8 +1,9 @@
 // Opens a local page in a headless browser.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { chromium, firefox } from "playwright-core";
 
 /** @typedef {import("playwright-core").Page} Page */
@@ -15,15 +16,33 @@ function onPath(names) {
   return path;
 }
 
+const downloadsPath = resolve("downloads");
+
+/** Waits for a download, and removes it. Playwright misses Firefox's event for one. @returns {Promise<string>} */
+export async function takeDownload() {
+  // The limit only keeps a broken test from hanging.
+  for (let tries = 0; tries < 1200; tries++) {
+    const name = readdirSync(downloadsPath).find((each) => !/\.(part|crdownload)$/.test(each));
+    const text = name && readFileSync(join(downloadsPath, name), "utf8");
+    if (text) {
+      rmSync(join(downloadsPath, name));
+      return text;
+    }
+    await setTimeout(50);
+  }
+  assert.fail("nothing was downloaded");
+}
+
 const LAUNCH = {
   chromium: () =>
     chromium.launch({
       executablePath: onPath(["chromium", "chromium-browser", "google-chrome"]),
       args: ["--disable-gpu", "--disable-quic"],
+      downloadsPath,
     }),
   // This channel drives an unpatched Firefox, through WebDriver BiDi. Playwright 1.66 sends a command that Debian's
   // Firefox lacks, so package.json asks for an earlier one.
-  firefox: () => firefox.launch({ executablePath: onPath(["firefox-esr", "firefox"]), channel: "moz-firefox" }),
+  firefox: () => firefox.launch({ executablePath: onPath(["firefox-esr", "firefox"]), channel: "moz-firefox", downloadsPath }),
 };
 
 /**

@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { inBrowser } from "./browser.js";
+import { inBrowser, takeDownload } from "./browser.js";
 
 /** @typedef {import("playwright-core").Locator} Locator */
 /**
@@ -69,11 +69,10 @@ async function theFindingsAreTheTerminalsAndTheGates({ page, use, texts, open, p
 async function aSavedPatchApplies({ page, use, open, picture }) {
   for (const [id, lineEnd] of [[`${SHOP}:banner`, ";\n"], ["post/src/lib.rs:stamps", ";\r\n"]]) {
     await open(`#fn=${id}`);
-    const saving = page.waitForEvent("download");
     await use(page.getByRole("button", { name: "Save patch" }));
-    const path = await (await saving).path();
-    assert(readFileSync(path, "utf8").includes(lineEnd));
-    execFileSync("git", ["apply", "--check", path]);
+    const input = await takeDownload();
+    assert(input.includes(lineEnd));
+    execFileSync("git", ["apply", "--check"], { input });
   }
   await picture("patch");
 }

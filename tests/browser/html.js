@@ -68,7 +68,7 @@ await inBrowser(async (page) => {
   const evidence = await page.locator(".card[open]").innerText();
   assert.match(evidence, /noticed by tests::"doubles" <\/script><!--<b>, through an assertion at src\/lib.rs:14/);
   assert.match(evidence, /Next: in runs \(tests\/outside.rs:\d\), assert on what double returns/);
-  assert.match(evidence, /line 3: n \* 2 to n \+ 2/);
+  assert.match(evidence, /src\/lib.rs:3: n \* 2 to n \+ 2/);
   assert.deepEqual(await texts(".survivor"), ["    /* é→ */ n * 2"]);
   await page.getByText("all 4 tests").click();
   await page.locator("[data-tests] div").first().waitFor();
