@@ -39,7 +39,7 @@ fn the_terminal_report_names_each_finding_and_the_next_step() {
         &[
             "unchecked  src/lib.rs:18   Cart::record         unit, integration  tests pass with an empty body",
             "Not listed: 2 that another type of test checks; `cargo discover report --all-findings` lists them",
-            "partly     src/text.rs:14  text::is_valid_code  unit               only ever asserted to be true",
+            "partly     src/text.rs:14  text::is_valid_code  unit               tests pass with true",
             "()         1/2   50.0%  1/2   50.0%  1/2   50.0%",
             "all           7/9   77.8%         1          2            1",
             "next: cargo discover explain Cart::record",

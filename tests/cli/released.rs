@@ -50,7 +50,7 @@ fn a_stored_report_shards_and_accepted_file_open_whole() {
     project
         .discover("merge 1.json 2.json --deny-new")
         .exits(0)
-        .prints("4 accepted");
+        .prints("5 accepted");
     std::fs::remove_file(project.root.join("discover-accepted.toml")).unwrap();
     let merged = project
         .discover("merge 1.json 2.json --format json")

@@ -27,7 +27,7 @@ fn show_gives_the_evidence_and_the_test_to_strengthen() {
                 .current_dir(project.root.join("src"))
         )
         .out,
-        by_name.out
+        by_name.out.replace("git apply", "git -C .. apply")
     );
     project
         .discover("show is_valid_code")
