@@ -33,7 +33,7 @@ const isOnScreen = (locator) =>
 async function theFirstScreenSaysWhatToDo({ page, texts, open, picture }) {
   await open();
   await picture("overview");
-  assert.deepEqual(await texts("#headline"), ["33.3% Tests check 2 of the 6 functions that they run."]);
+  assert.deepEqual(await texts("#headline"), ["33.3% Tests check 2 of the 6 measured functions that they run."]);
   const [ratio, denyNew] = await texts(".gate");
   assert.match(ratio, /Gate fails --fail-under all=90 .* is under 90%/);
   assert.match(denyNew, /Gate fails --deny-new · 4 new findings$/);

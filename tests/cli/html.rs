@@ -114,7 +114,7 @@ fn page(project: &Project, name: &str) -> String {
 fn the_page_holds_the_figures_and_keeps_text_as_text() {
     let (project, mut report) = awkward();
     let whole = page(&project, "saved");
-    assert!(whole.contains("<strong>66.7%</strong> Tests check 2 of the 3 functions"));
+    assert!(whole.contains("<strong>66.7%</strong> Tests check 2 of the 3 measured functions"));
     assert!(
         whole.contains("<h2>Line coverage</h2>")
             && whole.contains(r#"13/20</td><td class="number">65.0%"#)

@@ -50,8 +50,7 @@ fn headline(verdicts: &Verdicts) -> Markup {
                 "No function that a test runs has a verdict."
             } @else {
                 strong { (chart::ratio(verdicts, ALL)) }
-                " Tests check " @if verdicts.is_partial { "at least " } (checked) " of the " (counted(covered, "function"))
-                @if lacking_verdicts(verdicts).is_some() { " that can be measured." } @else { " that they run." }
+                " Tests check " @if verdicts.is_partial { "at least " } (checked) " of the " (counted(covered, "measured function")) " that they run."
             }
         }
     }
