@@ -54,7 +54,7 @@ const VERDICTS: [(Verdict, &str); 5] = [
 /// Tells one run from another. The run's page holds it.
 pub fn run_id(verdicts: &Verdicts) -> String {
     let run = serde_json::json!([verdicts.stamp, verdicts.scope, verdicts.functions.len()]);
-    format!("run-{:016x}", stable_hash(&run.to_string()))
+    format!("run-{:016x}", stable_hash(run.to_string()))
 }
 
 pub fn render(verdicts: &Verdicts) -> String {
