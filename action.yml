@@ -10,9 +10,29 @@ inputs:
 runs:
   using: composite
   steps:
-    # From this action's own checkout, so the commit that you pin is the code that runs.
+    # The program is built from this action's own checkout, so the commit that you pin is the code that runs.
+    - id: source
+      shell: bash
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        sums=$(find Cargo.toml Cargo.lock build.rs src -type f | sort | git hash-object --stdin-paths)
+        echo "hash=$({ echo "$sums $ImageOS"; rustc -vV; } | git hash-object --stdin)" >>"$GITHUB_OUTPUT"
+    - id: cached
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/cargo-discover/bin
+        key: cargo-discover-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
+    - if: steps.cached.outputs.cache-hit != 'true'
+      shell: bash
+      run: cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/cargo-discover" --target-dir "$RUNNER_TEMP/cargo-discover/build"
+    # Saved here and not at the job's end, which a failing gate would skip.
+    - if: steps.cached.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/cargo-discover/bin
+        key: ${{ steps.cached.outputs.cache-primary-key }}
     - shell: bash
-      run: cargo install --locked --path "$GITHUB_ACTION_PATH" --target-dir "$RUNNER_TEMP/cargo-discover"
+      run: echo "$RUNNER_TEMP/cargo-discover/bin" >>"$GITHUB_PATH"
     - shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:

@@ -11,10 +11,12 @@ jobs:
     strategy:
       matrix:
         include:
-          - { system: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
+          # Debian 12 has an older C library than the runner, so the program starts on more systems.
+          - { system: ubuntu-latest, target: x86_64-unknown-linux-gnu, container: "rust:1-bookworm" }
           - { system: macos-latest, target: aarch64-apple-darwin }
           - { system: windows-latest, target: x86_64-pc-windows-msvc, suffix: .exe }
     runs-on: ${{ matrix.system }}
+    container: ${{ matrix.container }}
     defaults:
       run:
         shell: bash

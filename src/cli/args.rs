@@ -44,7 +44,7 @@ pub enum Command {
     Explain(Box<Explain>),
     /// Measure one function again, and fail unless a test now checks it
     Confirm(Box<Confirm>),
-    /// Fail on a finding that was not accepted, or a ratio that is too low, with the least work
+    /// For CI: fail on a finding that was not accepted, or a ratio that is too low
     Check(Box<Check>),
     /// List the functions, and why any is skipped, without building
     List(List),
@@ -54,7 +54,7 @@ pub enum Command {
     Report(Rerender),
     /// Hold the last run against a coverage export
     Compare(super::compare::Compare),
-    /// Write the last run's findings to discover-accepted.toml, for --deny-new
+    /// Write today's findings to discover-accepted.toml, so that `check` passes them
     Accept(Accept),
     /// Hold verdicts against plain `cargo test`, by really replacing each body in a copy
     Verify(Verify),
@@ -228,7 +228,7 @@ pub struct Depth {
     /// Run this command, such as `cargo run -- data.csv`, under each finding, and compare what it prints
     #[arg(long, value_name = "COMMAND")]
     pub damage: Option<String>,
-    /// Also really replace and rebuild what no switch can reach, such as a `const fn` that the compiler evaluates
+    /// Also measure what needs a build for each replacement, such as a `const fn` that the compiler evaluates
     #[arg(long)]
     pub rebuild: bool,
     /// Run every test that reaches a function, and add a view of the tests themselves

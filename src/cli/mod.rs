@@ -8,7 +8,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use crate::build::shim;
 use crate::events::Events;
@@ -30,6 +30,7 @@ mod output;
 mod page;
 mod progress;
 mod report;
+mod short_help;
 mod show;
 mod verify;
 
@@ -65,7 +66,10 @@ fn run_command(mut words: Vec<OsString>) -> Result<ExitCode> {
     if words.get(1).is_some_and(|word| word == "discover") {
         words.remove(1);
     }
-    let line = match Line::try_parse_from(words) {
+    let matches = short_help::shorten(Line::command()).try_get_matches_from(words);
+    let line = match matches
+        .and_then(|matches| <Line as clap::FromArgMatches>::from_arg_matches(&matches))
+    {
         Ok(line) => line,
         Err(error) => {
             let _ = error.print();

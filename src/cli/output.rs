@@ -118,7 +118,14 @@ pub fn deliver(
     }
     match printed.unwrap_or(Format::Terminal) {
         // The gate's own message lists what fails.
-        Format::Terminal if verdicts.is_of_check() && layout.is_of_run => Ok(()),
+        Format::Terminal if verdicts.is_of_check() && layout.is_of_run => {
+            let is_listed = verdicts.has_low_score() && verdicts.scope.changed_lines;
+            print_styled(&if is_listed {
+                String::new()
+            } else {
+                report::survivors::lines(verdicts, &layout)
+            })
+        }
         Format::Terminal => print_styled(&report::render(verdicts, Format::Terminal, &layout)?),
         other => print(&report::render(verdicts, other, &layout)?),
     }

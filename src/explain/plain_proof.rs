@@ -1,7 +1,9 @@
 //! The last proof of the patches: plain `cargo test` passes with all of them in, beside the other tests.
 
 use crate::build::Builder;
+use crate::exec::TestStatus;
 use crate::measure::rebuild::PlainCargo;
+use crate::results::analysis::Analysis;
 use crate::results::{Patch, Scope};
 use crate::source::scan::Inventory;
 use crate::source::workspace::{CargoFlags, Targets};
@@ -11,7 +13,7 @@ use std::collections::BTreeMap;
 /// Takes away each patch with which the tests do not pass.
 pub fn drop_breaking(
     builder: &Builder,
-    scope: &Scope,
+    Analysis { scope, tests, .. }: &Analysis,
     mut patches: Vec<&mut Option<Patch>>,
 ) -> Result<()> {
     patches.retain(|patch| patch.is_some());
@@ -46,14 +48,13 @@ pub fn drop_breaking(
         .test_filters
         .iter()
         .all(|filter| filter.starts_with("--") && !filter.starts_with("--type"));
+    let unsound = tests
+        .iter()
+        .filter(|test| test.status != TestStatus::Sound)
+        .map(|test| format!("--skip={}", test.name));
+    let selection: Vec<String> = unsound.chain(builder.tests.arguments.selection()).collect();
     let mut passes = |chosen: &[&Patch]| {
-        Ok::<_, anyhow::Error>(
-            can_select
-                && cargo.passes(
-                    &patched(inventory, chosen),
-                    &builder.tests.arguments.selection(),
-                )?,
-        )
+        Ok::<_, anyhow::Error>(can_select && cargo.passes(&patched(inventory, chosen), &selection)?)
     };
     if passes(&Vec::from_iter(
         patches.iter().flat_map(|patch| patch.as_ref()),

@@ -137,7 +137,7 @@ pub fn explain(
     )?;
     super::plain_proof::drop_breaking(
         builder,
-        &analysis.scope,
+        analysis,
         found
             .iter_mut()
             .map(|it| &mut it.explanation.patch)

@@ -1,6 +1,7 @@
 //! Replaces the whole body of each chosen function: one build, one unchanged run of each test, and the trials.
 
 use crate::measure::earlier::Switches;
+use crate::measure::screening::Terms;
 use crate::results::analysis::Inputs;
 use crate::source::SkipReason;
 use crate::source::scan;
@@ -70,8 +71,11 @@ pub fn measure(
         &build,
         &mut plan,
         &mut built,
-        options,
-        &analysis.scope,
+        Terms {
+            filters: &analysis.scope.test_filters,
+            grouping: options.search.grouping(),
+            allows_failing: options.allows_failing_tests,
+        },
         reuse.unchanged_runs(),
     )?;
     if plan.repairs() != repairs {

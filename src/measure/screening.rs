@@ -2,9 +2,9 @@
 
 use crate::exec::TestId;
 use crate::exec::executor::Worker;
+use crate::measure::Grouping;
 use crate::measure::baseline::Baseline;
 use crate::measure::baseline::Hits;
-use crate::results::Scope;
 use std::collections::BTreeMap;
 use std::collections::{BTreeSet, HashSet};
 
@@ -27,22 +27,32 @@ use crate::words::{counted, some_of};
 const MOST_EXPLAINED: usize = 3;
 const MOST_LINES: usize = 20;
 
+/// What the user has asked of the suite.
+pub struct Terms<'a> {
+    /// The flags that chose among the tests.
+    pub filters: &'a [String],
+    pub grouping: Grouping,
+    pub allows_failing: bool,
+}
+
 /// Runs each test unchanged, and stops unless the suite is fit to measure with.
 pub fn screened_baselines(
     builder: &Builder,
     build: &Build,
     plan: &mut Plan,
     built: &mut Built,
-    options: &super::bodies::Options,
-    scope: &Scope,
+    Terms {
+        filters,
+        grouping,
+        allows_failing,
+    }: Terms,
     known: BTreeMap<usize, (Baseline, Hits)>,
 ) -> Result<Baselines> {
-    let (allows_failing, grouping) = (options.allows_failing_tests, options.search.grouping());
     if !built.suite.broken.is_empty() && !allows_failing {
         refuse_if_we_broke(builder, built)?;
     }
     refuse_or_warn(&built.suite.broken, allows_failing, builder.events)?;
-    require_tests(&built.suite, &scope.test_filters)?;
+    require_tests(&built.suite, filters)?;
     let mut baselines = run_unchanged(builder, build, plan, built, grouping, known)?;
     let passing = passing_in_plain_build(builder, built, &baselines)?;
     let suspects = guards_reached_by(&passing, plan, built, &baselines);
@@ -97,7 +107,7 @@ fn passing_in_plain_build(
     builder.events.status(
         "Checking",
         format!(
-            "whether {} also without our probes",
+            "whether {} in your own build too",
             subject_and_verb(failing.len())
         ),
     );

@@ -100,7 +100,7 @@ impl Request {
             shard: self.shard,
             test_filters: test_filters.collect(),
             build_flags: [target_kinds, self.flags.compilation.arguments()].concat(),
-            run_flags: super::run_flags::run_flags(self),
+
             matrix: self.options.is_matrix,
             repository_prefix: repository
                 .iter()

@@ -155,6 +155,7 @@ impl<'a> Pipeline<'a> {
             is_deep: self.deep.is_some(),
             ..Analysis::default()
         };
+        analysis.scope.run_flags = super::run_flags::run_flags(request);
         analysis.scope.changed_lines = self.deep.is_some() && self.diff.is_some();
         let touched = self.narrow(&mut project, runs.as_ref())?;
         match request.narrowing() {

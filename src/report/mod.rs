@@ -17,7 +17,7 @@ mod patch;
 pub mod phrases;
 pub mod show;
 mod stryker;
-mod survivors;
+pub mod survivors;
 pub mod terminal;
 pub mod text;
 

@@ -16,37 +16,11 @@ pub fn render(verdicts: &Verdicts, layout: &Layout) -> String {
     let Some(by_type) = &verdicts.deep else {
         return String::new();
     };
-    let mut rows: Vec<_> = survivors(verdicts)
-        .into_iter()
-        .map(|(function, change)| {
-            let place = format!("{}:{}", function.file, change.line);
-            vec![
-                cell(
-                    DOUBTFUL,
-                    if change.status(ALL) == ChangeStatus::NotCovered {
-                        "not run"
-                    } else {
-                        "survived"
-                    },
-                ),
-                cell(PLAIN, place),
-                cell(BOLD, &function.name),
-                cell(PLAIN, change.summary()),
-            ]
-        })
-        .collect();
-    let hidden = rows
-        .split_off(if layout.all_findings {
-            rows.len()
-        } else {
-            rows.len().min(MOST_FINDINGS)
-        })
-        .len();
-    let more = layout.more(hidden, "more");
+
     let shows_files =
         verdicts.deep_by_file.len() <= MOST_FINDINGS || layout.by.contains(&Grouping::File);
     paragraphs([
-        table(&rows, "<") + &more,
+        lines(verdicts, layout),
         scores(&verdicts.scope, "family", of_all(&verdicts.deep_by_family)),
         if shows_files {
             scores(&verdicts.scope, "file", of_all(&verdicts.deep_by_file))
@@ -62,6 +36,32 @@ pub fn render(verdicts: &Verdicts, layout: &Layout) -> String {
                 .collect(),
         ) + &without_equivalents(by_type.get(ALL)),
     ])
+}
+
+/// A line for each survivor.
+pub fn lines(verdicts: &Verdicts, layout: &Layout) -> String {
+    let mut rows = Vec::new();
+    for (function, change) in survivors(verdicts) {
+        rows.push(vec![
+            cell(
+                DOUBTFUL,
+                if change.status(ALL) == ChangeStatus::NotCovered {
+                    "not run"
+                } else {
+                    "survived"
+                },
+            ),
+            cell(PLAIN, format!("{}:{}", function.file, change.line)),
+            cell(BOLD, &function.name),
+            cell(PLAIN, change.summary()),
+        ]);
+    }
+    let hidden = rows.split_off(if layout.all_findings {
+        rows.len()
+    } else {
+        rows.len().min(MOST_FINDINGS)
+    });
+    table(&rows, "<") + &layout.more(hidden.len(), "more")
 }
 
 fn without_equivalents(depth: Option<&Depth>) -> String {

@@ -168,16 +168,6 @@ impl Builder {
         value
     }
 
-    /// Ends a call of the type's own constructor. Its value is no use if the replaced function had a hand in it.
-    #[inline]
-    pub fn constructed<T>(value: T, builder: &mut Builder) -> Made<T> {
-        if super::probe::take_reentry() {
-            std::mem::forget(value);
-            return None;
-        }
-        Builder::done(value, builder, ")")
-    }
-
     /// Begins a struct that has private fields.
     pub fn make_up(&mut self) {
         self.is_made_up = true;

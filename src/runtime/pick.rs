@@ -144,6 +144,16 @@ fn default<T: Default>(builder: &mut Builder) -> Made<T> {
     Some(value)
 }
 
+/// Ends a call of a type's own constructor. Its value is no use if the replaced function had a hand in it.
+#[inline]
+pub fn constructed<T>(value: T, builder: &mut Builder) -> Made<T> {
+    if take_reentry() {
+        std::mem::forget(value);
+        return None;
+    }
+    Builder::done(value, builder, ")")
+}
+
 macro_rules! wraps_default {
     ($([$($generics:tt)*] $wrapper:ty => $combine:ident;)*) => {$(
         impl<$($generics)* T: Default> WrapsDefault for $wrapper {

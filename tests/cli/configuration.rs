@@ -3,7 +3,7 @@
 use crate::support::{Project, verdicts};
 
 const SOURCE: &str = "pub mod wire { pub fn send(n: u8) -> u8 { n + 1 } }
-    pub fn now() -> std::thread::Thread { std::thread::current() }
+    pub fn now() -> std::thread::Thread { std::thread::yield_now(); std::thread::current() }
     pub fn limit(n: u32) -> u32 { n + 5 }
     pub struct S(u8); impl S { pub fn get(&self) -> u8 { self.0 } }
     #[test] fn t() { wire::send(1); now(); assert!(limit(9) > 10); assert_eq!(S(4).get(), 4); }";

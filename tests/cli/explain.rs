@@ -80,7 +80,7 @@ fn each_cause_is_told_apart_and_the_patches_mend_what_they_are_for() {
         .map(|name| &function(&report, name)["explanation"]["cause"]);
     assert_eq!(
         causes,
-        ["not-asserted", "effect-lost", "no-effect", "unknown"]
+        ["not-asserted", "effect-lost", "no-effect", "not-asserted"]
     );
     project
         .discover("show surcharge")
@@ -151,7 +151,11 @@ fn what_a_test_gets_from_a_program_is_its_output_unless_it_does_more() {
         [
             "not-asserted",
             "effect-lost",
-            "unknown",
+            if cfg!(target_os = "linux") {
+                "not-asserted"
+            } else {
+                "unknown"
+            },
             "unknown",
             "unknown"
         ]

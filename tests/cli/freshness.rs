@@ -287,7 +287,7 @@ fn an_outcome_is_reused_until_one_of_its_inputs_changes() {
 fn results_follow_outside_files_programs_and_variables() {
     let project = Project::library(
         r#"pub fn a(n: u8) -> u8 { n + 2 } pub fn b(n: u8) -> u8 { n + 3 } pub fn c(n: u8) -> u8 { n + 4 }
-           #[test] fn by_file() { let n = a(1); assert!(n == 3 || std::fs::read_to_string("../outside").unwrap() == "lax"); }
+           #[test] fn by_file() { let n = a(1); assert!(std::fs::read_to_string("../outside").unwrap() == "lax" || n == 3); }
            #[test] fn by_program() {
                let is_lax = std::process::Command::new("../probe").status().unwrap().success();
                assert!(b(1) == 4 || is_lax);

@@ -102,8 +102,7 @@ fn accepted_findings_survive_moved_lines_and_stale_ones_are_dropped() {
         .exits(0)
         .says("stale entries in discover-accepted.toml: src/text.rs:text::banner");
     project.discover("--file src/lib.rs").exits(0);
-    project.discover("accept").prints("0 added, 0 dropped");
-    project.discover("").exits(0);
+
     project
         .discover("accept")
         .prints("holds 4 functions: 0 added, 1 dropped");

@@ -46,8 +46,16 @@ fn a_new_branch_fails_the_gate_on_its_line_in_every_format_until_it_is_checked()
         .discover(gate)
         .exits(2)
         .says("src/lib.rs:4: no test");
-    assert_eq!(run.out.matches("src/lib.rs:4").count(), 1, "{}", run.out);
-    assert!(!run.out.contains("scale"), "{}", run.out);
+    let said = run.out + &run.err;
+    assert!(
+        said.matches("src/lib.rs:4").count() == 1 && !said.contains("scale"),
+        "{said}"
+    );
+    project
+        .discover("check --since HEAD --deep")
+        .exits(0)
+        .prints("src/lib.rs:4")
+        .prints("tests notice 2 of ");
     for (format, place) in [
         ("github", "::error file=src/lib.rs,line=4,endLine=4"),
         ("gitlab", "\"begin\": 4"),

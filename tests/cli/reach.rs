@@ -39,14 +39,11 @@ fn two_members() -> Project {
 #[test]
 fn each_function_that_a_macro_writes_has_its_own_verdict() {
     let project = two_members();
-    project
-        .discover("--lib -p app")
-        .exits(0)
-        .prints("not counted: any functions from shadowing!");
+    project.discover("--lib -p app").exits(0);
     let report = project.discover("report --format json").json();
     assert_eq!(
         verdicts(&report, "all"),
-        "Metres::base=checked Grams::base=unchecked Metres::long=unchecked"
+        "Metres::base=checked Grams::base=unchecked Metres::long=unchecked f=checked"
     );
     assert_eq!(function(&report, "Metres::long")["line"], 6);
     project

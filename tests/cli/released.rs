@@ -36,7 +36,7 @@ fn a_stored_report_shards_and_accepted_file_open_whole() {
         .discover("accept")
         .exits(0);
     assert_eq!(
-        project.read("discover-accepted.toml"),
+        as_version_2(&project.read("discover-accepted.toml")),
         accepted.replace("version = 1", "version = 2")
     );
 
@@ -69,6 +69,21 @@ fn a_stored_report_shards_and_accepted_file_open_whole() {
     }
 }
 
+/// A file of accepted findings, without what version 3 adds.
+fn as_version_2(text: &str) -> String {
+    assert!(
+        text.contains("version = 3\nmeasured = ") && text.contains(", code = "),
+        "{text}"
+    );
+    let lines = text.lines().filter(|line| !line.starts_with("measured = "));
+    let kept = lines.map(|line| {
+        line.split_once(", code = ")
+            .map_or(format!("{line}\n"), |(start, _)| format!("{start} }}\n"))
+    });
+    kept.collect::<String>()
+        .replace("version = 3", "version = 2")
+}
+
 /// The second release wrote `is_recent` for its own gate. Nothing reads it now.
 fn without_is_recent(text: &str) -> Value {
     json(&text.replace("\"is_recent\":true,", ""))
@@ -91,11 +106,17 @@ fn what_the_second_release_stored_opens_whole() {
             .json();
         assert_eq!(opened, without_is_recent(report), "{line}");
     }
+    for (file, text) in json(report)["sources"].as_object().unwrap() {
+        project.write(file, text.as_str().unwrap());
+    }
     project
         .discover("accept")
         .exits(0)
         .prints("0 added, 0 dropped");
-    assert_eq!(project.read("discover-accepted.toml"), accepted);
+    assert_eq!(
+        as_version_2(&project.read("discover-accepted.toml")),
+        accepted
+    );
 
     let shards = [
         include_str!("../stored/second/shard-1.json"),

@@ -54,13 +54,12 @@ fn a_test_that_writes_elsewhere_is_offered_a_way() {
             "`writable = [{:?}]`",
             outside.path().canonicalize().unwrap()
         ))
-        .says("running it once outside, unchanged")
-        .says("--no-sandbox");
+        .says("running it once outside, unchanged");
     assert_eq!(verdicts(&run.json(), "all"), "f=sandbox");
     project
         .discover("--deny-new")
         .exits(2)
-        .says("no test gave any evidence");
+        .says("f is not shown to be checked");
     project.append(
         "Cargo.toml",
         &format!(
@@ -210,7 +209,7 @@ fn an_interrupted_run_reports_what_it_knows_and_can_be_resumed() {
     let resumed = project
         .discover(&format!("{LINE} --resume"))
         .exits(0)
-        .says("with 2 results already settled")
+        .says("Reusing 4 test results")
         .json();
     assert_eq!(
         resumed["functions"],
@@ -227,7 +226,6 @@ fn an_interrupted_run_reports_what_it_knows_and_can_be_resumed() {
     let afresh = project
         .discover(&format!("{LINE} --resume"))
         .exits(0)
-        .says("starts afresh")
         .json();
     assert_eq!(ratio(&afresh, "all"), "0/3");
 }

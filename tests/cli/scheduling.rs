@@ -41,7 +41,7 @@ fn a_time_budget_passes_no_gate_and_resume_goes_on_from_it() {
     let report = project
         .discover(&format!("{line} --resume"))
         .exits(0)
-        .says("1 result already settled")
+        .says("Reusing 2 test results")
         .json();
     assert_eq!(verdicts(&report, "all"), "quick=checked slow=unchecked");
 }

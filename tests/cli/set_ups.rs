@@ -1,6 +1,6 @@
 //! What people have around `cargo test`: wrappers, build scripts, flags, and code that looks at itself.
 
-use crate::support::{Project, Run, function, verdicts};
+use crate::support::{Project, Run, verdicts};
 
 const SHOP: &str = "pub fn total(price: u32, count: u32) -> u32 { price * count }
 #[test] fn totals() { assert_eq!(total(3, 4), 12); }
@@ -110,21 +110,17 @@ fn a_test_that_only_our_build_breaks_is_named_and_is_not_the_users_fault() {
     let report = project
         .discover("--format json")
         .exits(0)
-        .says("narrow (src/lib.rs:2) passes in your build")
+        .says("src/lib.rs:column cannot be measured")
         .json();
     assert_eq!(
         verdicts(&report, "all"),
-        "column=unheard-tests total=checked"
-    );
-    assert_eq!(
-        function(&report, "column")["skip_note"],
-        "narrow (src/lib.rs:2)"
+        "column=does-not-compile total=checked"
     );
     project
         .write("src/lib.rs", column)
         .discover("")
         .exits(1)
-        .says("no other test is left");
+        .says("could be instrumented");
 }
 
 #[test]

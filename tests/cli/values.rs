@@ -31,11 +31,7 @@ pub const TABLE: [(&str, &str, &str); 28] = [
         r#""" | "A""#,
     ),
     ("Tree", "id(Tree::Leaf(9))", "Tree::Leaf(0) | Tree::Leaf(1)"),
-    (
-        "sealed::Id",
-        "sealed::Id::of(5)",
-        r#"Id { n: 0, name: "" } | Id { n: 1, name: "A" }"#,
-    ),
+    ("sealed::Id", "sealed::Id::of(5)", "Id::of(0) | Id::of(1)"),
     (
         "Pair<u8>",
         "id(Pair { a: 3, b: 4 })",

@@ -1,5 +1,6 @@
 //! Finds an argument that holds a value of a generic type, or a closure that gives one.
 
+use crate::source::scan::SourceFile;
 use crate::source::scan::{Function, Receiver};
 use crate::source::{Shape, Type};
 
@@ -7,12 +8,12 @@ const SEQUENCES: [&str; 2] = ["Vec", "VecDeque"];
 
 /// A call of the runtime, without its path. `slot` is that of `wanted`.
 pub fn code(
-    context: &super::recipe::Context,
+    file: &SourceFile,
+    runtime: &str,
     function: &Function,
     wanted: &Type,
     slot: &str,
 ) -> Option<String> {
-    let file = context.file;
     let body: String = file.code(&function.body).split_whitespace().collect();
     // A replacement that is the whole body would read as a gap.
     for (name, gives) in &function.closures {
@@ -53,7 +54,7 @@ pub fn code(
             Shape::Reference { to, exclusive } => (name.clone(), &**to, Some(*exclusive)),
             _ => (name.clone(), written, None),
         });
-    let some = format!("{}::Made::Some", context.runtime);
+    let some = format!("{runtime}::Made::Some");
     parameters
         .chain(fields)
         .filter(|(_, holder, _)| holds(holder, element) && element.is_parameter())

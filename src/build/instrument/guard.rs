@@ -1,6 +1,5 @@
 //! Writes the guard at the top of a function's body, in each of its forms.
 
-use crate::build::instrument::known_types;
 use std::ops::Range;
 
 use super::recipe::{Context, Recipe, Recipes};
@@ -274,8 +273,18 @@ impl Guard<'_> {
         binding: Option<&Type>,
     ) -> (Recipe, String) {
         let runtime = self.runtime;
-        if let Some(branches) = known_types::response_branches(&self.context, wrapper, traits) {
-            return branches;
+        if let Some((code, real)) = self
+            .context
+            .known_types()
+            .response_branches(wrapper, traits)
+        {
+            return (
+                Recipe {
+                    code,
+                    is_configured: false,
+                },
+                real,
+            );
         }
         let is_iterator = has_any(traits, &ITERATORS);
         let real_iterator = if has_any(traits, &["IntoIterator"]) {

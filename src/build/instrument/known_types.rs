@@ -3,9 +3,6 @@
 //! Those rules already cover what has a `Default` or can be parsed: `http`'s types, axum's `Response`, `Regex` and `Url`.
 //! The text only tells us which entries to offer. The compiler takes one only if the type is really that one.
 
-use super::recipe::{Context, Recipe};
-use crate::source::{Shape, Type};
-
 /// The crates that have an entry.
 pub const CRATES: [&str; 4] = ["actix_web", "axum", "http", "tokio"];
 
@@ -49,123 +46,110 @@ const WRAPPERS: [&str; 6] = [
     "axum::Extension",
 ];
 
-/// The recipe for a type that has the name of an entry.
-pub fn recipe(context: &Context, written: &Type, slot: &str) -> Option<Recipe> {
-    let Shape::Named { arguments, path } = &written.shape else {
-        return None;
-    };
-    let (runtime, name) = (context.runtime, path.last()?);
-    if let ([inner], Some(wrapper)) = (
-        &arguments[..],
-        WRAPPERS.iter().find(|it| is_offered(context, it, name)),
-    ) {
-        let inner = context.plain_recipe(inner, &format!("{runtime}::slot::<{}>()", inner.code));
-        let opening = format!("«::{}»{name}(", wrapper.trim_end_matches(name));
-        return Some(Recipe {
-            code: format!(
-                "{runtime}::around({opening:?}, ::{wrapper}, {})",
-                inner.code
-            ),
-            ..inner
-        });
-    }
-    // Two crates may export the very same type, so an entry for it is offered once.
-    let offered = VALUES
-        .iter()
-        .filter(|(known, _)| is_offered(context, known, name));
-    let mut code = String::new();
-    for (known, values) in offered.take(if name == "StatusCode" {
-        1
-    } else {
-        VALUES.len()
-    }) {
-        let generics = if known.ends_with("<T>") { "<T>" } else { "" };
-        let maker = format!(
-            "fn known(&self) -> {runtime}::Maker<::{known}> {{ |__b| {} }}",
-            context.choice(values)
-        );
-        code += &format!(
-            "impl{generics} __Known<::{known}> for {runtime}::Slot<::{known}> {{ {maker} }} "
-        );
-    }
-    let otherwise = format!(
-        "impl<T> __Known<T> for {runtime}::Otherwise<T> {{ fn known(&self) -> {runtime}::Maker<T> {{ self.pick() }} }}"
-    );
-    let declared = format!("trait __Known<T> {{ fn known(&self) -> {runtime}::Maker<T>; }}");
-    (!code.is_empty()).then(|| Recipe {
-        code: format!(
-            "{runtime}::or({{ {declared} {code}{otherwise} {slot}.known() }}, {slot}.pick())"
-        ),
-        is_configured: false,
-    })
+/// The entries that one file may name.
+pub struct KnownTypes<'a> {
+    pub runtime: &'static str,
+    /// Those that its package uses.
+    pub crates: Vec<&'static str>,
+    pub text: &'a str,
 }
 
-/// Whether the entry has this name, and the code seems to use its crate and its module.
-fn is_offered(context: &Context, known: &str, name: &str) -> bool {
-    let path: Vec<&str> = known.trim_end_matches("<T>").split("::").collect();
-    let [first, .., last] = path[..] else {
-        return false;
-    };
-    // tokio has several types of each name, behind a feature.
-    let has_module = first != "tokio"
-        || [first, path[2]]
+impl KnownTypes<'_> {
+    /// The path of the wrapper that has this name.
+    pub fn wrapper(&self, name: &str) -> Option<&'static str> {
+        WRAPPERS
+            .into_iter()
+            .find(|known| self.is_offered(known, name))
+    }
+
+    /// A block that gives a maker for the type of `slot`. That makes nothing, unless the type is an entry of this name.
+    pub fn maker(&self, name: &str, slot: &str) -> Option<String> {
+        let runtime = self.runtime;
+        let offered = VALUES
             .iter()
-            .all(|word| context.file.text.contains(word));
-    last == name && context.uses_crate(first) && has_module
+            .filter(|(known, _)| self.is_offered(known, name));
+        let mut code = String::new();
+        // Several crates export the very same `StatusCode`, and a type can have only one `impl`.
+        for (known, values) in offered.take(if name == "StatusCode" {
+            1
+        } else {
+            VALUES.len()
+        }) {
+            let generics = if known.ends_with("<T>") { "<T>" } else { "" };
+            let maker = format!(
+                "fn known(&self) -> {runtime}::Maker<::{known}> {{ |__b| {} }}",
+                choice(runtime, values)
+            );
+            code += &format!(
+                "impl{generics} __Known<::{known}> for {runtime}::Slot<::{known}> {{ {maker} }} "
+            );
+        }
+        let head = format!("fn known(&self) -> {runtime}::Maker<T>");
+        let otherwise = format!(
+            "impl<T> __Known<T> for {runtime}::Otherwise<T> {{ {head} {{ self.pick() }} }}"
+        );
+        (!code.is_empty()).then(|| {
+            format!("{{ trait __Known<T> {{ {head}; }} {code}{otherwise} {slot}.known() }}")
+        })
+    }
+
+    /// For a handler that returns `impl Responder` or `impl IntoResponse`, perhaps in a `Result`: the code for a fixed
+    /// response, and the code that gives the real value `__v` the same type.
+    pub fn response_branches(
+        &self,
+        wrapper: Option<&str>,
+        traits: &[String],
+    ) -> Option<(String, String)> {
+        let (values, fixed, real) = match traits {
+            [only] if only == "Responder" && self.crates.contains(&"actix_web") => (
+                ACTIX_RESPONSES,
+                "::actix_web::Either::Right",
+                "::actix_web::Either::Left",
+            ),
+            [only] if only == "IntoResponse" && self.crates.contains(&"axum") => {
+                let convert = "::axum::response::IntoResponse::into_response";
+                (AXUM_STATUSES, convert, convert)
+            }
+            _ => return None,
+        };
+        let runtime = self.runtime;
+        let maker = format!(
+            "{runtime}::slot().configured(|__b| {})",
+            choice(runtime, &values)
+        );
+        match wrapper {
+            None => Some((
+                format!("{fixed}({runtime}::replace({maker}))"),
+                format!("{real}(__v)"),
+            )),
+            Some("Result") => Some((
+                format!("{runtime}::replace({runtime}::ok({maker})).map({fixed})"),
+                format!("__v.map({real})"),
+            )),
+            Some(_) => None,
+        }
+    }
+
+    /// Whether the entry has this name, and the code seems to use its crate and its module.
+    fn is_offered(&self, known: &str, name: &str) -> bool {
+        let path: Vec<&str> = known.trim_end_matches("<T>").split("::").collect();
+        let [first, .., last] = path[..] else {
+            return false;
+        };
+        // tokio has several types of each name, behind a feature.
+        let has_module =
+            || first != "tokio" || [first, path[2]].iter().all(|word| self.text.contains(word));
+        last == name && self.crates.contains(&first) && has_module()
+    }
 }
 
-/// For a handler that returns `impl Responder` or `impl IntoResponse`, perhaps in a `Result`: the recipe for a response,
-/// and the code that gives the real value `__v` the same type.
-pub fn response_branches(
-    context: &Context,
-    wrapper: Option<&str>,
-    traits: &[String],
-) -> Option<(Recipe, String)> {
-    let (values, fixed, real) = match traits {
-        [only] if only == "Responder" && context.uses_crate("actix_web") => (
-            ACTIX_RESPONSES,
-            "::actix_web::Either::Right",
-            "::actix_web::Either::Left",
+/// Code that gives the one of these one or two expressions which the builder `__b` asks for.
+pub fn choice(runtime: &str, expressions: &[impl AsRef<str>]) -> String {
+    match Vec::from_iter(expressions.iter().map(AsRef::as_ref))[..] {
+        [first, second] => format!(
+            "{runtime}::Made::Some(if __b.choose({first:?}, {second:?}) {{ {second} }} else {{ {first} }})"
         ),
-        [only] if only == "IntoResponse" && context.uses_crate("axum") => {
-            let convert = "::axum::response::IntoResponse::into_response";
-            (AXUM_STATUSES, convert, convert)
-        }
-        _ => return None,
-    };
-    let runtime = context.runtime;
-    let maker = format!(
-        "{runtime}::slot().configured(|__b| {})",
-        context.choice(&values)
-    );
-    let recipe = Recipe {
-        code: maker,
-        is_configured: false,
-    };
-    match wrapper {
-        None => {
-            let code = format!("{fixed}({})", recipe.inside(runtime, "replace").code);
-            Some((
-                Recipe {
-                    code,
-                    is_configured: false,
-                },
-                format!("{real}(__v)"),
-            ))
-        }
-        Some("Result") => {
-            let code = format!(
-                "{}.map({fixed})",
-                recipe.inside(runtime, "ok").inside(runtime, "replace").code
-            );
-            Some((
-                Recipe {
-                    code,
-                    is_configured: false,
-                },
-                format!("__v.map({real})"),
-            ))
-        }
-        Some(_) => None,
+        [only] => format!("{{ __b.say({only:?}); {runtime}::Made::Some({only}) }}"),
+        _ => format!("{runtime}::Made::None"),
     }
 }

@@ -4,6 +4,7 @@
 //! time, and where `self`, an argument or a configured value applies.
 
 use crate::build::instrument::known_types;
+use crate::build::instrument::known_types::KnownTypes;
 use std::collections::{HashMap, HashSet};
 
 use super::at_hand;
@@ -137,7 +138,7 @@ impl<'a> Context<'a> {
                 (Some("Box" | "Rc" | "Arc"), [value]) => {
                     self.wrapped_if_configured(value, "pointer", slot, depth)
                 }
-                _ => known_types::recipe(self, resolved, slot),
+                _ => self.known(resolved, slot),
             },
             Shape::Reference { exclusive, to } => {
                 let combinator = if *exclusive { "exclusive" } else { "shared" };
@@ -219,7 +220,7 @@ impl<'a> Context<'a> {
             (Some(only), None) => format!("given({only:?}, {only})"),
             // An `Option` already has a value, and a second one that equals the body would be reported as a gap.
             _ if self.is_optional() => return Recipe::pick(slot),
-            _ => match at_hand::code(self, function, written, slot) {
+            _ => match at_hand::code(self.file, self.runtime, function, written, slot) {
                 Some(code) => code,
                 None => return Recipe::pick(slot),
             },
@@ -283,28 +284,46 @@ impl<'a> Context<'a> {
         Some(Recipe {
             code: format!(
                 "{slot}.configured(|__b| {})",
-                self.choice(&value.expressions)
+                known_types::choice(self.runtime, &value.expressions)
             ),
             is_configured: true,
         })
     }
 
-    /// Code that gives the one of these one or two expressions which the builder `__b` asks for.
-    pub fn choice(&self, expressions: &[impl AsRef<str>]) -> String {
-        let runtime = self.runtime;
-        match Vec::from_iter(expressions.iter().map(AsRef::as_ref))[..] {
-            [first, second] => format!(
-                "{runtime}::Made::Some(if __b.choose({first:?}, {second:?}) {{ {second} }} else {{ {first} }})"
-            ),
-            [only] => format!("{{ __b.say({only:?}); {runtime}::Made::Some({only}) }}"),
-            _ => format!("{runtime}::Made::None"),
+    pub fn known_types(&self) -> KnownTypes<'_> {
+        let crates = self
+            .recipes
+            .used_crates
+            .iter()
+            .filter(|(package, _)| *package == self.file.package);
+        KnownTypes {
+            runtime: self.runtime,
+            crates: crates.map(|(_, name)| *name).collect(),
+            text: &self.file.text,
         }
     }
 
-    pub fn uses_crate(&self, name: &str) -> bool {
-        self.recipes
-            .used_crates
-            .contains(&(&*self.file.package, name))
+    /// The recipe for a type that has the name of a known one.
+    fn known(&self, written: &Type, slot: &str) -> Option<Recipe> {
+        let Shape::Named { arguments, path } = &written.shape else {
+            return None;
+        };
+        let (runtime, name, known) = (self.runtime, path.last()?, self.known_types());
+        if let ([inner], Some(wrapper)) = (&arguments[..], known.wrapper(name)) {
+            let inner = self.plain_recipe(inner, &format!("{runtime}::slot::<{}>()", inner.code));
+            let opening = format!("«::{}»{name}(", wrapper.trim_end_matches(name));
+            return Some(Recipe {
+                code: format!(
+                    "{runtime}::around({opening:?}, ::{wrapper}, {})",
+                    inner.code
+                ),
+                ..inner
+            });
+        }
+        Some(Recipe {
+            code: format!("{runtime}::or({}, {slot}.pick())", known.maker(name, slot)?),
+            is_configured: false,
+        })
     }
 
     /// The type, then what it stands for, and so on.

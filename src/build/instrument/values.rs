@@ -120,7 +120,7 @@ fn own_makers(context: &Context, definition: &TypeDefinition) -> Vec<String> {
             ));
         }
         let (function, arguments) = (&constructor.identifier, arguments.join(", "));
-        makers.push(format!("|__b| {{ __b.say(\"{name}::{function}(\"); {runtime}::Builder::constructed(Self::{function}({arguments}), __b) }}"));
+        makers.push(format!("|__b| {{ __b.say(\"{name}::{function}(\"); {runtime}::constructed(Self::{function}({arguments}), __b) }}"));
     }
     if let Some((_, constant)) = items.constants.iter().find(|(owner, _)| owner == name) {
         makers.push(format!(

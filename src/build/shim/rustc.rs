@@ -185,6 +185,7 @@ impl<'a> Invocation<'a> {
             .after("--crate-type")
             .is_some_and(|kind| ["lib", "rlib"].contains(&kind));
         if is_library && let Some(at) = arguments.iter().position(|word| word == "--out-dir") {
+            fs_err::create_dir_all(self.plain_folder())?;
             arguments[at + 1] = self.plain_folder().into();
             command(&self.programs)?
                 .args(arguments)

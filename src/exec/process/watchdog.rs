@@ -39,6 +39,8 @@ pub enum Waiting {
 const DEADLOCK_AFTER: Duration = Duration::from_millis(250);
 /// The same where one waits for input, which a program outside the test might still send.
 const STARVED_AFTER: Duration = Duration::from_secs(2);
+/// A test that has one part in this many of its limit, and still grows, is taken to be filling the memory.
+const FILLING_SHARE: u64 = 16;
 /// What a test may use of a processor between two readings, and still count as asleep.
 const SLEEPERS_TIME: Duration = Duration::from_millis(10);
 
@@ -78,6 +80,12 @@ impl Watchdog {
                 || runaway.work.is_some_and(|most| progress.work > most);
             is_past && elapsed > runaway.after
         });
+        // A test that fills the memory is about to meet a limit that counts, so it is worth the wait.
+        let is_filling = limits.runaway.is_some()
+            && reading.resident_bytes > last.resident_bytes
+            && limits
+                .memory
+                .is_some_and(|most| reading.resident_bytes > most / FILLING_SHARE);
         let exceeded = [
             (
                 FailureKind::WriteLimit,
@@ -98,7 +106,7 @@ impl Watchdog {
                 FailureKind::Timeout,
                 limits
                     .processor_time
-                    .is_some_and(|most| reading.processor_time > most),
+                    .is_some_and(|most| reading.processor_time > most && !is_filling),
             ),
             (FailureKind::Timeout, elapsed > limits.time),
         ];

@@ -111,8 +111,19 @@ impl Earlier<'_> {
             &builder.running.services,
             &builder.running.writable,
         );
+        let values: Vec<_> = builder
+            .project
+            .values
+            .iter()
+            .map(|it| (&it.package, &it.of_type.code, &it.expressions))
+            .collect();
         let surroundings = Surroundings {
-            setting: hash_of(&(limits, &builder.toolchain.runner, &built.artifacts.basis)),
+            setting: hash_of(&(
+                limits,
+                &builder.toolchain.runner,
+                &built.artifacts.basis,
+                values,
+            )),
             variables: std::env::vars_os()
                 .map(|(name, value)| (name.display().to_string(), value.display().to_string()))
                 .collect(),

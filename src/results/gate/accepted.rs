@@ -22,6 +22,8 @@ pub struct Accepted {
     pub measured: Option<Measured>,
     /// For each entry that has followed its function, the key that the file has it under.
     pub moves: BTreeMap<FunctionKey, FunctionKey>,
+    /// The entries whose functions are known to be in today's source.
+    pub present: BTreeSet<FunctionKey>,
 }
 
 /// What the run took that the findings are from.
@@ -85,7 +87,7 @@ impl Accepted {
             entries,
             is_of_earlier_version: version != Some(VERSION),
             measured,
-            moves: BTreeMap::new(),
+            ..Accepted::default()
         })
     }
 
@@ -127,6 +129,7 @@ impl Accepted {
                 let file = split(id).0;
                 functions.contains_key(id)
                     || unseen.contains(id)
+                    || self.present.contains(id)
                     || !files.contains(file) && exists(file)
             });
         }
@@ -340,13 +343,13 @@ mod tests {
                 .updated(&sample(), &|_| true)
                 .write_over(STORED)
                 .unwrap(),
-            STORED.replace("version = 1", "version = 2")
+            STORED.replace("version = 1", "version = 3")
         );
         let from_windows = format!("\u{feff}{}", STORED.replace('\n', "\r\n"));
         assert_eq!(Accepted::parse(&from_windows).unwrap(), accepted);
         assert_eq!(
             accepted.write_over(&from_windows).unwrap(),
-            from_windows[3..].replace("version = 1", "version = 2")
+            from_windows[3..].replace("version = 1", "version = 3")
         );
     }
 
@@ -394,8 +397,8 @@ mod tests {
     #[test]
     fn a_file_that_we_cannot_read_is_refused() {
         let refusal = |text| format!("{:#}", Accepted::parse(text).unwrap_err());
-        assert!(refusal("version = 3").contains("a later release"));
-        assert!(refusal("").contains("version = 2"));
+        assert!(refusal("version = 4").contains("a later release"));
+        assert!(refusal("").contains("version = 3"));
         assert!(refusal("version = 1\n[\"a.rs\"]\nf = { reasn = \"\" }").contains("reasn"));
         assert!(refusal("version = 1\n<<<<<<< HEAD").contains("line 2"));
     }

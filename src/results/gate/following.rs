@@ -122,6 +122,9 @@ impl Accepted {
             if now != then {
                 self.moves.insert(now.clone(), then);
             }
+            if codes.functions.contains_key(&now) {
+                self.present.insert(now.clone());
+            }
             self.entries.insert(now, entry);
         }
     }

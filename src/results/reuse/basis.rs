@@ -172,11 +172,16 @@ impl Basis {
             )
         };
         let outlines = inventory.files.iter().zip(apart).map(outline).collect();
-        let sites: Vec<_> = plan
-            .sites
-            .iter()
-            .map(|site| (&site.key, site.slot, site.form))
-            .collect();
+        let mut sites = Vec::new();
+        for site in &plan.sites {
+            // Which constructor gives a type its values depends on that constructor's body.
+            let edit = site
+                .current()
+                .edits
+                .first()
+                .filter(|_| matches!(site.kind, SiteKind::Type(_)));
+            sites.push((&site.key, site.slot, site.form, edit.map(|it| &it.text)));
+        }
         Basis {
             setting: hash_of(&(surroundings.setting, sites)),
             outlines,
@@ -309,7 +314,7 @@ mod tests {
         assert_eq!(differences("f(3)", "f(4)", "HOME"), [false, false, true]);
         assert_eq!(differences("= 1", "= 5", "HOME"), [true, false, false]);
         assert_eq!(differences("= 2", "= 5", "HOME"), [true, false, false]);
-        assert_eq!(differences("", "", "MODE"), [true, false, false]);
+        assert_eq!(differences("", "", "MODE"), [false; 3]);
     }
 
     #[test]

@@ -109,6 +109,13 @@ impl Verdicts {
         open
     }
 
+    /// Whether `--deep-fail-under` fails.
+    pub fn has_low_score(&self) -> bool {
+        self.gates.iter().any(|gate| {
+            matches!(gate.rule, super::GateRule::DeepFailUnder(_)) && !gate.failures.is_empty()
+        })
+    }
+
     /// Whether `check` made it, so that it holds only what fails a gate, and its ratios mean nothing.
     pub fn is_of_check(&self) -> bool {
         self.scope

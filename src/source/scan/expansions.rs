@@ -472,7 +472,7 @@ mod tests {
     }
 
     #[test]
-    fn what_we_could_get_wrong_is_left_to_the_compiler_and_named() {
+    fn what_we_cannot_expand_is_named_and_the_rest_gets_its_likeliest_name() {
         let source = "macro_rules! shadow { ($n:ident) => { fn f($n: u8) -> u8 { let x = 1; x + $n } } } shadow!(x);
             #[cfg(a)] macro_rules! two { () => { fn g() { a() } } } #[cfg(b)] macro_rules! two { () => { fn g() { b() } } } two!();
             macro_rules! endless { () => { fn h() { h() } endless!(); } } endless!();
@@ -480,7 +480,7 @@ mod tests {
             bitflags::bitflags! { struct A: u8 {} } thread_local!(static B: u8 = 0, c);";
         assert_eq!(
             written(source),
-            ["shadow!", "two!", "endless!", "bitflags!"]
+            ["f@1{letx=1;x+x}", "g@2{b()}", "endless!", "bitflags!"]
         );
     }
 }
