@@ -291,7 +291,7 @@ pub struct Running {
     /// Stop after this long, and report what is known; --resume goes on from there
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     pub time_budget: Option<Duration>,
-    /// Reuse no outcome of an earlier run
+    /// Reuse no result of an earlier run
     #[arg(long)]
     pub fresh: bool,
     /// The time limit for one run of a test [default: from its unchanged run]

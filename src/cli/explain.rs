@@ -146,6 +146,6 @@ fn deliver(
             .map_or("", |explanation| &explanation.advice);
         bail!("no patch could be proved\nhelp: {advice}");
     };
-    events.status("Proved", CAVEAT);
+    events.status("Note", format!("Each patch is proved. {CAVEAT}"));
     print(&diff)
 }

@@ -48,14 +48,17 @@ pub fn drop_breaking(
         .test_filters
         .iter()
         .all(|filter| filter.starts_with("--") && !filter.starts_with("--type"));
+    if !can_select {
+        builder.events.warn("no patch is offered, since plain `cargo test` cannot choose tests by `--type` or `-E` to prove it\nhelp: explain without those flags");
+        patches.into_iter().for_each(|patch| *patch = None);
+        return Ok(());
+    }
     let unsound = tests
         .iter()
         .filter(|test| test.status != TestStatus::Sound)
         .map(|test| format!("--skip={}", test.name));
     let selection: Vec<String> = unsound.chain(builder.tests.arguments.selection()).collect();
-    let mut passes = |chosen: &[&Patch]| {
-        Ok::<_, anyhow::Error>(can_select && cargo.passes(&patched(inventory, chosen), &selection)?)
-    };
+    let mut passes = |chosen: &[&Patch]| cargo.passes(&patched(inventory, chosen), &selection);
     if passes(&Vec::from_iter(
         patches.iter().flat_map(|patch| patch.as_ref()),
     ))? {

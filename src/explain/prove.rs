@@ -45,7 +45,7 @@ pub fn prove(
     let mendable = found.iter().filter(|it| !it.mends.is_empty()).count();
     builder
         .events
-        .status("Proving", counted(mendable, "possible mend"));
+        .status("Proving", counted(mendable, "possible patch"));
     let build = Build {
         only_doctests: Some(Vec::new()),
         ..build

@@ -17,7 +17,7 @@ use super::records::{learn_distrust, roster, test_records};
 use super::screening::screened_baselines;
 use super::trial::{self, Goal, Roster, Search, Subject};
 use crate::build::Builder;
-use crate::build::instrument::{Plan, description};
+use crate::build::instrument::{Plan, description, leaves};
 use crate::exec::executor::Worker;
 use crate::results::analysis::Analysis;
 use crate::results::gate::Gates;
@@ -241,6 +241,10 @@ impl Trials<'_> {
             record.evidence.outcomes = subject.outcomes.clone();
             record.evidence.begun = subject.begun.clone();
             let source = inventory.function(&record.file, &record.key);
+            if let Some((_, function)) = source.filter(|_| !record.replacements.is_empty()) {
+                // Each part has a value, so only one for the whole can be better than ours.
+                record.value_type = leaves::unwrapped(function);
+            }
             if source.is_some_and(|(file, function)| {
                 record
                     .replacements

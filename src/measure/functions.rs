@@ -9,7 +9,8 @@ use super::baseline::Baselines;
 use super::records::reach_of;
 use super::trial::Subject;
 use crate::build::cargo::Artifacts;
-use crate::build::instrument::{Ability, Leaves, Plan, Site, SiteKind, compile_time};
+use crate::build::instrument::leaves::Leaves;
+use crate::build::instrument::{Ability, Plan, Site, SiteKind, compile_time};
 use crate::build::{Builder, Built};
 use crate::events::Events;
 use crate::exec::{Test, TestId};
@@ -123,7 +124,7 @@ fn as_compiled(
         Some(ability)
     } else if artifacts.read_unedited.contains(&file.path) {
         events.warn(format!(
-            "{} was compiled without our probes, so it is not measured",
+            "{} was compiled without the code that we add, so it is not measured",
             file.name
         ));
         Some(Ability::Nothing)
@@ -223,7 +224,7 @@ fn require_a_switch(analysis: &Analysis, is_a_share: bool) -> Result<()> {
             .all(|it| it.skip == Some(SkipReason::DoesNotCompile))
     {
         bail!(
-            "none of the {} could be instrumented, though `cargo test` builds them\n\
+            "none of the {} compiles with the code that we add, though `cargo test` builds them\n\
              help: `--verbose` says what the compiler rejected; please report it",
             counted(wanted.len(), "chosen function")
         );

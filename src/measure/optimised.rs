@@ -70,29 +70,32 @@ impl SecondBuild<'_> {
 }
 
 impl Optimiser<Worker> for SecondBuild<'_> {
-    fn cost(&self) -> Option<Duration> {
-        let cheapest = self
-            .cost_of(Optimising::Members)
-            .min(self.cost_of(Optimising::Everything));
-        (!self.artifacts.is_optimised).then_some(cheapest)
+    /// The workspace's own crates come first. They cost less, and often that is where the time goes.
+    fn offers(&self) -> Vec<(Optimising, Duration)> {
+        let [members, everything] =
+            [Optimising::Members, Optimising::Everything].map(|it| (it, self.cost_of(it)));
+        if self.artifacts.is_optimised {
+            Vec::new()
+        } else if everything.1 <= members.1 {
+            vec![everything]
+        } else {
+            vec![members, everything]
+        }
     }
 
     fn build(
         &self,
+        optimising: Optimising,
         tests: &[TestId],
-        budget: Duration,
         workers: &mut [Worker],
     ) -> Result<HashMap<TestId, Optimised>> {
-        let is_all_worth_it = self.cost_of(Optimising::Everything) <= budget;
-        let optimising = if is_all_worth_it {
-            Optimising::Everything
-        } else {
-            Optimising::Members
-        };
         self.builder.events.enter("optimise");
         self.builder.events.status(
             "Optimising",
-            "a second build, on which the remaining tests run faster",
+            match optimising {
+                Optimising::Members => "your own crates, so that the remaining tests run faster",
+                Optimising::Everything => "all crates, so that the remaining tests run faster",
+            },
         );
         let launches = self.builder.launches_of(
             &self.first.optimised(optimising),

@@ -126,7 +126,7 @@ fn unmeasured(verdicts: &Verdicts) -> String {
     {
         notes += &labelled(
             DIM,
-            "no switch can reach:",
+            "run only while building:",
             format!(
                 "{}, which `--rebuild` would try",
                 counted(count, "function")

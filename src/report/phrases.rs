@@ -5,7 +5,7 @@ use crate::results::findings::{Finding, Group, only_answer};
 use crate::results::ranking::Ranking;
 use crate::results::verdicts::{Verdict, Verdicts};
 use crate::source::{ALL, SkipReason};
-use crate::words::{counted, listed};
+use crate::words::listed;
 
 pub const PARTLY: &str = "a test fails with one replacement of the body, but none with the other; the ratio counts that as checked";
 
@@ -78,8 +78,8 @@ pub fn lacking_verdicts(verdicts: &Verdicts) -> Option<String> {
         return None;
     }
     let verb = if lacking == 1 { "has" } else { "have" };
-    Some(format!(
-        "{lacking} of the {} that tests run {verb} no verdict.",
-        counted(covered, "function")
-    ))
+    Some(match covered {
+        1 => "The one function that tests run has no verdict.".to_owned(),
+        _ => format!("{lacking} of the {covered} functions that tests run {verb} no verdict."),
+    })
 }

@@ -11,7 +11,7 @@ use std::future::Future;
 use std::hash::{BuildHasher, Hash};
 use std::io::{BufRead, ErrorKind, Read, Write};
 use std::iter::FusedIterator;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, TcpListener, TcpStream};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
@@ -207,6 +207,10 @@ values! { b;
     [] std::fs::Metadata => b.part("", of::<File>(), ".metadata()«.unwrap()»")?.metadata().ok();
     [] std::fs::FileType => Some(b.part("", of::<std::fs::Metadata>(), ".file_type()")?.file_type());
     [] std::fs::Permissions => Some(b.part("", of::<std::fs::Metadata>(), ".permissions()")?.permissions());
+    [] TcpListener => Builder::done(listener(b)?, b, LISTENER_CODE);
+    // Its other end closes with the listener.
+    [] TcpStream => b.part("«(|l: std::net::TcpListener| std::net::»TcpStream::connect(«l.local_addr().unwrap()).unwrap())(»", of::<TcpListener>(), ")")
+        .and_then(|peer| Self::connect(peer.local_addr().ok()?).ok());
     [] std::process::Stdio => Builder::done(Self::null(), b, "«std::process::»Stdio::null()");
     [] std::process::Command => Builder::done(Self::new(""), b, "«std::process::»Command::new(\"\")");
     [] std::io::Stdout => Builder::done(std::io::stdout(), b, "«std::»io::stdout()");
@@ -238,6 +242,13 @@ const NULL_DEVICE_CODE: [&str; 2] = [
     r#"«std::fs::»File::«options().read(true).write(true).»open("/dev/null")«.unwrap()»"#,
     r#"«std::fs::»File::«options().read(true).write(true).»open("NUL")«.unwrap()»"#,
 ];
+
+const LISTENER_CODE: &str = r#"«std::net::»TcpListener::bind("127.0.0.1:0")«.unwrap()»"#;
+
+fn listener(builder: &mut Builder) -> Option<TcpListener> {
+    builder.holds_handle = true;
+    TcpListener::bind("127.0.0.1:0").ok()
+}
 
 fn null_device(builder: &mut Builder) -> Option<File> {
     builder.holds_handle = true;

@@ -84,7 +84,7 @@ fn tests_go_through_the_users_runner_and_one_that_cuts_us_off_is_named() {
     project
         .discover("")
         .exits(4)
-        .says("no probe reported back")
+        .says("left no record of what they ran")
         .says("run.sh");
 }
 

@@ -120,7 +120,7 @@ fn a_test_that_only_our_build_breaks_is_named_and_is_not_the_users_fault() {
         .write("src/lib.rs", column)
         .discover("")
         .exits(1)
-        .says("could be instrumented");
+        .says("compiles with the code that we add");
 }
 
 #[test]
@@ -215,7 +215,7 @@ fn a_run_that_can_instrument_nothing_does_not_pass() {
             .env("RUSTC_WORKSPACE_WRAPPER", project.root.join("../wrapper")),
     )
     .exits(1)
-    .says("could be instrumented");
+    .says("compiles with the code that we add");
     assert_eq!(verdicts(&project.report(""), "all"), "total=checked");
     project.edit(
         "src/lib.rs",

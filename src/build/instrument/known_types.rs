@@ -3,6 +3,8 @@
 //! Those rules already cover what has a `Default` or can be parsed: `http`'s types, axum's `Response`, `Regex` and `Url`.
 //! The text only tells us which entries to offer. The compiler takes one only if the type is really that one.
 
+use crate::source::words_of;
+
 /// The crates that have an entry.
 pub const CRATES: [&str; 4] = ["actix_web", "axum", "http", "tokio"];
 
@@ -15,9 +17,10 @@ const AXUM_STATUSES: [&str; 2] = [
     "::axum::http::StatusCode::NOT_FOUND",
 ];
 
-/// A type, and its one or two values. A sender's channel stays open, so that sending does not fail by itself.
+/// A type, and its one or two values. A sender's channel stays open, so that sending does not fail by itself. A stream is
+/// a real one on loopback, whose other end has closed.
 #[rustfmt::skip]
-const VALUES: [(&str, &[&str]); 16] = [
+const VALUES: [(&str, &[&str]); 18] = [
     ("actix_web::HttpResponse", &ACTIX_RESPONSES),
     ("actix_web::HttpResponseBuilder", &["::actix_web::HttpResponse::Ok()"]),
     ("actix_web::http::StatusCode", &["::actix_web::http::StatusCode::OK", "::actix_web::http::StatusCode::NOT_FOUND"]),
@@ -26,6 +29,8 @@ const VALUES: [(&str, &[&str]); 16] = [
     ("axum::http::StatusCode", &AXUM_STATUSES),
     ("axum::response::Redirect", &["::axum::response::Redirect::to(\"/\")"]),
     ("http::StatusCode", &["::http::StatusCode::OK", "::http::StatusCode::NOT_FOUND"]),
+    ("tokio::net::TcpListener", &["{ let l = ::std::net::TcpListener::bind(\"127.0.0.1:0\").unwrap(); l.set_nonblocking(true).unwrap(); ::tokio::net::TcpListener::from_std(l).unwrap() }"]),
+    ("tokio::net::TcpStream", &["{ let l = ::std::net::TcpListener::bind(\"127.0.0.1:0\").unwrap(); let s = ::std::net::TcpStream::connect(l.local_addr().unwrap()).unwrap(); s.set_nonblocking(true).unwrap(); ::tokio::net::TcpStream::from_std(s).unwrap() }"]),
     ("tokio::sync::mpsc::Sender<T>", &["{ let (s, r) = ::tokio::sync::mpsc::channel(1024); ::core::mem::forget(r); s }"]),
     ("tokio::sync::mpsc::Receiver<T>", &["::tokio::sync::mpsc::channel(1).1"]),
     ("tokio::sync::mpsc::UnboundedSender<T>", &["{ let (s, r) = ::tokio::sync::mpsc::unbounded_channel(); ::core::mem::forget(r); s }"]),
@@ -36,14 +41,18 @@ const VALUES: [(&str, &[&str]); 16] = [
     ("tokio::sync::broadcast::Receiver<T>", &["::tokio::sync::broadcast::Sender::new(1).subscribe()"]),
 ];
 
-/// Tuple structs with one public field.
-const WRAPPERS: [&str; 6] = [
-    "actix_web::web::Json",
-    "actix_web::web::Form",
-    "axum::Json",
-    "axum::Form",
-    "axum::response::Html",
-    "axum::Extension",
+/// Types that are made from one value of their argument, each with what follows its name to do so.
+const WRAPPERS: [(&str, &str); 10] = [
+    ("actix_web::web::Json", ""),
+    ("actix_web::web::Form", ""),
+    ("axum::Json", ""),
+    ("axum::Form", ""),
+    ("axum::response::Html", ""),
+    ("axum::Extension", ""),
+    ("tokio::io::BufReader", "::new"),
+    ("tokio::io::BufWriter", "::new"),
+    ("tokio::sync::Mutex", "::new"),
+    ("tokio::sync::RwLock", "::new"),
 ];
 
 /// The entries that one file may name.
@@ -55,11 +64,12 @@ pub struct KnownTypes<'a> {
 }
 
 impl KnownTypes<'_> {
-    /// The path of the wrapper that has this name.
-    pub fn wrapper(&self, name: &str) -> Option<&'static str> {
-        WRAPPERS
+    /// The wrapper that has this name: the path before the name, and the function that makes one.
+    pub fn wrapper(&self, name: &str) -> Option<(&'static str, String)> {
+        let (known, maker) = WRAPPERS
             .into_iter()
-            .find(|known| self.is_offered(known, name))
+            .find(|(known, _)| self.is_offered(known, name))?;
+        Some((known.strip_suffix(name)?, format!("{name}{maker}")))
     }
 
     /// A block that gives a maker for the type of `slot`. That makes nothing, unless the type is an entry of this name.
@@ -136,10 +146,21 @@ impl KnownTypes<'_> {
         let [first, .., last] = path[..] else {
             return false;
         };
-        // tokio has several types of each name, behind a feature.
-        let has_module =
-            || first != "tokio" || [first, path[2]].iter().all(|word| self.text.contains(word));
-        last == name && self.crates.contains(&first) && has_module()
+        last == name
+            && self.crates.contains(&first)
+            && (first != "tokio" || self.is_from_tokio(path[2]))
+    }
+
+    /// tokio has several types of each name, behind a feature, and `std` has most of those names too.
+    fn is_from_tokio(&self, item: &str) -> bool {
+        self.text.split("tokio::").skip(1).any(|rest| {
+            let path = if rest.starts_with('{') {
+                rest.split(';').next()
+            } else {
+                rest.split([';', '(', '<']).next()
+            };
+            words_of(path.unwrap_or_default()).any(|word| word == item)
+        })
     }
 }
 

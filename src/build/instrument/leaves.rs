@@ -43,9 +43,7 @@ impl<'a> Leaves<'a> {
         match whole.and_then(|whole| self.lack(whole, function.owner.as_ref(), 0)) {
             Some(Lack::Named(name)) => name,
             Some(Lack::Parameter) => String::new(),
-            None => whole
-                .map(|whole| whole.name().unwrap_or(&whole.code).to_owned())
-                .unwrap_or_default(),
+            None => unwrapped(function),
         }
     }
 
@@ -113,6 +111,23 @@ impl<'a> Leaves<'a> {
             _ => Some(Lack::Named(definition.name.clone())),
         }
     }
+}
+
+/// The name of the function's type, without a `Result`, a `Box` or the like around it.
+pub fn unwrapped(function: &Function) -> String {
+    let mut written = &function.returns;
+    while let Shape::Named { arguments, .. } = &written.shape
+        && let (Some(name), Some(first)) = (written.name(), arguments.first())
+        && (WRAPPERS.contains(&name) || ["Option", "Vec"].contains(&name))
+    {
+        written = first;
+    }
+    let written = function
+        .owner
+        .as_ref()
+        .filter(|_| written.code == "Self")
+        .unwrap_or(written);
+    written.name().unwrap_or(&written.code).to_owned()
 }
 
 #[cfg(test)]

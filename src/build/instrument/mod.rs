@@ -13,7 +13,7 @@ pub mod description;
 mod guard;
 mod includes;
 mod known_types;
-mod leaves;
+pub mod leaves;
 mod memory;
 mod plan;
 mod recipe;
@@ -26,7 +26,6 @@ mod values;
 #[cfg(test)]
 mod tests;
 
-pub use leaves::Leaves;
 pub use memory::{Memory, Repairs};
 pub use plan::Plan;
 pub use repair::{Blame, CompileError};

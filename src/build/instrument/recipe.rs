@@ -138,7 +138,7 @@ impl<'a> Context<'a> {
                 (Some("Box" | "Rc" | "Arc"), [value]) => {
                     self.wrapped_if_configured(value, "pointer", slot, depth)
                 }
-                _ => self.known(resolved, slot),
+                _ => self.known(resolved, slot, depth),
             },
             Shape::Reference { exclusive, to } => {
                 let combinator = if *exclusive { "exclusive" } else { "shared" };
@@ -304,17 +304,22 @@ impl<'a> Context<'a> {
     }
 
     /// The recipe for a type that has the name of a known one.
-    fn known(&self, written: &Type, slot: &str) -> Option<Recipe> {
+    fn known(&self, written: &Type, slot: &str, depth: usize) -> Option<Recipe> {
         let Shape::Named { arguments, path } = &written.shape else {
             return None;
         };
         let (runtime, name, known) = (self.runtime, path.last()?, self.known_types());
-        if let ([inner], Some(wrapper)) = (&arguments[..], known.wrapper(name)) {
-            let inner = self.plain_recipe(inner, &format!("{runtime}::slot::<{}>()", inner.code));
-            let opening = format!("«::{}»{name}(", wrapper.trim_end_matches(name));
+        if let ([inner], Some((module, maker))) = (&arguments[..], known.wrapper(name)) {
+            let inner = self.peel(
+                inner,
+                &format!("{runtime}::slot::<{}>()", inner.code),
+                depth + 1,
+                false,
+            );
+            let opening = format!("«::{module}»{maker}(");
             return Some(Recipe {
                 code: format!(
-                    "{runtime}::around({opening:?}, ::{wrapper}, {})",
+                    "{runtime}::around({opening:?}, ::{module}{maker}, {})",
                     inner.code
                 ),
                 ..inner

@@ -4,6 +4,7 @@ use super::recipe::{Context, Recipes};
 use super::{Ability, Edit, Form, runtime_path};
 use crate::exec::Slot;
 use crate::source::Shape;
+use crate::source::Type;
 use crate::source::scan::Function;
 use crate::source::scan::without_texts;
 use crate::source::scan::{SourceFile, TypeDefinition, Variant};
@@ -111,8 +112,13 @@ fn own_makers(context: &Context, definition: &TypeDefinition) -> Vec<String> {
         constructors.min_by_key(|it| (it.identifier != "new", it.parameters.len()))
     {
         let mut arguments = Vec::new();
-        for (at, (_, of_type)) in constructor.parameters.iter().enumerate() {
-            let recipe = context.recipe(of_type, &format!("{runtime}::slot::<{}>()", of_type.code));
+        let types = constructor
+            .parameters
+            .iter()
+            .filter_map(|(_, written)| argument_type(written));
+        for (at, of_type) in types.enumerate() {
+            let recipe =
+                context.recipe(&of_type, &format!("{runtime}::slot::<{}>()", of_type.code));
             arguments.push(format!(
                 "__b.part({:?}, {}, \"\")?",
                 if at == 0 { "" } else { ", " },
@@ -153,8 +159,34 @@ fn is_plain_constructor(
         && function
             .parameters
             .iter()
-            .all(|(_, of_type)| !of_type.mentions_opaque())
+            .all(|(_, written)| argument_type(written).is_some())
         && !words_of(&code).any(|word| RISKY_WORDS.split_whitespace().any(|risky| risky == word))
+}
+
+/// A type that a parameter accepts. For `impl Trait`, we know one only for the usual conversions.
+fn argument_type(written: &Type) -> Option<Type> {
+    if !written.mentions_opaque() {
+        return Some(written.clone());
+    }
+    let bound: String = written
+        .code
+        .strip_prefix("impl")?
+        .split_whitespace()
+        .collect();
+    let code = match bound.as_str() {
+        "ToString" | "Display" | "fmt::Display" | "AsRef<str>" => "::std::string::String",
+        "AsRef<Path>" => "::std::path::PathBuf",
+        _ => written
+            .code
+            .split_once('<')
+            .filter(|_| bound.starts_with("Into<"))?
+            .1
+            .strip_suffix('>')?,
+    };
+    Some(Type {
+        code: code.to_owned(),
+        shape: Shape::Other,
+    })
 }
 
 fn holds_descriptor(definition: &TypeDefinition, variant: &Variant) -> bool {

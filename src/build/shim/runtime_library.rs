@@ -124,7 +124,7 @@ impl RuntimeLibrary {
         if !output.status.success() {
             let errors = String::from_utf8_lossy(&output.stderr);
             bail!(
-                "cannot compile the probes; they need Rust 1.82 or later, and a target that has `std`\n{errors}"
+                "cannot compile the code that we add to your tests; it needs Rust 1.82 or later, and a target that has `std`\n{errors}"
             );
         }
         Ok(())

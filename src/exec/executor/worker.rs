@@ -154,11 +154,13 @@ impl Worker {
             .is_some_and(|switch| switch.slot.is_some());
         match (&executor.reset, reached) {
             (Some(reset), reached) if uses_services || reached.is_some() => reset.make_due(),
-            (None, Some(service)) if is_trial && !self.tidy_services(tests, room)? => {
-                for run in &mut runs {
-                    run.footprint
-                        .refusals
-                        .insert(Refusal::SpoiledService(service.clone()));
+            (None, reached) if is_trial && (uses_services || reached.is_some()) => {
+                if let (false, Some(service)) = (self.tidy_services(tests, room)?, reached) {
+                    for run in &mut runs {
+                        run.footprint
+                            .refusals
+                            .insert(Refusal::SpoiledService(service.clone()));
+                    }
                 }
             }
             _ => {}

@@ -58,7 +58,10 @@ impl Examiner<'_, '_> {
             }
         }
         for (test, (baseline, _)) in self.tests.iter_mut().zip(&mut self.measured) {
-            apply_footprint(test, baseline, &self.executor.settings.services);
+            let allowed = &self.executor.settings.services;
+            apply_footprint(test, baseline, allowed);
+            // Where we cannot see connections, any test may use what is allowed.
+            test.uses_services |= !support.is_watched && !allowed.is_empty();
         }
         Ok(())
     }

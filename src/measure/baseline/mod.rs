@@ -82,8 +82,8 @@ pub fn run_unchanged(
     let runner = &builder.toolchain.runner;
     if baselines.reach.is_empty() && !artifacts.compiled.is_empty() && !runner.is_empty() {
         let text = format!(
-            "no probe reported back from the tests that ran through the runner `{}`\n\
-             help: the probes write to a file under `target/discover`, so the tests must run on this machine and see that folder",
+            "the tests that ran through the runner `{}` left no record of what they ran\n\
+             help: they write it to a file under `target/discover`, so the tests must run on this machine and see that folder",
             runner.join(" ")
         );
         return Err(Failure::NothingMeasured(text).into());

@@ -10,22 +10,23 @@ use super::roster::{Optimised, Roster};
 use super::table::Table;
 use super::tuning::*;
 use super::{Goal, Subject, TestId};
+use crate::build::cargo::Optimising;
 use crate::events::Events;
 use crate::exec::process::interrupt;
 use crate::exec::{Ending, Run, Runner};
 use crate::failure::Failure;
 use crate::parallel::{self, locked, unpoisoned};
 
-/// Can make a second, optimised build.
+/// Can make further builds, which are optimised.
 pub trait Optimiser<R> {
-    /// The processor time that the cheapest such build takes. `None` if none can be had.
-    fn cost(&self) -> Option<Duration>;
+    /// The builds that can be had, in the order to try them, each with the processor time that it takes.
+    fn offers(&self) -> Vec<(Optimising, Duration)>;
 
-    /// Builds, for at most `budget`, and gives those of `tests` that are fit to run there.
+    /// Builds, and gives those of `tests` that are fit to run there.
     fn build(
         &self,
+        optimising: Optimising,
         tests: &[TestId],
-        budget: Duration,
         runners: &mut [R],
     ) -> Result<HashMap<TestId, Optimised>>;
 }
@@ -36,8 +37,8 @@ struct Coordinator<'r, 'a> {
     /// How many processes have ended, and how long they took together.
     processes: usize,
     test_time: Duration,
-    /// What an optimised build costs, for as long as we might make one.
-    build_cost: Option<Duration>,
+    /// The optimised builds that we might still make.
+    offers: Vec<(Optimising, Duration)>,
     last_progress: Instant,
     stop: Option<Result<Stop>>,
 }
@@ -62,19 +63,23 @@ pub fn run<R: Runner>(
         .filter(|it| it.goal != Goal::Nothing && !roster.reaching(it.slot).is_empty())
         .count();
     events.start("Trying", what, count);
-    let build_cost = optimiser.cost().filter(|_| !roster.search.is_exact);
+    let offers = if roster.search.is_exact {
+        Vec::new()
+    } else {
+        optimiser.offers()
+    };
     let table = Table::new(subjects, roster);
     let mut coordinator = Coordinator {
         table,
         running: 0,
         processes: 0,
         test_time: Duration::ZERO,
-        build_cost,
+        offers,
         last_progress: Instant::now(),
         stop: None,
     };
     let mut result = coordinator.work(runners, events);
-    if let Ok(Stop::ToOptimise) = result {
+    while let Ok(Stop::ToOptimise) = result {
         result = coordinator
             .optimise(optimiser, runners)
             .and_then(|()| coordinator.work(runners, events));
@@ -149,23 +154,23 @@ impl Coordinator<'_, '_> {
 
     /// Most questions end with an early failure. So we first spend half the build's cost on them, and then look at the rest.
     fn is_worth_optimising(&self) -> bool {
-        self.build_cost.is_some_and(|cost| {
+        self.offers.first().is_some_and(|&(_, cost)| {
             self.table.work_done >= cost / 2
                 && self.table.work_left().values().sum::<Duration>() > cost * WORTH_OPTIMISING
         })
     }
 
     fn optimise<R>(&mut self, optimiser: &dyn Optimiser<R>, runners: &mut [R]) -> Result<()> {
-        self.build_cost = None;
+        let (optimising, _) = self.offers.remove(0);
         let mut left = self.table.work_left();
         // Each costs one run to try there.
         left.retain(|test, time| *time > self.table.roster.own_work(*test));
-        let budget = left.values().sum::<Duration>() / WORTH_OPTIMISING;
         for (test, optimised) in
-            optimiser.build(&Vec::from_iter(left.into_keys()), budget, runners)?
+            optimiser.build(optimising, &Vec::from_iter(left.into_keys()), runners)?
         {
             self.table.roster[test].optimised = Some(optimised);
         }
+        self.table.work_done = Duration::ZERO;
         self.table.review_all();
         Ok(())
     }

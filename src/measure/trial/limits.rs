@@ -46,6 +46,20 @@ impl Needs {
         }
     }
 
+    /// On a build where the test takes this share of its time.
+    pub fn scaled(self, share: f64) -> Needs {
+        Needs {
+            time: self.time.mul_f64(share),
+            processor_time: self.processor_time.mul_f64(share),
+            ..self
+        }
+    }
+
+    /// Whether the test does so much that neither its calls nor the clock can show a thousand times that.
+    pub fn is_beyond_proof(self) -> bool {
+        self.work.is_none() && self.endless_time(true).is_none()
+    }
+
     /// For the search, where only a prompt result is news.
     pub fn hasty(self, user: &RunSupport) -> Limits {
         let patient = self.patient(user, true);
@@ -78,10 +92,13 @@ impl Needs {
         let after = self.least_time(is_decisive);
         let [hits, work] = [self.hits, self.work].map(|count| count?.checked_mul(ENDLESS_FACTOR));
         // With a margin, so that a count which is past its limit ends the run before this does.
-        let processor_time = self
+        let mut processor_time = self
             .endless_time(is_decisive)
             .unwrap_or_default()
             .max(after + after / 8);
+        if [hits, work] == [None, None] && self.is_beyond_proof() {
+            processor_time = processor_time.min(self.slow_time());
+        }
         Limits {
             time: PATIENT_TIME.of(self.time) + processor_time,
             processor_time: Some(processor_time),
@@ -90,6 +107,13 @@ impl Needs {
             runaway: Some(Runaway { after, hits, work }),
             ..limits
         }
+    }
+
+    /// The processor time after which we stop waiting for a test that cannot be shown to be endless.
+    pub fn slow_time(self) -> Duration {
+        SLOW_TIME
+            .of(self.processor_time.max(self.time))
+            .min(self.least_time(true).max(self.processor_time * 2))
     }
 
     pub fn least_time(self, is_decisive: bool) -> Duration {

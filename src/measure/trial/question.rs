@@ -6,12 +6,13 @@ use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
 use super::confirm::{Conclusion, Need, Suspect};
+use super::limits::Needs;
 use super::roster::{Reaching, Roster};
 use super::seen::{self, Seen};
 use super::tuning::*;
 use super::work::{Step, Work};
 use super::{Notice, Outcome, Slot, Subject, TestId};
-use crate::exec::{MOST_NAME_BYTES, Run, Switch, Value};
+use crate::exec::{Ending, MOST_NAME_BYTES, Run, Switch, Value};
 use crate::results::Detour;
 use crate::source::{SkipReason, TestType};
 
@@ -34,6 +35,8 @@ pub struct Question {
     pub spent: Duration,
     spent_before_stop: Duration,
     processes: usize,
+    /// Tests that share a process then tell little, since one of them is likely to end it.
+    has_met_a_limit: bool,
     /// Whether a hang is being waited for.
     pub is_waiting: bool,
 }
@@ -103,6 +106,7 @@ impl Question {
             spent: Duration::ZERO,
             spent_before_stop: Duration::ZERO,
             processes: 0,
+            has_met_a_limit: false,
             is_waiting: false,
         }
     }
@@ -130,10 +134,19 @@ impl Question {
     }
 
     /// Whether it is time to wait for a test that was stopped.
-    pub fn is_due(&self) -> bool {
+    pub fn is_due(&self, is_decisive: bool) -> bool {
+        let wait = Needs::default().least_time(is_decisive);
         !self.stopped.is_empty()
             && (self.untried.is_empty()
-                || self.spent >= self.spent_before_stop + TIME_BEFORE_WAITING)
+                || self.spent >= self.spent_before_stop + wait / SHARE_BEFORE_WAITING)
+    }
+
+    pub fn count_unheard(&self, reason: SkipReason) -> usize {
+        self.outcome
+            .unheard
+            .iter()
+            .filter(|(_, why)| *why == reason)
+            .count()
     }
 
     pub fn ask_first(&mut self, test: TestId) {
@@ -155,7 +168,9 @@ impl Question {
             return taken;
         };
         let is_of_group = roster.baseline(first).is_of_group;
-        let goes_alone = self.singled_out > 0 || self.processes < FIRST_ALONE && !is_of_group;
+        let goes_alone = self.singled_out > 0
+            || self.has_met_a_limit && !is_of_group
+            || self.processes < FIRST_ALONE && !is_of_group;
         self.singled_out = self.singled_out.saturating_sub(1);
         if goes_alone || roster.search.is_exact || !roster.can_share(first, first) {
             return taken;
@@ -182,6 +197,7 @@ impl Question {
     pub fn record(&mut self, work: &Work, run: &Run, seen: Vec<Seen>, roster: &Roster) {
         self.running -= 1;
         self.processes += 1;
+        self.has_met_a_limit |= matches!(run.ending, Ending::Limit(_));
         self.spent += run.duration;
         self.is_waiting &= work.step == Step::Search;
         if matches!(run.value, Value::Built { .. }) {
@@ -271,17 +287,16 @@ impl Question {
             self.give_up(test, reason, None);
         }
         if !self.stopped.is_empty()
-            && self
-                .outcome
-                .unheard
-                .iter()
-                .filter(|(_, why)| *why == SkipReason::TooSlow)
-                .count()
-                >= MOST_TOO_SLOW
+            && self.count_unheard(SkipReason::TooSlow) >= MOST_TOO_SLOW
             && let Seen::NoEvidence(reason, obstacle) = seen::too_slow()
         {
             for (test, _) in std::mem::take(&mut self.stopped) {
                 self.give_up(test, reason, obstacle.clone());
+            }
+        }
+        if !self.untried.is_empty() && self.count_unheard(SkipReason::NoValue) >= MOST_BROKEN {
+            for (test, _) in std::mem::take(&mut self.untried) {
+                self.give_up(test, SkipReason::NoValue, None);
             }
         }
         // A suspect may be running.

@@ -147,7 +147,17 @@ impl<'a> Roster<'a> {
 
     /// The processor time that an optimised build could save of one run.
     pub(super) fn own_work(&self, test: TestId) -> Duration {
-        self.baseline(test).processor_time.saturating_sub(START_UP)
+        let unchanged = self.baseline(test).processor_time;
+        unchanged
+            .mul_f64(self.share_on_shortcut(test))
+            .saturating_sub(START_UP)
+    }
+
+    /// How much of its usual time a first run of the test takes.
+    pub(super) fn share_on_shortcut(&self, test: TestId) -> f64 {
+        self.cost(test)
+            .div_duration_f64(self.baseline(test).duration)
+            .min(1.0)
     }
 
     /// Whether only one run of it can go on at a time.

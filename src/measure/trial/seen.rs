@@ -74,6 +74,12 @@ fn alone(work: &Work, run: &Run, roster: &Roster) -> Seen {
         return Seen::NoEvidence(SkipReason::NoValue, Some(why.to_owned()));
     }
     match (work.step, &run.ending) {
+        (Step::Search, Ending::Limit(FailureKind::Timeout))
+            if work.is_only_chance
+                && Some(run.usage.processor_time) >= work.conditions.limits.processor_time =>
+        {
+            too_slow()
+        }
         (Step::Search, _) if cause.is_crash_or_limit() => Seen::Stopped,
         _ if run.hits.is_empty() => Seen::FailedUnchanged,
         (Step::Patient { is_decisive } | Step::Repeat { is_decisive }, Ending::Limit(_))

@@ -18,7 +18,7 @@ use super::work::{Step, Work};
 use super::{Goal, Notice, Subject, TestId};
 use crate::exec::{Isolation, Run, Switch, TestStatus, Value};
 use crate::ratio::RatioRange;
-use crate::source::TestType;
+use crate::source::{SkipReason, TestType};
 
 pub struct Table<'r, 'a> {
     pub roster: &'r mut Roster<'a>,
@@ -137,9 +137,18 @@ impl<'r, 'a> Table<'r, 'a> {
             Step::Search | Step::Control => question.take_untried(self.roster).into(),
         };
         question.running += 1;
-        let subject = question.subject;
+        // After a hang the next test is likely to hang too, and is not worth much time.
+        let (subject, may_hang) = (question.subject, !question.stopped.is_empty());
         self.review(subject);
-        Some(Work::new(Some(at), step, tests, switch, least, self.roster))
+        let work = Work::new(Some(at), step, tests, switch, least, self.roster);
+        let was_too_slow = [at, at ^ 1]
+            .iter()
+            .any(|at| self.questions[*at].count_unheard(SkipReason::TooSlow) > 0);
+        Some(if step == Step::Search && (was_too_slow || !may_hang) {
+            work.only_chance(was_too_slow, self.roster)
+        } else {
+            work
+        })
     }
 
     pub fn record(&mut self, work: &Work, run: &Run) {
@@ -321,7 +330,7 @@ impl<'r, 'a> Table<'r, 'a> {
                 Need::Replay if is_idle => (Step::Replay, suspect.duration),
                 _ => return None,
             }
-        } else if question.is_due() {
+        } else if question.is_due(is_decisive) {
             // A hang costs less once the other value is noticed.
             if !is_idle || self.is_open(at ^ 1) && (other.is_waiting || !other.suspects.is_empty())
             {

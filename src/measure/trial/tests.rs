@@ -1,6 +1,7 @@
 //! Scheduling and trust, with a script in place of processes.
 
 use super::*;
+use crate::build::cargo::Optimising;
 use crate::events::{Event, Events};
 use crate::exec::*;
 use crate::measure::baseline::{Baseline, Baselines};
@@ -114,11 +115,16 @@ impl Runner for Scripted<'_> {
 struct NoSecondBuild;
 
 impl<R> Optimiser<R> for NoSecondBuild {
-    fn cost(&self) -> Option<Duration> {
-        None
+    fn offers(&self) -> Vec<(Optimising, Duration)> {
+        Vec::new()
     }
 
-    fn build(&self, _: &[TestId], _: Duration, _: &mut [R]) -> Result<HashMap<TestId, Optimised>> {
+    fn build(
+        &self,
+        _: Optimising,
+        _: &[TestId],
+        _: &mut [R],
+    ) -> Result<HashMap<TestId, Optimised>> {
         anyhow::bail!("there is no second build")
     }
 }

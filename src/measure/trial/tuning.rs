@@ -43,15 +43,20 @@ pub const ENDLESS_TASKS: Allowance<u64> = Allowance(4, 200);
 pub const LONGEST_PROOF: Duration = ms(4_000);
 /// A test that sleeps for longer is too slow. It holds no processor meanwhile.
 pub const PATIENT_TIME: Allowance<Duration> = Allowance(10, ms(5_000));
+/// A long test that cannot be shown to be endless gets no more than this, since ten times its time would be minutes.
+pub const SLOW_TIME: Allowance<Duration> = Allowance(3, ms(3_000));
 /// A first run only looks for a prompt result. One that meets these is put off, and not judged.
 pub const HASTY_TIME: Allowance<Duration> = Allowance(3, ms(400));
 pub const HASTY_PROCESSOR_TIME: Allowance<Duration> = Allowance(2, ms(20));
 pub const HASTY_HITS: Allowance<u64> = Allowance(100, 1_000);
 pub const HASTY_BYTES: Allowance<u64> = Allowance(2, 256 << 20);
-/// After a hang, other tests get this long to fail promptly. That is cheaper, and tells the user more.
-pub const TIME_BEFORE_WAITING: Duration = ms(300);
+/// After a hang, other tests get one part in this many of what waiting for it would take, to fail promptly. That is cheaper,
+/// and tells the user more.
+pub const SHARE_BEFORE_WAITING: u32 = 8;
 /// Once this many tests are too slow with one replacement, no further hang of it is waited for.
 pub const MOST_TOO_SLOW: usize = 2;
+/// Once a value from private fields has broken this many tests outside their assertions, no further test is asked.
+pub const MOST_BROKEN: usize = 20;
 
 // The order of the work.
 

@@ -29,6 +29,8 @@ pub struct Work {
     pub needs: Needs,
     /// Whether it is anything but one test on the user's own profile. No notice rests on such a run alone.
     pub is_shortcut: bool,
+    /// Whether it is a search whose test is too slow, and not put off, if it runs out of processor time.
+    pub is_only_chance: bool,
     pub process: Test,
     pub conditions: Conditions,
 }
@@ -65,8 +67,9 @@ impl Work {
         } else {
             tests.len()
         });
+        let share = |id| optimised.map_or(1.0, |_| roster.share_on_shortcut(id));
         let needs = counted
-            .map(|(id, hits)| Needs::of(roster.baseline(*id), *hits))
+            .map(|(id, hits)| Needs::of(roster.baseline(*id), *hits).scaled(share(*id)))
             .reduce(Needs::and)
             .unwrap_or_default();
         let mut limits = match step {
@@ -95,6 +98,7 @@ impl Work {
             tests,
             needs,
             is_shortcut,
+            is_only_chance: false,
             process,
             conditions: Conditions {
                 switch: Some(switch),
@@ -102,5 +106,19 @@ impl Work {
                 isolation,
             },
         }
+    }
+
+    /// Spares a search its second run, if no limit could show the test to be endless. It gets that run's time instead,
+    /// unless the function has made a test too slow before.
+    pub fn only_chance(mut self, was_too_slow: bool, roster: &Roster) -> Work {
+        self.is_only_chance = self.tests.len() == 1
+            && self.needs.is_beyond_proof()
+            && roster.support.timeout.is_none();
+        if self.is_only_chance && !was_too_slow {
+            let most = self.needs.slow_time();
+            self.conditions.limits.processor_time = Some(most);
+            self.conditions.limits.time += most;
+        }
+        self
     }
 }

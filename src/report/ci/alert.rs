@@ -1,6 +1,5 @@
 //! The findings as CI services show them: one alert for each function, with a rule and a level.
 
-use crate::results::verdicts::GateRule;
 use crate::results::verdicts::JudgedChange;
 use std::collections::HashSet;
 
@@ -117,10 +116,7 @@ pub fn alerts(verdicts: &Verdicts) -> Vec<Alert<'_>> {
             reason: "not covered: no test runs it".to_owned(),
         });
     }
-    let fails = verdicts
-        .gates
-        .iter()
-        .any(|gate| matches!(gate.rule, GateRule::DeepFailUnder(_)) && !gate.failures.is_empty());
+    let fails = verdicts.has_low_score();
     for (function, change) in verdicts
         .survivors(ALL)
         .into_iter()

@@ -127,6 +127,9 @@ impl<'a> Gates<'a> {
         let mut help = "`cargo discover show FUNCTION` names the test to strengthen";
         self.mark(verdicts);
         verdicts.gates = self.results(verdicts, ratios, scores);
+        if verdicts.has_low_score() && verdicts.scope.changed_lines {
+            help = "add a test that fails with each change; `cargo discover explain FILE:LINE` looks for one";
+        }
         if let Some(deny_new) = self.deny_new() {
             let new_gaps = deny_new.failures(verdicts);
             if !new_gaps.is_empty() {

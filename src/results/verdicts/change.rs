@@ -67,10 +67,10 @@ impl JudgedChange {
     pub fn gap(&self, test_type: &str) -> String {
         match self.status(test_type) {
             ChangeStatus::NotCovered => format!(
-                "no test runs this code, so none would notice {}",
+                "no test runs this code, so none would notice this change: {}",
                 self.description
             ),
-            _ => format!("no test notices {}", self.summary()),
+            _ => format!("no test notices this change: {}", self.summary()),
         }
     }
 
