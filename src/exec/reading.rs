@@ -126,6 +126,12 @@ pub fn failure<'a>(
     (cause, located.map(|(place, _)| place))
 }
 
+/// Whether the run's first panic is that of `Result::unwrap`.
+pub fn has_unwrapped_an_error(run: &Run) -> bool {
+    let panic = Transcript(&run.output).first_panic();
+    panic.is_some_and(|(_, message)| message.starts_with("called `Result::unwrap()`"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

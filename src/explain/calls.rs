@@ -103,6 +103,13 @@ impl Call {
         }
     }
 
+    /// What it returned, if that was seen.
+    pub fn result(&self) -> Option<&Note> {
+        self.outputs
+            .first()
+            .filter(|it| it.name.is_empty() && it.kind != UNSEEN)
+    }
+
     /// "`name(1, "a")`", without `self`.
     pub fn shown(&self, name: &str) -> String {
         let inputs = self.inputs.iter().filter(|input| input.name != "self");

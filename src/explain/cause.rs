@@ -35,6 +35,8 @@ pub struct Observation {
     pub caller: Option<Call>,
     /// What could not be watched.
     pub blind_spot: Option<String>,
+    /// Whether the function's own result is another in each unchanged run.
+    pub varies: bool,
     /// In what is printed or written.
     pub effect: Option<Effect>,
     /// Whether its values stayed the same with other values in the variables, so that a patch may hold them.
@@ -68,10 +70,21 @@ impl Runs<'_> {
                 .iter()
                 .find(|call| call.is_outermost)
                 .cloned(),
+            varies: self.result_varies(),
             blind_spot,
             effect: None,
             is_portable: false,
         }
+    }
+
+    fn result_varies(&self) -> bool {
+        let [real, again] = self.real.map(|calls| {
+            calls
+                .iter()
+                .filter(|call| call.is_subject)
+                .filter_map(Call::result)
+        });
+        real.zip(again).any(|(a, b)| a.text != b.text)
     }
 
     /// The first difference among the chosen calls. `Err` says why we cannot be sure that there is none.
@@ -281,10 +294,27 @@ impl Observation {
                 ),
                 format!("{directly}; or set up a case in which it matters to {caller}"),
             ),
-            (Cause::NoEffect, ..) if function.parameters.is_empty() => (
-                format!("Wherever the tests call it, it does just what {change} does."),
-                "test it in a state in which it has work to do".to_owned(),
-            ),
+            (Cause::NoEffect, ..) if function.parameters.is_empty() => {
+                let result = self
+                    .first
+                    .as_ref()
+                    .and_then(Call::result)
+                    .filter(|it| it.text != "()" && it.text.len() <= LONGEST_LINE);
+                match result {
+                    Some(Note { text, .. }) => (
+                        format!(
+                            "In {test} it gives `{text}`, and wherever the tests call it, it does just what {change} does."
+                        ),
+                        format!(
+                            "test it in a state in which it gives something other than `{text}`"
+                        ),
+                    ),
+                    None => (
+                        format!("Wherever the tests call it, it does just what {change} does."),
+                        "test it in a state in which it has work to do".to_owned(),
+                    ),
+                }
+            }
             (Cause::NoEffect, ..) => {
                 let example = self
                     .first
@@ -313,6 +343,15 @@ impl Observation {
                 ),
                 directly,
             ),
+            _ if self.varies => (
+                format!(
+                    "Its result is another in each run, and {test} passes with a fixed one too."
+                ),
+                format!(
+                    "call `{}` in a test, and assert on what holds in every run, such as a bound",
+                    function.name
+                ),
+            ),
             _ => match told.writing_line {
                 Some(line) => (
                     format!(
@@ -328,7 +367,9 @@ impl Observation {
                         .as_deref()
                         .unwrap_or("its calls could not be followed");
                     (
-                        format!("We cannot tell why no test notices: {blind_spot}."),
+                        format!(
+                            "We saw no difference that {test} could assert on, but {blind_spot}."
+                        ),
                         directly,
                     )
                 }

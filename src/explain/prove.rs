@@ -43,9 +43,10 @@ pub fn prove(
         return Ok(());
     }
     let mendable = found.iter().filter(|it| !it.mends.is_empty()).count();
-    builder
-        .events
-        .status("Proving", counted(mendable, "possible patch"));
+    builder.events.status(
+        "Proving",
+        format!("patches for {}", counted(mendable, "finding")),
+    );
     let build = Build {
         only_doctests: Some(Vec::new()),
         ..build

@@ -151,7 +151,7 @@ impl FileSites<'_> {
         }
     }
 
-    /// Lets the runtime show a struct field by field.
+    /// Lets the runtime show a struct or an enum field by field.
     fn add_fields(&mut self, definition: &TypeDefinition) {
         let TypeDefinition {
             conditions,
@@ -163,7 +163,12 @@ impl FileSites<'_> {
         if header.contains('\n') {
             return;
         }
-        let Some(shown) = shown(self.file, definition, "__f") else {
+        let shown = if definition.is_enum {
+            Some(shown_variant(self.file, definition))
+        } else {
+            shown(self.file, definition, "__f")
+        };
+        let Some(shown) = shown else {
             return;
         };
         let runtime = runtime_path(self.file);
@@ -317,6 +322,32 @@ fn shown(file: &SourceFile, definition: &TypeDefinition, formatter: &str) -> Opt
         "{runtime}::show_fields({formatter}, {:?}, &|| [{fields}].into())",
         definition.name
     ))
+}
+
+/// Code that writes an enum's variant, with its fields, to `__f`.
+fn shown_variant(file: &SourceFile, definition: &TypeDefinition) -> String {
+    let runtime = runtime_path(file);
+    let mut arms = String::new();
+    for variant in &definition.variants {
+        let (mut bound, mut fields) = (String::new(), String::new());
+        for (at, field) in variant.fields.iter().enumerate() {
+            let label = if variant.brackets == Some(('{', '}')) {
+                &field.member
+            } else {
+                ""
+            };
+            bound += &format!("{}{}: __v{at}, ", field.conditions, field.member);
+            fields += &format!(
+                "{}({label:?}, {runtime}::hold(__v{at}).text()),",
+                field.conditions
+            );
+        }
+        let name = variant.name.as_deref().unwrap_or_default();
+        arms += &format!(
+            "Self::{name} {{ {bound}}} => {runtime}::show_fields(__f, {name:?}, &|| [{fields}].into()), "
+        );
+    }
+    format!("match self {{ {arms}}}")
 }
 
 pub fn is_display(function: &Function) -> bool {

@@ -4,7 +4,7 @@ use crate::explain::cause::Told;
 use crate::explain::privacy::Privacy;
 use crate::explain::traces;
 use crate::explain::watcher::Watched;
-use crate::source::effects::Judge;
+use crate::source::effects::{Judge, asks_the_machine};
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
@@ -318,7 +318,7 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
             mends.extend(mend::of_effect(test_file, place.line, effect));
         }
         // A unit test does not mend what only another type of test lacks.
-        if [ALL, UNIT].contains(&&*test_type) {
+        if [ALL, UNIT].contains(&&*test_type) && !asks_the_machine(self.inventory, file, function) {
             mends.extend(
                 observation
                     .own

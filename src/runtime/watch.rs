@@ -116,12 +116,21 @@ pub fn show_fields(
     NESTING.set(depth);
     IS_PARTIAL
         .set(was_partial || depth >= DEEPEST || fields.iter().any(|(_, text)| text.0 != WHOLE));
+    let text_of = |text: &Text| {
+        if text.0 == UNSEEN {
+            "…".to_owned()
+        } else {
+            text.1.clone()
+        }
+    };
+    // The fields of a tuple variant have no names.
+    if fields.first().is_some_and(|(name, _)| name.is_empty()) {
+        let texts: Vec<String> = fields.iter().map(|(_, text)| text_of(text)).collect();
+        return write!(formatter, "{name}({})", texts.join(", "));
+    }
     let mut shown = formatter.debug_struct(name);
     for (name, text) in &fields {
-        shown.field(
-            name,
-            &format_args!("{}", if text.0 == UNSEEN { "…" } else { &text.1 }),
-        );
+        shown.field(name, &format_args!("{}", text_of(text)));
     }
     shown.finish()
 }
@@ -300,7 +309,7 @@ pub fn displayed(value: &(impl std::fmt::Display + ?Sized)) -> Text {
     text(format_args!("{words:?}"))
 }
 
-/// A struct of the workspace, which need not have `Debug`.
+/// A type of the workspace, which need not have `Debug`.
 pub trait Fields {
     fn show(&self, formatter: &mut Formatter) -> std::fmt::Result;
 }

@@ -45,6 +45,9 @@ const LOGS: &str = "log trace debug info warn error";
 /// What these do outlasts the process.
 const OUTSIDE: &str = "Command OpenOptions create create_dir create_dir_all remove_file remove_dir remove_dir_all rename \
     set_permissions TcpStream TcpListener UdpSocket UnixStream libc";
+/// What these give depends on the machine, the moment or the process.
+const OF_THE_MACHINE: &str = "libc Instant SystemTime now elapsed rand random thread_rng available_parallelism env current_dir \
+    temp_dir home_dir is_terminal";
 /// Through a shared reference, these write only to a cell or a lock.
 const CELL_WRITES: &str = "set replace take swap update write get_or_init";
 
@@ -116,6 +119,27 @@ impl<'a> Word<'a> {
             self.word.starts_with("read") || self.word.contains("metadata") || self.word == "File";
         self.is_used() && is_among(OUTSIDE, self.word) || self.module() == Some("fs") && !only_reads
     }
+}
+
+/// Whether the function, or one of the workspace's that it seems to call, asks for something that only holds here and now.
+pub fn asks_the_machine(inventory: &Inventory, file: &SourceFile, function: &Function) -> bool {
+    let mut left = vec![without_texts(file.code(&function.body))];
+    let mut followed = HashSet::new();
+    while let Some(code) = left.pop() {
+        for it in Word::all_of(&code).filter(Word::is_used) {
+            if is_among(OF_THE_MACHINE, it.word) && !it.is_macro() {
+                return true;
+            }
+            // Nearly every type has a `new` or a `get`, so such a name says nothing of who is called.
+            if !is_among(PURE_FUNCTIONS, it.word) && followed.insert(it.word.to_owned()) {
+                let callees = inventory
+                    .functions()
+                    .filter(|(_, callee)| callee.identifier == it.word);
+                left.extend(callees.map(|(file, callee)| without_texts(file.code(&callee.body))));
+            }
+        }
+    }
+    false
 }
 
 /// Where the first statement starts that may change a file or talk to another program.
@@ -215,16 +239,18 @@ impl<'a> Judge<'a> {
             let is_harmless = writes_to_memory
                 && is_among("write writeln write_str write_char", word.word)
                 && (word.is_macro() || word.word.contains('_'));
-            (
-                if is_harmless {
-                    Effects::None
-                } else {
-                    self.of_word(word, &code, mentions_a_cell)
-                },
-                at,
-            )
+            let effects = if is_harmless {
+                Effects::None
+            } else {
+                self.of_word(word, &code, mentions_a_cell)
+            };
+            (effects, word.word == "lock", at)
         });
-        each.min_by_key(|(effects, _)| std::cmp::Reverse(*effects))
+        // Taking a lock only prepares a change, so any other word tells a reader more.
+        let gravest =
+            each.min_by_key(|(effects, is_lock, _)| (std::cmp::Reverse(*effects), *is_lock));
+        gravest
+            .map(|(effects, _, at)| (effects, at))
             .unwrap_or_default()
     }
 

@@ -3,6 +3,7 @@
 //! Those rules already cover what has a `Default` or can be parsed: `http`'s types, axum's `Response`, `Regex` and `Url`.
 //! The text only tells us which entries to offer. The compiler takes one only if the type is really that one.
 
+use crate::source::scan::without_texts;
 use crate::source::words_of;
 
 /// The crates that have an entry.
@@ -153,14 +154,18 @@ impl KnownTypes<'_> {
 
     /// tokio has several types of each name, behind a feature, and `std` has most of those names too.
     fn is_from_tokio(&self, item: &str) -> bool {
-        self.text.split("tokio::").skip(1).any(|rest| {
-            let path = if rest.starts_with('{') {
-                rest.split(';').next()
-            } else {
-                rest.split([';', '(', '<']).next()
-            };
-            words_of(path.unwrap_or_default()).any(|word| word == item)
-        })
+        self.text.contains("tokio::")
+            && without_texts(self.text)
+                .split("tokio::")
+                .skip(1)
+                .any(|rest| {
+                    let path = if rest.starts_with('{') {
+                        rest.split(';').next()
+                    } else {
+                        rest.split([';', '(', '<']).next()
+                    };
+                    words_of(path.unwrap_or_default()).any(|word| word == item)
+                })
     }
 }
 

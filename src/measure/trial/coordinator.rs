@@ -45,7 +45,7 @@ struct Coordinator<'r, 'a> {
 
 enum Stop {
     Done,
-    ToOptimise,
+    ToOptimise(Optimising),
 }
 
 /// Settles each type of test that reaches each subject. An interrupt is no error here: it leaves some only begun.
@@ -79,9 +79,9 @@ pub fn run<R: Runner>(
         stop: None,
     };
     let mut result = coordinator.work(runners, events);
-    while let Ok(Stop::ToOptimise) = result {
+    while let Ok(Stop::ToOptimise(optimising)) = result {
         result = coordinator
-            .optimise(optimiser, runners)
+            .optimise(optimiser, optimising, runners)
             .and_then(|()| coordinator.work(runners, events));
     }
     events.detail(format!(
@@ -133,8 +133,8 @@ impl Coordinator<'_, '_> {
                 }
                 if state.last_progress.elapsed() >= PROGRESS_EVERY {
                     state.show_progress(events);
-                    if state.is_worth_optimising() {
-                        state.stop.get_or_insert(Ok(Stop::ToOptimise));
+                    if let Some(optimising) = state.paying_build() {
+                        state.stop.get_or_insert(Ok(Stop::ToOptimise(optimising)));
                     }
                 }
             }
@@ -152,19 +152,27 @@ impl Coordinator<'_, '_> {
         self.last_progress = Instant::now();
     }
 
-    /// Most questions end with an early failure. So we first spend half the build's cost on them, and then look at the rest.
-    fn is_worth_optimising(&self) -> bool {
-        self.offers.first().is_some_and(|&(_, cost)| {
+    /// Most questions end with an early failure. So we first spend half a build's cost on them, and then look at the rest.
+    fn paying_build(&self) -> Option<Optimising> {
+        let paying = self.offers.iter().find(|&&(optimising, cost)| {
             self.table.work_done >= cost / 2
-                && self.table.work_left().values().sum::<Duration>() > cost * WORTH_OPTIMISING
-        })
+                && self.table.work_left(optimising).values().sum::<Duration>()
+                    > cost * WORTH_OPTIMISING
+        });
+        paying.map(|(optimising, _)| *optimising)
     }
 
-    fn optimise<R>(&mut self, optimiser: &dyn Optimiser<R>, runners: &mut [R]) -> Result<()> {
-        let (optimising, _) = self.offers.remove(0);
-        let mut left = self.table.work_left();
+    fn optimise<R>(
+        &mut self,
+        optimiser: &dyn Optimiser<R>,
+        optimising: Optimising,
+        runners: &mut [R],
+    ) -> Result<()> {
+        self.offers
+            .retain(|(other, _)| *other != optimising && optimising != Optimising::Everything);
+        let mut left = self.table.work_left(optimising);
         // Each costs one run to try there.
-        left.retain(|test, time| *time > self.table.roster.own_work(*test));
+        left.retain(|test, time| *time > self.table.roster.own_work(*test, optimising));
         for (test, optimised) in
             optimiser.build(optimising, &Vec::from_iter(left.into_keys()), runners)?
         {

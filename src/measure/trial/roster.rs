@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::shrinking::Shrinkers;
 use super::tuning::*;
 use super::{Slot, TestId};
+use crate::build::cargo::Optimising;
 use crate::exec::{Launch, RunSupport, Test, TestStatus};
 use crate::measure::baseline::Baseline;
 use crate::measure::{Baselines, Search};
@@ -145,12 +146,14 @@ impl<'a> Roster<'a> {
             .filter(|_| !self[test].keeps_apart)
     }
 
-    /// The processor time that an optimised build could save of one run.
-    pub(super) fn own_work(&self, test: TestId) -> Duration {
-        let unchanged = self.baseline(test).processor_time;
-        unchanged
-            .mul_f64(self.share_on_shortcut(test))
-            .saturating_sub(START_UP)
+    /// The processor time of one run that such a build could save a part of.
+    pub(super) fn own_work(&self, test: TestId, optimising: Optimising) -> Duration {
+        let baseline = self.baseline(test);
+        let mut time = baseline.processor_time.saturating_sub(START_UP);
+        if let (Optimising::Members, Some(calls)) = (optimising, baseline.work) {
+            time = time.min(TIME_OF_A_CALL * calls);
+        }
+        time.mul_f64(self.share_on_shortcut(test))
     }
 
     /// How much of its usual time a first run of the test takes.

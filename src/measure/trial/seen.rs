@@ -68,7 +68,7 @@ fn alone(work: &Work, run: &Run, roster: &Roster) -> Seen {
             is_made_up: true,
             ..
         }
-    ) && !is_own_assertion(cause, place.as_ref(), roster)
+    ) && !is_own_assertion(cause, place.as_ref(), run, roster)
     {
         let why = "fails outside its own assertions, on a value that we made from private fields";
         return Seen::NoEvidence(SkipReason::NoValue, Some(why.to_owned()));
@@ -170,8 +170,8 @@ fn in_doctest(fence: &Place, text: &str, length: usize, reported: usize) -> Plac
     }
 }
 
-/// An assertion in the product's code may only guard a type's invariant.
-fn is_own_assertion(cause: FailureKind, place: Option<&Place>, roster: &Roster) -> bool {
+/// An assertion in the product's code may only guard a type's invariant. A test that unwraps a `Result` asserts that it is `Ok`.
+fn is_own_assertion(cause: FailureKind, place: Option<&Place>, run: &Run, roster: &Roster) -> bool {
     let is_in_product = place.is_some_and(|place| {
         let mut functions = roster
             .inventory
@@ -180,5 +180,7 @@ fn is_own_assertion(cause: FailureKind, place: Option<&Place>, roster: &Roster) 
             .flat_map(|file| &file.items.functions);
         functions.any(|function| (function.line..=function.end_line).contains(&place.line))
     });
-    cause == FailureKind::Assertion && !is_in_product
+    let unwraps_an_error =
+        cause == FailureKind::Panic && place.is_some() && reading::has_unwrapped_an_error(run);
+    !is_in_product && (cause == FailureKind::Assertion || unwraps_an_error)
 }

@@ -16,6 +16,7 @@ use super::seen::{self, Seen};
 use super::tuning::*;
 use super::work::{Step, Work};
 use super::{Goal, Notice, Subject, TestId};
+use crate::build::cargo::Optimising;
 use crate::exec::{Isolation, Run, Switch, TestStatus, Value};
 use crate::ratio::RatioRange;
 use crate::source::{SkipReason, TestType};
@@ -490,11 +491,11 @@ impl<'r, 'a> Table<'r, 'a> {
     }
 
     /// The processor time that each test would take if no further one noticed anything.
-    pub fn work_left(&self) -> HashMap<TestId, Duration> {
+    pub fn work_left(&self, optimising: Optimising) -> HashMap<TestId, Duration> {
         let mut left = HashMap::new();
         for at in (0..self.questions.len()).filter(|at| self.is_open(*at)) {
             for (test, _) in &self.questions[at].untried {
-                *left.entry(*test).or_default() += self.roster.own_work(*test);
+                *left.entry(*test).or_default() += self.roster.own_work(*test, optimising);
             }
         }
         left

@@ -72,6 +72,8 @@ pub const CONTROL_DELAY: Allowance<Duration> = Allowance(4, ms(30));
 pub const MOST_CONTROLS: u32 = 4;
 /// How many times its cost the tests still to ask must take, for an optimised build to pay. Many are never asked.
 pub const WORTH_OPTIMISING: u32 = 4;
+/// The most that a call of the workspace's own code is taken to cost. The rest of a test's time goes elsewhere.
+pub const TIME_OF_A_CALL: Duration = Duration::from_micros(5);
 /// How often progress is shown, and an idle worker looks for a free processor.
 pub const PROGRESS_EVERY: Duration = ms(400);
 pub const IDLE_CHECK_EVERY: Duration = ms(25);
