@@ -70,7 +70,10 @@ pub fn readable(text: &str) -> String {
         .split_once(DIGEST)
         .map_or(text.to_owned(), |(start, _)| start.to_owned() + HIDDEN);
     let as_text = |list: &regex::Captures| {
-        let bytes: Option<Vec<u8>> = list[1].split(", ").map(|byte| byte.parse().ok()).collect();
+        let bytes: Option<Vec<u8>> = list[1]
+            .split(", ")
+            .map(|byte| byte.parse::<u8>().ok())
+            .collect();
         let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
         let is_text = |text: &String| {
             text.contains(char::is_alphabetic)

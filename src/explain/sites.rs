@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::battery;
 use crate::build::instrument::{Ability, Edit, Form, Memory, Plan, Site, SiteKind, runtime_path};
 use crate::exec::Slot;
-use crate::source::effects::{self, Judge};
+use crate::source::effects::{self, Effects, Judge};
 use crate::source::scan::{Function, Inventory, Receiver, SourceFile, TypeDefinition};
 use crate::source::{FunctionKey, Shape, SkipReason, Type, words_of};
 
@@ -28,7 +28,7 @@ pub fn add_watching(
         .collect();
     for (index, file) in inventory.files.iter().enumerate() {
         let mut sites = FileSites { plan, file, index };
-        // The text of a function that a macro writes is not in the file.
+        // A function that a macro writes is watched in its template, below.
         for function in file
             .items
             .functions
@@ -43,7 +43,12 @@ pub fn add_watching(
             }
             sites.add_outside(function, &key, slot);
             sites.add_awaited(function, &key, slot);
-            let Some(forms) = watching_forms(file, function, slot, &judge) else {
+            let Some(forms) = watching_forms(
+                file,
+                function,
+                &slot.0.to_string(),
+                judge.of(file, function),
+            ) else {
                 continue;
             };
             sites.add(format!("{key} watch"), slot, function.body.clone(), forms);
@@ -64,6 +69,15 @@ pub fn add_watching(
         }
         sites.add_statements();
     }
+    plan.add_to_templates(inventory, " watch", |file, function, slot| {
+        // We do not see into the calls that a macro writes.
+        let effects = judge.of(file, function).max(Effects::Unseen);
+        let forms = watching_forms(file, function, slot, effects).unwrap_or_default();
+        forms
+            .into_iter()
+            .map(|edits| Form::new(edits, Ability::Switches))
+            .collect()
+    });
 }
 
 /// Adds the sites of one file to the plan.
@@ -122,7 +136,7 @@ impl FileSites<'_> {
         let closing = format!(
             "}}).await; {{ let __w = {runtime}::frame({}, {}); if __w.is_watched() {{ __w.note(\">\", {runtime}::hold(&__r).text()); }} }} __r",
             slot.0,
-            effects::Effects::Unseen as u8
+            Effects::Unseen as u8
         );
         let edits = vec![
             at_entry(function, opening, -1),
@@ -200,22 +214,18 @@ impl FileSites<'_> {
     }
 }
 
-/// The ways to watch a function, from the fullest to the most modest. `None` if it is not watched at all.
+/// The ways to watch a function, from the fullest to the most modest. `None` if it is not watched at all. `slot` is code.
 fn watching_forms(
     file: &SourceFile,
     function: &Function,
-    slot: Slot,
-    judge: &Judge,
+    slot: &str,
+    effects: Effects,
 ) -> Option<Vec<Vec<Edit>>> {
     if function.skip == Some(SkipReason::Trivial) || function.is_async {
         return None;
     }
     let runtime = runtime_path(file);
-    let frame = format!(
-        "let __w = {runtime}::frame({}, {});",
-        slot.0,
-        judge.of(file, function) as u8
-    );
+    let frame = format!("let __w = {runtime}::frame({slot}, {});", effects as u8);
     let mut forms = Vec::new();
     match function.skip {
         Some(SkipReason::DebugOutput) => {

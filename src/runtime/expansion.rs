@@ -32,17 +32,26 @@ impl Expansion {
     #[cold]
     pub fn enter(&self, found: &FoundSlot, is_quiet: &Flag, path: &str) -> bool {
         let boards = self.boards.unwrap_or_default();
+        match self.slot(found, path) {
+            NO_SLOT => self.enter_all(is_quiet, boards),
+            slot => enter(slot, is_quiet, boards),
+        }
+    }
+
+    /// `NO_SLOT` if it could be any of several functions.
+    pub fn slot(&self, found: &FoundSlot, path: &str) -> u32 {
         if found.0.load(Relaxed) == NO_SLOT {
             let is_owner = |(_, owner): &(u32, &str)| {
                 path.split(|c: char| !c.is_alphanumeric() && c != '_')
                     .any(|word| word == *owner)
             };
-            match only(self.candidates()).or_else(|| only(self.candidates().filter(is_owner))) {
-                Some((slot, _)) => found.0.store(slot, Relaxed),
-                None => return self.enter_all(is_quiet, boards),
+            if let Some((slot, _)) =
+                only(self.candidates()).or_else(|| only(self.candidates().filter(is_owner)))
+            {
+                found.0.store(slot, Relaxed);
             }
         }
-        enter(found.0.load(Relaxed), is_quiet, boards)
+        found.0.load(Relaxed)
     }
 
     /// It could be any of the candidates. So each counts as reached, and none gets a verdict.

@@ -82,6 +82,33 @@ macro_rules! expanded {
     };
 }
 
+/// Describes the expansion of a template that it stands in.
+#[cfg(discover_runtime)]
+#[macro_export]
+macro_rules! this_expansion {
+    ($table:literal, $($label:tt)*) => {
+        $crate::Expansion {
+            table: $table,
+            line: ::core::line!(),
+            file: ::core::file!(),
+            module: ::core::module_path!(),
+            label: ::core::stringify!($($label)*),
+            boards: ::core::option_env!("CARGO_DISCOVER_BOARDS"),
+        }
+    };
+}
+
+/// The slot of the expansion that it stands in.
+#[cfg(discover_runtime)]
+#[macro_export]
+macro_rules! expansion_slot {
+    ($table:literal, $($label:tt)*) => {{
+        static __SLOT: $crate::FoundSlot = $crate::FoundSlot::none_yet();
+        struct __Here;
+        $crate::this_expansion!($table, $($label)*).slot(&__SLOT, ::core::any::type_name::<__Here>())
+    }};
+}
+
 /// As `enter!`, in a template. Each expansion gets statics of its own.
 #[cfg(discover_runtime)]
 #[macro_export]
@@ -89,14 +116,7 @@ macro_rules! enter_expansion {
     ($template:literal, $table:literal, $($label:tt)*) => {{
         static __IS_QUIET: $crate::Flag = $crate::Flag { plain: false };
         static __SLOT: $crate::FoundSlot = $crate::FoundSlot::none_yet();
-        static __THIS: $crate::Expansion = $crate::Expansion {
-            table: $table,
-            line: ::core::line!(),
-            file: ::core::file!(),
-            module: ::core::module_path!(),
-            label: ::core::stringify!($($label)*),
-            boards: ::core::option_env!("CARGO_DISCOVER_BOARDS"),
-        };
+        static __THIS: $crate::Expansion = $crate::this_expansion!($table, $($label)*);
         struct __Here;
         let _ = $crate::expanded!($template, $($label)*);
         // SAFETY: as in `enter!`.

@@ -162,7 +162,7 @@ fn what_a_test_gets_from_a_program_is_its_output_unless_it_does_more() {
     );
     project
         .discover("show greeting")
-        .prints(r#"the program gives `"hi hi \n"` as its standard error"#);
+        .prints("the program no longer prints `hi hi`");
 }
 
 #[test]

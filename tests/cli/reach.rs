@@ -60,13 +60,13 @@ fn each_function_that_a_macro_writes_has_its_own_verdict() {
         .discover("check --lib")
         .exits(2)
         .says("Metres::long is unchecked")
-        .says("has version 1");
+        .says("is from an earlier release");
     project.discover("--lib").exits(0);
     project.discover("accept").exits(0);
     assert!(
         project
             .read("discover-accepted.toml")
-            .starts_with("version = 2 # ours")
+            .starts_with("version = 3 # ours")
     );
     project
         .edit("app/src/lib.rs", "Grams = 3;", "Grams = 3; Litres = 4;")

@@ -277,6 +277,15 @@ impl Build<'_> {
                 .map(|(errors, said)| BuildResult::Rejected(errors, said));
         }
         let mut artifacts = self.artifacts(&messages)?;
+        // A doctest has `std`, so a crate that cannot be linked with that has none to run.
+        artifacts.rustdocs.retain(|rustdoc| {
+            let name = rustdoc
+                .command
+                .iter()
+                .skip_while(|word| *word != "--crate-name")
+                .nth(1);
+            plan.without_std.iter().all(|it| Some(&it.name) != name)
+        });
         let mut hashes = Hashes::default();
         let mut inputs = HashSet::new();
         let mut expansions = Vec::new();

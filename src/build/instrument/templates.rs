@@ -175,6 +175,64 @@ impl Plan {
         }
     }
 
+    /// Adds a site to each template, with those forms that all of its functions have in common. `forms_of` is given one of
+    /// the functions, and code for its slot.
+    pub fn add_to_templates(
+        &mut self,
+        inventory: &Inventory,
+        key_end: &str,
+        forms_of: impl Fn(&SourceFile, &Function, &str) -> Vec<Form>,
+    ) {
+        let written = self.written(inventory);
+        let mut sites = Vec::new();
+        for site in self
+            .sites
+            .iter()
+            .filter(|site| site.current().ability == Ability::Switches)
+        {
+            let (SiteKind::Template(at), file) = (site.kind, &inventory.files[site.file]) else {
+                continue;
+            };
+            let template = &file.items.templates[at];
+            let own: Vec<&Written> = written
+                .iter()
+                .filter(|it| it.origin.file == file.name && it.origin.template == at)
+                .collect();
+            let table: String = own.iter().filter_map(|it| it.table_entry()).collect();
+            let slot = format!(
+                "{}::expansion_slot!({table:?}, {})",
+                runtime_path(file),
+                template.label
+            );
+            let each = own
+                .iter()
+                .map(|it| (it.function, forms_of(it.file, it.function, &slot)));
+            let mut forms = common_forms(each, template.body.start + 1, template.body.end - 1);
+            for edit in forms
+                .iter_mut()
+                .flat_map(|form| &mut form.edits)
+                .filter(|_| template.is_exported)
+            {
+                edit.text = edit.text.replace(runtime_path(file), THROUGH_OWN_CRATE);
+            }
+            if !forms.is_empty() && file.code(&template.body).starts_with('{') {
+                forms.push(Form::nothing());
+                let (extent, item) = (template.body.clone(), template.body.clone());
+                sites.push(Site {
+                    key: format!("{}{key_end}", site.key),
+                    slot: site.slot,
+                    file: site.file,
+                    kind: SiteKind::Watch,
+                    extent,
+                    item,
+                    forms,
+                    form: 0,
+                });
+            }
+        }
+        self.sites.extend(sites);
+    }
+
     pub fn match_expansions(&self, inventory: &Inventory, compiled: &[Expanded]) -> Matched {
         let written = self.written(inventory);
         let mut by_identity: HashMap<u32, Vec<&Written>> = HashMap::new();
@@ -282,18 +340,13 @@ fn forms(
         template.body.end - usize::from(is_block),
     );
     let measured: Vec<_> = own.iter().filter(|it| it.function.skip.is_none()).collect();
-    let mut each = measured.iter().map(|it| {
-        let forms = guard::switching_forms(it.file, it.function, probe, recipes);
-        Vec::from_iter(
-            forms
-                .into_iter()
-                .filter_map(|form| moved(form, it.function, entry, end)),
+    let each = measured.iter().map(|it| {
+        (
+            it.function,
+            guard::switching_forms(it.file, it.function, probe, recipes),
         )
     });
-    let mut forms = each.next().unwrap_or_default();
-    for others in each {
-        forms.retain(|form| others.contains(form));
-    }
+    let mut forms = common_forms(each, entry, end);
     if forms.is_empty()
         && measured
             .iter()
@@ -333,6 +386,26 @@ fn forms(
                 ..Edit::insert(end, " }".to_owned())
             },
         ]);
+    }
+    forms
+}
+
+/// The forms that each function of a template has, moved there. `entry` and `end` are the two ends of its body.
+fn common_forms<'a>(
+    functions: impl Iterator<Item = (&'a Function, Vec<Form>)>,
+    entry: usize,
+    end: usize,
+) -> Vec<Form> {
+    let mut each = functions.map(|(function, forms)| {
+        Vec::from_iter(
+            forms
+                .into_iter()
+                .filter_map(|form| moved(form, function, entry, end)),
+        )
+    });
+    let mut forms = each.next().unwrap_or_default();
+    for others in each {
+        forms.retain(|form| others.contains(form));
     }
     forms
 }

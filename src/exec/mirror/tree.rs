@@ -128,7 +128,7 @@ fn stamp(path: &Path) -> Option<u64> {
         (found.ino(), found.ctime(), found.ctime_nsec())
     };
     #[cfg(not(unix))]
-    let witness = std::fs::read(path).ok().map(stable_hash);
+    let witness = std::fs::read(path).ok().map(crate::hash::stable_hash);
     Some(hash_of(&(
         found.len(),
         FileTime::from_last_modification_time(&found).to_string(),

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::build::instrument::description::Replacement;
 use crate::source::scan::{Function, Inventory, SourceFile};
-use crate::source::{ConfiguredValue, Shape, Type, is_primitive};
+use crate::source::{ConfiguredValue, Shape, Type, is_primitive, words_of};
 
 /// The text of each file that changes, by name. `None` if the replacement cannot be written out.
 pub fn edited(
@@ -14,21 +14,24 @@ pub fn edited(
     function: &Function,
     replacement: &Replacement,
 ) -> Option<BTreeMap<String, String>> {
-    let (file, body, entry) = match function.expansion {
-        Some(_) => own_template(inventory, function)?,
-        None => (file, &function.body, function.entry),
+    let (file, body, entry, condition) = match function.expansion {
+        Some(_) => in_template(inventory, file, function)?,
+        None => (file, &function.body, function.entry, ALWAYS.to_owned()),
     };
     // An early return leaves nothing unused for a lint to refuse, but would change a hidden type.
     let own = match function.returns.mentions_opaque() {
+        true if condition != ALWAYS => return None,
         true => (
             entry..body.end - 1,
             replacement.code.clone() + &"\n".repeat(file.code(body).matches('\n').count()),
         ),
-        false if replacement.code == "()" => (entry..entry, "if true { return; }".to_owned()),
+        false if replacement.code == "()" => {
+            (entry..entry, format!("if {condition} {{ return; }}"))
+        }
         false => (
             entry..entry,
             format!(
-                "#[allow(unreachable_code)] if true {{ return {}; }}",
+                "#[allow(unreachable_code)] if {condition} {{ return {}; }}",
                 replacement.code
             ),
         ),
@@ -52,22 +55,76 @@ pub fn edited(
     Some(texts)
 }
 
-/// The file, the body and the entry of a function's template. `None` if an edit there would change other functions too.
-fn own_template<'a>(
+const ALWAYS: &str = "true";
+
+/// The file, the body and the entry of a function's template, and a condition that holds there only in that function.
+fn in_template<'a>(
     inventory: &'a Inventory,
+    caller: &SourceFile,
     function: &Function,
-) -> Option<(&'a SourceFile, &'a Range<usize>, usize)> {
+) -> Option<(&'a SourceFile, &'a Range<usize>, usize, String)> {
     let origin = function.origin.as_ref()?;
-    let origins = inventory
+    let is_sibling = |other: &Function| {
+        other
+            .origin
+            .as_ref()
+            .is_some_and(|it| (&it.file, it.template) == (&origin.file, origin.template))
+            && !std::ptr::eq(other, function)
+    };
+    let siblings: Vec<_> = inventory
         .functions()
-        .filter_map(|(_, other)| other.origin.as_ref());
-    let is_alone = origins
-        .filter(|it| (&it.file, it.template) == (&origin.file, origin.template))
-        .count()
-        == 1;
+        .filter(|(_, other)| is_sibling(other))
+        .collect();
     let file = inventory.file(&origin.file)?;
     let body = &file.items.templates[origin.template].body;
-    (is_alone && file.code(body).starts_with('{')).then_some((file, body, body.start + 1))
+    let condition = if siblings.is_empty() {
+        ALWAYS.to_owned()
+    } else {
+        only_in(caller, function, &siblings)?
+    };
+    file.code(body)
+        .starts_with('{')
+        .then_some((file, body, body.start + 1, condition))
+}
+
+/// Code that is true in this expansion of a template. `None` if it would be in one of the others too.
+fn only_in(
+    file: &SourceFile,
+    function: &Function,
+    siblings: &[(&SourceFile, &Function)],
+) -> Option<String> {
+    let lines = &file.items.expansions[function.expansion?].lines;
+    let file_name = file.path.file_name()?;
+    let mut neighbours: Vec<&Function> = Vec::new();
+    for (other_file, other) in siblings {
+        let other_lines = &other_file.items.expansions[other.expansion?].lines;
+        if other_file.name.ends_with(file_name)
+            && other_lines.start() <= lines.end()
+            && lines.start() <= other_lines.end()
+        {
+            neighbours.push(other);
+        }
+    }
+    let mut condition =
+        format!("file!().ends_with({file_name:?}) && ({lines:?}).contains(&line!())");
+    let owner = function.owner.as_ref().and_then(Type::name);
+    for word in [
+        Some(&*function.identifier),
+        owner,
+        function.module.rsplit("::").next(),
+    ]
+    .into_iter()
+    .flatten()
+    {
+        let count = neighbours.len();
+        neighbours.retain(|other| word.is_empty() || words_of(&other.name).any(|it| it == word));
+        if neighbours.len() < count {
+            condition += &format!(
+                " && {{ struct Here; core::any::type_name::<Here>().split(|c: char| !c.is_alphanumeric() && c != '_').any(|it| it == {word:?}) }}"
+            );
+        }
+    }
+    neighbours.is_empty().then_some(condition)
 }
 
 /// Shows whether anything runs the function.

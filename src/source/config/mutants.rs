@@ -1,6 +1,6 @@
 //! Takes the exclusions of cargo-mutants, so that a project need not write them twice.
 
-use super::{Exclusion, FileGlob, Pattern};
+use super::exclusion::{Exclusion, FileGlob, Pattern};
 use crate::source::scan::Function;
 use anyhow::{Context, Result};
 use camino::Utf8Path;

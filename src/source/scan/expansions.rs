@@ -15,7 +15,7 @@ use std::ops::Range;
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
 
 use super::items::scan_expansion;
-use super::scope::Invocation;
+use super::scope::{Invocation, TOGETHER};
 use super::{Expansion, MacroDefinition, SourceFile, macro_rules};
 use crate::source::words_of;
 
@@ -24,8 +24,6 @@ const DEEPEST: usize = 128;
 const LONGEST: usize = 1 << 20;
 /// The macro that opens each template's body in our expansion, with the template's file, position and label.
 const MARK: &str = "discover_mark";
-/// The macro that keeps some items together, under the attributes of the call that wrote them.
-pub const TOGETHER: &str = "discover_items";
 /// They write no function worth a verdict.
 const PLAIN_MACROS: [&str; 6] = [
     "thread_local",

@@ -5,6 +5,9 @@ use std::ops::Range;
 use super::modules::ModuleFile;
 use crate::source::Type;
 
+/// The macro that keeps some items together, under the attributes of the call that wrote them.
+pub const TOGETHER: &str = "discover_items";
+
 /// What surrounds the item being visited.
 #[derive(Debug, Clone)]
 pub struct Scope {

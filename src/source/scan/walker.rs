@@ -13,7 +13,7 @@ use super::inventory::{Include, Items, TestFunction};
 use super::marks::{self, is_outer};
 use super::modules::{Folders, ModuleFile};
 use super::parse::Parsed;
-use super::scope::{Invocation, Scope};
+use super::scope::{Invocation, Scope, TOGETHER};
 use super::{calls, includes};
 use crate::source::Type;
 
@@ -165,7 +165,7 @@ impl Walker<'_> {
             if walker.scope.file.is_test {
                 walker.items.test_macros.push(line..=last.end().line);
             }
-            if name == super::expansions::TOGETHER {
+            if name == TOGETHER {
                 walker.scope.in_unknown_macro = true;
                 if let Ok(file) = call.parse_body() {
                     walker.members(&file);
