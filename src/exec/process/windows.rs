@@ -11,6 +11,7 @@ use camino::Utf8Path;
 use win32job::{ExtendedLimitInfo, Job};
 use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
+use windows_sys::Win32::System::JobObjects::IsProcessInJob;
 use windows_sys::Win32::System::ProcessStatus::{
     K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS as MemoryCounters,
 };
@@ -133,23 +134,28 @@ impl Family {
                 (!handle.is_null()).then(|| OwnedHandle::from_raw_handle(handle))
             }
         };
+        // A member may have ended since the list was made, and another program's process may have its id now.
+        let is_member = |process: &OwnedHandle| {
+            let mut answer = 0;
+            // SAFETY: both handles are open, and the answer outlives the call.
+            unsafe { IsProcessInJob(process.as_raw_handle(), self.job.handle() as _, &mut answer) };
+            answer != 0
+        };
         let ids = self.job.query_process_id_list().unwrap_or_default();
         ids.into_iter()
             .filter(|id| *id != std::process::id() as usize)
             .filter_map(open)
+            .filter(is_member)
             .collect()
     }
 
     pub fn kill(&self) {
+        let end = |process: &OwnedHandle| {
+            // SAFETY: the handle is open.
+            unsafe { TerminateProcess(process.as_raw_handle(), u32::MAX) != 0 }
+        };
         // One may start another until it has ended. Ending a process for the second time fails.
-        // SAFETY: each handle is open.
-        while self
-            .members()
-            .iter()
-            .filter(|process| unsafe { TerminateProcess(process.as_raw_handle(), u32::MAX) } != 0)
-            .count()
-            > 0
-        {}
+        while self.members().into_iter().filter(end).count() > 0 {}
     }
 
     pub fn end(self) {
