@@ -140,3 +140,10 @@ impl Display for Service {
         }
     }
 }
+
+#[cfg(test)]
+#[test]
+fn a_refusal_completes_a_sentence_about_the_test() {
+    let refusal = Refusal::Connection(Service::Socket("/run/db".to_owned()));
+    assert_eq!(refusal.to_string(), "reaches /run/db");
+}

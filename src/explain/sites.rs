@@ -338,7 +338,7 @@ fn shown(file: &SourceFile, definition: &TypeDefinition, formatter: &str) -> Opt
 fn shown_variant(file: &SourceFile, definition: &TypeDefinition) -> String {
     let runtime = runtime_path(file);
     let mut arms = String::new();
-    for variant in &definition.variants {
+    for variant in definition.variants.iter().chain(&definition.other_variants) {
         let (mut bound, mut fields) = (String::new(), String::new());
         for (at, field) in variant.fields.iter().enumerate() {
             let label = if variant.brackets == Some(('{', '}')) {
@@ -357,7 +357,7 @@ fn shown_variant(file: &SourceFile, definition: &TypeDefinition) -> String {
             "Self::{name} {{ {bound}}} => {runtime}::show_fields(__f, {name:?}, &|| [{fields}].into()), "
         );
     }
-    format!("match self {{ {arms}}}")
+    format!("match self {{ {arms}_ => {{ {runtime}::partial_text(); __f.write_str(\"…\") }} }}")
 }
 
 pub fn is_display(function: &Function) -> bool {

@@ -157,3 +157,33 @@ fn what_outlasts_the_process_is_marked_at_its_own_statement() {
         .map(|(file, it)| effects::first_outside(file, it));
     assert_eq!(Vec::from_iter(starts), [text.find(" if n"), None]);
 }
+
+#[test]
+fn a_result_that_varies_by_itself_is_named_as_such() {
+    let judged = |again: &str| {
+        let (real, again) = (log(0, "w1", "w2"), log(0, again, "w2"));
+        Runs {
+            real: [&real, &again],
+            replaced: &real,
+            is_by_test: &|_| true,
+            name: &|_| "f".to_owned(),
+        }
+        .judge()
+    };
+    assert!(judged("w7").varies && !judged("w1").varies);
+    assert_eq!(
+        judged("w7").blind_spot.unwrap(),
+        "the result of `f` varies from run to run"
+    );
+}
+
+#[test]
+fn a_function_asks_the_machine_also_through_its_callees() {
+    let inventory = inventory(
+        "fn a() -> u8 { times() } fn times() -> u8 { libc::clock() } fn pure() -> u8 { pure() + 1 }",
+    );
+    let asks = inventory
+        .functions()
+        .map(|(file, it)| effects::asks_the_machine(&inventory, file, it));
+    assert_eq!(Vec::from_iter(asks), [true, true, false]);
+}

@@ -42,6 +42,7 @@ fn the_terminal_report_names_each_finding_and_the_next_step() {
             "partly     src/text.rs:14  text::is_valid_code  unit               tests pass with true",
             "()         1/2   50.0%  1/2   50.0%  1/2   50.0%",
             "all           7/9   77.8%         1          2            1",
+            "No test runs 1 function; `cargo discover report --not-covered` lists it",
             "next: cargo discover explain Cart::record",
         ],
     );
@@ -138,6 +139,7 @@ fn a_matrix_adds_a_view_of_the_tests() {
         &in_terminal(&verdicts, &[]),
         &[
             "tests that notice nothing",
+            "unit             5     0.01     21        5       436.5           23.8",
             "  text::tests::formatting_does_not_panic (src/text.rs:23)  unit",
             "  checkout (tests/checkout.rs:4)                Cart::count_above, text::money",
         ],

@@ -148,3 +148,11 @@ impl std::fmt::Display for Place {
         write!(f, "{}:{}", self.file, self.line)
     }
 }
+
+#[cfg(test)]
+#[test]
+fn only_a_reason_about_the_tests_is_a_lack_of_evidence() {
+    assert!(
+        SkipReason::TooSlow.is_lack_of_evidence() && !SkipReason::NoValue.is_lack_of_evidence()
+    );
+}

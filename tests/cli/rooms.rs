@@ -127,7 +127,7 @@ fn what_git_ignores_is_not_copied_and_no_copy_is_left() {
 }
 
 #[test]
-fn the_shared_temporary_folder_is_private_or_else_opened_with_a_warning() {
+fn a_test_may_use_the_shared_temporary_folder_and_leaves_it_as_it_was() {
     let project = Project::library("");
     let temp = project.root.with_file_name("temp");
     project.write("../temp/precious", "").write(
@@ -142,16 +142,9 @@ fn the_shared_temporary_folder_is_private_or_else_opened_with_a_warning() {
     );
     let run = |line| Run::of(project.tool(line).env("TMPDIR", &temp)).exits(0);
     let first = run("--lib --format json --function clock");
-    if has_view(&first) {
-        assert_eq!(verdicts(&first.json(), "all"), "clock=unchecked");
-        run("--lib");
-        assert_eq!(files(&temp).len(), 1);
-    } else {
-        let first = first
-            .says("is open to tidy")
-            .says("untidy (src/lib.rs:5) leaves files");
-        assert_eq!(verdicts(&first.json(), "all"), "clock=sandbox");
-    }
+    assert_eq!(verdicts(&first.json(), "all"), "clock=unchecked");
+    run("--lib");
+    assert_eq!(files(&temp).len(), 1);
 }
 
 #[test]

@@ -359,3 +359,61 @@ fn every_form_keeps_every_line_number_and_parses() {
     }
     assert!(edited > 250);
 }
+
+#[test]
+fn a_template_gets_one_guard_with_a_row_for_each_function_that_it_writes() {
+    let rendered = render(
+        "macro_rules! m { ($t:ident) => { impl $t { fn f(&self) -> u8 { g() } } } }\nm!(A);\nm!(B);",
+        &[],
+    );
+    let table = rendered.split('"').nth(1).unwrap();
+    let rows: Vec<(&str, &str)> = table
+        .split_terminator(';')
+        .map(|row| row.split_once(',').unwrap())
+        .collect();
+    assert_eq!([rows[0].1, rows[1].1], ["2,2,0,A", "3,3,1,B"], "{rendered}");
+    assert_ne!(rows[0].0, rows[1].0);
+    assert_eq!(rendered.matches("enter_expansion!").count(), 1);
+}
+
+#[test]
+fn a_constructor_is_used_unless_it_may_refuse_its_arguments() {
+    let uses_it = |body: &str| {
+        let text = format!(
+            "struct S {{ a: String }} impl S {{ fn new(a: impl ToString) -> S {{ {body} S {{ a: a.to_string() }} }} }}"
+        );
+        render(&text, &[])
+            .contains(r#"Self::new(__b.part("", slot::<::std::string::String>().pick()"#)
+    };
+    assert!(uses_it("") && !uses_it("assert!(ok());"));
+    assert!(render("struct S<T> { a: T }", &[]).contains("where T: Values"));
+}
+
+#[test]
+fn the_types_of_tokio_are_known_only_where_the_code_takes_them_from_it() {
+    let writer = "fn f() -> BufWriter<File> { g() }";
+    assert!(
+        recipe(
+            &format!("use tokio::io::{{self, BufWriter}}; {writer}"),
+            &[]
+        )
+        .contains("::tokio::io::BufWriter::new")
+    );
+    assert_eq!(
+        recipe(
+            &format!("use tokio::io::copy; // not tokio::io::BufWriter\n{writer}"),
+            &[]
+        ),
+        "__s.pick()"
+    );
+}
+
+#[test]
+fn an_element_at_hand_serves_for_a_type_parameter() {
+    assert!(recipe("fn f(all: Vec<T>) -> T { g() }", &[]).contains("all.into_iter()"));
+    assert_eq!(recipe("fn f(all: Vec<U>) -> T { g() }", &[]), "__s.pick()");
+    assert_eq!(
+        recipe("fn f(all: Vec<T>) -> Option<T> { g() }", &[]),
+        "some(__s.inner().pick())"
+    );
+}

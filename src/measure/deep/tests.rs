@@ -115,3 +115,15 @@ fn switches_nest_and_keep_the_lines() {
     );
     syn::parse_file(&rendered).unwrap();
 }
+
+#[test]
+fn timing_logging_and_messages_are_marked_as_not_worth_a_test() {
+    let text = r#"fn f() { sleep(5); g(6); x.context("why"); x.push("what"); if n > 7 { warn!("many") } }"#;
+    let settings = Settings::new(&["literals".to_owned()], &DeepTable::default()).unwrap();
+    let changes = changes_in(text, &settings).1;
+    let worthy = changes
+        .iter()
+        .filter(|it| !it.point.is_minor)
+        .map(|it| &text[it.point.target.clone()]);
+    assert_eq!(Vec::from_iter(worthy), ["6", "\"what\""]);
+}

@@ -131,3 +131,46 @@ impl Needs {
         (time <= LONGEST_PROOF).then(|| time.max(self.least_time(is_decisive)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn needs(milliseconds: u64, work: Option<u32>) -> Needs {
+        let time = Duration::from_millis(milliseconds);
+        let baseline = Baseline {
+            duration: time,
+            processor_time: time,
+            peak_memory: 1 << 20,
+            work,
+            ..Baseline::default()
+        };
+        Needs::of(&baseline, work.unwrap_or(MOST_COUNTED))
+    }
+
+    #[test]
+    fn a_search_is_limited_by_what_its_tests_needed_together() {
+        let limits = needs(10, Some(2))
+            .and(needs(30, Some(3)))
+            .scaled(0.5)
+            .hasty(&RunSupport::default());
+        assert_eq!(
+            (limits.time, limits.processor_time),
+            (Duration::from_millis(460), Some(Duration::from_millis(60)))
+        );
+        assert_eq!((limits.hits, limits.memory), (Some(1_500), Some(258 << 20)));
+    }
+
+    #[test]
+    fn a_long_test_that_cannot_be_shown_to_be_endless_is_not_waited_for_ten_times_over() {
+        let allowed = |work| {
+            needs(2_000, work)
+                .patient(&RunSupport::default(), true)
+                .processor_time
+                .unwrap()
+        };
+        assert_eq!(allowed(None), Duration::from_secs(9));
+        assert!(allowed(Some(5)) > Duration::from_secs(20));
+        assert!(!needs(5, None).is_beyond_proof());
+    }
+}

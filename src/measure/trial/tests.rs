@@ -188,6 +188,8 @@ fn trials(setting: Setting, script: Script) -> Tried {
         });
         by_test.push(Baseline {
             duration: Duration::from_millis(*time),
+            // Only the long tests compute.
+            processor_time: Duration::from_secs(*time / 1_000),
             pass_rule,
             breadth: 1,
             passes: 1,
@@ -557,4 +559,43 @@ fn on_several_workers_each_outcome_is_what_the_whole_matrix_says() {
             }
         }
     }
+}
+
+#[test]
+fn after_two_tests_are_too_slow_no_further_hang_is_waited_for() {
+    let long_runs = Mutex::new(0);
+    let script = |_, on: On, run: &Conditions| {
+        *long_runs.lock().unwrap() +=
+            usize::from(on == Some((0, 0)) && run.limits.runaway.is_some());
+        if on == Some((0, 0)) { 'S' } else { 'P' }
+    };
+    assert!(
+        trials(PLAIN, &script)
+            .outcomes
+            .ends_with(":too-slow 3:passed")
+    );
+    assert_eq!(*long_runs.lock().unwrap(), 2);
+}
+
+#[test]
+fn a_long_test_gets_its_time_in_the_search() {
+    let limits = Mutex::new(Vec::new());
+    let script = |_, _, run: &Conditions| {
+        limits.lock().unwrap().extend(run.limits.processor_time);
+        'P'
+    };
+    let tried = trials(
+        Setting {
+            milliseconds: &[2_000],
+            ..PLAIN
+        },
+        &script,
+    );
+    assert_eq!(*limits.lock().unwrap(), [Duration::from_secs(9); 2]);
+    assert!(
+        tried
+            .events
+            .iter()
+            .any(|it| matches!(it, Event::Detail(text) if text.ends_with("4.00 s of evidence")))
+    );
 }

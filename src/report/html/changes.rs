@@ -22,6 +22,7 @@ pub fn overview(verdicts: &Verdicts) -> Markup {
             p.dim {
                 "Each alters one expression or statement. It is killed if a test then fails, and has survived if the "
                 "tests run it and pass. The score is the share of those two that was killed."
+                @if verdicts.scope.changed_lines { " On changed lines, one that no test runs counts as a survivor." }
             }
             (totals(verdicts))
             ul { @for (function, change) in all.iter().take(MOST_IN_OVERVIEW) { li { (survivor(verdicts, function, change)) } } }
@@ -84,7 +85,7 @@ fn totals(verdicts: &Verdicts) -> Markup {
             } }
             tbody { @for (name, depth) in rows { tr {
                 th scope="row" { (name) }
-                td.number { (percentage(depth.killed, depth.killed.saturating_add(depth.survived))) }
+                td.number { (percentage(depth.killed, depth.counted(&verdicts.scope))) }
                 @for count in [depth.killed, depth.survived] { td.number { (count) } }
                 @for count in [depth.not_covered, depth.errors] { td.number.wide { (count) } }
             } } }

@@ -16,6 +16,8 @@ mod overview;
 mod reason;
 mod source;
 mod suite;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 

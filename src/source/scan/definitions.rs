@@ -27,7 +27,7 @@ pub fn structure(item: &syn::ItemStruct, module: String, extent: Range<usize>) -
 }
 
 pub fn enumeration(item: &syn::ItemEnum, module: String, extent: Range<usize>) -> TypeDefinition {
-    let mut variants: Vec<Variant> = Vec::new();
+    let (mut variants, mut other_variants) = (Vec::<Variant>::new(), Vec::new());
     let unconditional = item
         .variants
         .iter()
@@ -40,12 +40,15 @@ pub fn enumeration(item: &syn::ItemEnum, module: String, extent: Range<usize>) -
             .count();
         if plain_so_far < 2 && (variants.len() < MOST_VARIANTS || next.fields.is_empty()) {
             variants.push(next);
+        } else {
+            other_variants.push(next);
         }
     }
     let needed_parameters = needed_parameters(&variants, &item.generics);
     TypeDefinition {
         variants,
         needed_parameters,
+        other_variants,
         is_enum: true,
         ..head(&item.ident, &item.generics, &item.attrs, module, extent)
     }
@@ -95,6 +98,7 @@ fn head(
         has_private_fields: false,
 
         variants: Vec::new(),
+        other_variants: Vec::new(),
     }
 }
 

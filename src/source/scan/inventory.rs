@@ -254,6 +254,8 @@ pub struct TypeDefinition {
 
     /// A struct has one, without a name. Empty if we cannot build the type.
     pub variants: Vec<Variant>,
+    /// Those of an enum that we build no value from. One under a `cfg` is in neither list.
+    pub other_variants: Vec<Variant>,
 }
 
 #[derive(Debug, Clone)]

@@ -344,3 +344,44 @@ fn results_are_grouped_as_unit_primitive_or_other() {
         [Unit, Primitive, Other]
     );
 }
+
+#[test]
+fn a_template_is_found_with_the_label_that_tells_its_expansions_apart() {
+    let templates = |text: &str| {
+        let found = inventory(text).files.remove(0).items.templates;
+        let compact =
+            |it: templates::Template| (it.label.replace(' ', ""), text[it.body].to_owned());
+        found.into_iter().map(compact).collect::<Vec<_>>()
+    };
+    let definition = "macro_rules! m { ($t:ty, $($a:ident)*, $b:block) => {
+        impl $crate::T for $t { fn f($($a: u8),*) -> u8 { 1 } fn g() $b fn h(); }
+        const S: &str = stringify!(fn quoted() {});
+    } }";
+    assert_eq!(
+        templates(definition),
+        [
+            ("implcrate::Tfor$tfnf()->u8".into(), "{ 1 }".into()),
+            ("implcrate::Tfor$tfng()".into(), "$b".into())
+        ]
+    );
+    assert_eq!(
+        templates("macro_rules! id { (@ $i:item) => { $i } } id! { @ fn f() { 2 } }"),
+        [("fnf()".into(), "{ 2 }".into())]
+    );
+}
+
+#[test]
+fn a_type_needs_a_value_of_each_parameter_that_it_holds_and_cannot_default() {
+    let types = inventory("struct S<A, B: Default, C> { a: A, b: B, c: Vec<C> }")
+        .files
+        .remove(0)
+        .items
+        .types;
+    assert_eq!(types[0].needed_parameters, ["A"]);
+}
+
+#[test]
+fn a_pattern_names_no_parameter() {
+    let found = functions("impl S { fn a(&self, n: u8) {} fn b((x, y): (u8, u8)) {} }");
+    assert!(found[0].names_every_parameter && !found[1].names_every_parameter);
+}
