@@ -183,3 +183,14 @@ fn a_file_of_version_2_opens_and_keeps_its_reasons() {
         "{text}"
     );
 }
+
+#[test]
+fn a_new_function_that_no_test_runs_takes_one_line_of_the_survivors() {
+    let project = accepted_shop();
+    project.append(
+        "src/text.rs",
+        "pub fn frame(n: u8) -> u8 {\n    let wide = n + 2;\n    wide * 3\n}\n",
+    );
+    let run = project.discover("check --since HEAD --deep").exits(2);
+    assert_eq!(run.out.matches("not run").count(), 1, "{}", run.out);
+}

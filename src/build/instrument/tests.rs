@@ -124,7 +124,7 @@ fn a_type_gets_values_from_its_fields_unless_it_has_no_size() {
         makers("enum E { #[cfg(x)] A, B(u8), C, D, F }"),
         [r#""E::B(""#, r#""E::C""#, r#""E::D""#]
     );
-    let without = "struct A(str); struct B(u8, [u8]); struct C<T: ?Sized>(T); struct D(#[cfg(x)] u8, u8); enum Never {}";
+    let without = "struct A(str); struct B(u8, [u8]); struct C<T: ?Sized>(T); struct M<T: ?Sized>(Mutex<T>); struct D(#[cfg(x)] u8, u8); enum Never {}";
     assert_eq!(render(without, &[]), without);
 }
 

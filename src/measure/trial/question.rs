@@ -115,8 +115,20 @@ impl Question {
         !self.outcome.notices.is_empty()
     }
 
+    /// Whether a test has run with its value, in this table or an earlier one.
+    pub fn has_had_a_value(&self) -> bool {
+        let Outcome {
+            notices,
+            passed,
+            obstacles,
+            ..
+        } = &self.outcome;
+        matches!(self.value, Value::Built { .. })
+            || !(notices.is_empty() && passed.is_empty() && obstacles.is_empty())
+    }
+
     pub fn lacks_value(&self) -> bool {
-        !matches!(self.value, Value::Built { .. })
+        !self.has_had_a_value()
             && self
                 .outcome
                 .unheard

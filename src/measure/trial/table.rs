@@ -415,7 +415,7 @@ impl<'r, 'a> Table<'r, 'a> {
         let may_vary = match first.value {
             Value::Built { may_vary, .. } => may_vary,
             // An earlier run has answered it, and only trying tells whether there is a second value.
-            _ => first.is_noticed() || !first.outcome.passed.is_empty(),
+            _ => first.has_had_a_value() || self.questions[at | 1].has_had_a_value(),
         };
         at.is_multiple_of(2)
             || may_vary

@@ -138,6 +138,8 @@ struct Setting<'a> {
     search: Search,
     timeout: Option<Duration>,
     optimised: Option<Script<'a>>,
+    /// `check` goes over its subjects more than once.
+    rounds: usize,
 }
 
 /// One subject, and three tests that are each too slow to share a process.
@@ -151,6 +153,7 @@ const PLAIN: Setting = Setting {
     },
     timeout: None,
     optimised: None,
+    rounds: 1,
 };
 
 struct Tried {
@@ -234,15 +237,17 @@ fn trials(setting: Setting, script: Script) -> Tried {
             log: &log,
         })
         .collect();
-    run(
-        &mut subjects,
-        &mut roster,
-        &mut runners,
-        &NoSecondBuild,
-        String::new(),
-        Events(&listen),
-    )
-    .unwrap();
+    for _ in 0..setting.rounds {
+        run(
+            &mut subjects,
+            &mut roster,
+            &mut runners,
+            &NoSecondBuild,
+            String::new(),
+            Events(&listen),
+        )
+        .unwrap();
+    }
     let outcomes: Vec<String> = subjects
         .iter()
         .flat_map(|it| it.outcomes.values().flatten())
@@ -598,4 +603,16 @@ fn a_long_test_gets_its_time_in_the_search() {
             .iter()
             .any(|it| matches!(it, Event::Detail(text) if text.ends_with("4.00 s of evidence")))
     );
+}
+
+#[test]
+fn a_further_round_keeps_the_second_values_notice_though_the_first_gave_no_evidence() {
+    let script =
+        |_, on: On, _: &Conditions| on.map_or('P', |(_, choice)| ['R', 'F'][usize::from(choice)]);
+    let setting = Setting {
+        milliseconds: &[1],
+        rounds: 2,
+        ..PLAIN
+    };
+    assert_eq!(trials(setting, &script).outcomes, "t0:sandbox t0:Panic");
 }

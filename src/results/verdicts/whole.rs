@@ -4,7 +4,7 @@ use crate::results::verdicts::ChangeStatus;
 use std::collections::BTreeMap;
 
 use super::change::JudgedChange;
-use super::function::JudgedFunction;
+use super::function::{JudgedFunction, Verdict};
 use super::gate::GateResult;
 use super::summary::{Depth, LineCoverage, Summary};
 use crate::exec::TestId;
@@ -85,7 +85,8 @@ impl Verdicts {
         self.tests.get(id.index())
     }
 
-    /// The small changes that count against the score of a test type. On changed lines, one stands for its line.
+    /// The small changes that count against the score of a test type. On changed lines, one stands for its line, or
+    /// for its whole function if no test runs that.
     pub fn survivors(&self, test_type: &str) -> Vec<(&JudgedFunction, &JudgedChange)> {
         let changes = self.functions.iter().flat_map(|function| {
             function
@@ -105,6 +106,9 @@ impl Verdicts {
                 (&function.file, change.line, change.seems_equivalent())
             });
             open.dedup_by_key(|(function, change)| (&function.file, change.line));
+            open.dedup_by(|(a, _), (b, _)| {
+                a.key == b.key && a.verdict(test_type) == Verdict::NotCovered
+            });
         }
         open
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use quote::ToTokens;
 
 use super::{Field, TypeDefinition, Variant, marks, types};
-use crate::source::Type;
+use crate::source::{Shape, Type};
 
 /// Trying more would cost compile time, and the first few nearly always serve.
 const MOST_VARIANTS: usize = 6;
@@ -137,8 +137,16 @@ fn is_unsized(variant: &Variant, generics: &syn::Generics) -> bool {
     let bounds =
         quote::quote!(#generics).to_string() + &generics.where_clause.to_token_stream().to_string();
     let is_slice = last.code.starts_with('[') && !last.code.contains(';');
+    // A lock or a cell holds its value in place.
+    let held = match (&last.shape, last.name()) {
+        (
+            Shape::Named { arguments, .. },
+            Some("Mutex" | "RwLock" | "Cell" | "RefCell" | "UnsafeCell"),
+        ) => arguments.first().unwrap_or(last),
+        _ => last,
+    };
     let is_unsized_parameter =
-        bounds.contains("? Sized") && generics.type_params().any(|p| p.ident == last.code);
+        bounds.contains("? Sized") && generics.type_params().any(|p| p.ident == held.code);
     is_slice
         || is_unsized_parameter
         || last.code.starts_with("dyn ")
