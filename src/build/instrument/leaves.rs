@@ -66,6 +66,7 @@ impl<'a> Leaves<'a> {
                     (name, _) if self.0.contains_key(name) => self.in_fields(self.0[name], depth),
                     (name, _)
                         if is_primitive(name)
+                            || name.starts_with("NonZero")
                             || NEVER_LACKING.split_whitespace().any(|known| known == name) =>
                     {
                         None
@@ -93,6 +94,7 @@ impl<'a> Leaves<'a> {
     }
 
     fn in_fields(&self, definition: &TypeDefinition, depth: usize) -> Option<Lack> {
+        // A field under a `cfg` may not be there at all, so it is never blamed.
         let lacks: Option<Vec<Lack>> = definition
             .variants
             .iter()
@@ -100,6 +102,7 @@ impl<'a> Leaves<'a> {
                 variant
                     .fields
                     .iter()
+                    .filter(|field| field.conditions.is_empty())
                     .find_map(|field| self.in_field(field, definition, depth))
             })
             .collect();
