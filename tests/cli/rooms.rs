@@ -7,10 +7,6 @@ use crate::support::{Project, Run, files, ratio, verdicts};
 
 const SHOP: &str = "pub fn total(price: u32, count: u32) -> u32 { price * count }\n";
 
-fn has_view(run: &Run) -> bool {
-    run.err.contains("Sandbox a private view")
-}
-
 #[test]
 fn tests_that_know_their_path_find_it() {
     for name in [
