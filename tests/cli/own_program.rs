@@ -165,3 +165,20 @@ fn included_configuration_and_the_exclusions_of_cargo_mutants_hold() {
         .says("`.cargo/mutants.toml` excludes");
     assert_eq!(verdicts(&run.json(), "all"), "f=checked banner=excluded");
 }
+
+#[test]
+fn of_two_functions_that_a_macro_writes_under_opposite_cfgs_the_compiled_one_is_measured() {
+    let project = Project::library(
+        "macro_rules! twice { ($t:ident) => { impl $t {
+             #[cfg(feature = \"absent\")] pub fn twice(&self) -> u8 { self.0 + self.0 }
+             #[cfg(not(feature = \"absent\"))] pub fn twice(&self) -> u8 { self.0 * 2 }
+         } } }
+         pub struct N(u8);
+         twice!(N);
+         #[test] fn doubles() { assert_eq!(N(2).twice(), 4); }",
+    );
+    assert_eq!(
+        verdicts(&project.report("--lib"), "all"),
+        "N::twice=checked"
+    );
+}

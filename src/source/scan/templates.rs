@@ -18,7 +18,7 @@ pub struct Template {
     /// A block, or a variable such as `$body`.
     pub body: Range<usize>,
     pub const_keyword: Option<Range<usize>>,
-    /// The head of its `impl` and its signature. With the macro's variables filled in, that tells its expansions apart.
+    /// The head of its `impl`, any `cfg`, and its signature. With the macro's variables filled in, that tells its expansions apart.
     pub label: String,
     /// Whether other crates can expand it.
     pub is_exported: bool,
@@ -115,7 +115,11 @@ impl<'a> Finder<'a> {
         } else {
             &tokens[end]
         };
-        let label = format!("{owner} {}", without_repetitions(&tokens[..end]));
+        let label = format!(
+            "{owner} {} {}",
+            conditions(head),
+            without_repetitions(&tokens[..end])
+        );
         // `pub const unsafe extern "C" fn` is as far as the keyword can be.
         let const_keyword = head
             .iter()
@@ -146,8 +150,25 @@ fn owner_in(head: &[TokenTree], group: &Group) -> Option<TokenStream> {
             .iter()
             .any(|word| is_word(token, word))
     })?;
-    (group.delimiter() == Delimiter::Brace && !is_word(&head[keyword], "fn"))
-        .then(|| without_repetitions(&head[keyword..]))
+    (group.delimiter() == Delimiter::Brace && !is_word(&head[keyword], "fn")).then(|| {
+        conditions(head)
+            .into_iter()
+            .chain(without_repetitions(&head[keyword..]))
+            .collect()
+    })
+}
+
+/// The `cfg` attributes of an item. Nothing else may tell it from another of the same signature.
+fn conditions(head: &[TokenTree]) -> TokenStream {
+    let attributes = head
+        .iter()
+        .filter_map(as_group)
+        .filter(|group| group.delimiter() == Delimiter::Bracket);
+    let insides = attributes.map(|group| Vec::from_iter(group.stream()));
+    insides
+        .filter(|inside| inside.first().is_some_and(|name| is_word(name, "cfg")))
+        .map(|inside| without_repetitions(&inside))
+        .collect()
 }
 
 /// A repetition may not be valid further in, where the label goes. `$crate` is printed in several ways, so it becomes plain.
