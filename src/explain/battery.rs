@@ -114,7 +114,7 @@ pub fn distinguish(real: &[Call], again: &[Call], changed: &[Call]) -> Option<Di
 
 /// How a call of the real code differs from the same call of the changed code, which may never have ended.
 fn difference(call: &Call, other: Option<&Call>) -> Option<Difference> {
-    let result = call.outputs.first().filter(|it| it.kind != UNSEEN).cloned();
+    let result = call.result().cloned();
     let result = result.unwrap_or(Note {
         name: String::new(),
         kind: UNSEEN,

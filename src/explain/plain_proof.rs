@@ -20,6 +20,16 @@ pub fn drop_breaking(
     if patches.is_empty() {
         return Ok(());
     }
+    // A test that the user has left out by its type or filterset must not start, and cargo knows of neither.
+    let can_select = scope
+        .test_filters
+        .iter()
+        .all(|filter| filter.starts_with("--") && !filter.starts_with("--type"));
+    if !can_select {
+        builder.events.warn("no patch is offered, since plain `cargo test` cannot choose tests by `--type` or `-E` to prove it\nhelp: explain without those flags");
+        patches.into_iter().for_each(|patch| *patch = None);
+        return Ok(());
+    }
     let inventory = &builder.project.inventory;
     builder
         .events
@@ -43,16 +53,6 @@ pub fn drop_breaking(
         builder.running,
         &scope,
     )?;
-    // A test that the user has left out by its type or filterset must not start, and cargo knows of neither.
-    let can_select = scope
-        .test_filters
-        .iter()
-        .all(|filter| filter.starts_with("--") && !filter.starts_with("--type"));
-    if !can_select {
-        builder.events.warn("no patch is offered, since plain `cargo test` cannot choose tests by `--type` or `-E` to prove it\nhelp: explain without those flags");
-        patches.into_iter().for_each(|patch| *patch = None);
-        return Ok(());
-    }
     let unsound = tests
         .iter()
         .filter(|test| test.status != TestStatus::Sound)

@@ -152,18 +152,19 @@ impl Worker {
             .switch
             .as_ref()
             .is_some_and(|switch| switch.slot.is_some());
-        match (&executor.reset, reached) {
-            (Some(reset), reached) if uses_services || reached.is_some() => reset.make_due(),
-            (None, reached) if is_trial && (uses_services || reached.is_some()) => {
-                if let (false, Some(service)) = (self.tidy_services(tests, room)?, reached) {
-                    for run in &mut runs {
-                        run.footprint
-                            .refusals
-                            .insert(Refusal::SpoiledService(service.clone()));
-                    }
+        if uses_services || reached.is_some() {
+            if let Some(reset) = &executor.reset {
+                reset.make_due();
+            } else if is_trial
+                && !self.tidy_services(tests, room)?
+                && let Some(service) = reached
+            {
+                for run in &mut runs {
+                    run.footprint
+                        .refusals
+                        .insert(Refusal::SpoiledService(service.clone()));
                 }
             }
-            _ => {}
         }
         Ok(runs)
     }

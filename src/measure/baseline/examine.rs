@@ -58,10 +58,12 @@ impl Examiner<'_, '_> {
             }
         }
         for (test, (baseline, _)) in self.tests.iter_mut().zip(&mut self.measured) {
-            let allowed = &self.executor.settings.services;
-            apply_footprint(test, baseline, allowed);
-            // Where we cannot see connections, any test may use what is allowed.
-            test.uses_services |= !support.is_watched && !allowed.is_empty();
+            apply_footprint(
+                test,
+                baseline,
+                &self.executor.settings.services,
+                support.is_watched,
+            );
         }
         Ok(())
     }
@@ -176,13 +178,19 @@ impl Examiner<'_, '_> {
 }
 
 /// Tests take turns where their footprints meet, and no replacement runs in one that reaches a service without leave.
-fn apply_footprint(test: &mut Test, baseline: &mut Baseline, allowed: &AllowedServices) {
+fn apply_footprint(
+    test: &mut Test,
+    baseline: &mut Baseline,
+    allowed: &AllowedServices,
+    is_watched: bool,
+) {
     let Footprint {
         claims, services, ..
     } = &baseline.footprint;
     test.permits
         .extend(claims.iter().map(|claim| Permit::exclusive(claim)));
-    test.uses_services = !services.is_empty();
+    // Where we cannot see connections, any test may use what is allowed.
+    test.uses_services = !services.is_empty() || !is_watched && !allowed.is_empty();
     let closed: Vec<Service> = services
         .iter()
         .filter(|service| !allowed.allows(service))

@@ -168,8 +168,10 @@ impl Coordinator<'_, '_> {
         optimising: Optimising,
         runners: &mut [R],
     ) -> Result<()> {
-        self.offers
-            .retain(|(other, _)| *other != optimising && optimising != Optimising::Everything);
+        match optimising {
+            Optimising::Members => self.offers.retain(|(other, _)| *other != optimising),
+            Optimising::Everything => self.offers.clear(),
+        }
         let mut left = self.table.work_left(optimising);
         // Each costs one run to try there.
         left.retain(|test, time| *time > self.table.roster.own_work(*test, optimising));

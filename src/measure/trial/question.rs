@@ -181,8 +181,7 @@ impl Question {
         };
         let is_of_group = roster.baseline(first).is_of_group;
         let goes_alone = self.singled_out > 0
-            || self.has_met_a_limit && !is_of_group
-            || self.processes < FIRST_ALONE && !is_of_group;
+            || !is_of_group && (self.has_met_a_limit || self.processes < FIRST_ALONE);
         self.singled_out = self.singled_out.saturating_sub(1);
         if goes_alone || roster.search.is_exact || !roster.can_share(first, first) {
             return taken;

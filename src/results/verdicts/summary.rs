@@ -88,13 +88,15 @@ pub struct Depth {
 impl Depth {
     /// How many changes the score is taken of.
     pub fn counted(&self, scope: &Scope) -> usize {
+        let not_run = if scope.changed_lines {
+            self.not_covered
+        } else {
+            0
+        };
+        // A saved report can hold any number.
         self.killed
-            + self.survived
-            + if scope.changed_lines {
-                self.not_covered
-            } else {
-                0
-            }
+            .saturating_add(self.survived)
+            .saturating_add(not_run)
     }
     pub fn of<'a>(
         changes: impl IntoIterator<Item = &'a JudgedChange>,
