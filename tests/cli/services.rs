@@ -76,38 +76,70 @@ fn once_allowed_the_server_is_reached_and_reset_runs_after_each_trial() {
     assert!(project.read("../resets").lines().count() >= 3);
 }
 
-/// A process can have only one watcher, so a run inside a run has no footprints.
-#[test]
-fn without_footprints_files_are_still_safe_and_no_pass_is_reused() {
-    let inner = Project::library(
-        r#"pub fn name(n: u8) -> String { format!("log{n}") }
-           #[test] fn t() { let _ = std::fs::write(format!("{}/precious{}", std::env::var("OUTSIDE").unwrap(), name(1).len()), "harmed"); }"#,
-    );
-    let outside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+/// What two runs on the project say. A process can have only one watcher, so they are made inside another run.
+fn twice_without_footprints(inner: &Project) -> [String; 2] {
     let outer = Project::library(&format!(
         r#"pub fn f(n: u8) -> u8 {{ n }}
            #[test] fn runs() {{
                for log in ["first", "second"] {{
                    let mut tool = std::process::Command::new({:?});
-                   let said = tool.args(["discover", "--lib"]).env("OUTSIDE", {:?}).current_dir({:?}).output().unwrap().stderr;
-                   std::fs::write({2:?}.to_owned() + "/../" + log, said).unwrap();
+                   let said = tool.args(["discover", "--lib"]).current_dir({:?}).output().unwrap().stderr;
+                   std::fs::write({1:?}.to_owned() + "/../" + log, said).unwrap();
                }}
            }}"#,
         env!("CARGO_BIN_EXE_cargo-discover"),
-        outside.path(),
         inner.root
     ));
     outer.discover("--lib --no-sandbox --include-trivial");
-    inner
-        .read("../first")
-        .find("we cannot see what tests touch")
-        .unwrap();
+    let said = ["../first", "../second"].map(|log| inner.read(log));
     assert!(
-        inner
-            .read("../second")
-            .contains("every test, since we cannot see"),
+        said[0].contains("we cannot see what tests touch"),
         "{}",
-        inner.read("../second")
+        said[0]
+    );
+    said
+}
+
+#[test]
+fn without_footprints_files_are_still_safe_and_no_pass_is_reused() {
+    let outside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let project = Project::library(&format!(
+        r#"pub fn name(n: u8) -> String {{ format!("log{{n}}") }}
+           #[test] fn t() {{ let _ = std::fs::write(format!("{}/precious{{}}", name(1).len()), "harmed"); }}"#,
+        outside.path().display()
+    ));
+    let [_, second] = twice_without_footprints(&project);
+    assert!(
+        second.contains("every test, since we cannot see"),
+        "{second}"
     );
     assert_eq!(outside.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn without_footprints_no_kind_of_server_is_reached() {
+    let outside = tempfile::tempdir_in("/dev/shm").unwrap();
+    let path = outside.path().join("socket");
+    let unix = std::os::unix::net::UnixDatagram::bind(&path).unwrap();
+    let udp = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+    let project = Project::library(&format!(
+        r#"pub fn key(n: u8) -> String {{ format!("key{{n}}") }}
+           #[test] fn t() {{
+               let _ = std::os::unix::net::UnixDatagram::unbound().and_then(|it| it.send_to(key(1).as_bytes(), {path:?}));
+               let _ = std::net::UdpSocket::bind("127.0.0.1:0").and_then(|it| it.send_to(key(1).as_bytes(), "{}"));
+               let _ = std::net::TcpStream::connect("{}");
+               key(1);
+           }}"#,
+        udp.local_addr().unwrap(),
+        tcp.local_addr().unwrap()
+    ));
+    let [first, _] = twice_without_footprints(&project);
+    assert!(first.contains("Trying 1 function"), "{first}");
+    unix.set_nonblocking(true).unwrap();
+    udp.set_nonblocking(true).unwrap();
+    tcp.set_nonblocking(true).unwrap();
+    assert!(
+        unix.recv(&mut [0; 8]).is_err() && udp.recv(&mut [0; 8]).is_err() && tcp.accept().is_err()
+    );
 }

@@ -188,10 +188,18 @@ fn announce(settings: &Settings, complaints: &[String], events: Events) {
         events.warn("on Windows we cannot keep replaced code from a server that a test uses, such as a database");
     } else if is_confined && !is_watched && cfg!(target_os = "linux") {
         let why = complaints.get(1).map_or(why, String::as_str);
+        let servers = match way {
+            _ if settings.services.all => "",
+            Way::View => {
+                "\nnote: no test may use a Unix socket or an outside server, unless `allow-services = true` allows them all"
+            }
+            _ => {
+                "\nnote: no test may open a socket, unless `allow-services = true` allows every server"
+            }
+        };
         events.warn(format!(
         "we cannot see what tests touch ({why})\n\
-         note: so no test may change a file's mode or time, use a shared folder, or connect to a fixed TCP port; \
-         a server behind a Unix socket or UDP is not protected; and no passing result is reused"
+         note: so no test may change a file's mode or time, or use a shared folder, and no passing result is reused{servers}"
     ));
     }
 }

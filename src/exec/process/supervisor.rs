@@ -26,6 +26,10 @@ pub const ROLE: &str = "__launcher";
 /// How often the limits are checked. The end of a test is an event, and is seen at once.
 const SHORTEST_TICK: Duration = Duration::from_millis(15);
 const LONGEST_TICK: Duration = Duration::from_millis(50);
+/// Most tests are over by then, and so cost no reading of `/proc`. None can have met a limit on its time.
+const FIRST_TICK: Duration = Duration::from_millis(25);
+/// No test can have written enough to meet a limit before this.
+const FIRST_MEASURING: Duration = Duration::from_millis(100);
 /// Adding up a test's files can be slow, so it gets at most one part in this many of the time.
 const MEASURING_SHARE: u32 = 20;
 /// How much of the start of a test's output is kept, and as much of the end.
@@ -185,12 +189,10 @@ impl Supervisor {
         let mut must_stop = false;
         let mut stored = 0;
         let mut has_slept = false;
-        let mut next_measuring = started;
+        let mut next_measuring = started + FIRST_MEASURING;
+        let mut tick = FIRST_TICK;
         loop {
-            match self
-                .messages
-                .recv_timeout((started.elapsed() / 10).clamp(SHORTEST_TICK, LONGEST_TICK))
-            {
+            match self.messages.recv_timeout(tick) {
                 Ok(Message::Exited(..)) if must_stop => return None,
                 Ok(Message::Exited(ending, usage)) => {
                     let peak_memory = watchdog.peak_memory.max(usage.peak_memory);
@@ -208,6 +210,7 @@ impl Supervisor {
                 Err(RecvTimeoutError::Timeout) => {}
                 _ => must_stop = true,
             }
+            tick = (started.elapsed() / 10).clamp(SHORTEST_TICK, LONGEST_TICK);
             let now = Instant::now();
             if now >= next_measuring {
                 stored = self.stored() + family.nameless_bytes();

@@ -10,7 +10,7 @@ use Links::{ByFlags, Followed, Kept};
 use Name::{At, Descriptor, Plain};
 use libc::c_long;
 
-use super::seccomp::{Notice, Rule};
+use super::seccomp::{Notice, Rule, When};
 
 const WRITING_FLAGS: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC;
 const PAGE: usize = 4096;
@@ -41,6 +41,7 @@ pub enum Call {
     Link(PathBuf, PathBuf),
     /// With the socket's descriptor.
     Bind(i32, Option<Address>),
+    Listen(i32),
     Connect(i32, Option<Address>),
     StartTask,
     /// Something that would go round the watching, in words.
@@ -180,26 +181,25 @@ fn all() -> impl Iterator<Item = (c_long, Form)> {
 pub fn rules(watches_reads: bool) -> Vec<Rule> {
     let mut rules = Vec::new();
     for (number, form) in all() {
-        let only_with = match form {
+        let when = match form {
             Form::Read(_) | Form::Run(_) | Form::StartTask if !watches_reads => continue,
-            Form::Open(_, flags) if !watches_reads => Some((flags as u32, WRITING_FLAGS as u32)),
+            Form::Open(_, flags) if !watches_reads => {
+                When::AnyBit(flags as u32, WRITING_FLAGS as u32)
+            }
             // The length of the address, which a connected socket does not give.
-            Form::SendTo => Some((5, u32::MAX)),
-            _ => None,
+            Form::SendTo => When::AnyBit(5, u32::MAX),
+            _ => When::Always,
         };
-        rules.push(Rule { number, only_with });
+        rules.push(Rule { number, when });
     }
     rules
 }
 
-pub fn unguarded_by_landlock() -> Vec<Rule> {
-    let calls = all().filter(|(_, form)| matches!(form, Form::Change(..) | Form::Truncate));
-    calls
-        .map(|(number, _)| Rule {
-            number,
-            only_with: None,
-        })
-        .collect()
+/// Landlock does not guard modes, owners or times, and io_uring could make any call out of a filter's sight.
+pub fn unguarded_by_landlock() -> impl Iterator<Item = c_long> {
+    all()
+        .filter(|(_, form)| matches!(form, Form::Change(..) | Form::Truncate | Form::Ring))
+        .map(|(number, _)| number)
 }
 
 /// An error means that we cannot read the caller's memory or its folders.
@@ -233,7 +233,7 @@ pub fn read(notice: &Notice) -> io::Result<Call> {
         Form::Rename(from, to) => Call::Rename(notice.path(from)?, notice.path(to)?),
         Form::Link(from, to) => Call::Link(notice.path(from)?, notice.path(to)?),
         Form::Bind => Call::Bind(socket, notice.address(arguments[1], arguments[2])?),
-        Form::Listen => Call::Bind(socket, None),
+        Form::Listen => Call::Listen(socket),
         Form::Connect => Call::Connect(socket, notice.address(arguments[1], arguments[2])?),
         Form::SendTo => Call::Connect(socket, notice.address(arguments[4], arguments[5])?),
         // A message starts with its address, and the length of that.

@@ -2,7 +2,8 @@
 //!
 //! A [`Fence`] starts tests from threads that `landlock` and a `seccomp` filter bind, and the tests inherit both. The kernel
 //! stops a test at each call that the filter picks out. `calls` reads it, and `watch` answers it, by the rules of `writes`
-//! and `network`. Where namespaces can be made, all of that happens inside a `view`.
+//! and `network`. Where namespaces can be made, all of that happens inside a `view`. Where the kernel will not
+//! let us answer, `unwatched` refuses more instead.
 
 mod calls;
 mod landlock;
@@ -10,6 +11,7 @@ mod machine;
 mod network;
 mod seccomp;
 mod texts;
+mod unwatched;
 mod usage;
 mod view;
 mod watch;
@@ -59,6 +61,9 @@ impl Fence {
             .as_ref()
             .map(|view| Entered::enter(view, &sandbox.areas).map(Arc::new))
             .transpose()?;
+        if unwatched::needs_own_network(sandbox) {
+            unwatched::enter_own_network().context("this system denies network namespaces")?;
+        }
         let sandbox = Arc::new(sandbox.clone());
         let watch = Watch::new(Arc::clone(&sandbox), view.clone(), temporary, board)?;
         Ok(Fence {
@@ -152,8 +157,7 @@ fn bind_this_thread(sandbox: &Sandbox, watches_reads: bool) -> Result<Option<Lis
         ));
     }
     if sandbox.is_confined {
-        // Landlock does not guard modes, owners or times, and a plain filter cannot tell one file from another.
-        seccomp::deny(&calls::unguarded_by_landlock()).context("this system has no seccomp")?;
+        unwatched::confine(sandbox)?;
     }
     Ok(None)
 }

@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use procfs::net::TcpState;
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
 use super::calls::Address;
 use super::seccomp::{Answer, Notice};
@@ -96,6 +97,21 @@ impl Network {
             }
         }
         None
+    }
+
+    /// Notes the server's address now, since looking it up in `/proc` takes longer than a small test does.
+    pub fn listen(&mut self, notice: &Notice, socket: i32) {
+        self.note_own(notice, socket);
+        let Some(address) = local_address(notice, socket) else {
+            return;
+        };
+        let host = if address.ip().is_unspecified() && address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            address.ip()
+        };
+        self.own_addresses
+            .insert(((host, address.port()).into(), true));
     }
 
     pub fn connect(
@@ -218,6 +234,17 @@ fn is_tcp(notice: &Notice, socket: i32) -> bool {
     let mut name = [0; 32];
     rustix::fs::getxattr(notice.descriptor(socket), "system.sockprotoname", &mut name).is_err()
         || !name.starts_with(b"UDP")
+}
+
+/// `None` for a Unix socket, or where the kernel does not lend us the caller's descriptor.
+fn local_address(notice: &Notice, socket: i32) -> Option<SocketAddr> {
+    let status = procfs::process::Process::new(notice.thread as i32)
+        .ok()?
+        .status()
+        .ok()?;
+    let process = pidfd_open(Pid::from_raw(status.tgid)?, PidfdFlags::empty()).ok()?;
+    let copy = pidfd_getfd(process, socket, PidfdGetfdFlags::empty()).ok()?;
+    TcpListener::from(copy).local_addr().ok()
 }
 
 fn is_of_this_machine(host: IpAddr) -> bool {

@@ -15,6 +15,12 @@ const NATIVE: u32 = match std::env::consts::ARCH.as_bytes() {
     b"riscv64" => 0xc000_00f3,
     _ => 0,
 };
+/// The same for the 32-bit programs that this machine can run too.
+const NARROW: u32 = match std::env::consts::ARCH.as_bytes() {
+    b"x86_64" => 0x4000_0003,
+    b"aarch64" => 0x4000_0028,
+    _ => 0,
+};
 /// From here on, numbers belong to the x32 interface.
 const FIRST_FOREIGN_NUMBER: u32 = 0x4000_0000;
 /// Where `seccomp_data` has its fields.
@@ -27,8 +33,15 @@ const SYNCHRONOUS_WAKE_UP: c_ulong = 1;
 /// A system call that the filter picks out.
 pub struct Rule {
     pub number: c_long,
-    /// If set, only when the argument at this position has one of these bits.
-    pub only_with: Option<(u32, u32)>,
+    pub when: When,
+}
+
+/// A condition on the argument at a position.
+#[derive(Clone, Copy)]
+pub enum When {
+    Always,
+    AnyBit(u32, u32),
+    Equal(u32, u32),
 }
 
 /// A call that is waiting for our answer.
@@ -53,11 +66,7 @@ pub fn listen(rules: &[Rule]) -> io::Result<Listener> {
     if NATIVE == 0 {
         return Err(io::ErrorKind::Unsupported.into());
     }
-    let program = program(
-        rules,
-        libc::SECCOMP_RET_USER_NOTIF,
-        libc::SECCOMP_RET_USER_NOTIF,
-    );
+    let program = program(rules, libc::SECCOMP_RET_USER_NOTIF);
     // With the second flag, from Linux 5.19, a signal does not interrupt a call that we are answering.
     let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
     let descriptor = install(
@@ -76,42 +85,49 @@ pub fn listen(rules: &[Rule]) -> io::Result<Listener> {
     }
 }
 
-/// Has the calls that these rules pick out fail, in this thread and in all that it starts.
-pub fn deny(rules: &[Rule]) -> io::Result<()> {
-    install(
-        &program(
-            rules,
-            libc::SECCOMP_RET_ERRNO | libc::EPERM as u32,
-            libc::SECCOMP_RET_ALLOW,
-        ),
-        0,
-    )
-    .map(drop)
+/// Has the calls that these rules pick out fail, in this thread and in all that it starts. `narrow` are the rules for
+/// 32-bit programs. A program for any other instruction set can make no call at all.
+pub fn deny(native: &[Rule], narrow: &[Rule]) -> io::Result<()> {
+    let refusal = libc::SECCOMP_RET_ERRNO | libc::EPERM as u32;
+    let for_narrow = checks(narrow, refusal);
+    let length = u8::try_from(for_narrow.len()).map_err(io::Error::other)?;
+    let choice = vec![load(ARCHITECTURE_AT), jump(BPF_JEQ, NARROW, 0, length)];
+    install(&[choice, for_narrow, program(native, refusal)].concat(), 0).map(drop)
 }
 
-/// `foreign` is the action for a call of another instruction set.
-fn program(rules: &[Rule], action: u32, foreign: u32) -> Vec<sock_filter> {
+/// Takes the action for the calls that the rules pick out, and for every call of another instruction set.
+fn program(rules: &[Rule], action: u32) -> Vec<sock_filter> {
     let mut steps = vec![
         load(ARCHITECTURE_AT),
         jump(BPF_JEQ, NATIVE, 1, 0),
-        end(foreign),
-    ];
-    steps.extend([
+        end(action),
         load(NUMBER_AT),
         jump(BPF_JGE, FIRST_FOREIGN_NUMBER, 0, 1),
-        end(foreign),
-    ]);
-    for Rule { number, only_with } in rules {
-        match only_with {
-            None => steps.extend([jump(BPF_JEQ, *number as u32, 0, 1), end(action)]),
-            Some((position, bits)) => steps.extend([
-                jump(BPF_JEQ, *number as u32, 0, 4),
-                load(ARGUMENTS_AT + 8 * position),
-                jump(BPF_JSET, *bits, 0, 1),
-                end(action),
-                end(libc::SECCOMP_RET_ALLOW),
-            ]),
-        }
+        end(action),
+    ];
+    steps.extend(checks(rules, action));
+    steps
+}
+
+/// Takes the action for the calls that the rules pick out, and allows the rest.
+fn checks(rules: &[Rule], action: u32) -> Vec<sock_filter> {
+    let mut steps = vec![load(NUMBER_AT)];
+    for &Rule { number, when } in rules {
+        let (position, test) = match when {
+            When::Always => {
+                steps.extend([jump(BPF_JEQ, number as u32, 0, 1), end(action)]);
+                continue;
+            }
+            When::AnyBit(position, bits) => (position, jump(BPF_JSET, bits, 0, 1)),
+            When::Equal(position, value) => (position, jump(BPF_JEQ, value, 0, 1)),
+        };
+        steps.extend([
+            jump(BPF_JEQ, number as u32, 0, 4),
+            load(ARGUMENTS_AT + 8 * position),
+            test,
+            end(action),
+            end(libc::SECCOMP_RET_ALLOW),
+        ]);
     }
     steps.push(end(libc::SECCOMP_RET_ALLOW));
     steps

@@ -82,7 +82,8 @@ impl Watch {
             .texts
             .retain(|path, _| path.parent() != self.board.0.parent());
         footprint.read.retain(|path| {
-            !footprint.ran.contains(path)
+            *path != self.board.0
+                && !footprint.ran.contains(path)
                 && !self.writes.is_new(path.as_std_path())
                 && !is_loader_guess(path)
         });
@@ -169,6 +170,7 @@ impl Watch {
                     return self.writes.make(&path, footprint);
                 }
             }
+            Call::Listen(socket) => self.network.listen(notice, socket),
             Call::Connect(socket, address) => {
                 return self.network.connect(notice, socket, address, footprint);
             }
