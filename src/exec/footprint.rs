@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::source::SkipReason;
 
 /// It covers the test and all that it started. Its own temporary folder is left out, and so are `/proc`, `/sys` and `/dev`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Footprint {
     /// The paths that it opened or asked about, whether or not they exist. Known only for a first unchanged run.
@@ -40,7 +40,7 @@ pub struct Footprint {
 }
 
 /// A server outside the test.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Service {
     Address(SocketAddr),
     /// A Unix socket's real path, or `@` and its abstract name.
@@ -48,7 +48,7 @@ pub enum Service {
 }
 
 /// Something that would have worked under `cargo test`, and did not here.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Refusal {
     Write(Utf8PathBuf),
     Connection(Service),

@@ -186,7 +186,7 @@ fn apply_footprint(
 ) {
     let Footprint {
         claims, services, ..
-    } = &baseline.footprint;
+    } = &*baseline.footprint;
     test.permits
         .extend(claims.iter().map(|claim| Permit::exclusive(claim)));
     // Where we cannot see connections, any test may use what is allowed.

@@ -5,7 +5,8 @@ mod in_order;
 mod record;
 mod shared_set_up;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 
@@ -16,7 +17,7 @@ use crate::events::Events;
 use crate::exec::executor::{Executor, Worker};
 use crate::exec::{Isolation, RunSupport, Runner, Slot, Test, TestId};
 use crate::failure::Failure;
-use crate::parallel;
+use crate::parallel::{self, locked};
 use crate::source::scan::SourceFile;
 use crate::words::counted;
 use examine::{Examiner, PrepareCopy};
@@ -128,10 +129,19 @@ fn first_runs(
     grouping: Grouping,
     events: Events,
 ) -> Result<Vec<(Baseline, Hits)>> {
+    // Most tests of one executable have the same footprint, and it is the largest thing that we keep of each.
+    let footprints = Mutex::new(HashSet::new());
     let run_alone = |worker: &mut Worker, at: &usize| {
         let run = worker.run(&tests[*at], &support.unchanged(Isolation::Any))?;
         events.advance();
-        Ok((*at, Baseline::of(&tests[*at], run)))
+        let (mut baseline, hits) = Baseline::of(&tests[*at], run);
+        let mut footprints = locked(&footprints);
+        baseline.footprint = footprints
+            .get(&baseline.footprint)
+            .cloned()
+            .unwrap_or(baseline.footprint);
+        footprints.insert(Arc::clone(&baseline.footprint));
+        Ok((*at, (baseline, hits)))
     };
     let mut groups = if grouping == Grouping::WhereItPays {
         shared_set_up::groups(tests)

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::exec::libtest::Transcript;
@@ -33,7 +34,7 @@ pub struct Baseline {
     /// The hits of all slots together. `None` if there were too many to count.
     pub work: Option<u32>,
     pub has_panicked: bool,
-    pub footprint: Footprint,
+    pub footprint: Arc<Footprint>,
     /// The most bytes that its files took up.
     pub peak_stored: u64,
     /// How many threads and processes it started, where that is known.
@@ -165,7 +166,7 @@ impl Baseline {
                     .iter()
                     .map(|(_, count)| (*count < MOST_COUNTED).then_some(*count))
                     .sum(),
-                footprint: run.footprint,
+                footprint: Arc::new(run.footprint),
                 peak_stored: run.usage.peak_stored,
                 tasks: run.usage.tasks,
                 passes: passed.into(),

@@ -84,7 +84,7 @@ pub fn measure(
             passes: 0,
             work: None,
             is_of_group: true,
-            footprint: run.footprint,
+            footprint: run.footprint.into(),
             peak_stored: run.usage.peak_stored,
             tasks: run.usage.tasks,
             has_panicked: true,

@@ -4,6 +4,7 @@
 //! it, nothing here has to be corrected.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -76,7 +77,7 @@ pub struct TestRecord {
     pub has_collided: bool,
     /// Of its unchanged run.
     #[serde(default)]
-    pub footprint: Footprint,
+    pub footprint: Arc<Footprint>,
     /// What keeps it from giving evidence, if that is the sandbox.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<Refusal>,

@@ -21,7 +21,7 @@ use crate::source::{Bytes, FunctionKey, Minor, Place, ReturnKind, SkipReason, Te
 /// What a run of `cargo discover` found.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Report {
+pub struct Report<Functions = Vec<Function>> {
     pub schema_version: u32,
     /// The release of cargo-discover that wrote it.
     pub tool_version: String,
@@ -42,7 +42,7 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub ranges: BTreeMap<TestType, RatioRange>,
     /// By file, then by position.
-    pub functions: Vec<Function>,
+    pub functions: Functions,
     /// The ids of the functions that this build left out, such as those for another platform.
     pub not_compiled: Vec<FunctionKey>,
     /// The macros and includes that may write functions which are not in this report.

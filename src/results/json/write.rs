@@ -1,11 +1,22 @@
 //! Verdicts, in the form of the JSON report.
 
+use serde::{Serialize, Serializer};
+
 use super::schema;
 use crate::results::analysis::TestRecord;
 use crate::results::outcome::Notice;
 use crate::results::verdicts::{JudgedChange, JudgedFunction, Trial, TriedValue, Verdicts};
 
-pub fn report(verdicts: &Verdicts, schema_version: u32) -> schema::Report {
+/// Each is put into the report's form only as it is written, so that a large run is not held in memory twice.
+pub struct Functions<'a>(&'a [JudgedFunction]);
+
+impl Serialize for Functions<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().map(function))
+    }
+}
+
+pub fn report(verdicts: &Verdicts, schema_version: u32) -> schema::Report<Functions<'_>> {
     schema::Report {
         schema_version,
         tool_version: verdicts.tool_version.clone(),
@@ -16,7 +27,7 @@ pub fn report(verdicts: &Verdicts, schema_version: u32) -> schema::Report {
         test_types: verdicts.test_types.clone(),
         summary: verdicts.summary.clone(),
         ranges: verdicts.ranges.clone(),
-        functions: verdicts.functions.iter().map(function).collect(),
+        functions: Functions(&verdicts.functions),
         not_compiled: verdicts.not_compiled.clone(),
         unseen: verdicts.unseen.clone(),
         gates: verdicts.gates.clone(),
