@@ -3,7 +3,9 @@
 //! The question that has had the least time, counting what its next run should take, goes first. So every function gets
 //! its likeliest test before any gets its hundredth, and a run that is cut short has the most to show.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+mod figures;
+
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,9 +18,7 @@ use super::seen::{self, Seen};
 use super::tuning::*;
 use super::work::{Step, Work};
 use super::{Goal, Notice, Subject, TestId};
-use crate::build::cargo::Optimising;
 use crate::exec::{Isolation, Run, Switch, TestStatus, Value};
-use crate::ratio::RatioRange;
 use crate::source::{SkipReason, TestType};
 
 pub struct Table<'r, 'a> {
@@ -434,92 +434,6 @@ impl<'r, 'a> Table<'r, 'a> {
         others.any(|other| {
             other.is_noticed() && (any_will_do || other.test_type == question.test_type)
         })
-    }
-
-    /// Whether the type of test of this pair checks its subject. `None` while that is open.
-    fn is_checked(&self, first: usize) -> Option<bool> {
-        let is_noticed =
-            self.questions[first].is_noticed() || self.questions[first + 1].is_noticed();
-        (is_noticed || !self.is_open(first) && !self.is_open(first + 1)).then_some(is_noticed)
-    }
-
-    /// Whether every test of this pair has passed with each value.
-    fn is_unchecked(&self, first: usize) -> bool {
-        let second = &self.questions[first + 1];
-        self.is_checked(first) == Some(false)
-            && !self.is_needless(first)
-            && self.questions[first].outcome.unheard.is_empty()
-            && (second.outcome.unheard.is_empty() || second.lacks_value())
-    }
-
-    /// How many subjects are done, and the range of each ratio that is being worked out in full.
-    pub fn progress(&self) -> (usize, Vec<(String, RatioRange)>) {
-        let done = self
-            .of_subject
-            .iter()
-            .filter(|own| !own.is_empty() && !Range::clone(own).any(|at| self.is_open(at)))
-            .count();
-        let mut ranges = BTreeMap::<String, RatioRange>::new();
-        for first in (0..self.questions.len()).step_by(2) {
-            let question = &self.questions[first];
-            let is_checked = self.is_checked(first);
-            if self.subjects[question.subject].label.is_some()
-                && (is_checked != Some(false) || self.is_unchecked(first))
-            {
-                ranges
-                    .entry(question.test_type.to_string())
-                    .or_default()
-                    .add(is_checked);
-            }
-        }
-        (done, ranges.into_iter().rev().collect())
-    }
-
-    /// The unchecked functions that have not been named yet.
-    pub fn take_findings(&mut self) -> Vec<String> {
-        let mut findings = Vec::new();
-        for first in (0..self.questions.len()).step_by(2) {
-            let question = &self.questions[first];
-            if let Some(label) = &self.subjects[question.subject].label
-                && self.is_unchecked(first)
-                && self.announced.insert(first)
-            {
-                findings.push(format!("{label}, by {} tests", question.test_type));
-            }
-        }
-        findings
-    }
-
-    /// The processor time that each test would take if no further one noticed anything.
-    pub fn work_left(&self, optimising: Optimising) -> HashMap<TestId, Duration> {
-        let mut left = HashMap::new();
-        for at in (0..self.questions.len()).filter(|at| self.is_open(*at)) {
-            for (test, _) in &self.questions[at].untried {
-                *left.entry(*test).or_default() += self.roster.own_work(*test, optimising);
-            }
-        }
-        left
-    }
-
-    /// The least test time that the answers so far need: one failing run for a notice, and otherwise each test once.
-    pub fn evidence(&self) -> Duration {
-        let mut total = Duration::ZERO;
-        for question in self
-            .questions
-            .iter()
-            .filter(|question| question.spent > Duration::ZERO)
-        {
-            let noticer = question.outcome.notices.first().map(|notice| notice.test);
-            let tests = noticer.map_or_else(|| question.outcome.passed.clone(), |test| vec![test]);
-            total += tests
-                .first()
-                .map(|test| self.roster[*test].start_up)
-                .unwrap_or_default();
-            for test in tests {
-                total += self.roster.baseline(test).duration - self.roster[test].start_up;
-            }
-        }
-        total
     }
 
     /// Gives the subjects their outcomes.

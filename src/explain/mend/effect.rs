@@ -1,0 +1,140 @@
+//! Assertions on what a test's program prints or writes.
+
+use std::ops::Range;
+
+use super::{Home, Mend, indent_at, next_line};
+use crate::explain::debug_text::quoted;
+use crate::explain::traces::{Change, Effect, Outlet};
+use crate::source::scan::SourceFile;
+use crate::source::words_of;
+
+/// Assertions on a file or on a program's output, in the test whose name is on this line.
+pub fn of_effect<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Vec<Mend<'a>> {
+    let Some(test) = file
+        .items
+        .tests
+        .iter()
+        .find(|test| test.line == line)
+        .filter(|_| effect.is_whole())
+    else {
+        return Vec::new();
+    };
+    let code = |range: &Range<usize>| &file.text[range.clone()];
+    // The test may remove its files after its last assertion.
+    let Some(last) = test
+        .statements
+        .iter()
+        .rfind(|it| code(it).contains("assert"))
+        .or(test.statements.last())
+    else {
+        return Vec::new();
+    };
+    let before = &file.text[test.extent.start..last.end];
+    let mend = |byte, indent, statement, home| Mend {
+        file,
+        byte,
+        indent,
+        statements: vec![statement],
+        home,
+    };
+    let mut mends = Vec::new();
+    if let Some(byte) = next_line(file, last.end).filter(|_| code(last).ends_with([';', '}'])) {
+        mends.extend(
+            effect_assertions(before, effect)
+                .into_iter()
+                .map(|it| mend(byte, indent_at(file, last.start), it, Home::Test)),
+        );
+    }
+    if let (Some(stream), Change::LosesLine(text)) = (stream(effect), &effect.change) {
+        for (at, _) in before.match_indices(".assert()") {
+            let at = test.extent.start + at;
+            let home = Home::Chain(stream, quoted(text));
+            let call = format!(".{stream}(predicates::str::contains({}))", quoted(text));
+            mends.extend(next_line(file, at + ".assert()".len()).map(|byte| {
+                mend(
+                    byte,
+                    indent_at(file, byte + file.text[byte..].find('.').unwrap_or(0)),
+                    call,
+                    home,
+                )
+            }));
+        }
+    }
+    mends.into_iter().filter(Mend::is_short).collect()
+}
+
+fn stream(effect: &Effect) -> Option<&'static str> {
+    match effect.outlet {
+        Outlet::ProgramOutput => Some("stdout"),
+        Outlet::ProgramErrors => Some("stderr"),
+        Outlet::File(_) | Outlet::Test => None,
+    }
+}
+
+/// `code` is the test so far. Its text only suggests names: the compiler and the proof sort them out.
+fn effect_assertions(code: &str, effect: &Effect) -> Vec<String> {
+    const MOST_NAMES: usize = 3;
+    let bound: Vec<&str> = code
+        .split("let ")
+        .skip(1)
+        .filter_map(|rest| words_of(rest).find(|word| *word != "mut"))
+        .filter(|it| *it != "_")
+        .collect();
+    let mut subjects = Vec::new();
+    if let Outlet::File(name) = &effect.outlet {
+        let joined = code.match_indices(".join(").filter_map(|(at, _)| {
+            code[..at]
+                .rsplit([' ', '&', '\n', '!'])
+                .next()?
+                .rsplit("string(")
+                .next()
+        });
+        let mut folders: Vec<String> = joined
+            .map(|it| it.trim_start_matches('(').to_owned())
+            .filter(|it| bound.iter().any(|name| it.starts_with(name)))
+            .collect();
+        folders.retain(|it| it.matches('(').count() == it.matches(')').count());
+        folders.extend(
+            bound
+                .iter()
+                .take(MOST_NAMES)
+                .flat_map(|name| [format!("{name}.dir"), format!("{name}.path()")]),
+        );
+        folders.dedup();
+        let ends = [name.as_str()]
+            .into_iter()
+            .chain(name.match_indices('/').map(|(at, _)| &name[at + 1..]))
+            .take(MOST_NAMES);
+        subjects.extend(ends.flat_map(|end| {
+            folders
+                .iter()
+                .map(move |folder| format!("{folder}.join({end:?})"))
+        }));
+    } else if let Some(stream) = stream(effect) {
+        subjects.extend(
+            bound
+                .iter()
+                .rev()
+                .take(MOST_NAMES)
+                .map(|name| format!("String::from_utf8_lossy(&{name}.{stream})")),
+        );
+    }
+    let text = |subject: &String| {
+        if stream(effect).is_some() {
+            subject.clone()
+        } else {
+            format!("std::fs::read_to_string({subject}).unwrap()")
+        }
+    };
+    let assertion = |subject: &String| match &effect.change {
+        Change::Gone => format!("assert!({subject}.exists());"),
+        Change::Appears => format!("assert!(!{subject}.exists());"),
+        Change::LosesLine(line) => {
+            format!("assert!({}.contains({}));", text(subject), quoted(line))
+        }
+        Change::GainsLine(line) => {
+            format!("assert!(!{}.contains({}));", text(subject), quoted(line))
+        }
+    };
+    subjects.iter().map(assertion).collect()
+}

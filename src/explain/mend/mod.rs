@@ -1,0 +1,70 @@
+//! Writes the assertions and tests that might mend a finding. Only one that is then proved becomes a patch.
+//!
+//! `effect` and `held` add a line to a test that is there, and `new_test` writes one. The last two word their checks
+//! with `assertion`. `text` turns a [`Mend`] into code to prove, and into a patch.
+
+mod assertion;
+mod effect;
+mod held;
+mod new_test;
+mod text;
+
+use crate::source::scan::{Function, SourceFile, without_texts};
+use crate::source::words_of;
+pub use effect::of_effect;
+pub use held::in_test;
+pub use new_test::new_tests;
+
+const TEST_DOUBLES: [&str; 6] = ["mock", "fake", "stub", "dummy", "test_util", "testing"];
+
+pub struct Mend<'a> {
+    pub file: &'a SourceFile,
+    /// The start of the line that it goes before.
+    byte: usize,
+    indent: String,
+    statements: Vec<String>,
+    home: Home,
+}
+
+#[derive(Clone)]
+enum Home {
+    /// After a statement of a test that is there.
+    Test,
+    /// Inside a chain of assert_cmd's assertions: the method, and the text that it is to find.
+    Chain(&'static str, String),
+    /// A new test, in a module of tests that is there.
+    Module(String),
+    /// A new test, in a new module.
+    File(String),
+}
+
+/// A test double is not the product, and an assertion on a function that only restates a constant checks nothing.
+pub fn deserves_one(file: &SourceFile, function: &Function) -> bool {
+    let path = format!("{} {}", file.name, function.name).to_lowercase();
+    let code = without_texts(file.code(&function.body));
+    let is_constant = function.parameters.is_empty()
+        && !words_of(&code).any(|word| word == "self")
+        && !function.returns.is_unit()
+        && words_of(&code)
+            .filter(|word| word.starts_with(char::is_lowercase))
+            .all(|word| ["vec", "to_string", "to_owned", "into", "from", "new"].contains(&word));
+    !is_constant
+        && !TEST_DOUBLES.iter().any(|word| path.contains(word))
+        && function.trait_name.as_deref() != Some("Drop")
+}
+
+/// The start of the next line, if no more code follows on this one.
+fn next_line(file: &SourceFile, byte: usize) -> Option<usize> {
+    let (rest, _) = file.text[byte..].split_once('\n')?;
+    (rest.trim().is_empty() || rest.trim().starts_with("//")).then_some(byte + rest.len() + 1)
+}
+
+fn indent_at(file: &SourceFile, byte: usize) -> String {
+    file.text[..byte]
+        .rsplit('\n')
+        .next()
+        .unwrap_or_default()
+        .chars()
+        .take_while(|c| c.is_whitespace())
+        .collect()
+}
