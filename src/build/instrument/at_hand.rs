@@ -1,7 +1,13 @@
-//! Finds an argument that holds a value of a generic type, or a closure that gives one.
+//! Finds a value that a function has at hand, for a type that has no other: in an argument, from a closure, or in its body.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::source::scan::SourceFile;
+use crate::source::scan::without_texts;
 use crate::source::scan::{Function, Receiver};
+use crate::source::words_of;
 use crate::source::{Shape, Type};
 
 const SEQUENCES: [&str; 2] = ["Vec", "VecDeque"];
@@ -81,4 +87,40 @@ fn holds(holder: &Type, element: &Type) -> bool {
         }
         _ => holder.code == format!("[{}]", element.code),
     }
+}
+
+/// The first two fixed values of a type that the body itself writes, such as `Flow::Continue` or `Tree::new(Node::Root)`.
+/// They are values that the program really makes, and their names are in scope.
+pub fn fixed_values(file: &SourceFile, function: &Function, wanted: &Type) -> Vec<String> {
+    static VALUE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let constant = r"(?:[A-Z]\w*::[A-Z]\w*|\d+)";
+        let made = format!(r"(new\({constant}?\))\s*[;,}})]");
+        let variant = r"([A-Z]\w*[a-z]\w*)\s*[;,}]";
+        Regex::new(&format!(r"([\w:]+)::(?:{made}|{variant})")).ok()
+    });
+    let Shape::Named { path, .. } = &wanted.shape else {
+        return Vec::new();
+    };
+    let (name, body) = (path.join("::"), file.code(&function.body));
+    if wanted.is_parameter() || name == "Self" || !body.contains(&format!("{name}::")) {
+        return Vec::new();
+    }
+    let body = without_texts(body);
+    // Under either word, a name may mean nothing at the top of the body.
+    if words_of(&body).any(|word| ["cfg", "use"].contains(&word)) {
+        return Vec::new();
+    }
+    let mut values = Vec::new();
+    for found in VALUE
+        .iter()
+        .flat_map(|it| it.captures_iter(&body))
+        .filter(|it| it[1] == name)
+    {
+        let value = found
+            .get(2)
+            .or(found.get(3))
+            .map(|it| format!("{name}::{}", it.as_str()));
+        values.extend(value.filter(|it| values.len() < 2 && !values.contains(it)));
+    }
+    values
 }

@@ -64,13 +64,7 @@ impl<'a> Leaves<'a> {
             Shape::Named { path, arguments } => {
                 match (written.name().unwrap_or_default(), arguments.first()) {
                     (name, _) if self.0.contains_key(name) => self.in_fields(self.0[name], depth),
-                    (name, _)
-                        if is_primitive(name)
-                            || name.starts_with("NonZero")
-                            || NEVER_LACKING.split_whitespace().any(|known| known == name) =>
-                    {
-                        None
-                    }
+                    (name, _) if never_lacks(name) => None,
                     ("Box" | "Rc" | "Arc" | "Pin", Some(first)) if first.code.contains("dyn ") => {
                         Some(Lack::Named(written.code.clone()))
                     }
@@ -131,6 +125,13 @@ pub fn unwrapped(function: &Function) -> String {
         .filter(|_| written.code == "Self")
         .unwrap_or(written);
     written.name().unwrap_or(&written.code).to_owned()
+}
+
+/// Whether a type of this name has a value, whatever it holds.
+pub fn never_lacks(name: &str) -> bool {
+    is_primitive(name)
+        || name.starts_with("NonZero")
+        || NEVER_LACKING.split_whitespace().any(|known| known == name)
 }
 
 #[cfg(test)]

@@ -222,11 +222,26 @@ impl<'a> Context<'a> {
             _ if self.is_optional() => return Recipe::pick(slot),
             _ => match at_hand::code(self.file, self.runtime, function, written, slot) {
                 Some(code) => code,
-                None => return Recipe::pick(slot),
+                None => return self.picked_or_fixed(function, written, slot),
             },
         };
         Recipe {
             code: format!("{runtime}::or({slot}.pick(), {runtime}::{fallback})"),
+            is_configured: false,
+        }
+    }
+
+    /// The compiler's pick, or else, for another crate's type, a fixed value that the body writes.
+    fn picked_or_fixed(&self, function: &Function, written: &Type, slot: &str) -> Recipe {
+        let has_others =
+            |name| self.recipes.defined.contains(name) || super::leaves::never_lacks(name);
+        let values = at_hand::fixed_values(self.file, function, written);
+        if values.is_empty() || written.name().is_some_and(has_others) {
+            return Recipe::pick(slot);
+        }
+        let (runtime, choice) = (self.runtime, known_types::choice(self.runtime, &values));
+        Recipe {
+            code: format!("{runtime}::or({slot}.pick(), {slot}.configured(|__b| {choice}))"),
             is_configured: false,
         }
     }

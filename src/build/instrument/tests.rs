@@ -417,3 +417,25 @@ fn an_element_at_hand_serves_for_a_type_parameter() {
         "some(__s.inner().pick())"
     );
 }
+
+#[test]
+fn a_fixed_value_in_the_body_serves_for_another_crates_type() {
+    let of = |body: &str| recipe(&format!("fn f(n: u8) -> Tree<Node> {{ {body} }}"), &[]);
+    assert!(
+        of("let t = Tree::new(Node::Root); grow(t, n)").contains("Some(Tree::new(Node::Root))")
+    );
+    assert!(
+        of("if n > 1 { Tree::Empty } else { Tree::Full }")
+            .contains("{ Tree::Full } else { Tree::Empty }")
+    );
+    for body in [
+        "let t = Tree::new(n); t",
+        "let t = Tree::new(\"a\"); t",
+        "Tree::new(1).unwrap()",
+        "g(n).map(Tree::Leaf).unwrap()",
+        "g(n, Tree::SIZE, other::Tree::Empty, SubTree::Empty, 1)",
+        "use a::Node; let t = Tree::new(Node::Root); grow(t, n)",
+    ] {
+        assert_eq!(of(body), "__s.pick()", "{body}");
+    }
+}
