@@ -74,3 +74,19 @@ pub fn percentage(part: usize, whole: usize) -> String {
         ),
     }
 }
+
+/// The word as it is typed in a shell.
+pub fn for_shell(word: &str) -> String {
+    if is_one_word(word) {
+        return word.to_owned();
+    }
+    shlex::try_quote(word).unwrap_or_default().into_owned()
+}
+
+/// Whether a shell takes the text as one word.
+pub fn is_one_word(text: &str) -> bool {
+    !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_:/.-=".contains(c))
+}

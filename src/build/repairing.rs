@@ -129,7 +129,9 @@ impl Builder<'_> {
             .into_iter()
             .map(|(_, rendering)| stable_hash(rendering.text));
         let hashes: Vec<u64> = texts.chain(renderings).collect();
-        hash_of(&(hashes, self.flags.arguments(), self.tests))
+        // Not the names of the tests: leaving out one that fails must not cost all the repairs again.
+        let tests = (&self.tests.types, self.tests.uses_nextest);
+        hash_of(&(hashes, self.flags.arguments(), tests))
     }
 
     /// The last run's build, if cargo finds nothing to do for it. Any change, even one that we cannot see, may have

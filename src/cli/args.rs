@@ -445,4 +445,15 @@ impl Line {
             Some(MessageFormat::Json | MessageFormat::JsonDiagnosticRenderedAnsi)
         )
     }
+
+    /// `cargo discover -q check` would only run the tests that have `check` in their names, and so pass with no gate.
+    pub fn refuse_late_subcommand(&self) -> anyhow::Result<()> {
+        match &self.measure.common.test_name {
+            Some(word) if Command::has_subcommand(word) => anyhow::bail!(
+                "the subcommand `{word}` must come before any flag\n\
+                 help: write `cargo discover {word}` first; or to run the tests that have this word in their names, write `-- {word}`"
+            ),
+            _ => Ok(()),
+        }
+    }
 }

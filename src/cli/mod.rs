@@ -77,6 +77,7 @@ fn run_command(mut words: Vec<OsString>) -> Result<ExitCode> {
             return Ok(ExitCode::from(u8::from(error.use_stderr())));
         }
     };
+    line.refuse_late_subcommand()?;
     match line.display.color {
         clap::ColorChoice::Auto => anstream::ColorChoice::Auto,
         clap::ColorChoice::Always => anstream::ColorChoice::Always,

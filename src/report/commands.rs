@@ -4,6 +4,7 @@ use camino::Utf8PathBuf;
 
 use crate::results::verdicts::{JudgedFunction, Verdicts};
 use crate::source::ALL;
+use crate::words::{for_shell, is_one_word};
 
 /// Which run a report is of.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -29,13 +30,13 @@ impl Commands {
         let run = match &self.reported {
             Reported::Last => String::new(),
             Reported::Whole => " --whole".to_owned(),
-            Reported::File(path) => format!(" {}", quoted(path.as_str())),
+            Reported::File(path) => format!(" {}", for_shell(path.as_str())),
         };
         format!("cargo discover report{run} {flag}{}", self.locating_flags)
     }
 
     pub fn show(&self, verdicts: &Verdicts, function: &JudgedFunction) -> String {
-        let name = quoted(&name_of(verdicts, function));
+        let name = for_shell(&name_of(verdicts, function));
         format!("cargo discover show {name}{}", self.locating_flags)
     }
 
@@ -111,7 +112,7 @@ impl Commands {
 
     fn applied(&self, command: String) -> String {
         match &self.root {
-            Some(root) => format!("{command} | git -C {} apply", quoted(root.as_str())),
+            Some(root) => format!("{command} | git -C {} apply", for_shell(root.as_str())),
             None => format!("{command} | git apply"),
         }
     }
@@ -124,7 +125,7 @@ fn name_of(verdicts: &Verdicts, function: &JudgedFunction) -> String {
         .iter()
         .filter(|it| it.name == function.name);
     let is_alone = namesakes.count() == 1 && verdicts.scope.function_filters.is_empty();
-    if is_alone && is_plain(&function.name) {
+    if is_alone && is_one_word(&function.name) {
         return function.name.clone();
     }
     // One macro call can write several functions on a line.
@@ -140,22 +141,7 @@ fn name_of(verdicts: &Verdicts, function: &JudgedFunction) -> String {
 }
 
 fn spaced<'a>(words: impl Iterator<Item = &'a str>) -> String {
-    words.map(|word| format!(" {}", quoted(word))).collect()
-}
-
-fn quoted(word: &str) -> String {
-    if is_plain(word) {
-        return word.to_owned();
-    }
-    shlex::try_quote(word).unwrap_or_default().into_owned()
-}
-
-/// Whether a shell takes the text as one word.
-fn is_plain(text: &str) -> bool {
-    !text.is_empty()
-        && text
-            .chars()
-            .all(|c| c.is_alphanumeric() || "_:/.-=".contains(c))
+    words.map(|word| format!(" {}", for_shell(word))).collect()
 }
 
 #[cfg(test)]

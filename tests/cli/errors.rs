@@ -48,6 +48,14 @@ fn a_project_that_does_not_build_shows_the_users_own_lines() {
 }
 
 #[test]
+fn a_subcommand_after_a_flag_is_not_taken_for_the_name_of_a_test() {
+    Project::library("#[test] fn check_it() {}")
+        .discover("-q check")
+        .exits(1)
+        .says("must come before any flag");
+}
+
+#[test]
 fn nothing_to_measure_exits_with_4() {
     Project::library("pub fn f(n: u8) -> u8 { n + 1 }")
         .discover("")

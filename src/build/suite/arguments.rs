@@ -1,9 +1,8 @@
 //! What the user wrote after `--`.
 
 use anyhow::{Context, Result, bail};
-use serde::Serialize;
 
-#[derive(Debug, Default, Clone, Serialize)]
+#[derive(Debug, Default, Clone)]
 pub struct TestArguments {
     /// As typed, for a harness that we do not know.
     pub raw: Vec<String>,

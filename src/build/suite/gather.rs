@@ -1,7 +1,6 @@
 //! Gathers the tests of every kind, gives them their types, and keeps those that were asked for.
 
 use anyhow::Result;
-use serde::Serialize;
 
 use super::libtest::{self, Harness};
 use super::nextest::{self, Nextest};
@@ -17,7 +16,7 @@ use crate::source::workspace::CargoFlags;
 use crate::source::{ALL, DOC, INTEGRATION, TestType, UNIT};
 
 /// Which tests to run.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default)]
 pub struct TestChoice {
     pub arguments: TestArguments,
     /// Empty for all.

@@ -15,7 +15,7 @@ use crate::results::verdicts::{GateResult, GateRule, Verdict, Verdicts};
 use crate::source::config::{Config, Thresholds};
 use crate::source::workspace::Workspace;
 use crate::source::{ALL, FunctionKey, TestType};
-use crate::words::{counted, some_of};
+use crate::words::{counted, for_shell, some_of};
 
 const NOTHING_PROVEN: &str = "nothing is proven, since the time ran out before the first trial";
 
@@ -124,16 +124,22 @@ impl<'a> Gates<'a> {
         {
             failures = vec![NOTHING_PROVEN.to_owned()];
         }
-        let mut help = "`cargo discover show FUNCTION` names the test to strengthen";
+        let mut help = "`cargo discover show FUNCTION` names the test to strengthen".to_owned();
+        let quoted = |flag: &String| format!(" {}", for_shell(flag));
+        let flags: String = verdicts.scope.run_flags.iter().map(quoted).collect();
         self.mark(verdicts);
         verdicts.gates = self.results(verdicts, ratios, scores);
         if verdicts.has_low_score() && verdicts.scope.changed_lines {
-            help = "add a test that fails with each change; `cargo discover explain FILE:LINE` looks for one";
+            help = format!(
+                "add a test that fails with each change; `cargo discover explain FILE:LINE{flags}` looks for one"
+            );
         }
         if let Some(deny_new) = self.deny_new() {
             let new_gaps = deny_new.failures(verdicts);
             if !new_gaps.is_empty() {
-                help = "`cargo discover explain` says why, and `cargo discover accept` accepts them instead";
+                help = format!(
+                    "`cargo discover explain{flags}` says why, and `cargo discover accept` accepts them instead"
+                );
             }
             failures.extend_from_slice(&new_gaps);
             self.warn_about_accepted(verdicts, !new_gaps.is_empty(), events);
@@ -142,7 +148,7 @@ impl<'a> Gates<'a> {
             return Ok(());
         }
         if verdicts.is_partial {
-            help = "run again with `--resume`, or give a larger `--time-budget`";
+            help = "run again with `--resume`, or give a larger `--time-budget`".to_owned();
         }
         Err(Failure::Gate(format!(
             "the gate fails\n    {}\nhelp: {help}",
