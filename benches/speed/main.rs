@@ -3,16 +3,16 @@
 //! `cargo bench` runs it all. `cargo bench -- WORD...` runs only the named parts (`peers`, `heavy`,
 //! `ripgrep-peers`, `empty`, `scale`), and with a crate's name, only that crate.
 
-use anyhow::Context;
+mod edits;
 mod projects;
 mod timing;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::Value;
 
-use projects::{CORPUS, Crate, HEAVY};
+use projects::{CORPUS, Crate, GAMMA_RELEASE, HEAVY, MUTANTS_RELEASE};
 use timing::{Timed, median, run};
 
 const PARTS: [&str; 5] = ["peers", "heavy", "ripgrep-peers", "empty", "scale"];
@@ -52,18 +52,19 @@ fn main() -> Result<()> {
     };
     let home = std::env::temp_dir().join("cargo-discover-bench");
     if wants("peers") {
-        projects::install_peers(&home)?;
+        projects::install(&[GAMMA_RELEASE, MUTANTS_RELEASE], &home)?;
         chosen(&CORPUS)
             .into_iter()
             .try_for_each(|each| against_peers(each, &home))?;
     }
     if wants("heavy") {
+        projects::install(&[MUTANTS_RELEASE], &home)?;
         chosen(&HEAVY)
             .into_iter()
-            .try_for_each(|each| without_peers(each, &home))?;
+            .try_for_each(|each| first_and_later_runs(each, &home))?;
     }
     if wants("ripgrep-peers") {
-        projects::install_peers(&home)?;
+        projects::install(&[GAMMA_RELEASE, MUTANTS_RELEASE], &home)?;
         against_capped_peers(&HEAVY[0], &home)?;
     }
     if wants("empty") {
@@ -163,7 +164,7 @@ fn against_peers(subject: &Crate, home: &Path) -> Result<()> {
         &timing::run_peer(folder, &MUTANTS, home)?,
         first,
     );
-    subject.edit(folder)?;
+    edits::one_function(folder, &report(folder)?)?;
     let repeat = us(folder, &[])?;
     show_ours("after an edit", &repeat, floor);
     show_peer(
@@ -174,26 +175,44 @@ fn against_peers(subject: &Crate, home: &Path) -> Result<()> {
     Ok(())
 }
 
-fn without_peers(subject: &Crate, home: &Path) -> Result<()> {
+fn first_and_later_runs(subject: &Crate, home: &Path) -> Result<()> {
     let folder = &subject.fetch(home)?;
     let (floor, _) = against_the_floor(subject, folder, 1)?;
     if report(folder)?["partial"] == true {
         return Ok(());
     }
-    subject.edit(folder)?;
+    edits::one_function(folder, &report(folder)?)?;
     show_ours("after an edit", &us(folder, &[])?, floor);
-
     run(folder, &[US, "accept"])?.succeeded()?;
-    subject.edit(folder)?;
-    show_ours("check, kept", &check(folder)?, floor);
+    pull_request(folder, floor, home)?;
     subject.forget_builds(folder)?;
-    show_ours("check, fresh", &check(folder)?, floor);
+    show_ours("check, fresh", &check(folder, &[])?, floor);
     Ok(())
 }
 
-/// A random test can fail the gate, which takes no less time.
-fn check(folder: &Path) -> Result<Timed> {
-    run(folder, &[US, "check", "--workspace", "--tests", "--quiet"])?.ended_with(&[0, 2])
+/// Ten changed lines, with `target/discover` kept from the run before.
+fn pull_request(folder: &Path, floor: f64, home: &Path) -> Result<()> {
+    let diff = home.join("change.diff");
+    std::fs::write(&diff, edits::ten_lines(folder, &report(folder)?)?)?;
+    let in_diff = format!("--in-diff={}", diff.display());
+    let ours = check(folder, &[&in_diff, "--deep-fail-under=80"])?;
+    show_ours("a pull request", &ours, floor);
+    let peer = timing::run_peer(
+        folder,
+        &["cargo", "mutants", &in_diff, "-C", "--tests"],
+        home,
+    )?;
+    show_peer("cargo-mutants", &peer, ours.seconds);
+    Ok(())
+}
+
+/// A random test or a survivor can fail the gate, which takes no less time.
+fn check(folder: &Path, flags: &[&str]) -> Result<Timed> {
+    run(
+        folder,
+        &[&[US, "check", "--workspace", "--tests", "--quiet"], flags].concat(),
+    )?
+    .ended_with(&[0, 2])
 }
 
 /// A peer would take hours here, so each gets a multiple of our time, and says how far it came.

@@ -3,76 +3,66 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::timing::run;
 
-const PEERS: [&str; 2] = ["cargo-gamma@0.4.0", "cargo-mutants@27.1.0"];
+pub const GAMMA_RELEASE: &str = "cargo-gamma@0.4.0";
+pub const MUTANTS_RELEASE: &str = "cargo-mutants@27.1.0";
 const FUNCTIONS_IN_A_PACKAGE: usize = 200;
 
 pub struct Crate {
     pub name: &'static str,
     pub version: &'static str,
-    /// A file, and the start of a function in it that tests reach.
-    edited: (&'static str, &'static str),
 }
 
 pub const CORPUS: [Crate; 4] = [
     Crate {
         name: "semver",
         version: "1.0.28",
-        edited: ("src/eval.rs", "fn matches_exact"),
     },
     Crate {
         name: "hexyl",
         version: "0.17.0",
-        edited: ("src/lib.rs", "fn panel_sz"),
     },
     Crate {
         name: "rust-ini",
         version: "0.21.3",
-        edited: ("src/lib.rs", "fn escape_str"),
     },
     Crate {
         name: "textwrap",
         version: "0.16.4",
-        edited: ("src/indentation.rs", "pub fn dedent"),
     },
 ];
 pub const HEAVY: [Crate; 5] = [
     Crate {
         name: "ripgrep",
         version: "15.2.0",
-        edited: ("crates/core/flags/defs.rs", "fn update"),
     },
     Crate {
         name: "regex-syntax",
         version: "0.8.12",
-        edited: ("src/lib.rs", "pub fn escape_into"),
     },
     Crate {
         name: "indexmap",
         version: "2.15.0",
-        edited: ("src/set.rs", "pub fn is_disjoint"),
     },
     Crate {
         name: "hashbrown",
         version: "0.17.2",
-        edited: ("src/set.rs", "pub fn is_disjoint"),
     },
     Crate {
         name: "memchr",
         version: "2.8.4",
-        edited: ("src/memmem/mod.rs", "pub fn rfind("),
     },
 ];
 
 /// Into a folder of the benchmark's own.
-pub fn install_peers(home: &Path) -> Result<()> {
+pub fn install(peers: &[&str], home: &Path) -> Result<()> {
     fs::create_dir_all(home)?;
     run(
         home,
-        &[&["cargo", "install", "--locked", "--root", "."], &PEERS[..]].concat(),
+        &[&["cargo", "install", "--locked", "--root", "."], peers].concat(),
     )?
     .succeeded()
     .map(drop)
@@ -120,18 +110,6 @@ impl Crate {
     pub fn forget_builds(&self, folder: &Path) -> Result<()> {
         run(folder, &["cargo", "clean", "--package", self.name])?.succeeded()?;
         fresh(folder.join("target/discover")).map(drop)
-    }
-
-    /// Adds a statement that changes nothing to one function.
-    pub fn edit(&self, folder: &Path) -> Result<()> {
-        let (path, start) = (folder.join(self.edited.0), self.edited.1);
-        let mut text = fs::read_to_string(&path)?;
-        let brace = text
-            .find(start)
-            .and_then(|at| Some(at + text[at..].find('{')?))
-            .context("the function to edit has gone")?;
-        text.insert_str(brace + 1, " let _edited = 1;");
-        Ok(fs::write(path, text)?)
     }
 }
 

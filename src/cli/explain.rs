@@ -12,7 +12,7 @@ use super::show::{find, with_last_flags};
 use crate::events::Events;
 use crate::pipeline;
 use crate::report::explanation::{self, CAVEAT};
-use crate::results::findings::{explained, findings};
+use crate::results::findings::{explained, worth_explaining};
 use crate::results::saved::SavedRun;
 use crate::results::verdicts::{JudgedFunction, Verdicts};
 use crate::source::ALL;
@@ -48,6 +48,7 @@ pub fn run(typed: &Explain, progress: &Progress, events: Events) -> Result<()> {
             typed.repeated.add_to(&mut request)?;
             request.narrowing = known.as_ref().map(|it| Narrowing::Function(it.key.clone()));
             request.options.explains = true;
+            request.options.explains_only_open = true;
             request.options.survivor_line = survivor_line;
             request.deep = survivor_line.map(|_| Vec::new());
             request.gates.is_off = true;
@@ -94,10 +95,8 @@ fn is_explained(saved: &SavedRun, function: Option<&JudgedFunction>) -> bool {
         return function.explanation.is_some();
     }
     let verdicts = &saved.verdicts;
-    !explained(verdicts).is_empty()
-        && !findings(verdicts)
-            .iter()
-            .any(|it| it.is_worth_explaining(verdicts) && it.function.explanation.is_none())
+    let wanted = worth_explaining(verdicts, true);
+    !wanted.is_empty() && wanted.iter().all(|it| it.function.explanation.is_some())
 }
 
 fn deliver(
@@ -108,7 +107,11 @@ fn deliver(
     events: Events,
 ) -> Result<()> {
     let mut functions = survivor.map_or_else(|| explained(verdicts), |survivor| vec![survivor]);
-    functions.retain(|function| asked.is_none_or(|asked| asked.key == function.key));
+    let wanted = worth_explaining(verdicts, true);
+    functions.retain(|function| match asked {
+        Some(asked) => asked.key == function.key,
+        None => wanted.iter().any(|it| it.function.key == function.key),
+    });
     let location = &typed.cargo.location;
     if functions.is_empty() {
         let text = match asked.and_then(|asked| {

@@ -5,6 +5,8 @@ use super::traces::Effect;
 use crate::explain::privacy::HIDDEN;
 use crate::source::scan::Function;
 use crate::words::elided;
+use std::slice::from_ref;
+
 use serde::{Deserialize, Serialize};
 
 use super::calls::{Call, Difference, Note};
@@ -37,6 +39,8 @@ pub struct Observation {
     pub blind_spot: Option<String>,
     /// Whether the function's own result is another in each unchanged run.
     pub varies: bool,
+    /// Its first result, if each of its calls gives the same with the replacement.
+    pub same_result: Option<String>,
     /// In what is printed or written.
     pub effect: Option<Effect>,
     /// Whether its values stayed the same with other values in the variables, so that a patch may hold them.
@@ -46,6 +50,7 @@ pub struct Observation {
 impl Runs<'_> {
     pub fn judge(&self) -> Observation {
         let own = self.compare(|call| call.is_subject, Effects::None, &|_| true);
+        let own = own.map(|first| first.map(|it| self.with_shortest_input(it)));
         let held = self.compare(|call| call.is_outermost, Effects::Unseen, self.is_by_test);
         let cause = match (&own, &held) {
             (Ok(None), _) => Cause::NoEffect,
@@ -71,10 +76,48 @@ impl Runs<'_> {
                 .find(|call| call.is_outermost)
                 .cloned(),
             varies: self.result_varies(),
+            same_result: self.same_result(),
             blind_spot,
             effect: None,
             is_portable: false,
         }
+    }
+
+    /// The same kind of difference, in the call whose arguments are easiest to read and to write into a test.
+    fn with_shortest_input(&self, first: Difference) -> Difference {
+        let length = |call: &Call| call.inputs.iter().map(|it| it.text.len()).sum::<usize>();
+        let [real, again, replaced] = [self.real[0], self.real[1], self.replaced]
+            .map(|calls| calls.iter().filter(|call| call.is_subject));
+        let mut best = first;
+        for ((call, again), replaced) in real.zip(again).zip(replaced) {
+            // Once the runs have parted, a call may have other arguments.
+            if call.inputs != replaced.inputs || length(call) >= length(&best.call) {
+                continue;
+            }
+            let one_call = Runs {
+                real: [from_ref(call), from_ref(again)],
+                replaced: from_ref(replaced),
+                ..*self
+            };
+            if let Ok(Some(shorter)) = one_call.compare(|_| true, Effects::None, &|_| true) {
+                best = shorter;
+            }
+        }
+        best
+    }
+
+    fn same_result(&self) -> Option<String> {
+        let [real, again, replaced] = [self.real[0], self.real[1], self.replaced].map(|calls| {
+            Vec::from_iter(
+                calls
+                    .iter()
+                    .filter(|call| call.is_subject)
+                    .map(|call| Some(&call.result()?.text)),
+            )
+        });
+        real.first()?
+            .filter(|_| real == again && real == replaced)
+            .cloned()
     }
 
     fn result_varies(&self) -> bool {
@@ -347,33 +390,44 @@ impl Observation {
                 format!(
                     "Its result is another in each run, and {test} passes with a fixed one too."
                 ),
-                format!(
-                    "call `{}` in a test, and assert on what holds in every run, such as a bound",
-                    function.name
-                ),
+                told.advice_for_varying(),
             ),
-            _ => match told.writing_line {
-                Some(line) => (
-                    format!(
-                        "{test} passes without `{}`. We saw nothing that it prints, writes or gets back change.",
-                        elided(line, LONGEST_LINE)
-                    ),
-                    "set up a case in which that line matters, and assert on what it brings about"
-                        .to_owned(),
+            _ => self.without_a_difference(told),
+        }
+    }
+
+    /// The words for a function in which we saw nothing change, but could not see everything.
+    fn without_a_difference(&self, told: &Told) -> (String, String) {
+        let Told { test, change, .. } = told;
+        let unseen = "We saw nothing change that the test prints, writes or gets back.";
+        match (
+            self.same_result
+                .as_deref()
+                .filter(|it| it.len() <= LONGEST_LINE),
+            told.acting_line,
+        ) {
+            (Some(result), _) if !["Ok(())", "()"].contains(&result) => (
+                format!("In {test} it gives `{result}`, as {change} does. {unseen}"),
+                format!("test it in a state in which it gives something other than `{result}`"),
+            ),
+            (_, Some(line)) => (
+                format!(
+                    "{test} passes without `{}`. {unseen}",
+                    elided(line, LONGEST_LINE)
                 ),
-                None => {
-                    let blind_spot = self
-                        .blind_spot
-                        .as_deref()
-                        .unwrap_or("its calls could not be followed");
-                    (
-                        format!(
-                            "We saw no difference that {test} could assert on, but {blind_spot}."
-                        ),
-                        directly,
-                    )
-                }
-            },
+                "set up a case in which that line matters, and assert on what it brings about"
+                    .to_owned(),
+            ),
+            _ => {
+                let blind_spot = self
+                    .blind_spot
+                    .as_deref()
+                    .unwrap_or("its calls could not be followed");
+                (
+                    format!("We saw no difference that {test} could assert on, but {blind_spot}."),
+                    told.advice_for_own_test(),
+                )
+            }
         }
     }
 }
@@ -387,7 +441,10 @@ pub struct Told<'a> {
     pub test: String,
     /// What was switched on.
     pub change: &'static str,
-    pub writing_line: Option<&'a str>,
+    /// The line of its body that is likeliest to have an effect.
+    pub acting_line: Option<&'a str>,
+    /// Whether its result rests on the clock, the environment or the system.
+    pub asks_the_machine: bool,
     pub name: &'a dyn Fn(Slot) -> String,
 }
 
@@ -409,11 +466,21 @@ impl Told<'_> {
             _ if self.function.name == "main" => {
                 "run the program in a test, and assert on what it does".to_owned()
             }
+            _ if self.asks_the_machine && !self.function.returns.is_unit() => {
+                self.advice_for_varying()
+            }
             _ => format!(
                 "call `{}` in a test of its own, and assert on that",
-                self.function.name
+                self.function.identifier
             ),
         }
+    }
+
+    fn advice_for_varying(&self) -> String {
+        format!(
+            "call `{}` in a test, and assert on what holds in every run, such as a bound",
+            self.function.identifier
+        )
     }
 }
 

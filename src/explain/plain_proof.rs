@@ -1,6 +1,8 @@
 //! The last proof of the patches: plain `cargo test` passes with all of them in, beside the other tests.
 
 use crate::build::Builder;
+use crate::build::cargo::Dependencies;
+use crate::exec::PLAIN_TARGET;
 use crate::exec::TestStatus;
 use crate::measure::rebuild::PlainCargo;
 use crate::results::analysis::Analysis;
@@ -14,6 +16,7 @@ use std::collections::BTreeMap;
 pub fn drop_breaking(
     builder: &Builder,
     Analysis { scope, tests, .. }: &Analysis,
+    dependencies: &Dependencies,
     mut patches: Vec<&mut Option<Patch>>,
 ) -> Result<()> {
     patches.retain(|patch| patch.is_some());
@@ -53,6 +56,7 @@ pub fn drop_breaking(
         builder.running,
         &scope,
     )?;
+    dependencies.copy_to(&builder.folder.join(PLAIN_TARGET))?;
     let unsound = tests
         .iter()
         .filter(|test| test.status != TestStatus::Sound)

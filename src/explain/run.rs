@@ -19,7 +19,7 @@ use crate::measure::{Grouping, run_unchanged};
 use crate::parallel;
 use crate::results::advice::best_placed;
 use crate::results::analysis::{Analysis, TestRecord};
-use crate::results::findings::findings;
+use crate::results::findings::{findings, worth_explaining};
 use crate::results::gate::Gates;
 use crate::results::verdicts::{ChangeStatus, TrialResult, Verdicts, judge};
 use crate::source::scan::Inventory;
@@ -33,6 +33,8 @@ pub struct Wanted<'a> {
     pub damage: Option<&'a str>,
     /// Whether the user has named one function, whose finding then counts even if it is accepted or slight.
     pub is_one_function: bool,
+    /// Whether to leave out the functions that another type of test checks.
+    pub prefers_open: bool,
     pub deep: Option<&'a Settings>,
     /// The line of the one function whose survivor is to be explained.
     pub survivor_line: Option<usize>,
@@ -55,7 +57,7 @@ pub fn explain(
     let mut memory = builder.memory(&build, first.sites.len());
     let mut plan = Plan::of_guards(inventory, &builder.project.values, &mut memory);
     plan.set_repairs(&first.repairs());
-    let mut cases = cases(&verdicts, options.is_one_function, &mut memory);
+    let mut cases = cases(&verdicts, options, &mut memory);
     if let Some(settings) = options.deep {
         cases.extend(survivors(
             inventory,
@@ -123,7 +125,7 @@ pub fn explain(
         suite,
         workers,
         executor,
-        ..
+        artifacts,
     } = built;
     drop((workers, executor));
     prove(
@@ -138,6 +140,7 @@ pub fn explain(
     super::plain_proof::drop_breaking(
         builder,
         analysis,
+        &artifacts.dependencies,
         found
             .iter_mut()
             .map(|it| &mut it.explanation.patch)
@@ -227,17 +230,17 @@ fn record_explanations(
     }
 }
 
-fn cases(verdicts: &Verdicts, is_asked_for: bool, memory: &mut instrument::Memory) -> Vec<Case> {
+fn cases(verdicts: &Verdicts, options: &Wanted, memory: &mut instrument::Memory) -> Vec<Case> {
     let mut types: HashMap<&str, &str> = HashMap::new();
-    for finding in findings(verdicts) {
-        if is_asked_for || finding.is_worth_explaining(verdicts) {
-            let is_of_all = finding.function.verdict(ALL) == finding.verdict;
-            types.entry(&finding.function.key).or_insert(if is_of_all {
-                ALL
-            } else {
-                finding.test_types[0]
-            });
-        }
+    let chosen = if options.is_one_function {
+        findings(verdicts)
+    } else {
+        worth_explaining(verdicts, options.prefers_open)
+    };
+    for finding in chosen {
+        types
+            .entry(&finding.function.key)
+            .or_insert(finding.test_type());
     }
     let mut cases = Vec::new();
     for (at, function) in verdicts.functions.iter().enumerate() {

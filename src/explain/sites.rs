@@ -238,7 +238,7 @@ fn watching_forms(
         Some(_) if function.const_keyword.is_some() => return None,
         _ => {
             if function.skip.is_none() && !function.returns.mentions_opaque() {
-                forms.push(watched(file, function, &frame));
+                forms.push(watched(file, function, &frame, effects));
             }
             forms.push(vec![at_entry(function, frame, -1)]);
         }
@@ -254,7 +254,7 @@ fn at_entry(function: &Function, code: String, rank: isize) -> Edit {
 }
 
 /// The body goes into a closure, so that each of its ways out comes back to our code.
-fn watched(file: &SourceFile, function: &Function, frame: &str) -> Vec<Edit> {
+fn watched(file: &SourceFile, function: &Function, frame: &str, effects: Effects) -> Vec<Edit> {
     let runtime = runtime_path(file);
     let mut held = String::new();
     let mut before = String::new();
@@ -276,6 +276,15 @@ fn watched(file: &SourceFile, function: &Function, frame: &str) -> Vec<Edit> {
                 format!("__w.note(\">{name}\", __h{at}.unwrap_or({runtime}::Unseen.text()));")
             }
         };
+    }
+    // Such a method most likely works through a lock, a cell or an atomic inside `self`.
+    if function.receiver == Some(Receiver::Shared)
+        && function.returns.is_unit()
+        && effects != Effects::None
+    {
+        after += &format!(
+            "if __w.is_subject() {{ __w.note(\">self\", {runtime}::hold(&*self).text()); }}"
+        );
     }
     if !function.names_every_parameter {
         after += &format!("__w.note(\">_\", {runtime}::Unseen.text());");

@@ -187,3 +187,26 @@ fn a_function_asks_the_machine_also_through_its_callees() {
         .map(|(file, it)| effects::asks_the_machine(&inventory, file, it));
     assert_eq!(Vec::from_iter(asks), [true, true, false]);
 }
+
+#[test]
+fn of_several_calls_that_differ_the_one_with_the_shortest_input_is_shown() {
+    let calls = |result: &str| {
+        let lines = ["100", "7", "20"].map(|n| format!("1|sc0|0|main|<n=w{n}|>=w{result}\n"));
+        Call::read_all(&lines.concat().replace('|', "\x1f"))
+    };
+    let (real, replaced) = (calls("1"), calls("0"));
+    let judged = |replaced| {
+        Runs {
+            real: [&real, &real],
+            replaced,
+            is_by_test: &|_| true,
+            name: &|_| "f".to_owned(),
+        }
+        .judge()
+    };
+    assert_eq!(judged(&replaced).own.unwrap().call.shown("f"), "`f(7)`");
+    assert_eq!(
+        [&replaced, &real].map(|it| judged(it).same_result),
+        [None, Some("1".to_owned())]
+    );
+}

@@ -120,7 +120,12 @@ fn differing_part(line: &str, others: &HashSet<&str>) -> String {
     } else {
         0
     };
-    line.chars().skip(skipped).take(LONGEST_LINE).collect()
+    let piece: String = line.chars().skip(skipped).take(LONGEST_LINE).collect();
+    // A sentence that is cut off reads badly, so the piece ends with the last whole one that differs.
+    let end = piece
+        .rfind(". ")
+        .filter(|end| !line.ends_with(&piece) && skipped + end > shared);
+    end.map_or(piece.clone(), |end| piece[..=end].to_owned())
 }
 
 impl Effect {

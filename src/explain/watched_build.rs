@@ -317,8 +317,9 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
         {
             mends.extend(mend::of_effect(test_file, place.line, effect));
         }
+        let asks_the_machine = asks_the_machine(self.inventory, file, function);
         // A unit test does not mend what only another type of test lacks.
-        if [ALL, UNIT].contains(&&*test_type) && !asks_the_machine(self.inventory, file, function) {
+        if [ALL, UNIT].contains(&&*test_type) && !asks_the_machine {
             mends.extend(
                 observation
                     .own
@@ -336,7 +337,8 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
             } else {
                 "the replacement"
             },
-            writing_line: self.judge.writing_line(file, function),
+            acting_line: self.judge.acting_line(file, function),
+            asks_the_machine,
             name: &|slot| self.name(slot),
         };
         let (text, advice) = observation.words(&told, input.as_ref());

@@ -298,7 +298,10 @@ fn about_rights(test: &str, refusals: &[Refusal]) -> String {
         return format!("{test} {what}, which the sandbox cannot allow, so it gives no evidence");
     }
     if folders.is_empty() {
-        folders.insert("/the/folder/that/it/writes/to");
+        return format!(
+            "{test} {what}, so it gives no evidence\n\
+         help: if it needs a folder or a server that replaced code may change, set `writable` or `allow-services` under [workspace.metadata.discover]"
+        );
     }
     let folders = toml::Value::from(Vec::from_iter(folders));
     format!(

@@ -34,6 +34,8 @@ pub struct RunOptions {
     pub is_exact: bool,
     pub is_fresh: bool,
     pub explains: bool,
+    /// Whether to explain only what the first screen lists.
+    pub explains_only_open: bool,
     /// The line of the survivor to explain, in place of its function.
     pub survivor_line: Option<usize>,
     pub rebuilds: bool,

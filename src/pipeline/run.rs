@@ -302,6 +302,7 @@ impl<'a> Pipeline<'a> {
                 explains: options.explains,
                 damage: options.damage.as_deref(),
                 is_one_function: matches!(request.narrowing, Some(Narrowing::Function(_))),
+                prefers_open: options.explains_only_open,
                 deep: self.deep,
                 survivor_line: options.survivor_line,
             };

@@ -18,7 +18,7 @@ pub const LEFT_OUT: [(TestStatus, &str); 5] = [
     ),
     (
         TestStatus::Sandbox,
-        "tests that write outside the sandbox, left out:",
+        "tests that the sandbox stops, left out:",
     ),
     (
         TestStatus::Disturbed,

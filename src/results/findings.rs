@@ -94,7 +94,7 @@ impl<'a> Finding<'a> {
             && !examples.any(|test| is_own_example(test, function))
     }
 
-    pub fn is_worth_explaining(&self, verdicts: &Verdicts) -> bool {
+    fn is_worth_explaining(&self, verdicts: &Verdicts) -> bool {
         self.verdict == Verdict::Unchecked
             && !self.is_accepted()
             && !self.is_only_of_examples(verdicts)
@@ -220,6 +220,17 @@ fn values_with<'a>(
         .filter(|each| each.result(test_type) == Some(result))
         .map(|each| each.phrase())
         .collect()
+}
+
+/// The findings that `explain` looks into. With `prefers_open`, those that another type of test checks are left out,
+/// unless there are no others.
+pub fn worth_explaining(verdicts: &Verdicts, prefers_open: bool) -> Vec<Finding<'_>> {
+    let mut worth = findings(verdicts);
+    worth.retain(|it| it.is_worth_explaining(verdicts));
+    if prefers_open && worth.iter().any(|it| it.group() == Group::Open) {
+        worth.retain(|it| it.group() == Group::Open);
+    }
+    worth
 }
 
 /// The functions that have an explanation, the most important first.

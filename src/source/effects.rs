@@ -207,19 +207,24 @@ impl<'a> Judge<'a> {
         self.gravest(file, function).0
     }
 
-    /// The first line of the body that can print, write, or change shared state.
-    pub fn writing_line<'f>(&self, file: &'f SourceFile, function: &Function) -> Option<&'f str> {
+    /// The first line of the body that can print, write, or change shared state; or else its only statement.
+    pub fn acting_line<'f>(&self, file: &'f SourceFile, function: &Function) -> Option<&'f str> {
         let (effects, at) = self.gravest(file, function);
         let body = file.code(&(function.body.start + 1..function.body.end - 1));
+        if effects != Effects::Writes {
+            let mut code = body
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty() && !line.starts_with("//"));
+            return code
+                .next()
+                .filter(|line| line.ends_with(';') && code.next().is_none());
+        }
         let start = body
             .get(..at.checked_sub(1)?)?
             .rfind('\n')
             .map_or(0, |before| before + 1);
-        body[start..]
-            .lines()
-            .next()
-            .map(str::trim)
-            .filter(|_| effects == Effects::Writes)
+        body[start..].lines().next().map(str::trim)
     }
 
     /// With the position in the body of the first word that has them.

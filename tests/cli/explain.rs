@@ -362,3 +362,52 @@ fn a_survivor_is_explained_by_its_line() {
         .prints("assert_eq!(area, 6);")
         .prints("explain src/lib.rs:2 --diff");
 }
+
+#[test]
+fn a_change_behind_a_shared_reference_is_named() {
+    let project = Project::library(
+        "#[derive(Default)] pub struct Door { open: std::sync::atomic::AtomicBool }
+         impl Door { pub fn open(&self, n: u8) { self.open.store(n > 0, std::sync::atomic::Ordering::SeqCst); } }
+         #[test]\nfn opens() {\n    Door::default().open(1);\n}\n",
+    );
+    project
+        .discover("explain --lib")
+        .exits(0)
+        .prints("leaves `self.open` as `true`, but as `false`");
+}
+
+#[test]
+fn a_patch_repeats_no_call_that_changes_state_and_pins_no_long_float() {
+    let project = Project::library(
+        "pub fn next(n: &mut std::slice::Iter<u8>) -> u8 { n.clone().count() as u8 + 4 }
+         pub fn third(n: f64) -> f64 { n / 3.0 }
+         #[test]\nfn t() {\n    let mut all = [1].iter();\n    next(&mut all);\n    let _third = third(1.0);\n}\n",
+    );
+    let run = project
+        .discover("explain --lib")
+        .exits(0)
+        .prints("not-asserted");
+    assert!(
+        !run.out.contains("assert_eq!(next(&mut all)") && !run.out.contains("_third, 0.33"),
+        "{}",
+        run.out
+    );
+}
+
+#[test]
+fn a_plain_explain_keeps_to_what_no_test_checks() {
+    let project = Project::library(
+        "pub fn double(n: u8) -> u8 { n * 2 }\npub fn triple(n: u8) -> u8 { n * 3 }
+         #[test] fn t() { assert_eq!(double(2), 4); triple(1); }",
+    );
+    project.write("tests/it.rs", "#[test] fn t() { demo::double(2); }");
+    let run = project
+        .discover("explain --tests")
+        .exits(0)
+        .prints("triple");
+    assert!(!run.out.contains("double"), "{}", run.out);
+    project
+        .discover("explain double")
+        .exits(0)
+        .prints("not-asserted");
+}

@@ -45,7 +45,9 @@ pub struct Messages<'a> {
     pub has_succeeded: bool,
     pub was_fresh: bool,
     pub is_optimised: bool,
-    pub dependencies: u32,
+    pub dependency_count: u32,
+    /// What was built from a registry or from git, and so is the same wherever the workspace is.
+    pub dependency_files: Vec<Utf8PathBuf>,
     members: BTreeMap<(CrateName, Kind), Builds>,
     pub binaries: Option<Utf8PathBuf>,
     /// The members' programs, examples and libraries for other languages.
@@ -68,7 +70,8 @@ impl<'a> Messages<'a> {
             has_succeeded: true,
             was_fresh: true,
             is_optimised: false,
-            dependencies: 0,
+            dependency_count: 0,
+            dependency_files: Vec::new(),
             members: BTreeMap::new(),
             binaries: None,
             products: BTreeSet::new(),
@@ -168,12 +171,17 @@ impl<'a> Messages<'a> {
                         .map(|file| file.into_path()),
                 );
             }
+            Message::BuildScriptExecuted(script) => self.dependency_files.push(script.out_dir),
             Message::CompilerArtifact(artifact) => {
                 self.was_fresh &= artifact.fresh;
                 let is_foreign = self
                     .crate_name(&artifact.package_id, &artifact.target)
                     .is_none();
-                self.dependencies += u32::from(is_foreign);
+                self.dependency_count += u32::from(is_foreign);
+                if !artifact.package_id.repr.starts_with("path+") {
+                    self.dependency_files
+                        .extend(artifact.filenames.first().cloned());
+                }
                 self.is_optimised |=
                     !is_foreign && artifact.profile.test && artifact.profile.opt_level != "0";
                 if is_foreign && artifact.package_id.repr.starts_with("path+") {

@@ -5,9 +5,10 @@
 
 mod aside;
 mod cargo_command;
+mod dependencies;
 mod messages;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -29,6 +30,7 @@ use crate::source::scan::{Inventory, SourceFile};
 use crate::source::workspace::{CargoFlags, Kind, Package, Toolchain, Workspace};
 
 pub use cargo_command::path_starting_with;
+pub use dependencies::Dependencies;
 
 /// A folder in which one build lives, from run to run.
 #[derive(Clone)]
@@ -88,9 +90,11 @@ pub struct Artifacts {
     pub fatal_lints: Vec<CompileError>,
     /// Whether the user's profile optimises the members.
     pub is_optimised: bool,
-    /// How long the members took to compile, and how many other crates there are.
-    pub compile_time: Duration,
-    pub dependencies: u32,
+    /// How long the members' crates took to compile, by name.
+    pub compile_times: HashMap<String, Duration>,
+    /// How many other crates there are.
+    pub dependency_count: u32,
+    pub dependencies: Dependencies,
 }
 
 /// A test executable, as cargo would start it.
@@ -308,7 +312,10 @@ impl Build<'_> {
             }
             artifacts.compiled.extend(proof.slots);
             expansions.extend(proof.expansions);
-            artifacts.compile_time += proof.time;
+            *artifacts
+                .compile_times
+                .entry(name.name.clone())
+                .or_default() += proof.time;
             artifacts.knows_its_path |= proof.knows_its_path;
             artifacts
                 .basis
@@ -410,7 +417,8 @@ impl Build<'_> {
             fatal_lints: messages.fatal_lints.clone(),
             was_fresh: messages.was_fresh,
             is_optimised: messages.is_optimised,
-            dependencies: messages.dependencies,
+            dependency_count: messages.dependency_count,
+            dependencies: Dependencies::of(self.build_dir(), &messages.dependency_files),
             ..Artifacts::default()
         };
         for (launch, is_rustdoc) in

@@ -71,7 +71,7 @@ pub fn choose_sandbox(
         };
         match prove(settings, places) {
             Ok(()) => {
-                announce(settings, &complaints, events);
+                announce(settings, &complaints, can_be_watched, events);
                 return Ok(());
             }
             Err(error) if Failure::is_interrupt(&error) => return Err(error),
@@ -155,16 +155,14 @@ fn prove(settings: &Settings, places: &Places) -> Result<()> {
 }
 
 /// `complaints` say why each better way could not be had.
-fn announce(settings: &Settings, complaints: &[String], events: Events) {
+fn announce(settings: &Settings, complaints: &[String], can_be_watched: bool, events: Events) {
     let RunSupport {
         way,
         is_confined,
         is_watched,
         ..
     } = settings.support;
-    let why = complaints
-        .last()
-        .map_or("the tests are built for another processor", String::as_str);
+    let why = complaints.last().map_or("", String::as_str);
     events.status(
         "Sandbox",
         match way {
@@ -187,7 +185,11 @@ fn announce(settings: &Settings, complaints: &[String], events: Events) {
     if is_confined && !is_watched && cfg!(windows) {
         events.warn("on Windows we cannot keep replaced code from a server that a test uses, such as a database");
     } else if is_confined && !is_watched && cfg!(target_os = "linux") {
-        let why = complaints.get(1).map_or(why, String::as_str);
+        let why = if can_be_watched {
+            complaints.get(1).map_or(why, String::as_str)
+        } else {
+            "the tests are built for another processor"
+        };
         let servers = match way {
             _ if settings.services.all => "",
             Way::View => {

@@ -60,7 +60,40 @@ pub fn of_effect<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Vec<
             }));
         }
     }
+    mends.extend(
+        test.statements
+            .iter()
+            .filter_map(|it| on_a_second_run(file, it, effect)),
+    );
     mends.into_iter().filter(Mend::is_short).collect()
+}
+
+/// For a command whose chain of assertions has no room for one more: runs it again, and looks at its output.
+fn on_a_second_run<'a>(
+    file: &'a SourceFile,
+    statement: &Range<usize>,
+    effect: &Effect,
+) -> Option<Mend<'a>> {
+    let (Change::LosesLine(line), Some(stream)) = (&effect.change, stream(effect)) else {
+        return None;
+    };
+    let (command, _) = file.text[statement.clone()]
+        .strip_suffix(';')?
+        .split_once(".assert()")?;
+    let command: String = command.lines().map(str::trim).collect();
+    Some(Mend {
+        file,
+        byte: next_line(file, statement.end)?,
+        indent: indent_at(file, statement.start),
+        statements: vec![
+            format!("let output = {command}.output().unwrap();"),
+            format!(
+                "assert!(String::from_utf8_lossy(&output.{stream}).contains({}));",
+                quoted(line)
+            ),
+        ],
+        home: Home::Test,
+    })
 }
 
 fn stream(effect: &Effect) -> Option<&'static str> {

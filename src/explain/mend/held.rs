@@ -3,7 +3,7 @@
 use super::assertion::assertions;
 use super::{Home, Mend, indent_at, next_line};
 use crate::explain::calls::Difference;
-use crate::explain::sites::is_display;
+use crate::explain::sites::{Passing, arguments, is_display};
 use crate::source::scan::{Function, SourceFile};
 use crate::source::words_of;
 
@@ -55,10 +55,13 @@ fn subjects(code: &str, held: &Difference, callee: &Function) -> Vec<String> {
     let receiver = value
         .split_once(&format!(".{}(", callee.identifier))
         .and_then(|(before, _)| words_of(before).last());
+    // A second call of a function that changes its arguments would test something else.
+    let changes_arguments = arguments(callee)
+        .iter()
+        .any(|(_, passing)| *passing == Passing::Exclusive);
+    let can_repeat = !changes_arguments && !value.contains('\n');
     match held.real.name.as_str() {
-        "" if is_display(callee) || value.contains('\n') && bound.is_none() => {
-            Vec::from_iter(bound.map(String::from))
-        }
+        "" if is_display(callee) || !can_repeat => Vec::from_iter(bound.map(String::from)),
         "" => vec![bound.unwrap_or(value).to_owned()],
         "self" => receiver
             .into_iter()

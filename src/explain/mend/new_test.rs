@@ -9,6 +9,9 @@ use crate::runtime::protocol::WHOLE;
 use crate::source::scan::{Function, Inventory, Receiver, SourceFile};
 use crate::source::{Shape, words_of};
 
+/// A longer one gets a variable.
+const LONGEST_ARGUMENT: usize = 40;
+
 /// Tests that call the function itself, on an input that makes a difference.
 pub fn new_tests<'a>(
     inventory: &Inventory,
@@ -76,9 +79,17 @@ fn call(
             .find(|input| input.name == name && input.kind == WHOLE)?;
         let parameter = function.parameters.iter().find(|it| it.0 == name);
         let written = parameter.map(|it| &it.1).or(function.owner.as_ref())?;
-        let is_named = passing == Passing::Exclusive || name == "self";
+        let is_named =
+            passing == Passing::Exclusive || name == "self" || input.text.len() > LONGEST_ARGUMENT;
+        let borrow = match written.shape {
+            Shape::Reference {
+                exclusive: true, ..
+            } => "&mut ",
+            Shape::Reference { .. } if !input.text.starts_with('"') => "&",
+            _ => "",
+        };
         let written = match &written.shape {
-            Shape::Reference { to, .. } if is_named => to,
+            Shape::Reference { to, .. } if is_named && !borrow.is_empty() => to,
             _ => written,
         };
         let code = literals.code(&input.text, Some(written))?;
@@ -94,7 +105,7 @@ fn call(
         match name {
             "self" => receiver = Some(variable),
             _ => passed.push(if is_named {
-                format!("&mut {variable}")
+                format!("{borrow}{variable}")
             } else {
                 code
             }),

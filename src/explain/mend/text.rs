@@ -7,16 +7,25 @@ use crate::results::Patch;
 use crate::runtime::protocol::DIGEST;
 use crate::words::unified_diff;
 
-/// Nobody would keep a longer line, or a longer expected value.
-const LONGEST_LINE: usize = 160;
+/// Nobody would keep a longer assertion.
+const LONGEST_ASSERTION: usize = 160;
+/// A value to start from may take a few lines.
+const LONGEST_SET_UP: usize = 240;
 
 impl Mend<'_> {
     pub(super) fn is_short(&self) -> bool {
         self.statements.iter().all(|statement| {
-            statement.len() <= LONGEST_LINE
+            let is_set_up = statement.starts_with("let ");
+            statement.len()
+                <= if is_set_up {
+                    LONGEST_SET_UP
+                } else {
+                    LONGEST_ASSERTION
+                }
                 && !statement.contains('\n')
                 && !statement.contains(HIDDEN)
                 && !statement.contains(DIGEST)
+                && (is_set_up || !has_long_fraction(statement))
         })
     }
 
@@ -123,4 +132,11 @@ impl Mend<'_> {
 
 fn indented(code: &str, indent: &str) -> String {
     String::from_iter(code.lines().map(|line| format!("{indent}{line}\n")))
+}
+
+/// The last digits of a computed float differ between machines.
+fn has_long_fraction(code: &str) -> bool {
+    const MOST_DIGITS: usize = 6;
+    let mut fractions = code.split('.').skip(1);
+    fractions.any(|rest| rest.bytes().take_while(u8::is_ascii_digit).count() > MOST_DIGITS)
 }

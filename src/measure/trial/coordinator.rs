@@ -18,9 +18,13 @@ use crate::failure::Failure;
 use crate::parallel::{self, locked, unpoisoned};
 
 /// Can make further builds, which are optimised.
-pub trait Optimiser<R> {
-    /// The builds that can be had, in the order to try them, each with the processor time that it takes.
+pub trait Optimiser<R>: Sync {
+    /// The builds that can be had, in the order to try them, each with the least processor time that it can take.
     fn offers(&self) -> Vec<(Optimising, Duration)>;
+
+    /// Takes out of `left` the tests whose executables are not worth building, and gives the cost of building the rest.
+    /// `left` has the time that each test may still take.
+    fn narrow(&self, optimising: Optimising, left: &mut HashMap<TestId, Duration>) -> Duration;
 
     /// Builds, and gives those of `tests` that are fit to run there.
     fn build(
@@ -78,11 +82,11 @@ pub fn run<R: Runner>(
         last_progress: Instant::now(),
         stop: None,
     };
-    let mut result = coordinator.work(runners, events);
+    let mut result = coordinator.work(runners, optimiser, events);
     while let Ok(Stop::ToOptimise(optimising)) = result {
         result = coordinator
             .optimise(optimiser, optimising, runners)
-            .and_then(|()| coordinator.work(runners, events));
+            .and_then(|()| coordinator.work(runners, optimiser, events));
     }
     events.detail(format!(
         "trials: {} processes, {:.2} s of test time, {:.2} s of evidence",
@@ -99,7 +103,12 @@ pub fn run<R: Runner>(
 }
 
 impl Coordinator<'_, '_> {
-    fn work<R: Runner>(&mut self, runners: &mut [R], events: Events) -> Result<Stop> {
+    fn work<R: Runner>(
+        &mut self,
+        runners: &mut [R],
+        optimiser: &dyn Optimiser<R>,
+        events: Events,
+    ) -> Result<Stop> {
         let (shared, news) = (Mutex::new(&mut *self), Condvar::new());
         parallel::map(runners, &vec![(); runners.len()], |runner, ()| {
             let mut state = locked(&shared);
@@ -133,7 +142,7 @@ impl Coordinator<'_, '_> {
                 }
                 if state.last_progress.elapsed() >= PROGRESS_EVERY {
                     state.show_progress(events);
-                    if let Some(optimising) = state.paying_build() {
+                    if let Some(optimising) = state.paying_build(optimiser) {
                         state.stop.get_or_insert(Ok(Stop::ToOptimise(optimising)));
                     }
                 }
@@ -153,13 +162,20 @@ impl Coordinator<'_, '_> {
     }
 
     /// Most questions end with an early failure. So we first spend half a build's cost on them, and then look at the rest.
-    fn paying_build(&self) -> Option<Optimising> {
-        let paying = self.offers.iter().find(|&&(optimising, cost)| {
+    fn paying_build<R>(&self, optimiser: &dyn Optimiser<R>) -> Option<Optimising> {
+        let pays = |&&(optimising, least): &&(Optimising, Duration)| {
+            if self.table.work_done < least / 2 {
+                return false;
+            }
+            let mut left = self.table.work_left(optimising);
+            let cost = optimiser.narrow(optimising, &mut left);
             self.table.work_done >= cost / 2
-                && self.table.work_left(optimising).values().sum::<Duration>()
-                    > cost * WORTH_OPTIMISING
-        });
-        paying.map(|(optimising, _)| *optimising)
+                && left.values().sum::<Duration>() > cost * WORTH_OPTIMISING
+        };
+        self.offers
+            .iter()
+            .find(pays)
+            .map(|(optimising, _)| *optimising)
     }
 
     fn optimise<R>(
@@ -173,8 +189,12 @@ impl Coordinator<'_, '_> {
             Optimising::Everything => self.offers.clear(),
         }
         let mut left = self.table.work_left(optimising);
+        optimiser.narrow(optimising, &mut left);
         // Each costs one run to try there.
         left.retain(|test, time| *time > self.table.roster.own_work(*test, optimising));
+        if left.is_empty() {
+            return Ok(());
+        }
         for (test, optimised) in
             optimiser.build(optimising, &Vec::from_iter(left.into_keys()), runners)?
         {

@@ -26,6 +26,7 @@ use crate::source::TestType;
 
 pub use coordinator::{Optimiser, run};
 pub use roster::{Optimised, Roster};
+pub use tuning::WORTH_OPTIMISING;
 
 /// Something to switch, which is a function's body or one small change, and what is known of it.
 #[derive(Debug, Default)]

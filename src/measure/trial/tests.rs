@@ -119,6 +119,10 @@ impl<R> Optimiser<R> for NoSecondBuild {
         Vec::new()
     }
 
+    fn narrow(&self, _: Optimising, _: &mut HashMap<TestId, Duration>) -> Duration {
+        Duration::ZERO
+    }
+
     fn build(
         &self,
         _: Optimising,
