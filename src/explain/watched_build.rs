@@ -2,7 +2,6 @@
 
 use crate::explain::cause::Told;
 use crate::explain::privacy::Privacy;
-use crate::explain::traces;
 use crate::explain::watcher::Watched;
 use crate::source::effects::{Judge, asks_the_machine};
 use std::collections::{HashMap, HashSet};
@@ -15,6 +14,7 @@ use super::calls::Call;
 use super::cause::{self, Cause, Observation, Runs};
 use super::mend::{self, Mend};
 use super::test_code;
+use super::traces::{self, Effect};
 use super::watcher::Watcher;
 use crate::build::Builder;
 use crate::build::instrument::{Ability, Plan, SiteKind};
@@ -31,6 +31,8 @@ pub const MOST_TESTS: usize = 60;
 const MOST_TIME: Duration = Duration::from_secs(5);
 /// Once one test has left us in doubt, only a plain answer in one of the next few can help.
 const TESTS_IN_DOUBT: usize = 5;
+/// How many tests besides the watched one may get an assertion on an effect.
+const OTHER_TESTS: usize = 2;
 /// A test calls these without naming them.
 const IMPLICIT: [&str; 6] = ["fmt", "next", "from", "from_str", "clone", "default"];
 
@@ -328,6 +330,10 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
                     .flat_map(|own| mend::new_tests(self.inventory, file, function, own)),
             );
         }
+        let mut mends: Vec<(Mend, TestId)> = mends.into_iter().map(|mend| (mend, id)).collect();
+        if let Some(effect) = &observation.effect {
+            mends.extend(self.mends_in_other_tests(case, id, effect));
+        }
         mends.retain(|_| observation.is_portable && mend::deserves_one(file, function));
         let told = Told {
             function,
@@ -353,10 +359,35 @@ impl<'a, 'b> WatchedBuild<'a, 'b> {
             },
             mends: mends
                 .into_iter()
-                .map(|mend| (mend, id, switch.clone()))
+                .map(|(mend, id)| (mend, id, switch.clone()))
                 .collect(),
             files: Vec::from_iter(test_file.map(|file| file.name.clone())),
         })
+    }
+
+    /// The test that showed an effect may have no name for its folder or its output. Another that runs the function may,
+    /// and the proof says whether the effect is there too.
+    fn mends_in_other_tests(
+        &self,
+        case: &Case,
+        watched: TestId,
+        effect: &Effect,
+    ) -> Vec<(Mend<'a>, TestId)> {
+        let others = case
+            .tests
+            .iter()
+            .filter_map(|key| self.sound(key))
+            .filter(|id| *id != watched);
+        let of_each = others.filter_map(|id| {
+            let place = self.tests[id.index()].place.as_ref()?;
+            let file = self.inventory.file(&place.file)?;
+            mend::looks_at(file, place.line, effect)
+                .then(|| (mend::of_effect(file, place.line, effect), id))
+        });
+        of_each
+            .take(OTHER_TESTS)
+            .flat_map(|(mends, id)| mends.into_iter().map(move |mend| (mend, id)))
+            .collect()
     }
 
     /// The calls on the real code, twice, and on the changed code. `None` if the function has no battery.

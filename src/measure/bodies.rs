@@ -17,14 +17,17 @@ use super::records::{learn_distrust, roster, test_records};
 use super::screening::screened_baselines;
 use super::trial::{self, Goal, Roster, Search, Subject};
 use crate::build::Builder;
+use crate::build::cargo::Artifacts;
 use crate::build::instrument::{Plan, description, leaves};
 use crate::exec::executor::Worker;
+use crate::failure::Failure;
 use crate::results::analysis::Analysis;
 use crate::results::gate::Gates;
 use crate::results::verdicts::judge;
 use crate::source::FunctionKey;
 use crate::source::diff::Touched;
-use crate::words::counted;
+use crate::source::scan::Inventory;
+use crate::words::{counted, some_of};
 
 pub struct Options<'a> {
     pub search: Search,
@@ -61,6 +64,9 @@ pub fn measure(
     let mut memory = builder.memory(&build, inventory.functions().count());
     let mut plan = Plan::of_guards(inventory, &builder.project.values, &mut memory);
     let mut built = builder.build(&build, &mut plan, memory)?;
+    if options.gates.is_any() {
+        require_all_source(inventory, &built.artifacts)?;
+    }
     analysis.inputs = Some(Inputs {
         files: builder.project.workspace.snapshot(),
     });
@@ -128,6 +134,22 @@ pub fn measure(
         reuse.keep(trials.subjects, &trials.roster)?;
     }
     Ok(plan)
+}
+
+/// A gate must not pass over code that is compiled, and that we could not read.
+fn require_all_source(inventory: &Inventory, artifacts: &Artifacts) -> Result<()> {
+    let unread = inventory
+        .unparsed
+        .iter()
+        .filter(|file| !file.is_left_out && artifacts.read_unedited.contains(&file.path));
+    let Some(files) = some_of(unread.map(|file| file.name.clone())) else {
+        return Ok(());
+    };
+    Err(Failure::Gate(format!(
+        "the gate fails, since we cannot parse {files}, and so cannot say what tests check there\n\
+         help: to gate the rest, name that under `exclude-files` in [workspace.metadata.discover]"
+    ))
+    .into())
 }
 
 impl Trials<'_> {

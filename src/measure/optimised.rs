@@ -13,6 +13,7 @@ use crate::build::cargo::{Artifacts, Build, Optimising};
 use crate::build::instrument::Plan;
 use crate::exec::executor::Worker;
 use crate::exec::{Isolation, Launch, Room, Runner, Slot, Test, TestId, reading};
+use crate::failure::Failure;
 use crate::parallel;
 use crate::source::DOC;
 use crate::source::workspace::{CargoFlags, Targets};
@@ -145,7 +146,11 @@ impl Optimiser<Worker> for SecondBuild<'_> {
             flags: &flags,
             ..self.first.optimised(optimising)
         };
-        let launches = self.builder.launches_of(&build, self.plan, None, workers)?;
+        let launches = match self.builder.launches_of(&build, self.plan, None, workers) {
+            // Cargo may refuse a target by name that it passes over otherwise. The run can do without this build.
+            Err(error) if !Failure::is_interrupt(&error) => HashMap::new(),
+            other => other?,
+        };
         let is_plain = |id: &&TestId| {
             let (test, baseline) = (&self.tests[id.index()], &self.baselines.by_test[id.index()]);
             test.room == Room::Usual && !test.uses_services && !baseline.is_of_group

@@ -135,9 +135,17 @@ pub fn begin() -> Builder {
 
 /// Where the launcher cannot watch system calls, a thread's last error is the only sign that the sandbox made it fail.
 fn note_denials(denial: &'static AtomicU32) {
+    use std::io::ErrorKind;
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if std::io::Error::last_os_error().kind() == std::io::ErrorKind::PermissionDenied {
+        let kind = std::io::Error::last_os_error().kind();
+        // On Linux, such a test may have a network with nothing on it.
+        let is_cut_off = cfg!(target_os = "linux")
+            && matches!(
+                kind,
+                ErrorKind::ConnectionRefused | ErrorKind::NetworkUnreachable
+            );
+        if kind == ErrorKind::PermissionDenied || is_cut_off {
             denial.store(MET, Relaxed);
         }
         usual(panic);

@@ -34,9 +34,10 @@ impl<'a> Project<'a> {
             .collect::<Result<_>>()?;
         let filter = choice.filter()?;
         let mut inventory = scan::scan(workspace);
-        for (file, why) in &inventory.unparsed {
+        for file in &inventory.unparsed {
             events.warn(format!(
-                "cannot parse {file}: {why}; its functions and submodules are not measured"
+                "cannot parse {}: {}; its functions and submodules are not measured",
+                file.name, file.why
             ));
         }
         let includes_trivial = choice.includes_trivial || config.include_trivial == Some(true);

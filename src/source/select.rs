@@ -21,6 +21,13 @@ pub fn mark_skips(
         .filter_map(|(file, function)| constructor_text(file, function))
         .collect();
     let mut used = vec![false; exclusions.len()];
+    for file in &mut inventory.unparsed {
+        for (exclusion, used) in exclusions.iter().zip(&mut used) {
+            if matches!(&exclusion.pattern, Pattern::Files(glob) if glob.matches(&file.name)) {
+                (*used, file.is_left_out) = (true, true);
+            }
+        }
+    }
     for file in &mut inventory.files {
         let mut functions = std::mem::take(&mut file.items.functions);
         for function in &mut functions {

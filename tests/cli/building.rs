@@ -196,6 +196,7 @@ fn a_file_that_cannot_be_parsed_is_named_and_passed_over() {
         .exits(0)
         .says("cannot parse src/odd.rs: line 1");
     assert_eq!(ratio(&run.json(), "unit"), "1/1");
+    project.discover("--fail-under 100").exits(0);
 }
 
 #[test]

@@ -411,3 +411,18 @@ fn a_plain_explain_keeps_to_what_no_test_checks() {
         .exits(0)
         .prints("not-asserted");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_effect_is_asserted_in_another_test_if_the_watched_one_has_no_name_for_it() {
+    let project = Project::library(
+        "pub fn page(out: &std::path::Path) { std::fs::write(out.join(\"404.html\"), \"gone\").unwrap(); }
+         #[test]\nfn page_works() {\n    page(&std::env::temp_dir());\n}
+         #[test]\nfn site() {\n    let out = std::env::temp_dir();\n    page(&out);\n    assert!(!out.join(\"x\").exists());\n}\n",
+    );
+    project
+        .discover("explain --lib")
+        .exits(0)
+        .prints("`page_works` never looks")
+        .prints("assert!(out.join(\"404.html\").exists());");
+}

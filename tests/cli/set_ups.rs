@@ -162,6 +162,15 @@ fn a_file_too_deep_to_parse_is_passed_over() {
         .says("cannot parse src/deep.rs")
         .says("4000 tokens deep");
     assert_eq!(verdicts(&run.json(), "all"), "total=checked");
+    project
+        .discover("check")
+        .exits(2)
+        .says("since we cannot parse src/deep.rs");
+    project.append(
+        "Cargo.toml",
+        "\n[package.metadata.discover]\nexclude-files = [\"src/deep.rs\"]\n",
+    );
+    project.discover("--fail-under 100").exits(0);
 }
 
 #[cfg(unix)]

@@ -92,6 +92,11 @@ impl Places {
                 links: binaries.to_vec(),
                 mount_point: self.mount_point(),
             }),
+            // That takes the same rights as a view.
+            has_own_network: way == Way::View
+                && !is_watched
+                && !settings.services.all
+                && room != Room::Outside,
             services: settings.services.clone(),
         }
     }

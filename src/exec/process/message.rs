@@ -28,6 +28,8 @@ pub struct Sandbox {
     /// Real paths. The longest that holds a path decides, and what none holds is closed.
     pub areas: Vec<(Utf8PathBuf, Access)>,
     pub view: Option<View>,
+    /// Whether its tests get a network with nothing on it, in which they can reach only their own servers.
+    pub has_own_network: bool,
     pub services: AllowedServices,
 }
 

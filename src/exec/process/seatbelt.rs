@@ -77,6 +77,7 @@ mod tests {
             is_watched: false,
             areas,
             view: None,
+            has_own_network: false,
             services: Default::default(),
         };
         let netstat = "tcp4  0  0  127.0.0.1.5432  *.*  LISTEN\ntcp4  0  0  10.0.0.2.50000  10.0.0.9.443  ESTABLISHED\n";

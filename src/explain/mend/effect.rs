@@ -68,6 +68,21 @@ pub fn of_effect<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Vec<
     mends.into_iter().filter(Mend::is_short).collect()
 }
 
+/// Whether the test on this line already asserts on a file, or on the stream, that is like the effect's.
+pub fn looks_at(file: &SourceFile, line: usize, effect: &Effect) -> bool {
+    let sign = match (&effect.outlet, stream(effect)) {
+        (Outlet::File(_), _) => ".join(",
+        (_, Some(stream)) => stream,
+        (_, None) => return false,
+    };
+    let test = file.items.tests.iter().find(|test| test.line == line);
+    let mut statements = test
+        .into_iter()
+        .flat_map(|test| &test.statements)
+        .map(|it| &file.text[it.clone()]);
+    statements.any(|code| code.contains("assert") && code.contains(sign))
+}
+
 /// For a command whose chain of assertions has no room for one more: runs it again, and looks at its output.
 fn on_a_second_run<'a>(
     file: &'a SourceFile,

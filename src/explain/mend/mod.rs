@@ -11,7 +11,7 @@ mod text;
 
 use crate::source::scan::{Function, SourceFile, without_texts};
 use crate::source::words_of;
-pub use effect::of_effect;
+pub use effect::{looks_at, of_effect};
 pub use held::in_test;
 pub use new_test::new_tests;
 

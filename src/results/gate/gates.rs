@@ -250,6 +250,14 @@ impl<'a> Gates<'a> {
         }
     }
 
+    /// Whether the run is to pass or fail, and not only to report.
+    pub fn is_any(&self) -> bool {
+        let typed = self.typed;
+        typed.deny_new.is_some()
+            || self.configured.is_some()
+            || !(typed.fail_under.is_empty() && typed.deep_fail_under.is_empty())
+    }
+
     pub fn is_check(&self) -> bool {
         self.typed.is_check
     }

@@ -10,8 +10,8 @@ use crate::source::{FunctionKey, Minor, SkipReason, Type};
 pub struct Inventory {
     /// The files of the selected packages, by name.
     pub files: Vec<SourceFile>,
-    /// The name of each file that cannot be parsed, and why. Its submodules are unknown.
-    pub unparsed: Vec<(String, String)>,
+    /// The files that cannot be parsed. Their submodules are unknown.
+    pub unparsed: Vec<Unparsed>,
     /// Where a module was looked for in vain.
     pub absent: Vec<Utf8PathBuf>,
 }
@@ -69,6 +69,15 @@ pub struct SourceFile {
     pub items: Items,
     /// Made when it is first asked for.
     pub(super) uncommented: std::sync::OnceLock<String>,
+}
+
+#[derive(Debug)]
+pub struct Unparsed {
+    pub name: String,
+    pub path: Utf8PathBuf,
+    pub why: String,
+    /// Whether it is test code or is excluded, so that nothing in it would be measured.
+    pub is_left_out: bool,
 }
 
 impl SourceFile {

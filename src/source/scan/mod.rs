@@ -159,7 +159,12 @@ fn scan_packages<'a>(
                             .map(|child| (child, visit.package, visit.target)),
                     );
                 }
-                Err(error) => unparsed.push((workspace.relative(&visit.real), error.to_string())),
+                Err(error) => unparsed.push(inventory::Unparsed {
+                    name: workspace.relative(&visit.real),
+                    path: visit.real.clone(),
+                    why: error.to_string(),
+                    is_left_out: visit.module.is_test,
+                }),
             }
         }
     }

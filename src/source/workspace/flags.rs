@@ -172,9 +172,7 @@ impl Location {
             .filter_map(|(flag, path)| Some((flag, path.as_ref()?.as_str())));
         let flags = paths.chain(self.config.iter().map(|value| ("config", value.as_str())));
         flags
-            .filter_map(|(flag, value)| {
-                Some(format!(" --{flag} {}", shlex::try_quote(value).ok()?))
-            })
+            .map(|(flag, value)| format!(" --{flag} {}", crate::words::for_shell(value)))
             .collect()
     }
 }

@@ -61,7 +61,10 @@ impl Fence {
             .as_ref()
             .map(|view| Entered::enter(view, &sandbox.areas).map(Arc::new))
             .transpose()?;
-        if unwatched::needs_own_network(sandbox) {
+        if sandbox.has_own_network {
+            if view.is_none() {
+                view::unshare()?;
+            }
             unwatched::enter_own_network().context("this system denies network namespaces")?;
         }
         let sandbox = Arc::new(sandbox.clone());

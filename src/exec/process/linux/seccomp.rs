@@ -63,9 +63,6 @@ pub struct Listener(OwnedFd);
 
 /// Has the calls that these rules pick out wait for an answer, in this thread and in all that it starts.
 pub fn listen(rules: &[Rule]) -> io::Result<Listener> {
-    if NATIVE == 0 {
-        return Err(io::ErrorKind::Unsupported.into());
-    }
     let program = program(rules, libc::SECCOMP_RET_USER_NOTIF);
     // With the second flag, from Linux 5.19, a signal does not interrupt a call that we are answering.
     let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
@@ -162,6 +159,9 @@ fn end(action: u32) -> sock_filter {
 }
 
 fn install(steps: &[sock_filter], flags: c_ulong) -> io::Result<RawFd> {
+    if NATIVE == 0 {
+        return Err(io::ErrorKind::Unsupported.into());
+    }
     rustix::thread::set_no_new_privs(true)?;
     let program = libc::sock_fprog {
         len: steps.len() as u16,

@@ -78,11 +78,6 @@ pub fn enter_own_network() -> io::Result<()> {
     Ok(())
 }
 
-/// Whether the launcher is to call [`enter_own_network`]. That takes the same rights as a view.
-pub fn needs_own_network(sandbox: &Sandbox) -> bool {
-    !sandbox.is_watched && !sandbox.services.all && sandbox.view.is_some()
-}
-
 /// Binds this thread, and whatever it starts, for good.
 pub fn confine(sandbox: &Sandbox) -> Result<()> {
     let always = |number| Rule {
@@ -100,7 +95,7 @@ pub fn confine(sandbox: &Sandbox) -> Result<()> {
     );
     if !sandbox.services.all {
         // A Unix socket is a file, so a network of our own does not hide it.
-        let when = if needs_own_network(sandbox) {
+        let when = if sandbox.has_own_network {
             When::Equal(0, libc::AF_UNIX as u32)
         } else {
             When::Always

@@ -156,7 +156,7 @@ fn by_descriptor(file: &File) -> PathBuf {
 }
 
 /// Says whether that took a user namespace too. Root needs none, and would lose its rights to other users' files in one.
-fn unshare() -> Result<bool> {
+pub fn unshare() -> Result<bool> {
     // SAFETY: neither flag parts the table of descriptors from another thread's, and there is no other thread.
     let unshare = |flags| unsafe { rustix::thread::unshare_unsafe(flags) };
     let (user, group) = (
