@@ -38,6 +38,18 @@ pub fn called<T>(name: &'static str, closure: impl FnOnce() -> T) -> impl Make<V
     })
 }
 
+/// What a closure gives inside `Ok`. A test whose closure fails gives no evidence.
+#[inline]
+pub fn called_ok<T, E>(
+    name: &'static str,
+    closure: impl FnOnce() -> Result<T, E>,
+) -> impl Make<Value = T> {
+    combined(move |builder| {
+        let value = builder.part("", called(name, closure), "«.ok().unwrap()»")?;
+        value.ok()
+    })
+}
+
 /// Lets the compiler say whether a type can be cloned.
 pub struct Cloner<T>(NoCloner<T>);
 pub struct NoCloner<T>(PhantomData<fn(T) -> T>);

@@ -28,7 +28,7 @@ mod guest {
 
     use super::protocol;
 
-    pub use at_hand::{called, element};
+    pub use at_hand::{called, called_ok, element};
     pub use battery::battery;
     pub use builder::{Builder, Made, Make, Maker};
     pub use expansion::{Expansion, FoundSlot};

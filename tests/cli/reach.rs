@@ -171,3 +171,36 @@ fn verify_and_explain_work_where_a_dependency_has_the_name_of_a_member() {
         .exits(0)
         .prints("not-asserted");
 }
+
+#[test]
+fn two_helpers_of_one_name_in_a_macro_each_get_their_verdict() {
+    let project = Project::library(
+        "macro_rules! roots { ($t:ident) => { pub mod $t {
+             pub fn square(n: u8) -> u8 { fn go(n: u8) -> u8 { fn guess(n: u8) -> u8 { n / 2 } guess(n) + 2 } go(n) + 1 }
+             pub fn cube(n: u8) -> u8 { fn go(n: u8) -> u8 { fn guess(n: u8) -> u8 { n / 3 } guess(n) + 2 } go(n) + 1 }
+         } } }
+         roots!(small);
+         #[test] fn t() { assert_eq!(small::square(8), 7); small::cube(9); }",
+    );
+    assert_eq!(
+        verdicts(&project.report("--lib --function guess"), "all"),
+        "small::square::go::guess=checked small::cube::go::guess=unchecked"
+    );
+}
+
+#[test]
+fn a_reference_to_what_a_closure_gives_is_a_value() {
+    let project = Project::library(
+        "pub struct Last<V>(Vec<V>);
+         impl<V> Last<V> {
+             pub fn push(&mut self, make: impl FnOnce() -> V) -> &V { self.0.push(make()); &self.0[0] }
+             pub fn try_push<E>(&mut self, make: impl FnOnce() -> Result<V, E>) -> Result<&mut V, E> { self.0.push(make()?); Ok(&mut self.0[0]) }
+         }
+         #[test] fn t() { let mut all = Last(vec![1]); assert_eq!(*all.push(|| 2), 1); all.try_push(|| Ok::<_, ()>(3)).unwrap(); }",
+    );
+    assert_eq!(
+        verdicts(&project.report("--lib"), "all"),
+        "Last::push=checked Last::try_push=unchecked"
+    );
+    project.discover("verify").exits(0);
+}

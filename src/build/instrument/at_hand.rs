@@ -20,17 +20,29 @@ pub fn code(
     wanted: &Type,
     slot: &str,
 ) -> Option<String> {
-    let body: String = file.code(&function.body).split_whitespace().collect();
-    // A replacement that is the whole body would read as a gap.
-    for (name, gives) in &function.closures {
-        if gives.code == wanted.code && body != format!("{{{name}()}}") {
-            return Some(format!("called({name:?}, {name})"));
+    if let Some(made) = from_closure(function, wanted) {
+        let body: String = file.code(&function.body).split_whitespace().collect();
+        // A replacement that is the whole body would read as a gap.
+        if function
+            .closures
+            .iter()
+            .all(|(name, _)| body != format!("{{{name}()}}"))
+        {
+            return Some(made);
         }
     }
     let (element, borrow) = match &wanted.shape {
         Shape::Reference { to, exclusive } => (&**to, Some(*exclusive)),
         _ => (wanted, None),
     };
+    if let Some(exclusive) = borrow
+        && let Some(made) = from_closure(function, element)
+    {
+        return Some(format!(
+            "{}({runtime}::{made})",
+            if exclusive { "exclusive" } else { "shared" }
+        ));
+    }
     let owner = match function.receiver {
         Some(Receiver::Typed) => None,
         _ => function.owner.as_ref().and_then(Type::name),
@@ -76,6 +88,16 @@ pub fn code(
                 "element(\"{name}.{method}()\", {name}.{method}(), {end:?}, {convert})"
             ))
         })
+}
+
+/// What a closure gives, or gives inside `Ok`.
+fn from_closure(function: &Function, wanted: &Type) -> Option<String> {
+    function.closures.iter().find_map(|(name, gives)| {
+let is_ok = matches!(&gives.shape, Shape::Named { arguments, .. }
+    if gives.name() == Some("Result") && arguments.first().is_some_and(|it| it.code == wanted.code));
+let maker = if is_ok { "called_ok" } else { "called" };
+(is_ok || gives.code == wanted.code).then(|| format!("{maker}({name:?}, {name})"))
+})
 }
 
 /// Whether `holder` is a sequence or a slice of `element`.

@@ -219,7 +219,7 @@ impl<'a> Context<'a> {
             }
             (Some(only), None) => format!("given({only:?}, {only})"),
             // An `Option` already has a value, and a second one that equals the body would be reported as a gap.
-            _ if self.is_optional() => return Recipe::pick(slot),
+            _ if self.is_optional(written) => return Recipe::pick(slot),
             _ => match at_hand::code(self.file, self.runtime, function, written, slot) {
                 Some(code) => code,
                 None => return self.picked_or_fixed(function, written, slot),
@@ -246,9 +246,14 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn is_optional(&self) -> bool {
-        self.function
-            .is_some_and(|function| self.resolve(&function.returns).code.contains("Option<"))
+    /// Whether this part of the return type may be inside an `Option`, as far as the text tells.
+    fn is_optional(&self, part: &Type) -> bool {
+        let whole = self
+            .function
+            .map_or("", |function| &self.resolve(&function.returns).code);
+        whole.split_once("Option<").is_some_and(|(before, after)| {
+            !before.contains(&part.code) || after.contains(&part.code)
+        })
     }
 
     /// `self`, untouched, if that is the type. A default would lose what earlier calls have set.

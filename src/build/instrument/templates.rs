@@ -127,7 +127,7 @@ impl Plan {
                     file,
                     template,
                     &own,
-                    &probe(file, template, slot, of_macro),
+                    &probe(file, template, slot, &own, of_macro),
                     recipes,
                 );
                 let (extent, item) = (template.body.clone(), template.body.clone());
@@ -305,7 +305,13 @@ impl Plan {
 }
 
 /// The table has all that the macro may write under the template's name, since rustc may take another rule than we did.
-fn probe(file: &SourceFile, template: &Template, slot: Slot, of_macro: &[&Written]) -> Probe {
+fn probe(
+    file: &SourceFile,
+    template: &Template,
+    slot: Slot,
+    own: &[&Written],
+    of_macro: &[&Written],
+) -> Probe {
     let runtime = if template.is_exported {
         THROUGH_OWN_CRATE
     } else {
@@ -317,7 +323,20 @@ fn probe(file: &SourceFile, template: &Template, slot: Slot, of_macro: &[&Writte
             .as_ref()
             .is_none_or(|name| *name == it.function.identifier)
     });
-    let table: String = fitting.filter_map(|it| it.table_entry()).collect();
+    // Two templates of one rule can have the same signature, as helpers inside two methods do. Each takes its own.
+    let places: HashMap<_, _> = own
+        .iter()
+        .map(|it| ((it.identity(), &it.expansion.lines), it.origin.template))
+        .collect();
+    let is_of_twin = |it: &Written| {
+        places
+            .get(&(it.identity(), &it.expansion.lines))
+            .is_some_and(|at| *at != it.origin.template)
+    };
+    let table: String = fitting
+        .filter(|it| !is_of_twin(it))
+        .filter_map(|it| it.table_entry())
+        .collect();
     let (slot, label) = (slot.0, &template.label);
     Probe {
         runtime,

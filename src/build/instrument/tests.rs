@@ -439,3 +439,19 @@ fn a_fixed_value_in_the_body_serves_for_another_crates_type() {
         assert_eq!(of(body), "__s.pick()", "{body}");
     }
 }
+
+#[test]
+fn a_closures_result_serves_behind_a_reference() {
+    let of = |gives: &str, returns: &str| {
+        recipe(
+            &format!("fn f(make: impl FnOnce() -> {gives}) -> {returns} {{ g() }}"),
+            &[],
+        )
+    };
+    assert!(of("V", "&mut V").contains("exclusive(called(\"make\", make))"));
+    assert!(
+        of("Result<V, E>", "Result<(&V, Option<V>), E>")
+            .contains("shared(called_ok(\"make\", make))")
+    );
+    assert!(!of("V", "Option<&V>").contains("called"));
+}
