@@ -48,7 +48,7 @@ impl Timed {
 
     /// A peer's own count of its mutants.
     pub fn summary(&self) -> &str {
-        let is_count = |line: &&str| line.contains(" mutants tested") || line.contains("Summary");
+        let is_count = |line: &&str| line.contains(" tested in ") || line.contains("Summary");
         self.output
             .lines()
             .rfind(is_count)

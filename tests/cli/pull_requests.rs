@@ -194,3 +194,42 @@ fn a_new_function_that_no_test_runs_takes_one_line_of_the_survivors() {
     let run = project.discover("check --since HEAD --deep").exits(2);
     assert_eq!(run.out.matches("not run").count(), 1, "{}", run.out);
 }
+
+#[test]
+fn an_edited_function_keeps_its_entry_when_its_file_is_renamed() {
+    let project = Project::library(
+        "pub mod make; pub fn f(n: u8) -> u8 { n + 1 }\n#[test] fn t() { assert_eq!(f(1), 2); }",
+    );
+    let functions = "pub fn shell(n: u8) -> u8 { n * 2 }\npub fn manual(n: u8) -> u8 { n * 3 }\n";
+    project.write("src/make.rs", functions);
+    project.discover("--lib").exits(0);
+    project.discover("accept").exits(0);
+    std::fs::remove_file(project.root.join("src/make.rs")).unwrap();
+    project.write("src/generate.rs", functions.replace('3', "4"));
+    project.edit("src/lib.rs", "mod make", "mod generate");
+    project.discover("check").exits(0);
+}
+
+#[test]
+fn a_stretch_that_no_test_runs_takes_one_line_and_a_flush_takes_none() {
+    let project = accepted_shop();
+    project.append(
+        "src/lib.rs",
+        "pub fn emit(out: &mut impl std::io::Write, n: u8) -> std::io::Result<()> {
+             if n > 9 {
+                 out.write_all(&[n + 1])?;
+                 out.write_all(&[n + 2])?;
+             }
+             out.write_all(&[n])?;
+             out.flush()?;
+             Ok(())
+         }
+         #[test] fn emits() { let mut out = Vec::new(); emit(&mut out, 1).unwrap(); assert_eq!(out, [1]); }\n",
+    );
+    let run = project.discover("check --since HEAD --deep").exits(0);
+    assert!(
+        run.out.matches("not run").count() == 1 && !run.out.contains("flush"),
+        "{}",
+        run.out
+    );
+}

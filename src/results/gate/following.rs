@@ -13,6 +13,9 @@ pub struct Codes<'a> {
     by_code: HashMap<String, Vec<FunctionKey>>,
 }
 
+/// By the name that a file used to have.
+type MovedFiles = HashMap<String, Option<String>>;
+
 struct Code<'a> {
     name: &'a str,
     /// Hashes of its type, signature and body: one without its name, and one with it.
@@ -57,12 +60,45 @@ impl<'a> Codes<'a> {
         )
     }
 
+    /// Where each file has gone, as the entries that are unchanged show. `None` if they went to several.
+    fn moved_files(&self, accepted: &Accepted, exists: &dyn Fn(&str) -> bool) -> MovedFiles {
+        let mut moved = MovedFiles::new();
+        for (key, entry) in accepted
+            .entries
+            .iter()
+            .filter(|(key, _)| !exists(split(key).0))
+        {
+            if let Some([only]) = self.by_code.get(&entry.code).map(Vec::as_slice) {
+                let now = split(only).0.to_owned();
+                moved
+                    .entry(split(key).0.to_owned())
+                    .or_insert(Some(now.clone()))
+                    .take_if(|known| *known != now);
+            }
+        }
+        moved
+    }
+
+    /// The function of the same name in the file that its own has become. The module's part of the name may differ.
+    fn in_moved_file(&self, key: &FunctionKey, moved: &MovedFiles) -> Option<FunctionKey> {
+        let (file, name) = split(key);
+        let file = moved.get(file)?.as_ref()?;
+        let is_namesake = |(other, code): &(&FunctionKey, &Code)| {
+            split(other).0 == file && without_module(code.name) == without_module(name)
+        };
+        match Vec::from_iter(self.functions.iter().filter(is_namesake))[..] {
+            [(only, _)] => Some(only.clone()),
+            _ => None,
+        }
+    }
+
     /// The key that the entry's function has today. `None` if the key may now be another function's.
     fn follow(
         &self,
         key: &FunctionKey,
         code: &str,
         exists: &dyn Fn(&str) -> bool,
+        moved: &MovedFiles,
     ) -> Option<FunctionKey> {
         let (file, name) = split(key);
         let own = self.functions.get(key);
@@ -81,11 +117,22 @@ impl<'a> Codes<'a> {
             code.name == name && (split(other).0 == file || !exists(file))
         };
         match Vec::from_iter(self.functions.iter().filter(is_namesake))[..] {
-            [] => Some(key.clone()),
+            [] => self.in_moved_file(key, moved).or_else(|| Some(key.clone())),
             [(only, _)] if name != "main" || only == key => Some(only.clone()),
             _ => own.is_none().then(|| key.clone()),
         }
     }
+}
+
+/// The name from its type on, or its last part if it has no type.
+fn without_module(mut name: &str) -> &str {
+    while let Some((_, rest)) = name
+        .split_once("::")
+        .filter(|_| name.starts_with(char::is_lowercase))
+    {
+        name = rest;
+    }
+    name
 }
 
 fn hashes(file: &SourceFile, function: &Function) -> [String; 2] {
@@ -107,9 +154,12 @@ fn hashes(file: &SourceFile, function: &Function) -> [String; 2] {
 impl Accepted {
     /// Gives each entry the key that its function has today. `exists` says whether a file is still there.
     pub fn follow(&mut self, codes: &Codes, exists: &dyn Fn(&str) -> bool) {
+        let moved = codes.moved_files(self, exists);
         let entries = std::mem::take(&mut self.entries).into_iter();
         let mut followed: Vec<_> = entries
-            .filter_map(|(key, entry)| Some((codes.follow(&key, &entry.code, exists)?, key, entry)))
+            .filter_map(|(key, entry)| {
+                Some((codes.follow(&key, &entry.code, exists, &moved)?, key, entry))
+            })
             .collect();
         // Where two come to one function, the one that has its code wins.
         followed.sort_by_key(|(now, _, entry)| {

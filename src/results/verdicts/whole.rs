@@ -4,7 +4,7 @@ use crate::results::verdicts::ChangeStatus;
 use std::collections::BTreeMap;
 
 use super::change::JudgedChange;
-use super::function::{JudgedFunction, Verdict};
+use super::function::JudgedFunction;
 use super::gate::GateResult;
 use super::summary::{Depth, LineCoverage, Summary};
 use crate::exec::TestId;
@@ -86,7 +86,7 @@ impl Verdicts {
     }
 
     /// The small changes that count against the score of a test type. On changed lines, one stands for its line, or
-    /// for its whole function if no test runs that.
+    /// for a stretch of lines that no test runs.
     pub fn survivors(&self, test_type: &str) -> Vec<(&JudgedFunction, &JudgedChange)> {
         let changes = self.functions.iter().flat_map(|function| {
             function
@@ -106,8 +106,14 @@ impl Verdicts {
                 (&function.file, change.line, change.seems_equivalent())
             });
             open.dedup_by_key(|(function, change)| (&function.file, change.line));
-            open.dedup_by(|(a, _), (b, _)| {
-                a.key == b.key && a.verdict(test_type) == Verdict::NotCovered
+            // One test would run the whole stretch.
+            open.dedup_by(|(function, later), (other, first)| {
+                let mut stretch = function
+                    .changes
+                    .iter()
+                    .filter(|it| (first.line..=later.line).contains(&it.line));
+                function.key == other.key
+                    && stretch.all(|it| it.status(test_type) == ChangeStatus::NotCovered)
             });
         }
         open

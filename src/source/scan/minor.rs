@@ -17,6 +17,8 @@ const CAPACITY: [&str; 7] = [
 const LOGGING: [&str; 8] = [
     "trace", "debug", "info", "warn", "error", "log", "event", "eprintln",
 ];
+/// These only decide when bytes are written, which a test can seldom see.
+const FLUSHING: [&str; 4] = ["flush", "flush_async", "sync_all", "sync_data"];
 const FREEING: [&str; 7] = [
     "dealloc",
     "deallocate",
@@ -96,6 +98,20 @@ pub fn subject(expr: &Expr) -> Within {
             _ => Within::Logic,
         },
         _ => Within::Logic,
+    }
+}
+
+/// What deleting this statement is about.
+pub fn subject_of_statement(expr: &Expr) -> Within {
+    match expr {
+        Expr::Try(tried) => subject_of_statement(&tried.expr),
+        Expr::Await(waiting) => subject_of_statement(&waiting.base),
+        Expr::MethodCall(call) if call.method == "unwrap" || call.method == "expect" => {
+            subject_of_statement(&call.receiver)
+        }
+        Expr::MethodCall(call) if FLUSHING.iter().any(|name| call.method == name) => Within::Tuning,
+        Expr::MethodCall(call) => subject_of_call(&call.method),
+        _ => subject(expr),
     }
 }
 

@@ -222,9 +222,7 @@ impl Visit<'_> for Walker<'_> {
         };
         if has_effect && !self.parsed.text[self.parsed.range(statement.span())].starts_with('#') {
             let within = match statement {
-                Stmt::Expr(Expr::MethodCall(call), _) => minor::subject_of_call(&call.method),
-                Stmt::Expr(Expr::Await(waiting), _) => minor::subject(&waiting.base),
-                Stmt::Expr(expr, _) => minor::subject(expr),
+                Stmt::Expr(expr, _) => minor::subject_of_statement(expr),
                 _ => Within::Logic,
             };
             self.inside(within, |walker| {
