@@ -1,6 +1,5 @@
 //! Rewrites the tokens of old editions into what the parser accepts. Every token keeps its span.
 
-use super::templates::is_word;
 use proc_macro2::{Delimiter, Group, Ident, Punct, Spacing, Span, TokenStream, TokenTree};
 
 pub fn modernise(tokens: TokenStream, edition: u16) -> TokenStream {
@@ -161,6 +160,10 @@ fn angle_depths(tokens: &[TokenTree]) -> impl Iterator<Item = usize> {
 
 fn is_punct(token: &TokenTree, wanted: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted)
+}
+
+fn is_word(token: &TokenTree, wanted: &str) -> bool {
+    matches!(token, TokenTree::Ident(ident) if ident == wanted)
 }
 
 fn ends_item(token: &TokenTree) -> bool {
