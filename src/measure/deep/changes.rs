@@ -24,6 +24,16 @@ impl Change {
         &inventory.files[self.file].items.functions[self.function]
     }
 
+    /// Whether a test would seldom be worth writing for it.
+    pub(super) fn is_minor(&self) -> bool {
+        let MutationPoint {
+            is_minor,
+            harmless_answer,
+            ..
+        } = self.point;
+        is_minor || harmless_answer.is_some_and(|it| self.replacement == it.to_string())
+    }
+
     /// The spot's extent with the change made.
     pub(super) fn changed(&self, text: &str) -> String {
         let MutationPoint { target, extent, .. } = &self.point;

@@ -56,7 +56,7 @@ pub fn measure(
     );
     if let Some(changed) = changed {
         changes.retain(|change| {
-            !change.point.is_minor
+            !change.is_minor()
                 && changed
                     .lines
                     .holds(&inventory.files[change.file], change.point.target.start)

@@ -123,7 +123,26 @@ fn timing_logging_and_messages_are_marked_as_not_worth_a_test() {
     let changes = changes_in(text, &settings).1;
     let worthy = changes
         .iter()
-        .filter(|it| !it.point.is_minor)
+        .filter(|it| !it.is_minor())
         .map(|it| &text[it.point.target.clone()]);
     assert_eq!(Vec::from_iter(worthy), ["6", "\"what\""]);
+}
+
+#[test]
+fn a_guard_that_only_skips_empty_data_is_not_made_true() {
+    let worthy = |body: &str| {
+        let settings = Settings::new(&["conditions".to_owned()], &DeepTable::default()).unwrap();
+        let changes = changes_in(&format!("fn f() {{ {body} }}"), &settings).1;
+        changes
+            .iter()
+            .any(|it| it.replacement == "true" && !it.is_minor())
+    };
+    assert!(!worthy("if !data.is_empty() { out.write_all(&data)?; }"));
+    assert!(worthy(
+        r#"if !data.is_empty() { println!("Found: {}", data); }"#
+    ));
+    assert!(worthy("if !data.is_empty() { out.push(data[0]); }"));
+    assert!(worthy("if !data.is_empty() { count += 1; }"));
+    assert!(worthy("if !data.is_empty() { keep(data) } else { fail() }"));
+    assert!(worthy("if !data.is_valid() { keep(data); }"));
 }

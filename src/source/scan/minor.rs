@@ -129,3 +129,27 @@ pub fn subject_of_call(name: &syn::Ident) -> Within {
         Within::Logic
     }
 }
+
+/// Whether it has the form `if !data.is_empty() { … }`, with a block that only works on `data`. Work on nothing seldom has
+/// an effect, so no test could tell the condition from `true`.
+pub fn skips_only_nothing(choice: &syn::ExprIf) -> bool {
+    let Expr::Unary(syn::ExprUnary {
+        op: syn::UnOp::Not(_),
+        expr,
+        ..
+    }) = &*choice.cond
+    else {
+        return false;
+    };
+    let Expr::MethodCall(asked) = &**expr else {
+        return false;
+    };
+    let data = asked.receiver.to_token_stream().to_string();
+    let block = choice.then_branch.to_token_stream().to_string();
+    // With no data, a heading would still be written, an index would panic, and a `return` would still be taken.
+    let does_more = block.contains(['"', '\'', '[', '!']) || block.contains("return");
+    asked.method == "is_empty"
+        && choice.else_branch.is_none()
+        && block.contains(&data)
+        && !does_more
+}

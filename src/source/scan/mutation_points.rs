@@ -25,6 +25,8 @@ pub struct MutationPoint {
     pub extent: Range<usize>,
     /// Whether it is about logging, timing, a capacity or the words of a message, which are seldom worth a test.
     pub is_minor: bool,
+    /// For a condition that only saves work where there is nothing to work on: the answer with which the work is done anyway.
+    pub harmless_answer: Option<bool>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -98,6 +100,7 @@ impl Walker<'_> {
             extent: self.parsed.range(extent.span()),
             is_minor: self.within == Within::Tuning
                 || self.within == Within::Message && matches!(kind, PointKind::Text { .. }),
+            harmless_answer: None,
         });
     }
 
@@ -135,6 +138,7 @@ impl Walker<'_> {
                 target: self.parsed.range(expr.op.span()),
                 extent: extent.clone(),
                 is_minor: self.within == Within::Tuning,
+                harmless_answer: None,
             });
         }
         for operand in [&expr.left, &expr.right] {
@@ -173,7 +177,13 @@ impl Walker<'_> {
                     return;
                 }
             }
-            Expr::If(branch) => self.condition(PointKind::Condition, &branch.cond),
+            Expr::If(branch) => {
+                let added = self.points.len();
+                self.condition(PointKind::Condition, &branch.cond);
+                if let Some(point) = self.points.get_mut(added) {
+                    point.harmless_answer = minor::skips_only_nothing(branch).then_some(true);
+                }
+            }
             Expr::While(repeat) => self.condition(PointKind::LoopCondition, &repeat.cond),
             Expr::Lit(written) => {
                 if let Some(kind) = literal(&written.lit) {
