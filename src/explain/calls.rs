@@ -1,8 +1,9 @@
 //! Reads the log of a watched run, and compares the values in two of them.
 
-use super::debug_text::narrowed;
+use super::debug_text::{masked, narrowed, readable};
+use super::privacy::HIDDEN;
 use crate::exec::Slot;
-use crate::explain::debug_text::readable;
+
 use crate::runtime::protocol::*;
 use crate::source::effects::Effects;
 use crate::words::elided;
@@ -12,6 +13,8 @@ const LONGEST_VALUE: usize = 60;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Call {
     pub slot: Slot,
+    /// The nearest function above it that is watched.
+    pub caller: Option<Slot>,
     pub is_subject: bool,
     pub is_outermost: bool,
     pub is_complete: bool,
@@ -32,6 +35,13 @@ pub struct Note {
     pub name: String,
     pub kind: char,
     pub text: String,
+}
+
+impl Note {
+    /// Whether it is more than a sign that the call has ended.
+    pub fn says_something(&self) -> bool {
+        !["()", "Ok(())"].contains(&&*self.text)
+    }
 }
 
 /// One output of one call, with the real body and with the replacement.
@@ -80,7 +90,9 @@ impl Call {
                 kind: value.chars().next()?,
                 text: value.get(1..)?.to_owned(),
             };
-            if field.starts_with('<') {
+            if field.starts_with('^') {
+                call.caller = Some(Slot(note.text.parse().ok()?));
+            } else if field.starts_with('<') {
                 call.inputs.push(note);
             } else {
                 call.outputs.push(note);
@@ -89,16 +101,26 @@ impl Call {
         Some(call)
     }
 
-    /// An argument that differs in another run may be a secret, and cannot be written into a test.
+    /// What differs in another run may be a secret, and cannot be written into a test.
     pub fn hide_varying_inputs(calls: &mut [Call], again: &[Call]) {
         for (at, call) in calls.iter_mut().enumerate() {
+            if again
+                .iter()
+                .any(|other| other.slot == call.slot && other.inputs == call.inputs)
+            {
+                continue;
+            }
             let others = again.get(at).map_or(&[][..], |other| &other.inputs);
             for input in call
                 .inputs
                 .iter_mut()
                 .filter(|input| !others.contains(input))
             {
-                (input.kind, input.text) = (UNSEEN, String::new());
+                let other = others.iter().find(|other| other.name == input.name);
+                input.text = other.map_or(HIDDEN.to_owned(), |other| {
+                    masked(&input.text, &input.text, &other.text)
+                });
+                input.kind = PARTIAL;
             }
         }
     }
@@ -110,14 +132,15 @@ impl Call {
             .filter(|it| it.name.is_empty() && it.kind != UNSEEN)
     }
 
-    /// "`name(1, "a")`", without `self`.
+    /// "`name(1, "a")`", without `self`. An argument that is long, or was not seen whole, goes by its name.
     pub fn shown(&self, name: &str) -> String {
         let inputs = self.inputs.iter().filter(|input| input.name != "self");
         let shown = inputs.map(|it| {
-            if it.kind == UNSEEN {
-                it.name.clone()
+            let text = readable(&it.text);
+            if it.kind == WHOLE && text.len() <= LONGEST_VALUE / 2 {
+                text
             } else {
-                elided(&readable(&it.text), LONGEST_VALUE / 2)
+                it.name.clone()
             }
         });
         format!("`{name}({})`", shown.collect::<Vec<_>>().join(", "))
@@ -125,11 +148,16 @@ impl Call {
 }
 
 impl Difference {
+    /// Whether it lies in the part of the values that was kept.
+    pub fn can_be_shown(&self) -> bool {
+        readable(&self.real.text) != readable(&self.replaced)
+    }
+
     /// "returns `3`, but `0` with the replacement", or "leaves `self.total` as …". `change` is what was switched on.
     pub fn phrase(&self, change: &str) -> String {
         let (path, real, replaced) = narrowed(&self.real.text, &self.replaced);
         let (real, replaced) = (readable(real), readable(replaced));
-        if real == replaced {
+        if !self.can_be_shown() {
             return format!("gives a long value, whose end is another with {change}");
         }
         let [real, replaced] = around_the_difference(&real, &replaced);

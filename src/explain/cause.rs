@@ -3,16 +3,15 @@
 
 use super::traces::Effect;
 use crate::explain::privacy::HIDDEN;
-use crate::source::scan::Function;
-use crate::words::elided;
+
 use std::slice::from_ref;
 
 use serde::{Deserialize, Serialize};
 
 use super::calls::{Call, Difference, Note};
-use super::debug_text::masked;
+use super::debug_text::{masked, unquoted};
 use crate::exec::Slot;
-use crate::runtime::protocol::{PARTIAL, UNSEEN};
+use crate::runtime::protocol::{PARTIAL, UNSEEN, WHOLE};
 use crate::source::effects::Effects;
 
 /// One test: twice unchanged, which shows what varies anyway, and once with a replacement.
@@ -50,7 +49,10 @@ pub struct Observation {
 impl Runs<'_> {
     pub fn judge(&self) -> Observation {
         let own = self.compare(|call| call.is_subject, Effects::None, &|_| true);
-        let own = own.map(|first| first.map(|it| self.with_shortest_input(it)));
+        let own = match (own, self.with_shortest_input()) {
+            (Ok(Some(_)) | Err(_), Some(shortest)) => Ok(Some(shortest)),
+            (own, _) => own,
+        };
         let held = self.compare(|call| call.is_outermost, Effects::Unseen, self.is_by_test);
         let cause = match (&own, &held) {
             (Ok(None), _) => Cause::NoEffect,
@@ -83,27 +85,19 @@ impl Runs<'_> {
         }
     }
 
-    /// The same kind of difference, in the call whose arguments are easiest to read and to write into a test.
-    fn with_shortest_input(&self, first: Difference) -> Difference {
-        let length = |call: &Call| call.inputs.iter().map(|it| it.text.len()).sum::<usize>();
+    /// The difference in the call whose arguments are easiest to read and to write into a test.
+    fn with_shortest_input(&self) -> Option<Difference> {
         let [real, again, replaced] = [self.real[0], self.real[1], self.replaced]
-            .map(|calls| calls.iter().filter(|call| call.is_subject));
-        let mut best = first;
-        for ((call, again), replaced) in real.zip(again).zip(replaced) {
-            // Once the runs have parted, a call may have other arguments.
-            if call.inputs != replaced.inputs || length(call) >= length(&best.call) {
-                continue;
-            }
+            .map(|calls| Vec::from_iter(calls.iter().filter(|call| call.is_subject)));
+        let differences = real.iter().enumerate().filter_map(|(at, call)| {
             let one_call = Runs {
-                real: [from_ref(call), from_ref(again)],
-                replaced: from_ref(replaced),
+                real: [from_ref(*call), from_ref(same_call(call, at, &again)?)],
+                replaced: from_ref(same_call(call, at, &replaced)?),
                 ..*self
             };
-            if let Ok(Some(shorter)) = one_call.compare(|_| true, Effects::None, &|_| true) {
-                best = shorter;
-            }
-        }
-        best
+            one_call.compare(|_| true, Effects::None, &|_| true).ok()?
+        });
+        differences.min_by_key(|it| it.call.inputs.iter().map(|it| it.text.len()).sum::<usize>())
     }
 
     fn same_result(&self) -> Option<String> {
@@ -127,7 +121,9 @@ impl Runs<'_> {
                 .filter(|call| call.is_subject)
                 .filter_map(Call::result)
         });
-        real.zip(again).any(|(a, b)| a.text != b.text)
+        // Answers such as `true` or `Less` change places when threads do, which is not their doing.
+        let is_data = |note: &Note| note.text.contains(|c: char| c.is_ascii_digit() || c == '"');
+        real.zip(again).any(|(a, b)| a.text != b.text && is_data(a))
     }
 
     /// The first difference among the chosen calls. `Err` says why we cannot be sure that there is none.
@@ -200,6 +196,18 @@ impl Runs<'_> {
     }
 }
 
+/// The call of another run that has the same arguments. Threads, or a replacement, may have moved it from position `at`.
+fn same_call<'a>(call: &Call, at: usize, others: &[&'a Call]) -> Option<&'a Call> {
+    let is_seen = !call.inputs.is_empty() && call.inputs.iter().all(|it| it.kind == WHOLE);
+    let elsewhere = others.iter().filter(|_| is_seen);
+    others
+        .get(at)
+        .into_iter()
+        .chain(elsewhere)
+        .copied()
+        .find(|other| other.inputs == call.inputs)
+}
+
 /// What a call may have done besides the outputs that we compare. Effects up to `most` are tolerated.
 fn unwatched_effect(call: &Call, replaced: &Call, most: Effects, name: &str) -> Option<String> {
     let writes = call.effects.max(replaced.effects) == Effects::Writes;
@@ -232,6 +240,10 @@ fn output_name(call: &Call, note: &Note, name: &str) -> String {
 /// Two runs can agree by chance on a hash map's order, or on that of lines which threads print.
 fn may_be_reordered(a: &str, b: &str) -> bool {
     (a.contains(['{', '[']) || a.contains("\\n")) && sorted_bytes(a) == sorted_bytes(b)
+}
+
+fn is_blank(debug_text: &str) -> bool {
+    unquoted(debug_text).is_some_and(|text| text.trim().is_empty())
 }
 
 fn sorted_bytes(text: &str) -> Vec<u8> {
@@ -269,12 +281,24 @@ fn rank(it: &Observation) -> u8 {
 
 impl Observation {
     /// What a test prints and writes is there for it to look at. Lines say more than the whole output of a program does.
-    pub fn with_effect(mut self, effect: Option<Effect>) -> Observation {
-        if effect.is_some() {
+    /// `reads_the_clock` is whether the test runs code that does.
+    pub fn with_effect(mut self, effect: Option<Effect>, reads_the_clock: bool) -> Observation {
+        // Nobody would assert on the blanks that clear a progress line.
+        let is_blank = |held: &Difference| {
+            [&held.real.text, &held.replaced]
+                .iter()
+                .all(|it| is_blank(it))
+        };
+        self.held
+            .take_if(|held| held.call.is_program && (effect.is_some() || is_blank(held)));
+        self.effect = effect.filter(|it| !(reads_the_clock && it.names_a_duration()));
+        if self.effect.is_some() {
             self.cause = Cause::NotAsserted;
-            self.held = self.held.filter(|held| !held.call.is_program);
+        } else if self.cause == Cause::NotAsserted && self.held.is_none() {
+            self.cause = Cause::Unknown;
+            self.blind_spot = Some("only blanks or times differ in what is printed".to_owned());
         }
-        Observation { effect, ..self }
+        self
     }
 
     pub fn has_difference(&self) -> bool {
@@ -297,198 +321,6 @@ impl Observation {
             );
         }
         self
-    }
-
-    /// The cause in words, and what to do by hand. `input` is a generated one that makes a difference.
-    pub fn words(&self, told: &Told, input: Option<&Difference>) -> (String, String) {
-        let Told {
-            function,
-            test,
-            change,
-            name,
-            ..
-        } = told;
-        let caller = self
-            .caller
-            .as_ref()
-            .map(|call| callee_name(call, name))
-            .unwrap_or_default();
-        let directly = told.advice_for_own_test();
-        match (self.cause, &self.held, &self.effect, &self.own) {
-            (Cause::NotAsserted, Some(held), ..) => (
-                format!(
-                    "In {test}, {} {}. The test never looks at that.",
-                    callee_name(&held.call, name),
-                    held.phrase(change)
-                ),
-                format!("in {test}, assert on that value"),
-            ),
-            (Cause::NotAsserted, _, Some(effect), _) => (
-                format!(
-                    "With {change}, {}. {test} never looks at that.",
-                    effect.phrase()
-                ),
-                effect.advice(test),
-            ),
-            (Cause::EffectLost, _, _, Some(own)) => (
-                format!(
-                    "In {test}, {}. But what the test gets from {caller} is the same either way.",
-                    told.call(own)
-                ),
-                format!("{directly}; or set up a case in which it matters to {caller}"),
-            ),
-            (Cause::NoEffect, ..) if function.parameters.is_empty() => {
-                let result = self
-                    .first
-                    .as_ref()
-                    .and_then(Call::result)
-                    .filter(|it| it.text != "()" && it.text.len() <= LONGEST_LINE);
-                match result {
-                    Some(Note { text, .. }) => (
-                        format!(
-                            "In {test} it gives `{text}`, and wherever the tests call it, it does just what {change} does."
-                        ),
-                        format!(
-                            "test it in a state in which it gives something other than `{text}`"
-                        ),
-                    ),
-                    None => (
-                        format!("Wherever the tests call it, it does just what {change} does."),
-                        "test it in a state in which it has work to do".to_owned(),
-                    ),
-                }
-            }
-            (Cause::NoEffect, ..) => {
-                let example = self
-                    .first
-                    .as_ref()
-                    .map(|call| format!(", as for {} in {test}", call.shown(&function.name)))
-                    .unwrap_or_default();
-                let found = input
-                    .map(|input| format!(" But {}.", told.call(input)))
-                    .unwrap_or_default();
-                let advice = if input.is_some() {
-                    "test it with that input"
-                } else {
-                    "test it with an input for which it has work to do"
-                };
-                (
-                    format!(
-                        "On every input that the tests give it, it does just what {change} does{example}.{found}"
-                    ),
-                    advice.to_owned(),
-                )
-            }
-            (_, _, _, Some(own)) => (
-                format!(
-                    "In {test}, {}. We saw nothing that the test gets change with it.",
-                    told.call(own)
-                ),
-                directly,
-            ),
-            _ if self.varies => (
-                format!(
-                    "Its result is another in each run, and {test} passes with a fixed one too."
-                ),
-                told.advice_for_varying(),
-            ),
-            _ => self.without_a_difference(told),
-        }
-    }
-
-    /// The words for a function in which we saw nothing change, but could not see everything.
-    fn without_a_difference(&self, told: &Told) -> (String, String) {
-        let Told { test, change, .. } = told;
-        let unseen = "We saw nothing change that the test prints, writes or gets back.";
-        match (
-            self.same_result
-                .as_deref()
-                .filter(|it| it.len() <= LONGEST_LINE),
-            told.acting_line,
-        ) {
-            (Some(result), _) if !["Ok(())", "()"].contains(&result) => (
-                format!("In {test} it gives `{result}`, as {change} does. {unseen}"),
-                format!("test it in a state in which it gives something other than `{result}`"),
-            ),
-            (_, Some(line)) => (
-                format!(
-                    "{test} passes without `{}`. {unseen}",
-                    elided(line, LONGEST_LINE)
-                ),
-                "set up a case in which that line matters, and assert on what it brings about"
-                    .to_owned(),
-            ),
-            _ => {
-                let blind_spot = self
-                    .blind_spot
-                    .as_deref()
-                    .unwrap_or("its calls could not be followed");
-                (
-                    format!("We saw no difference that {test} could assert on, but {blind_spot}."),
-                    told.advice_for_own_test(),
-                )
-            }
-        }
-    }
-}
-
-const LONGEST_LINE: usize = 80;
-
-/// What the words for a cause are about.
-pub struct Told<'a> {
-    pub function: &'a Function,
-    /// Its name, in backticks.
-    pub test: String,
-    /// What was switched on.
-    pub change: &'static str,
-    /// The line of its body that is likeliest to have an effect.
-    pub acting_line: Option<&'a str>,
-    /// Whether its result rests on the clock, the environment or the system.
-    pub asks_the_machine: bool,
-    pub name: &'a dyn Fn(Slot) -> String,
-}
-
-impl Told<'_> {
-    /// A call of the function, and how the change alters it.
-    fn call(&self, it: &Difference) -> String {
-        format!(
-            "{} {}",
-            it.call.shown(&self.function.name),
-            it.phrase(self.change)
-        )
-    }
-
-    fn advice_for_own_test(&self) -> String {
-        match self.function.trait_name.as_deref() {
-            Some("Drop") => {
-                "drop such a value in a test, and assert on what that leaves behind".to_owned()
-            }
-            _ if self.function.name == "main" => {
-                "run the program in a test, and assert on what it does".to_owned()
-            }
-            _ if self.asks_the_machine && !self.function.returns.is_unit() => {
-                self.advice_for_varying()
-            }
-            _ => format!(
-                "call `{}` in a test of its own, and assert on that",
-                self.function.identifier
-            ),
-        }
-    }
-
-    fn advice_for_varying(&self) -> String {
-        format!(
-            "call `{}` in a test, and assert on what holds in every run, such as a bound",
-            self.function.identifier
-        )
-    }
-}
-
-fn callee_name(call: &Call, name: &dyn Fn(Slot) -> String) -> String {
-    if call.is_program {
-        "the program".to_owned()
-    } else {
-        format!("`{}`", name(call.slot))
     }
 }
 

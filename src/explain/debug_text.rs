@@ -44,6 +44,30 @@ fn split(text: &str) -> Option<(&str, char, Vec<&str>)> {
     Some((text[..start].trim(), open, parts))
 }
 
+/// The name of a struct, and the name and text of each of its fields.
+pub fn fields(text: &str) -> Option<(&str, Vec<(&str, &str)>)> {
+    let (name, open, parts) = split(text)?;
+    let fields = parts.into_iter().filter_map(|part| part.split_once(": "));
+    (open == '{' && !name.is_empty()).then(|| (name, fields.collect()))
+}
+
+/// The innermost fields of a value, each with its path, as `.a.b`. A struct is found inside `Some` and `Ok` too.
+pub fn leaves(text: &str) -> Vec<(String, &str)> {
+    let inner = match split(text) {
+        Some(("Some" | "Ok", '(', parts)) => parts.first().copied().unwrap_or(text),
+        _ => text,
+    };
+    let Some((_, fields)) = fields(inner) else {
+        return vec![(String::new(), text)];
+    };
+    let of_each = fields.into_iter().flat_map(|(field, text)| {
+        leaves(text)
+            .into_iter()
+            .map(move |(path, leaf)| (format!(".{field}{path}"), leaf))
+    });
+    of_each.collect()
+}
+
 /// The innermost field in which two values differ: its path, as `.a.b`, and both texts.
 pub fn narrowed<'a>(a: &'a str, b: &'a str) -> (String, &'a str, &'a str) {
     differing_field(a, b).unwrap_or((String::new(), a, b))
@@ -151,6 +175,7 @@ pub fn quoted(text: &str) -> String {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Literals<'a> {
     pub inventory: &'a Inventory,
     /// What `Self` stands for.

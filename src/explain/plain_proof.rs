@@ -6,7 +6,7 @@ use crate::exec::PLAIN_TARGET;
 use crate::exec::TestStatus;
 use crate::measure::rebuild::PlainCargo;
 use crate::results::analysis::Analysis;
-use crate::results::{Patch, Scope};
+use crate::results::{Patch, Scope, patched};
 use crate::source::scan::Inventory;
 use crate::source::workspace::{CargoFlags, Targets};
 use anyhow::Result;
@@ -62,7 +62,8 @@ pub fn drop_breaking(
         .filter(|test| test.status != TestStatus::Sound)
         .map(|test| format!("--skip={}", test.name));
     let selection: Vec<String> = unsound.chain(builder.tests.arguments.selection()).collect();
-    let mut passes = |chosen: &[&Patch]| cargo.passes(&patched(inventory, chosen), &selection);
+    let mut passes =
+        |chosen: &[&Patch]| cargo.passes(&patched_files(inventory, chosen), &selection);
     if passes(&Vec::from_iter(
         patches.iter().flat_map(|patch| patch.as_ref()),
     ))? {
@@ -83,19 +84,14 @@ pub fn drop_breaking(
 }
 
 /// The text of each file that the patches change.
-fn patched(inventory: &Inventory, patches: &[&Patch]) -> BTreeMap<String, String> {
+fn patched_files(inventory: &Inventory, patches: &[&Patch]) -> BTreeMap<String, String> {
     let mut patches = patches.to_vec();
-    patches.sort_by_key(|patch| (std::cmp::Reverse(patch.byte), &patch.added));
-    patches.dedup();
-    let mut texts = BTreeMap::new();
-    for (patch, file) in patches
-        .iter()
-        .filter_map(|patch| Some((patch, inventory.file(&patch.file)?)))
-    {
-        texts
-            .entry(file.name.clone())
-            .or_insert_with(|| file.text.clone())
-            .insert_str(patch.byte, &patch.added);
-    }
-    texts
+    patches.sort_by_key(|patch| &patch.file);
+    let texts = patches
+        .chunk_by(|a, b| a.file == b.file)
+        .filter_map(|of_file| {
+            let file = inventory.file(&of_file[0].file)?;
+            Some((file.name.clone(), patched(&file.text, of_file)?))
+        });
+    texts.collect()
 }

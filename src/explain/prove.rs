@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::found::Found;
 use super::mend::Mend;
-use super::watched_build::{Found, watchers};
+use super::watched_build::watchers;
 use super::watcher::Watcher;
 use crate::build::Builder;
 use crate::build::cargo::Build;

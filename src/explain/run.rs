@@ -5,10 +5,12 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
+use super::branches;
 use super::damage_run::{damage_command, measure_damage};
+use super::found::{self, Found};
 use super::prove::prove;
 use super::sites;
-use super::watched_build::{Case, Found, MOST_TESTS, WatchedBuild, watchers};
+use super::watched_build::{Case, MOST_TESTS, WatchedBuild, watchers};
 use super::watcher::Watcher;
 use crate::build::instrument::{self, Plan};
 use crate::build::{Builder, Built};
@@ -81,9 +83,15 @@ pub fn explain(
         return Ok(());
     }
     let mut needed: HashSet<&TestKey> = HashSet::new();
+    let mut counted_branches = Vec::new();
     if options.explains {
         let keys = cases.iter().map(|case| case.key.clone()).collect();
         sites::add_watching(&mut plan, inventory, &keys, &mut memory);
+        let watched = cases
+            .iter()
+            .filter(|case| case.is_watched)
+            .map(|case| case.key.clone());
+        counted_branches = branches::count(&mut plan, inventory, &watched.collect(), &mut memory);
         needed.extend(cases.iter().flat_map(|case| {
             case.tests
                 .iter()
@@ -109,7 +117,15 @@ pub fn explain(
         Default::default(),
     )?;
 
-    let watched = WatchedBuild::new(inventory, &plan, &built.suite.tests, &baselines);
+    // No test could take a branch that a `cfg` leaves out.
+    counted_branches.retain(|it| built.artifacts.compiled.contains(&it.slot));
+    let watched = WatchedBuild::new(
+        inventory,
+        &plan,
+        &built.suite.tests,
+        &baselines,
+        counted_branches,
+    );
     let privacy = privacy(builder);
     let mut watchers = watchers(builder, &mut built.workers, &privacy);
     if options.damage.is_some() {
@@ -201,9 +217,7 @@ fn watch_all<'a>(
             Some(battery?);
     }
     let found = parallel::map(watchers, &findings, |watcher, case| {
-        watched
-            .watch(case, watcher)
-            .inspect(|_| builder.events.advance())
+        found::watch(watched, case, watcher).inspect(|_| builder.events.advance())
     });
     found.into_iter().collect()
 }

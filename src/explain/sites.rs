@@ -283,7 +283,7 @@ fn watched(file: &SourceFile, function: &Function, frame: &str, effects: Effects
         && effects != Effects::None
     {
         after += &format!(
-            "if __w.is_subject() {{ __w.note(\">self\", {runtime}::hold(&*self).text()); }}"
+            "if __w.wants_arguments() {{ __w.note(\">self\", {runtime}::hold(&*self).text()); }}"
         );
     }
     if !function.names_every_parameter {
@@ -291,7 +291,7 @@ fn watched(file: &SourceFile, function: &Function, frame: &str, effects: Effects
     }
     let result = format!("__w.note(\">\", {runtime}::hold(&__r).text());");
     let opening = format!(
-        "{frame} if __w.is_subject() {{ {before} }} {held} let __t = {runtime}::slot(); if false {{ return __t.never(); }} \
+        "{frame} if __w.wants_arguments() {{ {before} }} {held} let __t = {runtime}::slot(); if false {{ return __t.never(); }} \
          let __r = __t.run(move || {{"
     );
     let closing = format!(

@@ -1,8 +1,11 @@
-use super::calls::Call;
+use super::calls::{Call, Difference};
 use super::cause::Runs;
 use super::damage::{Outputs, with_our_build};
 use super::debug_text::{Literals, narrowed};
+use super::traces::{Outlet, Traces};
+use super::trail::{Followed, Trail};
 use super::*;
+use crate::exec::Slot;
 use crate::source::effects::{self, Effects, Judge};
 use crate::source::scan::parse_type;
 use crate::source::scan::tests::inventory;
@@ -208,5 +211,184 @@ fn of_several_calls_that_differ_the_one_with_the_shortest_input_is_shown() {
     assert_eq!(
         [&replaced, &real].map(|it| judged(it).same_result),
         [None, Some("1".to_owned())]
+    );
+}
+
+/// Where the difference ends, given a log of each kind. The subject is slot 1, and its caller slot 2.
+fn trail(real: [&str; 2], replaced: &str, varies: bool) -> Option<Trail> {
+    let run = |log: &str| {
+        Call::read_all(&format!("1|sc0|0|main|>=w1|^=w2\n{log}\n").replace('|', "\x1f"))
+    };
+    let (real, replaced) = (real.map(run), [replaced; 2].map(run));
+    Followed {
+        real: &real,
+        replaced: &replaced,
+        varies,
+        mentions: &|_, word| word == "read",
+    }
+    .trail()
+}
+
+#[test]
+fn a_difference_is_followed_to_the_last_call_that_shows_it() {
+    let steady = |real, replaced| trail([real; 2], replaced, false);
+    let taken = |argument: &str, result: Option<&str>| {
+        Some(Trail::Taken {
+            by: Slot(3),
+            argument: argument.to_owned(),
+            same_result: result.map(String::from),
+        })
+    };
+    assert_eq!(
+        steady("3|c0|0|t|<n=w1|>=wtrue", "3|c0|0|t|<n=w0|>=wtrue"),
+        taken("n", Some("true"))
+    );
+    assert_eq!(
+        steady(
+            "3|c0|0|t|<a=wA { read: 1 }|>=w()",
+            "3|c0|0|t|<a=wA { read: 0 }|>=w()"
+        ),
+        taken("a.read", None)
+    );
+    assert_eq!(
+        steady("3|c0|0|t|<a=wA { other: 1 }", "3|c0|0|t|<a=wA { other: 0 }"),
+        None
+    );
+    assert_eq!(
+        steady("2|c0|0|t|>=w5", "2|c0|0|t|>=w5"),
+        Some(Trail::LostIn(Slot(2)))
+    );
+    assert_eq!(
+        steady("4|c0|0|t", ""),
+        Some(Trail::Decides {
+            slot: Slot(4),
+            runs_with_real: true
+        })
+    );
+    assert_eq!(
+        steady("", "4|c0|0|t"),
+        Some(Trail::Decides {
+            slot: Slot(4),
+            runs_with_real: false
+        })
+    );
+
+    let [one, two, fixed] =
+        [1, 2, 0].map(|n| format!("3|c0|0|t|<n=w{n}\n2|c0|0|t|>=wOk(B {{ id: 7, time: {n} }})"));
+    let given = Trail::Given {
+        by: Slot(2),
+        name: String::new(),
+        path: ".time".to_owned(),
+    };
+    assert_eq!(
+        [true, false].map(|varies| trail([&one, &two], &fixed, varies)),
+        [Some(given), None]
+    );
+}
+
+#[test]
+fn a_call_is_found_by_its_arguments_when_threads_change_the_order() {
+    let calls = |lines: [(u8, &str); 2]| {
+        let lines = lines.map(|(n, result)| format!("1|sc0|0|main|<n=w{n}|>=w{result}\n"));
+        Call::read_all(&lines.concat().replace('|', "\x1f"))
+    };
+    let (real, again) = (
+        calls([(1, "true"), (2, "false")]),
+        calls([(2, "false"), (1, "true")]),
+    );
+    let replaced = calls([(2, "false"), (1, "false")]);
+    let seen = Runs {
+        real: [&real, &again],
+        replaced: &replaced,
+        is_by_test: &|_| true,
+        name: &|_| "f".to_owned(),
+    }
+    .judge();
+    assert_eq!(
+        (seen.own.unwrap().call.shown("f"), seen.varies),
+        ("`f(1)`".to_owned(), false)
+    );
+}
+
+#[test]
+fn a_line_with_a_duration_is_no_evidence_in_a_test_that_reads_the_clock() {
+    let lost = |text: &str| {
+        let [real, replaced] =
+            [text, ""].map(|it| Traces::from([(Outlet::ProgramErrors, it.to_owned())]));
+        traces::compare(&real, &real, &replaced)
+    };
+    let cause = |text, reads_the_clock| {
+        cause::Observation::default()
+            .with_effect(lost(text), reads_the_clock)
+            .cause
+    };
+    assert_eq!(
+        [true, false].map(|it| cause("took under 5 ms", it)),
+        [Cause::Unknown, Cause::NotAsserted]
+    );
+    assert_eq!(
+        lost("took under 5 ms\n5 miles").unwrap().phrase(),
+        "the program no longer prints `5 miles`"
+    );
+    assert_eq!(
+        lost("<h1 id=\"x\"><a>Page not found</a></h1>")
+            .unwrap()
+            .phrase(),
+        "the program no longer prints `Page not found`"
+    );
+}
+
+/// The new tests for the first function of `source`, if it returns 3 for these arguments and the replacement 0.
+fn new_tests(source: &str, arguments: &str) -> Vec<String> {
+    let inventory = inventory(source);
+    let (file, function) = inventory.functions().next().unwrap();
+    let call =
+        Call::read_all(&format!("1|sc0|0|main|{arguments}|>=w3\n").replace('|', "\x1f")).remove(0);
+    let own = Difference {
+        real: call.outputs[0].clone(),
+        call,
+        replaced: "0".to_owned(),
+    };
+    let tests = mend::new_tests(&inventory, file, function, &own)
+        .into_iter()
+        .map(|mend| {
+            let added = mend.patch(|_| None).added;
+            Vec::from_iter(added.split_once("fn ").unwrap().1.split_whitespace()).join(" ")
+        });
+    tests
+        .filter(|it| !it.contains("format!"))
+        .map(|it| it.trim_end_matches([' ', '}']).to_owned())
+        .collect()
+}
+
+#[test]
+fn a_new_test_sets_only_what_the_function_reads() {
+    let source = "#[derive(Default)] struct Config { jobs: Option<u8>, name: String, inode: u64 }
+        #[derive(Parser)] struct Cli { max_jobs: Option<u8>, fast: bool, quiet: bool }
+        impl Config { fn jobs(&self, cli: &Cli) -> u8 { if cli.fast { 3 } else { cli.max_jobs.or(self.jobs).unwrap() } } }\n";
+    let config = r#"<self=wConfig { jobs: Some(2), name: "a", inode: 10020136 }"#;
+    let rest = r#"let cli = Cli::parse_from(["project", "--max-jobs=3", "--fast"]); assert_eq!(config.jobs(&cli), 3);"#;
+    let test = |name, config| {
+        format!("jobs_returns_3_with_{name}() {{ use clap::Parser; let config = {config}; {rest}")
+    };
+    assert_eq!(
+        new_tests(
+            source,
+            &format!("{config}|<cli=wCli {{ max_jobs: Some(3), fast: true, quiet: true }}")
+        ),
+        [
+            test("max_jobs", "Config::default()"),
+            test("jobs", "Config { jobs: Some(2), ..Default::default() }"),
+            test(
+                "max_jobs",
+                "Config { jobs: Some(2), name: String::from(\"\"), inode: 0 }"
+            ),
+        ]
+    );
+    let reads_inode = "struct Node { inode: u64 } fn id(node: Node) -> u64 { node.inode % 7 }\n";
+    assert_eq!(
+        ["1", "10020136"]
+            .map(|n| new_tests(reads_inode, &format!("<node=wNode {{ inode: {n} }}")).len()),
+        [1, 0]
     );
 }

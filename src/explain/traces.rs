@@ -3,7 +3,9 @@
 use super::privacy::HIDDEN;
 use crate::words::elided;
 use camino::Utf8Path;
+use regex::Regex;
 use std::collections::{BTreeMap, HashSet};
+use std::sync::LazyLock;
 
 const LONGEST_LINE: usize = 80;
 
@@ -97,14 +99,41 @@ fn changed_line(real: &str, again: &str, replaced: &str) -> Option<Change> {
     let is_text =
         |line: &&str| line.contains(char::is_alphanumeric) && !line.contains(['\0', '\u{fffd}']);
     let lines = |text| str::lines(text).map(str::trim).filter(is_text);
-    let lost = lines(real).find(|line| steady.contains(line) && !theirs.contains(line));
+    let lost = lines(real)
+        .filter(|line| steady.contains(line) && !theirs.contains(line))
+        .min_by_key(|line| names_a_duration(line));
     let gained = || lines(replaced).find(|line| ours == steady && !ours.contains(line));
     lost.map(|line| Change::LosesLine(differing_part(line, &theirs)))
         .or_else(|| gained().map(|line| Change::GainsLine(differing_part(line, &ours))))
 }
 
-/// Of a long line, a piece from where it parts from the most similar of the others.
+/// The words of a line of markup say more than its tags do, and change less often.
+fn text_between_tags(line: &str) -> Option<&str> {
+    const SHORTEST: usize = 10;
+    let texts = line
+        .strip_prefix('<')?
+        .split('<')
+        .filter_map(|it| Some(it.split_once('>')?.1.trim()));
+    texts
+        .filter(|it| (SHORTEST..=LONGEST_LINE).contains(&it.len()))
+        .max_by_key(|it| it.len())
+}
+
+fn names_a_duration(line: &str) -> bool {
+    static DURATION: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"\d ?([nµum]?s|secs?|seconds?)\b").ok());
+    DURATION
+        .as_ref()
+        .is_some_and(|pattern| pattern.is_match(line))
+}
+
+/// Of a line of markup, its text. Of another long line, a piece from where it parts from the most similar of the others.
 fn differing_part(line: &str, others: &HashSet<&str>) -> String {
+    if let Some(text) =
+        text_between_tags(line).filter(|it| !others.iter().any(|other| other.contains(it)))
+    {
+        return text.to_owned();
+    }
     let shared = others
         .iter()
         .map(|other| {
@@ -160,6 +189,11 @@ impl Effect {
             Outlet::ProgramErrors => format!("in {test}, assert on the program's standard error"),
             Outlet::Test => "run the program in a test and assert on what it prints, or have the function write to an argument".to_owned(),
         }
+    }
+
+    /// Such a line may come and go with the machine's speed.
+    pub fn names_a_duration(&self) -> bool {
+        matches!(&self.change, Change::LosesLine(line) | Change::GainsLine(line) if names_a_duration(line))
     }
 
     /// Whether an assertion can spell it out.

@@ -17,7 +17,7 @@ mod records;
 mod screening;
 mod trial;
 
-pub use baseline::{BaselineStatus, Baselines, Grouping, run_unchanged};
+pub use baseline::{Baseline, BaselineStatus, Baselines, Grouping, run_unchanged};
 pub use earlier::Earlier;
 pub use inputs::check_inputs;
 pub use trial::Search;

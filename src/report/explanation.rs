@@ -1,8 +1,8 @@
 //! A finding's cause and its patch, for a person at a terminal.
 
 use super::text::{BAD, BOLD, DIM, GOOD, HINT, PLAIN, paint, paragraphs};
-use crate::results::Patch;
 use crate::results::verdicts::JudgedFunction;
+use crate::results::{Patch, patched};
 use crate::words::unified_diff;
 
 pub const CAVEAT: &str = "It passes now and fails with the replacement. It records today's behaviour: judge whether that is right.";
@@ -83,20 +83,12 @@ pub fn diff(
     read: impl Fn(&str) -> Option<String>,
 ) -> Option<String> {
     let mut patches: Vec<&Patch> = patches(functions).collect();
-    patches.sort_by_key(|patch| (&patch.file, std::cmp::Reverse(patch.byte), &patch.added));
-    patches.dedup();
+    patches.sort_by_key(|patch| &patch.file);
     let mut diff = String::new();
     for of_file in patches.chunk_by(|a, b| a.file == b.file) {
         let file = &of_file[0].file;
         let old = read(file)?;
-        let mut new = old.clone();
-        for patch in of_file {
-            if !new.is_char_boundary(patch.byte) {
-                return None;
-            }
-            new.insert_str(patch.byte, &patch.added);
-        }
-        diff += &unified_diff(file, &old, &new);
+        diff += &unified_diff(file, &old, &patched(&old, of_file)?);
     }
     (!diff.is_empty()).then_some(diff)
 }

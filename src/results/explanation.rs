@@ -89,3 +89,61 @@ impl Damage {
         }
     }
 }
+
+/// The text of a file with its patches in. `None` if one does not fit it.
+pub fn patched(text: &str, patches: &[&Patch]) -> Option<String> {
+    let mut additions: Vec<(usize, String)> = patches
+        .iter()
+        .map(|it| (it.byte, it.added.clone()))
+        .collect();
+    additions.sort();
+    additions.dedup();
+    additions.dedup_by(|(byte, later), (other, first)| {
+        byte == other && join_modules(first, later).is_some()
+    });
+
+    let mut text = text.to_owned();
+    for (byte, added) in additions.iter().rev() {
+        text.is_char_boundary(*byte)
+            .then(|| text.insert_str(*byte, added))?;
+    }
+    Some(text)
+}
+
+/// If both add the same module of tests, moves the tests of `later` into `first`.
+fn join_modules(first: &mut String, later: &str) -> Option<()> {
+    let import = later.find("use super::*;")?;
+    let (head, tests) = later.split_at(import + later[import..].find('\n')? + 1);
+    let end = first
+        .rfind('}')
+        .filter(|_| head.contains("#[cfg(test)]") && first.starts_with(head))?;
+    first.replace_range(end.., tests);
+    Some(())
+}
+
+#[cfg(test)]
+#[test]
+fn new_tests_of_one_file_share_a_module() {
+    let module =
+        |tests: &str| format!("\n#[cfg(test)]\nmod tests {{\n    use super::*;\n{tests}}}\n");
+    let patch = |byte, added: String| Patch {
+        file: String::new(),
+        line: 1,
+        byte,
+        added,
+        diff: String::new(),
+    };
+    let (b, a, line) = (
+        patch(2, module("\n    fn b() {}\n")),
+        patch(2, module("\n    fn a() {}\n")),
+        patch(0, "x\n".into()),
+    );
+    assert_eq!(
+        patched("f\n", &[&b, &a, &line, &a]),
+        Some(format!(
+            "x\nf\n{}",
+            module("\n    fn a() {}\n\n    fn b() {}\n")
+        ))
+    );
+    assert_eq!(patched("", &[&a]), None);
+}

@@ -61,14 +61,17 @@ pub const TOO_MANY_HITS: u32 = 4;
 
 /// For `explain`: a slot, a task and the path of a log, with a space between.
 pub const WATCH_VARIABLE: &str = "CARGO_DISCOVER_WATCH";
-/// The tasks: to write down the slot's calls; to run its battery, with or without extreme numbers; to run added code.
+/// The tasks: to write down the slot's calls; to write down the calls that follow them too; to run its battery, with or
+/// without extreme numbers; to run added code.
 pub const WATCH: &str = "watch";
+pub const FOLLOW: &str = "follow";
 pub const WILD: &str = "wild";
 pub const TAME: &str = "tame";
 pub const TRY: &str = "try";
 pub const BATTERY_SIZE: usize = 300;
 /// A line of the log is one call: its slot, marks and effects, statement, thread, and then `NAME=`, a kind and a text for
 /// each value. A name starts with `<` for an argument as it came, and with `>` for what the call gave back.
+/// The value named `^` is the slot of the caller.
 pub const FIELD: char = '\x1f';
 /// The marks. A call is complete if it returned, and all that it gave back is noted.
 pub const SUBJECT: char = 's';

@@ -7,13 +7,15 @@ use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write as _;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering::Relaxed};
 
 use super::pick::Slot;
 use super::protocol::*;
 
 /// Of each kind: the subject's own, and those that a test makes.
 const MOST_CALLS: u32 = 400;
+/// Of each function that is called after the subject.
+const MOST_FOLLOWED: u8 = 6;
 /// A longer text is known by its start and a hash.
 const LONGEST_KEPT: usize = 10_000;
 const LONGEST_SHOWN: usize = 100_000;
@@ -28,7 +30,12 @@ pub(super) struct Orders {
 
 static CALLS: [AtomicU32; 2] = [AtomicU32::new(0), AtomicU32::new(0)];
 
+/// How many calls of each function were followed, by slot.
+static FOLLOWED: [AtomicU8; 1 << 16] = [const { AtomicU8::new(0) }; 1 << 16];
+
 thread_local! {
+    /// The function that is running.
+    static CURRENT: Cell<Option<u32>> = const { Cell::new(None) };
     /// While set, calls are ours and not the test's.
     static IS_OURS: Cell<bool> = const { Cell::new(false) };
     static IS_DISPLAYING: Cell<bool> = const { Cell::new(false) };
@@ -139,6 +146,7 @@ pub fn show_fields(
 pub struct Frame {
     orders: Option<&'static Orders>,
     slot: u32,
+    caller: Option<u32>,
     is_subject: bool,
     outer_effects: u8,
     notes: RefCell<String>,
@@ -150,7 +158,7 @@ pub fn frame(slot: u32, effects: u8) -> Frame {
     if effects > 0 && is_battery_running() {
         std::process::exit(1);
     }
-    let orders = orders.filter(|orders| orders.task == WATCH);
+    let orders = orders.filter(|orders| orders.task == WATCH || orders.task == FOLLOW);
     let is_subject =
         orders.is_some_and(|orders| orders.subject == slot && !IS_IN_SUBJECT.replace(true));
     if is_subject {
@@ -165,6 +173,7 @@ pub fn frame(slot: u32, effects: u8) -> Frame {
     Frame {
         orders,
         slot,
+        caller: CURRENT.replace(Some(slot)),
         is_subject,
         outer_effects,
         notes: RefCell::default(),
@@ -175,24 +184,39 @@ pub fn frame(slot: u32, effects: u8) -> Frame {
 impl Frame {
     /// Whether the call may come to be watched.
     pub fn is_on(&self) -> bool {
-        self.orders.is_some() && (self.is_subject || DEPTH.get() == 1)
+        self.orders
+            .is_some_and(|orders| self.is_subject || DEPTH.get() == 1 || orders.task == FOLLOW)
     }
 
     /// Whether the arguments are wanted.
-    pub fn is_subject(&self) -> bool {
-        self.is_subject && CALLS[0].load(Relaxed) <= MOST_CALLS
+    pub fn wants_arguments(&self) -> bool {
+        self.is_subject && CALLS[0].load(Relaxed) <= MOST_CALLS || self.is_followed()
+    }
+
+    /// The subject's own callees are left out, since a replacement calls none of them.
+    fn is_followed(&self) -> bool {
+        self.orders.is_some_and(|orders| orders.task == FOLLOW)
+            && !IS_IN_SUBJECT.get()
+            && CALLS[0].load(Relaxed) > 0
+            && self.followed().load(Relaxed) < MOST_FOLLOWED
+    }
+
+    fn followed(&self) -> &AtomicU8 {
+        &FOLLOWED[self.slot as usize % FOLLOWED.len()]
     }
 
     fn is_outermost(&self) -> bool {
-        self.orders.is_some_and(|orders| !orders.is_in_program)
+        self.orders
+            .is_some_and(|orders| !orders.is_in_program && orders.task == WATCH)
             && DEPTH.get() == 1
             && CALLS[0].load(Relaxed) > 0
     }
 
     /// Whether what the call gives back is wanted. The caller then notes all of it.
     pub fn is_watched(&self) -> bool {
-        self.is_complete
-            .set(self.is_subject() || self.is_outermost() && CALLS[1].load(Relaxed) < MOST_CALLS);
+        self.is_complete.set(
+            self.wants_arguments() || self.is_outermost() && CALLS[1].load(Relaxed) < MOST_CALLS,
+        );
         self.is_complete.get()
     }
 
@@ -207,7 +231,14 @@ impl Drop for Frame {
             let is_outermost = self.is_outermost() && CALLS[1].fetch_add(1, Relaxed) <= MOST_CALLS;
             // The first call past each limit is written too, and is not complete.
             let is_subject = self.is_subject && CALLS[0].load(Relaxed) <= MOST_CALLS + 1;
-            if is_subject || is_outermost {
+            let is_followed = self.is_followed();
+            if is_followed {
+                self.followed().fetch_add(1, Relaxed);
+            }
+            if is_subject || is_outermost || is_followed {
+                if let Some(caller) = self.caller {
+                    self.note("^", Text(WHOLE, caller.to_string()));
+                }
                 let marks = [
                     (is_subject, SUBJECT),
                     (is_outermost, OUTERMOST),
@@ -224,6 +255,7 @@ impl Drop for Frame {
             IS_IN_SUBJECT.set(IS_IN_SUBJECT.get() && !self.is_subject);
         }
         DEPTH.set(DEPTH.get().saturating_sub(1));
+        CURRENT.set(self.caller);
     }
 }
 

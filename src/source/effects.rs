@@ -142,6 +142,11 @@ pub fn asks_the_machine(inventory: &Inventory, file: &SourceFile, function: &Fun
     false
 }
 
+pub fn reads_the_clock(file: &SourceFile, function: &Function) -> bool {
+    words_of(&without_texts(file.code(&function.body)))
+        .any(|word| is_among("Instant SystemTime elapsed", word))
+}
+
 /// Where the first statement starts that may change a file or talk to another program.
 pub fn first_outside(file: &SourceFile, function: &Function) -> Option<usize> {
     let code = without_texts(file.code(&(function.entry..function.body.end)));

@@ -426,3 +426,56 @@ fn an_effect_is_asserted_in_another_test_if_the_watched_one_has_no_name_for_it()
         .prints("`page_works` never looks")
         .prints("assert!(out.join(\"404.html\").exists());");
 }
+
+#[test]
+fn a_cause_names_the_branch_that_no_test_takes() {
+    let project = Project::library(
+        "pub fn check(n: u8, _all: &std::fs::Metadata) -> Result<(), String> {\n    if n > 9 {\n        return Err(n.to_string());\n    }\n    #[cfg(any())]\n    if n == 0 { loop {} }\n    Ok(())\n}
+         #[test]\nfn t() {\n    check(1, &std::fs::metadata(\".\").unwrap()).unwrap();\n}\n",
+    );
+    project
+        .discover("explain --lib")
+        .exits(0)
+        .prints("it gives only `Ok(())`")
+        .prints("No test comes to line 2, where `n > 9` is true.")
+        .prints("add a test in which `n > 9` is true");
+}
+
+#[test]
+fn a_cause_says_where_the_difference_ends() {
+    let project = Project::library(
+        "fn is_plain(flags: &str) -> bool { flags.contains('c') }
+         fn has_colour(plain: bool, is_terminal: bool) -> bool { is_terminal && !plain }
+         pub fn line(flags: &str) -> String {
+             let plain = is_plain(flags);
+             format!(\"{}\", has_colour(plain, false))
+         }
+         #[test]\nfn t() {\n    assert_eq!(line(\"c\"), \"false\");\n}\n",
+    );
+    project
+        .discover("explain is_plain --lib")
+        .exits(0)
+        .prints("`line` calls it at src/lib.rs:4: `let plain = is_plain(flags);`.")
+        .prints("`has_colour` takes the difference as `plain`, and gives `false` either way.");
+}
+
+#[test]
+fn new_tests_of_one_file_share_a_module_and_read_through_a_getter() {
+    let project = Project::library(
+        "#[derive(Default)]\npub struct Log { last: std::sync::Mutex<String> }
+         impl Log {
+             fn note(&self, text: &str) { *self.last.lock().unwrap() = text.to_owned(); }
+             pub fn read(&self) -> String { self.last.lock().unwrap().clone() }
+         }
+         fn width(n: u8) -> u8 { n * 3 + 4 }
+         pub fn work() { Log::default().note(\"go\"); width(2); }\n",
+    );
+    project.write("tests/it.rs", "#[test] fn t() { demo::work(); }");
+    let diff = project.discover("explain --tests --diff").exits(0).out;
+    assert!(
+        diff.contains("assert_eq!(log.read(), \"go\");")
+            && diff.contains("assert_eq!(width(2), 10);"),
+        "{diff}"
+    );
+    assert_eq!(diff.matches("mod tests").count(), 1, "{diff}");
+}

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Home, Mend, indent_at, next_line};
 use crate::explain::debug_text::quoted;
 use crate::explain::traces::{Change, Effect, Outlet};
-use crate::source::scan::SourceFile;
+use crate::source::scan::{SourceFile, TestFunction};
 use crate::source::words_of;
 
 /// Assertions on a file or on a program's output, in the test whose name is on this line.
@@ -63,6 +63,11 @@ pub fn of_effect<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Vec<
     mends.extend(
         test.statements
             .iter()
+            .flat_map(|it| in_a_new_test(file, test, it, effect)),
+    );
+    mends.extend(
+        test.statements
+            .iter()
             .filter_map(|it| on_a_second_run(file, it, effect)),
     );
     mends.into_iter().filter(Mend::is_short).collect()
@@ -83,7 +88,52 @@ pub fn looks_at(file: &SourceFile, line: usize, effect: &Effect) -> bool {
     statements.any(|code| code.contains("assert") && code.contains(sign))
 }
 
-/// For a command whose chain of assertions has no room for one more: runs it again, and looks at its output.
+/// For a command whose chain of assertions has no room for one more: the same chain with it, in a test of its own.
+fn in_a_new_test<'a>(
+    file: &'a SourceFile,
+    test: &TestFunction,
+    statement: &Range<usize>,
+    effect: &Effect,
+) -> Vec<Mend<'a>> {
+    const MOST_WORDS: usize = 7;
+    let chain = file.text[statement.clone()]
+        .strip_suffix(';')
+        .filter(|it| it.contains(".assert()"));
+    let (Change::LosesLine(line), Some(stream), Some(chain), Some(byte)) = (
+        &effect.change,
+        stream(effect),
+        chain,
+        next_line(file, test.extent.end),
+    ) else {
+        return Vec::new();
+    };
+    let chain: String = chain.lines().map(str::trim).collect();
+    // The message itself, without a label before it or a quoted value after it.
+    let message = line
+        .split(['\'', '"', '`'])
+        .next()
+        .unwrap_or_default()
+        .rsplit(": ")
+        .find(|it| !it.trim().is_empty());
+    let words = words_of(message.unwrap_or(line))
+        .filter(|word| word.is_ascii())
+        .take(MOST_WORDS);
+    let name = format!("prints_{}", Vec::from_iter(words).join("_").to_lowercase());
+    let expectations = [
+        format!("predicates::str::contains({})", quoted(line)),
+        format!("{:?}", format!("{line}\n")),
+    ];
+    let mend = |expected| Mend {
+        file,
+        byte,
+        indent: indent_at(file, test.extent.start),
+        statements: vec![format!("{chain}.{stream}({expected});")],
+        home: Home::Beside(name.clone()),
+    };
+    expectations.map(mend).into()
+}
+
+/// The same for a command that needs its test's set-up: runs it again there, and looks at its output.
 fn on_a_second_run<'a>(
     file: &'a SourceFile,
     statement: &Range<usize>,

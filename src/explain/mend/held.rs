@@ -4,11 +4,16 @@ use super::assertion::assertions;
 use super::{Home, Mend, indent_at, next_line};
 use crate::explain::calls::Difference;
 use crate::explain::sites::{Passing, arguments, is_display};
-use crate::source::scan::{Function, SourceFile};
+use crate::source::scan::{Function, Inventory, SourceFile};
 use crate::source::words_of;
 
 /// Assertions on what a test already holds, to follow its statement. The plainest comes first.
-pub fn in_test<'a>(file: &'a SourceFile, held: &Difference, callee: &Function) -> Vec<Mend<'a>> {
+pub fn in_test<'a>(
+    inventory: &Inventory,
+    file: &'a SourceFile,
+    held: &Difference,
+    callee: &Function,
+) -> Vec<Mend<'a>> {
     let statements = file.items.tests.iter().flat_map(|test| &test.statements);
     let Some(range) = statements
         .into_iter()
@@ -25,7 +30,7 @@ pub fn in_test<'a>(file: &'a SourceFile, held: &Difference, callee: &Function) -
 
     subjects(code, held, callee)
         .iter()
-        .flat_map(|subject| assertions(subject, held, None))
+        .flat_map(|subject| assertions(inventory, subject, held, None))
         .map(|assertion| Mend {
             file,
             byte,

@@ -1,8 +1,9 @@
 //! Writes the assertions and tests that might mend a finding. Only one that is then proved becomes a patch.
 //!
-//! `effect` and `held` add a line to a test that is there, and `new_test` writes one. The last two word their checks
-//! with `assertion`. `text` turns a [`Mend`] into code to prove, and into a patch.
+//! `effect` and `held` add a line to a test that is there, and `new_test` writes one, with `arguments`. The last two word their
+//! checks with `assertion`. `text` turns a [`Mend`] into code to prove, and into a patch.
 
+mod arguments;
 mod assertion;
 mod effect;
 mod held;
@@ -32,6 +33,8 @@ enum Home {
     Test,
     /// Inside a chain of assert_cmd's assertions: the method, and the text that it is to find.
     Chain(&'static str, String),
+    /// A new test after one that is there, which needs no other imports than that one.
+    Beside(String),
     /// A new test, in a module of tests that is there.
     Module(String),
     /// A new test, in a new module.

@@ -1,16 +1,19 @@
 //! New tests, which call the function itself.
 
+use super::arguments::{Argument, Arguments, Label, snake_case};
 use super::assertion::assertions;
 use super::{Home, Mend, indent_at, next_line};
 use crate::explain::calls::Difference;
-use crate::explain::debug_text::{Literals, narrowed};
+use crate::explain::debug_text::{Literals, fields, narrowed};
 use crate::explain::sites::{Passing, arguments, is_display};
-use crate::runtime::protocol::WHOLE;
+use crate::runtime::protocol::UNSEEN;
 use crate::source::scan::{Function, Inventory, Receiver, SourceFile};
 use crate::source::{Shape, words_of};
 
 /// A longer one gets a variable.
-const LONGEST_ARGUMENT: usize = 40;
+const LONGEST_ARGUMENT: usize = 30;
+/// Each is built and run for the proof.
+const MOST_LISTS: usize = 4;
 
 /// Tests that call the function itself, on an input that makes a difference.
 pub fn new_tests<'a>(
@@ -23,51 +26,64 @@ pub fn new_tests<'a>(
         inventory,
         owner: function.owner.as_ref(),
     };
-    let Some((mut statements, call)) = call(&literals, function, own) else {
-        return Vec::new();
-    };
-    let (subject, of_type) = match own.real.name.as_str() {
-        "" if is_display(function) => (call, None),
-        "" => (call, Some(&function.returns)),
-        name => {
-            statements.push(format!(
-                "{}{call};",
-                if function.returns.is_unit() {
-                    ""
-                } else {
-                    "let _ = "
-                }
-            ));
-            (variable(name, function), None)
-        }
-    };
-    let expected = of_type.and_then(|it| literals.code(&own.real.text, Some(it)));
-    let Some((byte, indent, home)) = home(file, function, own) else {
-        return Vec::new();
-    };
-
-    assertions(&subject, own, expected)
-        .into_iter()
-        .map(|assertion| Mend {
-            file,
-            byte,
-            indent: indent.clone(),
-            statements: [&statements[..], &[assertion]].concat(),
-            home: home.clone(),
-        })
-        .filter(Mend::is_short)
-        .collect()
+    let mut mends = Vec::new();
+    for chosen in argument_lists(&Arguments::new(literals, file, function), function, own) {
+        let Some((mut statements, call)) = call(function, &chosen) else {
+            continue;
+        };
+        let (subject, of_type) = match own.real.name.as_str() {
+            "" if is_display(function) => (call, None),
+            "" => (call, Some(&function.returns)),
+            name => {
+                statements.push(format!(
+                    "{}{call};",
+                    if function.returns.is_unit() {
+                        ""
+                    } else {
+                        "let _ = "
+                    }
+                ));
+                (variable(name, function), None)
+            }
+        };
+        let expected = of_type.and_then(|it| literals.code(&own.real.text, Some(it)));
+        let label = chosen.iter().map(|(_, argument)| &argument.label).min();
+        let Some((byte, indent, home)) = home(file, function, &behaviour(function, own, label))
+        else {
+            continue;
+        };
+        mends.extend(
+            assertions(inventory, &subject, own, expected)
+                .into_iter()
+                .map(|assertion| Mend {
+                    file,
+                    byte,
+                    indent: indent.clone(),
+                    statements: [&statements[..], &[assertion]].concat(),
+                    home: home.clone(),
+                }),
+        );
+    }
+    mends.retain(Mend::is_short);
+    mends
 }
 
-/// The statements that build the arguments, and the call.
-fn call(
-    literals: &Literals,
-    function: &Function,
+/// A parameter, as a call passes it.
+#[derive(Clone, Copy)]
+struct Parameter<'a> {
+    name: &'a str,
+    passing: Passing,
+    /// `&`, `&mut ` or nothing.
+    borrow: &'static str,
+}
+
+/// The few best ways to write all the arguments.
+fn argument_lists<'a>(
+    writer: &Arguments,
+    function: &'a Function,
     own: &Difference,
-) -> Option<(Vec<String>, String)> {
-    let mut statements = Vec::new();
-    let mut passed = Vec::new();
-    let mut receiver = None;
+) -> Vec<Vec<(Parameter<'a>, Argument)>> {
+    let mut lists = vec![Vec::new()];
     for (name, passing) in arguments(function)
         .into_iter()
         .filter(|(name, _)| !is_display(function) || *name == "self")
@@ -76,41 +92,81 @@ fn call(
             .call
             .inputs
             .iter()
-            .find(|input| input.name == name && input.kind == WHOLE)?;
-        let parameter = function.parameters.iter().find(|it| it.0 == name);
-        let written = parameter.map(|it| &it.1).or(function.owner.as_ref())?;
-        let is_named =
-            passing == Passing::Exclusive || name == "self" || input.text.len() > LONGEST_ARGUMENT;
-        let borrow = match written.shape {
+            .find(|input| input.name == name && input.kind != UNSEEN);
+        let declared = function
+            .parameters
+            .iter()
+            .find(|it| it.0 == name)
+            .map(|it| &it.1);
+        let (Some(input), Some(written)) = (input, declared.or(function.owner.as_ref())) else {
+            return Vec::new();
+        };
+        let (borrow, written) = match &written.shape {
             Shape::Reference {
-                exclusive: true, ..
-            } => "&mut ",
-            Shape::Reference { .. } if !input.text.starts_with('"') => "&",
-            _ => "",
+                exclusive: true,
+                to,
+            } => ("&mut ", &**to),
+            Shape::Reference { to, .. } if !input.text.starts_with('"') => ("&", &**to),
+            _ => ("", written),
         };
-        let written = match &written.shape {
-            Shape::Reference { to, .. } if is_named && !borrow.is_empty() => to,
-            _ => written,
+        let parameter = Parameter {
+            name,
+            passing,
+            borrow,
         };
-        let code = literals.code(&input.text, Some(written))?;
+        let ways = writer.ways(&input.text, written);
+        let longer = |list: &Vec<_>| {
+            Vec::from_iter(
+                ways.iter()
+                    .map(|way| [&list[..], &[(parameter, way.clone())]].concat()),
+            )
+        };
+        lists = lists.iter().flat_map(longer).take(MOST_LISTS).collect();
+    }
+    lists.retain(|_| own.call.is_complete);
+    lists
+}
+
+/// The statements that build the arguments, and the call.
+fn call(function: &Function, chosen: &[(Parameter, Argument)]) -> Option<(Vec<String>, String)> {
+    let mut statements: Vec<String> = chosen
+        .iter()
+        .filter_map(|(_, it)| it.import.map(String::from))
+        .take(1)
+        .collect();
+    let mut passed = Vec::new();
+    let mut receiver = None;
+    for (
+        Parameter {
+            name,
+            passing,
+            borrow,
+        },
+        Argument { code, .. },
+    ) in chosen
+    {
+        let is_named = *passing == Passing::Exclusive
+            || *name == "self"
+            || code.len() > LONGEST_ARGUMENT
+            || code.contains("parse_from");
         let variable = variable(name, function);
         if is_named {
-            let mutable = if passing == Passing::Exclusive {
+            let mutable = if *passing == Passing::Exclusive {
                 "mut "
             } else {
                 ""
             };
             statements.push(format!("let {mutable}{variable} = {code};"));
         }
-        match name {
+        match *name {
             "self" => receiver = Some(variable),
-            _ => passed.push(if is_named {
-                format!("{borrow}{variable}")
-            } else {
-                code
-            }),
+            _ => passed.push(format!(
+                "{borrow}{}",
+                if is_named { &variable } else { code }
+            )),
         }
     }
+
     let path = match (receiver, &function.owner) {
         (Some(receiver), _) if is_display(function) => {
             return Some((statements, format!("{receiver}.to_string()")));
@@ -119,8 +175,7 @@ fn call(
         (None, Some(owner)) => format!("{}::", owner.name()?),
         (None, None) => String::new(),
     };
-    let is_callable =
-        own.call.is_complete && !function.is_unsafe && function.receiver != Some(Receiver::Typed);
+    let is_callable = !function.is_unsafe && function.receiver != Some(Receiver::Typed);
     is_callable.then(|| {
         (
             statements,
@@ -140,8 +195,8 @@ fn variable(name: &str, function: &Function) -> String {
 }
 
 /// Where a new test goes: after the last one in the function's own module of tests, or else at the end of its file.
-fn home(file: &SourceFile, function: &Function, own: &Difference) -> Option<(usize, String, Home)> {
-    let names = ["", "_directly"].map(|end| behaviour(function, own) + end);
+fn home(file: &SourceFile, function: &Function, behaviour: &str) -> Option<(usize, String, Home)> {
+    let names = ["", "_directly"].map(|end| format!("{behaviour}{end}"));
     let name = names
         .into_iter()
         .find(|name| !words_of(&file.text).any(|word| word == name))?;
@@ -162,17 +217,21 @@ fn home(file: &SourceFile, function: &Function, own: &Difference) -> Option<(usi
 }
 
 /// A test's name for what the call does, such as `total_returns_12` or `record_changes_history`.
-fn behaviour(function: &Function, own: &Difference) -> String {
+fn behaviour(function: &Function, own: &Difference, label: Option<&Label>) -> String {
     const MOST_WORDS: usize = 4;
     let (path, part, _) = narrowed(&own.real.text, &own.replaced);
     let in_words = |text: &str| {
+        let inner = ["Some(", "Ok("]
+            .iter()
+            .find_map(|it| text.strip_prefix(it)?.strip_suffix(')'))
+            .unwrap_or(text);
+        let words = fields(inner).map_or(inner.to_lowercase(), |(name, _)| snake_case(name));
         Vec::from_iter(
-            words_of(text)
+            words_of(&words)
                 .filter(|word| word.is_ascii())
                 .take(MOST_WORDS),
         )
         .join("_")
-        .to_lowercase()
     };
     let subject = if is_display(function) {
         variable("self", function)
@@ -186,20 +245,24 @@ fn behaviour(function: &Function, own: &Difference) -> String {
         ("", None) if is_display(function) => ("displays_as", in_words(part)),
         ("", None) => ("returns", in_words(part)),
         ("", Some(field)) => ("sets", field.to_owned()),
-        (name, field) => (
+        (name, _) => (
             "changes",
-            field.map_or(variable(name, function), String::from),
+            path.split('.')
+                .nth(1)
+                .map_or(variable(name, function), String::from),
         ),
     };
-    format!(
-        "{subject}_{verb}_{}",
-        if object.is_empty() {
-            "its_text"
-        } else {
-            &object
-        }
-    )
-    .replace("__", "_")
+    let object = match &*object {
+        "" if part.len() <= 2 => "nothing",
+        "" => "its_text",
+        words => words,
+    };
+    let condition = match label {
+        Some(Label::Words(words)) if !is_display(function) => format!("_{words}"),
+        Some(Label::Default) if own.real.name.is_empty() => "_by_default".to_owned(),
+        _ => String::new(),
+    };
+    format!("{subject}_{verb}_{object}{condition}").replace("__", "_")
 }
 
 /// Whether the test is in a direct child of the function's module.

@@ -31,7 +31,7 @@ impl Mend<'_> {
 
     /// The name that it has while it is proved, if it is a test of its own.
     pub fn test_name(&self, number: u32) -> Option<String> {
-        matches!(self.home, Home::Module(_) | Home::File(_))
+        matches!(self.home, Home::Beside(_) | Home::Module(_) | Home::File(_))
             .then(|| format!("__discover_proof_{number}"))
     }
 
@@ -50,6 +50,7 @@ impl Mend<'_> {
                 "if {}::is_trying({number}) {{ {code} }} ",
                 runtime_path(self.file)
             ),
+            Home::Beside(_) => format!("#[test] fn {name}() {{ {code} }} "),
             Home::Module(_) => format!(
                 "#[test] fn {name}() {{ {}{code} }} ",
                 self.import().replace('\n', " ")
@@ -83,15 +84,14 @@ impl Mend<'_> {
         let indent = &self.indent;
         let added = match &self.home {
             Home::Test | Home::Chain(..) => indented(&self.statements.join("\n"), indent),
+            Home::Beside(name) => format!("\n{}", self.new_test(name, "")),
             Home::Module(name) => format!("\n{}", self.new_test(name, self.import())),
             Home::File(name) => {
-                let module = format!(
-                    "{}_tests",
-                    ["_returns_", "_displays_", "_sets_", "_changes_"]
-                        .iter()
-                        .find_map(|verb| name.split_once(verb))
-                        .map_or(&**name, |it| it.0)
-                );
+                let modules = ["tests", "unit_tests", "more_tests"];
+                let module = modules
+                    .iter()
+                    .find(|it| !text.contains(&format!("mod {it}")))
+                    .map_or(&**name, |it| it);
                 format!(
                     "\n#[cfg(test)]\nmod {module} {{\n    use super::*;\n\n{}}}\n",
                     self.new_test(name, "")

@@ -2,11 +2,12 @@
 //!
 //! `modules` says where a module's file is, and `parse` turns it into a syntax tree. `items` and `walker` walk that
 //! tree, and ask the smaller files about each function, type and attribute. `expansions` then names what the workspace's
-//! own macros write, from the `templates` in their text. `facts`, `outline`, `mutation_points` and `tokens` answer later questions about the same text.
+//! own macros write, from the `templates` in their text. `branches`, `facts`, `outline`, `mutation_points` and `tokens` answer later questions about the same text.
 //!
 //! `syn` is used only in this folder. It does not evaluate `cfg`: it takes every branch, and the
 //! build says later which were compiled.
 
+mod branches;
 mod calls;
 mod definitions;
 mod expansions;
@@ -44,6 +45,7 @@ use crate::parallel;
 use crate::source::workspace::{Kind, Package, Target, Workspace};
 use modules::ModuleFile;
 
+pub use branches::{Branch, branches};
 pub use facts::{Excerpts, denies_unused_code};
 pub use inventory::*;
 pub use marks::is_line_skipped;

@@ -1,0 +1,293 @@
+//! Turns what was seen of one finding into its explanation, and into the mends that are worth proving.
+
+use anyhow::Result;
+
+use super::battery;
+use super::branches::{self, Counted};
+use super::calls::Difference;
+use super::cause::Cause;
+use super::mend::{self, Mend};
+use super::observing::{Observer, Sighting};
+use super::sentences::{Told, User};
+use super::traces::Effect;
+use super::watched_build::{Case, MOST_TESTS, WatchedBuild};
+use super::watcher::Watcher;
+use crate::exec::{Slot, Switch, TestId};
+use crate::results::Explanation;
+use crate::source::effects::asks_the_machine;
+use crate::source::scan::{Function, SourceFile};
+use crate::source::{ALL, Place, Type, UNIT, words_of};
+
+/// How many tests besides the watched one may get an assertion on an effect.
+const OTHER_TESTS: usize = 2;
+
+/// What watching a finding gave.
+pub(super) struct Found<'a> {
+    pub explanation: Explanation,
+    /// Each with the test that it goes in or stands beside, and the replacement that it should notice.
+    pub mends: Vec<(Mend<'a>, TestId, Switch)>,
+    pub files: Vec<String>,
+}
+
+impl Found<'_> {
+    /// For a finding none of whose tests could be watched.
+    fn unwatched(test_type: String) -> Self {
+        let text = "We cannot tell why no test notices: its tests do not pass while we watch them."
+            .to_owned();
+        let advice = "call it in a test of its own, and assert on that".to_owned();
+        Found {
+            explanation: Explanation {
+                cause: Cause::Unknown.name().to_owned(),
+                test_type,
+                text,
+                advice,
+                ..Explanation::default()
+            },
+            mends: Vec::new(),
+            files: Vec::new(),
+        }
+    }
+}
+
+pub(super) fn watch<'a>(
+    build: &WatchedBuild<'a, '_>,
+    case: &Case,
+    watcher: &mut Watcher,
+) -> Result<Found<'a>> {
+    let slot = build.slot_of(case).unwrap_or_default();
+    let test_type = case.test_type.clone();
+    let mut observer = Observer {
+        build,
+        case,
+        slot,
+        watcher,
+    };
+    let (Some(sighting), Some((file, function))) = (observer.most_telling()?, build.function(slot))
+    else {
+        return Ok(Found::unwatched(test_type));
+    };
+    let seen = &sighting.observation;
+    let trail = match seen.cause {
+        Cause::NotAsserted | Cause::NoEffect => None,
+        Cause::EffectLost | Cause::Unknown => observer.trail(&sighting)?,
+    };
+    let input = match seen.own {
+        None => build
+            .run_battery(slot, sighting.test, &sighting.switch, watcher)?
+            .and_then(|[real, again, changed]| battery::distinguish(&real, &again, &changed)),
+        Some(_) => None,
+    };
+
+    // A survivor is about its own line, and not about the function's other branches and results.
+    let is_whole_body = case.change.is_none();
+    let missed = if is_whole_body {
+        missed_branches(build, case)
+    } else {
+        Vec::new()
+    };
+    let test = &build.tests[sighting.test.index()];
+    let (text, advice) = Told {
+        function,
+        seen,
+        test: format!("`{}`", test.name),
+        change: if is_whole_body {
+            "the replacement"
+        } else {
+            "the change"
+        },
+        acting_line: build
+            .judge
+            .acting_line(file, function)
+            .filter(|line| !is_among(file, line, &missed)),
+        asks_the_machine: asks_the_machine(build.inventory, file, function),
+        input: input.as_ref(),
+        only_result: sighting
+            .only_result
+            .as_ref()
+            .filter(|_| is_whole_body)
+            .map(|(text, tests)| (&**text, *tests)),
+        missed: &missed,
+        no_test: no_test(build, case),
+        user: user(build, &sighting, function),
+        trail,
+        name: &|slot| build.name(slot),
+    }
+    .words();
+
+    let call = seen
+        .held
+        .as_ref()
+        .map(|held| &held.call)
+        .or(seen.caller.as_ref());
+    let mut mends = Vec::new();
+    if seen.is_portable && mend::deserves_one(file, function) {
+        mends = mends_for(build, case, &sighting, (file, function), input.as_ref());
+    }
+    Ok(Found {
+        explanation: Explanation {
+            cause: seen.cause.name().to_owned(),
+            test_type,
+            text,
+            advice,
+            place: build.calling_line(test, call),
+            patch: None,
+        },
+        mends: mends
+            .into_iter()
+            .map(|(mend, id)| (mend, id, sighting.switch.clone()))
+            .collect(),
+        files: Vec::from_iter(
+            build
+                .source_of(sighting.test)
+                .map(|(file, _)| file.name.clone()),
+        ),
+    })
+}
+
+fn missed_branches<'a>(build: &'a WatchedBuild, case: &Case) -> Vec<&'a Counted> {
+    let tests: Vec<TestId> = build.sound_tests(case).collect();
+    branches::missed(&build.branches_of(case), |slot| {
+        build.reaching(slot).any(|test| tests.contains(&test))
+    })
+}
+
+/// Whether this piece of the file's text lies in one of the branches.
+fn is_among(file: &SourceFile, line: &str, branches: &[&Counted]) -> bool {
+    let at = line.as_ptr().addr().wrapping_sub(file.text.as_ptr().addr());
+    branches.iter().any(|it| it.branch.extent.contains(&at))
+}
+
+/// The start of a sentence about what the tests never do. It claims no more than we have run.
+fn no_test(build: &WatchedBuild, case: &Case) -> String {
+    match build.sound_tests(case).count() {
+        run if run < case.tests.len() || run > MOST_TESTS => {
+            "None of the tests that we ran".to_owned()
+        }
+        _ if case.test_type == ALL => "No test".to_owned(),
+        _ => format!("No {} test", case.test_type),
+    }
+}
+
+/// The caller that we saw. A call on another thread has none, and then it is the one function of the test that names it.
+fn user<'a>(
+    build: &WatchedBuild<'a, '_>,
+    sighting: &Sighting,
+    callee: &Function,
+) -> Option<User<'a>> {
+    let seen = &sighting.observation;
+    let call = seen
+        .own
+        .as_ref()
+        .map(|own| &own.call)
+        .or(seen.first.as_ref())?;
+    if let Some(caller) = call.caller {
+        return use_in(build, caller, callee);
+    }
+    let others = build
+        .reached_by(sighting.test)
+        .filter(|slot| *slot != call.slot);
+    let mut users = others.filter_map(|slot| use_in(build, slot, callee));
+    let names_it = |it: &User| {
+        it.line
+            .is_some_and(|line| line.contains(&format!("{}(", callee.identifier)))
+    };
+    users
+        .find(names_it)
+        .filter(|_| !users.any(|it| names_it(&it)))
+}
+
+fn use_in<'a>(build: &WatchedBuild<'a, '_>, slot: Slot, callee: &Function) -> Option<User<'a>> {
+    let (file, function) = build.function(slot)?;
+    let first = file.text.get(..function.body.start)?.matches('\n').count() + 1;
+    let lines = (first..).zip(file.code(&function.body).lines().map(str::trim));
+    let naming = lines.filter(|(_, line)| {
+        !line.starts_with("//") && words_of(line).any(|word| word == callee.identifier)
+    });
+    // Two types can each have a `stop`, and a variable is often named after its type.
+    let owner = callee
+        .owner
+        .as_ref()
+        .and_then(Type::name)
+        .unwrap_or_default()
+        .to_lowercase();
+    let named =
+        naming.min_by_key(|(_, line)| !line.replace('_', "").to_lowercase().contains(&owner));
+    let place = Place {
+        file: file.name.clone(),
+        line: named.map_or(function.line, |(number, _)| number),
+    };
+    Some(User {
+        slot,
+        place,
+        line: named.map(|(_, line)| line),
+    })
+}
+
+/// The best first, each with the test that it goes in or stands beside.
+fn mends_for<'a>(
+    build: &WatchedBuild<'a, '_>,
+    case: &Case,
+    Sighting {
+        observation: seen,
+        test,
+        other_differences,
+        ..
+    }: &Sighting,
+    (file, function): (&'a SourceFile, &Function),
+    input: Option<&Difference>,
+) -> Vec<(Mend<'a>, TestId)> {
+    let inventory = build.inventory;
+    let mut mends = Vec::new();
+    if let Some((test_file, line)) = build.source_of(*test) {
+        if let Some(held) = &seen.held
+            && let Some((_, callee)) = build.function(held.call.slot)
+        {
+            mends.extend(mend::in_test(inventory, test_file, held, callee));
+        }
+        mends.extend(
+            seen.effect
+                .iter()
+                .flat_map(|effect| mend::of_effect(test_file, line, effect)),
+        );
+    }
+    // A unit test does not mend what only another type of test lacks.
+    if [ALL, UNIT].contains(&&*case.test_type) && !asks_the_machine(inventory, file, function) {
+        mends.extend(
+            seen.own
+                .iter()
+                .chain(input)
+                .chain(other_differences)
+                .flat_map(|own| mend::new_tests(inventory, file, function, own)),
+        );
+    }
+    let elsewhere = seen
+        .effect
+        .iter()
+        .flat_map(|effect| mends_in_other_tests(build, case, *test, effect));
+    mends
+        .into_iter()
+        .map(|mend| (mend, *test))
+        .chain(elsewhere)
+        .collect()
+}
+
+/// The test that showed an effect may have no name for its folder or its output. Another that runs the function may,
+/// and the proof says whether the effect is there too.
+fn mends_in_other_tests<'a>(
+    build: &WatchedBuild<'a, '_>,
+    case: &Case,
+    watched: TestId,
+    effect: &Effect,
+) -> Vec<(Mend<'a>, TestId)> {
+    let of_each = build
+        .sound_tests(case)
+        .filter(|id| *id != watched)
+        .filter_map(|id| {
+            let (file, line) = build.source_of(id)?;
+            mend::looks_at(file, line, effect).then(|| (mend::of_effect(file, line, effect), id))
+        });
+    of_each
+        .take(OTHER_TESTS)
+        .flat_map(|(mends, id)| mends.into_iter().map(move |mend| (mend, id)))
+        .collect()
+}
