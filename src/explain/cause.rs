@@ -42,6 +42,8 @@ pub struct Observation {
     pub same_result: Option<String>,
     /// In what is printed or written.
     pub effect: Option<Effect>,
+    /// Whether what is printed differs, but only in blanks or in a line that the machine's speed may decide.
+    pub prints_noise: bool,
     /// Whether its values stayed the same with other values in the variables, so that a patch may hold them.
     pub is_portable: bool,
 }
@@ -81,6 +83,7 @@ impl Runs<'_> {
             same_result: self.same_result(),
             blind_spot,
             effect: None,
+            prints_noise: false,
             is_portable: false,
         }
     }
@@ -289,13 +292,17 @@ impl Observation {
                 .iter()
                 .all(|it| is_blank(it))
         };
-        self.held
+        let printed = self
+            .held
             .take_if(|held| held.call.is_program && (effect.is_some() || is_blank(held)));
+        self.prints_noise = printed.is_some() || effect.is_some();
         self.effect = effect.filter(|it| !(reads_the_clock && it.names_a_duration()));
         if self.effect.is_some() {
-            self.cause = Cause::NotAsserted;
-        } else if self.cause == Cause::NotAsserted && self.held.is_none() {
+            (self.cause, self.prints_noise) = (Cause::NotAsserted, false);
+        } else if self.prints_noise && self.held.is_none() {
             self.cause = Cause::Unknown;
+        }
+        if self.prints_noise {
             self.blind_spot = Some("only blanks or times differ in what is printed".to_owned());
         }
         self

@@ -183,26 +183,32 @@ fn user<'a>(
     if let Some(caller) = call.caller {
         return use_in(build, caller, callee);
     }
+    if call.is_outermost
+        && ["main", &build.tests[sighting.test.index()].name].contains(&&*call.thread)
+    {
+        return None;
+    }
     let others = build
         .reached_by(sighting.test)
         .filter(|slot| *slot != call.slot);
     let mut users = others.filter_map(|slot| use_in(build, slot, callee));
-    let names_it = |it: &User| {
-        it.line
-            .is_some_and(|line| line.contains(&format!("{}(", callee.identifier)))
-    };
+    let names_it = |it: &User| it.line.is_some();
     users
         .find(names_it)
         .filter(|_| !users.any(|it| names_it(&it)))
+}
+
+/// Whether the line calls a function of this name, or hands it on by its path.
+fn uses(line: &str, name: &str) -> bool {
+    let is_use = line.contains(&format!("{name}(")) || line.contains(&format!("::{name}"));
+    is_use && !line.starts_with("//") && words_of(line).any(|word| word == name)
 }
 
 fn use_in<'a>(build: &WatchedBuild<'a, '_>, slot: Slot, callee: &Function) -> Option<User<'a>> {
     let (file, function) = build.function(slot)?;
     let first = file.text.get(..function.body.start)?.matches('\n').count() + 1;
     let lines = (first..).zip(file.code(&function.body).lines().map(str::trim));
-    let naming = lines.filter(|(_, line)| {
-        !line.starts_with("//") && words_of(line).any(|word| word == callee.identifier)
-    });
+    let naming = lines.filter(|(_, line)| uses(line, &callee.identifier));
     // Two types can each have a `stop`, and a variable is often named after its type.
     let owner = callee
         .owner

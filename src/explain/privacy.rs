@@ -67,6 +67,13 @@ impl Privacy {
             .chain(from_file.filter(|it| it.len() >= SHORTEST))
             .chain(folders.iter().map(|it| it.to_string()))
             .collect();
+        // `Debug` text has escapes, and gives bytes as numbers, which we show as text again.
+        let as_bytes = |value: &String| format!("{:?}", value.as_bytes()).replace(['[', ']'], "");
+        let other_forms: Vec<String> = values
+            .iter()
+            .flat_map(|it| [as_bytes(it), it.escape_debug().to_string()])
+            .collect();
+        values.extend(other_forms);
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
         Privacy { values, others }
     }

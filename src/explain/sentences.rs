@@ -84,6 +84,19 @@ impl Told<'_> {
                 "In {test}, {}. That changes {value}, which the test never looks at.",
                 self.call(own)
             ),
+            None if !held.can_be_shown() => {
+                let sentence = format!(
+                    "In {test}, {value} is another with {change}, and the test never looks at it."
+                );
+                let advice = format!(
+                    "in {test}, assert on the part of {value} that comes from `{}`",
+                    self.function.identifier
+                );
+                return (
+                    [sentence].into_iter().chain(self.use_sentence()).collect(),
+                    advice,
+                );
+            }
             _ => format!(
                 "In {test}, {callee} {}. The test never looks at that.",
                 held.phrase(change)
@@ -105,8 +118,8 @@ impl Told<'_> {
     /// Its result is another in each run.
     fn varying(&self) -> (Vec<String>, String) {
         let mut sentences = vec![format!(
-            "Its result is another in each run, and {} passes with a fixed one too.",
-            self.test
+            "Its result depends on the run or the environment, and {} passes with {} too.",
+            self.test, self.change
         )];
         sentences.extend(self.use_sentence().into_iter().chain(self.trail_sentence()));
 
@@ -122,7 +135,7 @@ impl Told<'_> {
                 "call {own} in a test, and compare its result with one that the test builds from the same input, such as its temporary folder"
             ),
             _ if is_text => format!(
-                "call {own} twice in a test, and assert on the form of its results and that they differ"
+                "call {own} in a test, and assert on the form of its result, such as its length or its letters"
             ),
             Some(Trail::Given { by, name, path }) => format!(
                 "in a test that gives it a known amount to measure, assert a lower and an upper bound on {}",
@@ -157,7 +170,16 @@ impl Told<'_> {
     fn idle(&self) -> (Vec<String>, String) {
         let Told { test, change, .. } = self;
         let is_sure = self.seen.cause == Cause::NoEffect;
-        let acting_line = self.acting_line.filter(|_| !is_sure);
+        let acting_line = self
+            .acting_line
+            .filter(|_| !is_sure && !self.seen.prints_noise);
+        // A line that acts does run, so its failing is not what the tests lack most.
+        let missed = Vec::from_iter(
+            self.missed
+                .iter()
+                .copied()
+                .filter(|it| !it.branch.is_for_failure || acting_line.is_none()),
+        );
         let result = self
             .only_result
             .filter(|(it, _)| *it != "()" && (*it != "Ok(())" || acting_line.is_none()));
@@ -187,13 +209,13 @@ impl Told<'_> {
             ),
         }];
         sentences.extend(
-            self.missed_sentence()
+            self.missed_sentence(&missed)
                 .or_else(|| self.use_sentence().filter(|_| !is_sure)),
         );
         sentences.extend(self.trail_sentence().filter(|_| result.is_none()));
         sentences.extend(self.input.map(|input| format!("But {}.", self.call(input))));
 
-        let advice = match (self.input, self.missed.first(), result) {
+        let advice = match (self.input, missed.first(), result) {
             (Some(_), ..) => "test it with that input".to_owned(),
             (_, Some(missed), _) if missed.branch.needs.contains("cfg!") => format!(
                 "line {} rests on a `cfg!`; test it in a build where that holds, with an input that leads there",
@@ -210,6 +232,13 @@ impl Told<'_> {
                 "test it in a state in which it has work to do".to_owned()
             }
             _ if is_sure => "test it with an input for which it has work to do".to_owned(),
+            _ if acting_line.is_some()
+                && self.trail.is_none()
+                && self.function.trait_name.is_none() =>
+            {
+                "in a test, set up what that line acts on, and assert on what it leaves behind"
+                    .to_owned()
+            }
             _ => self.advice_to_make_it_matter(),
         };
         (sentences, advice)
@@ -231,9 +260,8 @@ impl Told<'_> {
         .unwrap_or_default()
     }
 
-    fn missed_sentence(&self) -> Option<String> {
-        let each = self
-            .missed
+    fn missed_sentence(&self, missed: &[&Counted]) -> Option<String> {
+        let each = missed
             .iter()
             .take(MOST_BRANCHES)
             .map(|it| format!("line {}, where {}", it.line, it.branch.needs));
@@ -258,18 +286,16 @@ impl Told<'_> {
             Trail::Taken {
                 by,
                 argument,
-                same_result,
+                gives_the_same,
             } => {
-                let end = same_result.as_ref().map(|it| {
-                    format!(
-                        ", and gives `{}` either way",
-                        elided(&readable(it), LONGEST_CODE / 2)
-                    )
-                });
+                let end = if *gives_the_same {
+                    ", and gives the same either way"
+                } else {
+                    ""
+                };
                 format!(
-                    "{} takes the difference as `{argument}`{}.",
-                    self.quoted(*by),
-                    end.unwrap_or_default()
+                    "{} takes the difference as `{argument}`{end}.",
+                    self.quoted(*by)
                 )
             }
             Trail::Given { by, name, path } => format!(
@@ -282,9 +308,9 @@ impl Told<'_> {
                 runs_with_real,
             } => {
                 let verb = if *runs_with_real {
-                    "no longer runs"
+                    "no longer runs after it"
                 } else {
-                    "runs too"
+                    "runs after it too"
                 };
                 format!("With {}, {} {verb}.", self.change, self.quoted(*slot))
             }

@@ -232,23 +232,23 @@ fn trail(real: [&str; 2], replaced: &str, varies: bool) -> Option<Trail> {
 #[test]
 fn a_difference_is_followed_to_the_last_call_that_shows_it() {
     let steady = |real, replaced| trail([real; 2], replaced, false);
-    let taken = |argument: &str, result: Option<&str>| {
+    let taken = |argument: &str, gives_the_same| {
         Some(Trail::Taken {
             by: Slot(3),
             argument: argument.to_owned(),
-            same_result: result.map(String::from),
+            gives_the_same,
         })
     };
     assert_eq!(
         steady("3|c0|0|t|<n=w1|>=wtrue", "3|c0|0|t|<n=w0|>=wtrue"),
-        taken("n", Some("true"))
+        taken("n", true)
     );
     assert_eq!(
         steady(
             "3|c0|0|t|<a=wA { read: 1 }|>=w()",
             "3|c0|0|t|<a=wA { read: 0 }|>=w()"
         ),
-        taken("a.read", None)
+        taken("a.read", false)
     );
     assert_eq!(
         steady("3|c0|0|t|<a=wA { other: 1 }", "3|c0|0|t|<a=wA { other: 0 }"),
@@ -258,6 +258,9 @@ fn a_difference_is_followed_to_the_last_call_that_shows_it() {
         steady("2|c0|0|t|>=w5", "2|c0|0|t|>=w5"),
         Some(Trail::LostIn(Slot(2)))
     );
+    let many = ["2|c0|0|t|>=w5"; 6].join("\n");
+    assert_eq!(trail([&many; 2], &many, false), None);
+    assert_eq!(steady("3|c0|0|t|<n=w1|^=w2", "3|c0|0|t|<n=w0|^=w7"), None);
     assert_eq!(
         steady("4|c0|0|t", ""),
         Some(Trail::Decides {

@@ -75,12 +75,13 @@ pub fn compare(real: &Traces, again: &Traces, replaced: &Traces) -> Option<Effec
         .filter(is_file)
         .find(|it| again.contains_key(it) && !replaced.contains_key(it));
     let changed = || {
-        real.iter().find_map(|(outlet, text)| {
+        let each = real.iter().filter_map(|(outlet, text)| {
             Some(effect(
                 outlet,
                 changed_line(text, again.get(outlet)?, replaced.get(outlet)?)?,
             ))
-        })
+        });
+        each.min_by_key(Effect::names_a_duration)
     };
     let new = || {
         replaced

@@ -5,16 +5,16 @@ use std::collections::HashMap;
 use super::calls::{Call, Note};
 use super::debug_text::leaves;
 use crate::exec::Slot;
-use crate::runtime::protocol::{UNSEEN, WHOLE};
+use crate::runtime::protocol::{MOST_FOLLOWED, UNSEEN, WHOLE};
 
 /// The last that is seen of a difference.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Trail {
-    /// A function takes it as this argument, or this field of one. With its result, if that is the same either way.
+    /// A function takes it as this argument, or this field of one. It may still give the same result.
     Taken {
         by: Slot,
         argument: String,
-        same_result: Option<String>,
+        gives_the_same: bool,
     },
     /// A function gives it back: in this field of its result, or of this argument if it has a name.
     Given {
@@ -24,7 +24,7 @@ pub enum Trail {
     },
     /// The function's own caller gives the same either way.
     LostIn(Slot),
-    /// This function runs only with the real body, or only without it.
+    /// After the subject, this function runs only with the real body, or only without it.
     Decides { slot: Slot, runs_with_real: bool },
 }
 
@@ -45,25 +45,29 @@ impl Followed<'_> {
             .iter()
             .rev()
             .find_map(|calls| self.given(calls).or_else(|| self.taken(calls)));
-        last_sign.or_else(|| self.decided()).or_else(|| {
-            let caller = self
-                .real
-                .first()?
-                .iter()
-                .find(|call| call.is_subject)?
-                .caller?;
-            let mut of_caller = aligned
-                .iter()
-                .filter(|calls| calls[0].slot == caller)
-                .peekable();
-            of_caller.peek()?;
-            of_caller
-                .all(|calls| same_result(calls).is_some())
-                .then_some(Trail::LostIn(caller))
-        })
+        last_sign
+            .or_else(|| self.lost_in_caller(&aligned))
+            .or_else(|| self.decided())
     }
 
-    /// Each call that all runs make, as it was in each of them. The real runs come first.
+    fn lost_in_caller(&self, aligned: &[Vec<&Call>]) -> Option<Trail> {
+        let caller = self
+            .real
+            .first()?
+            .iter()
+            .find(|call| call.is_subject)?
+            .caller?;
+        let of_caller: Vec<_> = aligned
+            .iter()
+            .filter(|calls| calls[0].slot == caller)
+            .collect();
+        // Past the limit, there may be calls that we have not seen.
+        let saw_all = (1..usize::from(MOST_FOLLOWED)).contains(&of_caller.len());
+        (saw_all && of_caller.iter().all(|calls| give_the_same(calls)))
+            .then_some(Trail::LostIn(caller))
+    }
+
+    /// Each call that all runs make from the same function, as it was in each of them. The real runs come first.
     fn aligned(&self) -> Vec<Vec<&Call>> {
         let runs = self.real.iter().chain(self.replaced);
         let numbered: Vec<_> = runs.map(|calls| numbered(calls)).collect();
@@ -77,11 +81,9 @@ impl Followed<'_> {
                 .map(|run| run.get(number).copied())
                 .collect()
         };
-        numbered
-            .iter()
-            .take(1)
-            .flatten()
-            .filter_map(in_all)
+        let aligned = numbered.iter().take(1).flatten().filter_map(in_all);
+        aligned
+            .filter(|calls: &Vec<&Call>| calls.iter().all(|call| call.caller == calls[0].caller))
             .collect()
     }
 
@@ -143,7 +145,7 @@ impl Followed<'_> {
         Some(Trail::Taken {
             by,
             argument: name + &path,
-            same_result: same_result(calls),
+            gives_the_same: give_the_same(calls),
         })
     }
 
@@ -182,12 +184,9 @@ fn numbered(calls: &[Call]) -> Vec<((Slot, usize), &Call)> {
         .collect()
 }
 
-/// The result, if it says something, and all that the calls give back was seen and is the same.
-fn same_result(calls: &[&Call]) -> Option<String> {
+/// Whether the result says something, and all that the calls give back was seen and is the same.
+fn give_the_same(calls: &[&Call]) -> bool {
     let is_same = calls.iter().all(|call| call.outputs == calls[0].outputs);
     let is_seen = calls[0].outputs.iter().all(|note| note.kind == WHOLE);
-    let result = calls[0]
-        .result()
-        .filter(|it| is_same && is_seen && it.says_something())?;
-    Some(result.text.clone())
+    is_same && is_seen && calls[0].result().is_some_and(Note::says_something)
 }

@@ -98,9 +98,9 @@ pub fn patched(text: &str, patches: &[&Patch]) -> Option<String> {
         .collect();
     additions.sort();
     additions.dedup();
-    additions.dedup_by(|(byte, later), (other, first)| {
-        byte == other && join_modules(first, later).is_some()
-    });
+    if !text.contains("mod tests") {
+        join_modules(&mut additions);
+    }
 
     let mut text = text.to_owned();
     for (byte, added) in additions.iter().rev() {
@@ -110,22 +110,36 @@ pub fn patched(text: &str, patches: &[&Patch]) -> Option<String> {
     Some(text)
 }
 
-/// If both add the same module of tests, moves the tests of `later` into `first`.
-fn join_modules(first: &mut String, later: &str) -> Option<()> {
-    let import = later.find("use super::*;")?;
-    let (head, tests) = later.split_at(import + later[import..].find('\n')? + 1);
-    let end = first
-        .rfind('}')
-        .filter(|_| head.contains("#[cfg(test)]") && first.starts_with(head))?;
-    first.replace_range(end.., tests);
-    Some(())
+/// Makes one `mod tests` of the modules that the patches add at the file's end.
+fn join_modules(additions: &mut Vec<(usize, String)>) {
+    const IMPORT: &str = "use super::*;";
+    let is_module =
+        |added: &str| added.trim_start().starts_with("#[cfg(test)]") && added.contains(IMPORT);
+    additions.dedup_by(|(_, later), (_, first)| {
+        let tests = later
+            .split_once(IMPORT)
+            .and_then(|(_, rest)| rest.split_once('\n'));
+        let joint = first
+            .rfind('}')
+            .zip(tests)
+            .filter(|_| is_module(first) && is_module(later));
+        joint
+            .map(|(end, (_, tests))| first.replace_range(end.., tests))
+            .is_some()
+    });
+    for (_, added) in additions.iter_mut().filter(|(_, added)| is_module(added)) {
+        if let Some((start, end)) = added.find("mod ").zip(added.find(" {")) {
+            added.replace_range(start..end, "mod tests");
+        }
+    }
 }
 
 #[cfg(test)]
 #[test]
 fn new_tests_of_one_file_share_a_module() {
-    let module =
-        |tests: &str| format!("\n#[cfg(test)]\nmod tests {{\n    use super::*;\n{tests}}}\n");
+    let module = |name: &str, tests: &str| {
+        format!("\n#[cfg(test)]\nmod {name} {{\n    use super::*;\n{tests}}}\n")
+    };
     let patch = |byte, added: String| Patch {
         file: String::new(),
         line: 1,
@@ -134,15 +148,15 @@ fn new_tests_of_one_file_share_a_module() {
         diff: String::new(),
     };
     let (b, a, line) = (
-        patch(2, module("\n    fn b() {}\n")),
-        patch(2, module("\n    fn a() {}\n")),
+        patch(2, module("b_tests", "\n    fn b() {}\n")),
+        patch(2, module("a_tests", "\n    fn a() {}\n")),
         patch(0, "x\n".into()),
     );
     assert_eq!(
         patched("f\n", &[&b, &a, &line, &a]),
         Some(format!(
             "x\nf\n{}",
-            module("\n    fn a() {}\n\n    fn b() {}\n")
+            module("tests", "\n    fn a() {}\n\n    fn b() {}\n")
         ))
     );
     assert_eq!(patched("", &[&a]), None);

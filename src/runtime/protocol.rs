@@ -69,6 +69,8 @@ pub const WILD: &str = "wild";
 pub const TAME: &str = "tame";
 pub const TRY: &str = "try";
 pub const BATTERY_SIZE: usize = 300;
+/// How many calls of each other function [`FOLLOW`] writes down.
+pub const MOST_FOLLOWED: u8 = 6;
 /// A line of the log is one call: its slot, marks and effects, statement, thread, and then `NAME=`, a kind and a text for
 /// each value. A name starts with `<` for an argument as it came, and with `>` for what the call gave back.
 /// The value named `^` is the slot of the caller.

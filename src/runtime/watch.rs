@@ -14,8 +14,7 @@ use super::protocol::*;
 
 /// Of each kind: the subject's own, and those that a test makes.
 const MOST_CALLS: u32 = 400;
-/// Of each function that is called after the subject.
-const MOST_FOLLOWED: u8 = 6;
+
 /// A longer text is known by its start and a hash.
 const LONGEST_KEPT: usize = 10_000;
 const LONGEST_SHOWN: usize = 100_000;

@@ -456,7 +456,7 @@ fn a_cause_says_where_the_difference_ends() {
         .discover("explain is_plain --lib")
         .exits(0)
         .prints("`line` calls it at src/lib.rs:4: `let plain = is_plain(flags);`.")
-        .prints("`has_colour` takes the difference as `plain`, and gives `false` either way.");
+        .prints("`has_colour` takes the difference as `plain`, and gives the same either way.");
 }
 
 #[test]
@@ -478,4 +478,19 @@ fn new_tests_of_one_file_share_a_module_and_read_through_a_getter() {
         "{diff}"
     );
     assert_eq!(diff.matches("mod tests").count(), 1, "{diff}");
+}
+
+#[test]
+fn a_secret_of_the_dotenv_file_is_not_shown_through_its_bytes() {
+    let project = Project::library(
+        "pub fn key(path: &str) -> Vec<u8> { std::fs::read(path).unwrap()[4..].to_vec() }
+         #[test]\nfn t() {\n    let _key = key(\".env\");\n}\n",
+    );
+    project.write(".env", "KEY=s3cr3t-key");
+    let run = project.discover("explain --lib").exits(0).prints("key");
+    assert!(
+        !run.out.contains("s3cr3t") && !run.out.contains("115, 51"),
+        "{}",
+        run.out
+    );
 }

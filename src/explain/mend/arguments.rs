@@ -63,7 +63,7 @@ impl<'a> Arguments<'a> {
         let label = variant.map_or(Label::None, |it| {
             Label::Words(format!("for_{}", snake_case(it)))
         });
-        // clap's flags already say all that the fields of its options would.
+        // Nobody would keep a test that spells out all the options of a program.
         if ways.iter().all(|it| it.import.is_none()) {
             ways.extend(
                 self.literals

@@ -96,9 +96,17 @@ fn in_a_new_test<'a>(
     effect: &Effect,
 ) -> Vec<Mend<'a>> {
     const MOST_WORDS: usize = 7;
+    // A `cfg` or an `ignore` would have to be repeated.
+    let is_plain_test = file.text[test.extent.start..statement.start]
+        .matches("#[")
+        .count()
+        == 1;
+    let is_bare_chain = |code: &&str| {
+        code.contains(".assert()") && !code.contains("//") && !code.starts_with("let ")
+    };
     let chain = file.text[statement.clone()]
         .strip_suffix(';')
-        .filter(|it| it.contains(".assert()"));
+        .filter(|it| is_plain_test && is_bare_chain(it));
     let (Change::LosesLine(line), Some(stream), Some(chain), Some(byte)) = (
         &effect.change,
         stream(effect),

@@ -1,6 +1,6 @@
 //! Writes the assertions and tests that might mend a finding. Only one that is then proved becomes a patch.
 //!
-//! `effect` and `held` add a line to a test that is there, and `new_test` writes one, with `arguments`. The last two word their
+//! `effect` and `held` add a line to a test that is there, and `new_test` writes one, with `arguments`. `held` and `new_test` word their
 //! checks with `assertion`. `text` turns a [`Mend`] into code to prove, and into a patch.
 
 mod arguments;

@@ -87,11 +87,13 @@ impl Mend<'_> {
             Home::Beside(name) => format!("\n{}", self.new_test(name, "")),
             Home::Module(name) => format!("\n{}", self.new_test(name, self.import())),
             Home::File(name) => {
-                let modules = ["tests", "unit_tests", "more_tests"];
-                let module = modules
+                // Each patch must apply beside the others, so its module has a name of its own.
+                let verbs = ["_returns_", "_displays_", "_sets_", "_changes_"];
+                let subject = verbs
                     .iter()
-                    .find(|it| !text.contains(&format!("mod {it}")))
-                    .map_or(&**name, |it| it);
+                    .find_map(|verb| name.split_once(verb))
+                    .map_or(&**name, |it| it.0);
+                let module = format!("{subject}_tests");
                 format!(
                     "\n#[cfg(test)]\nmod {module} {{\n    use super::*;\n\n{}}}\n",
                     self.new_test(name, "")

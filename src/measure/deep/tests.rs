@@ -141,8 +141,13 @@ fn a_guard_that_only_skips_empty_data_is_not_made_true() {
     assert!(worthy(
         r#"if !data.is_empty() { println!("Found: {}", data); }"#
     ));
-    assert!(worthy("if !data.is_empty() { out.push(data[0]); }"));
+    assert!(worthy("if !data.is_empty() { out.push(data); }"));
+    assert!(worthy(
+        "if !data.is_empty() { out.extend(data); out.push(b','); }"
+    ));
     assert!(worthy("if !data.is_empty() { count += 1; }"));
-    assert!(worthy("if !data.is_empty() { keep(data) } else { fail() }"));
-    assert!(worthy("if !data.is_valid() { keep(data); }"));
+    assert!(worthy(
+        "if !data.is_empty() { out.extend(data) } else { fail() }"
+    ));
+    assert!(worthy("if !data.is_valid() { out.extend(data); }"));
 }

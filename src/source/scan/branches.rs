@@ -10,6 +10,7 @@ use super::parse::{Parsed, parse};
 use crate::words::elided;
 
 const LONGEST_CODE: usize = 70;
+const FAILS: &str = "fails or is `None`";
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Branch {
@@ -17,6 +18,8 @@ pub struct Branch {
     pub extent: Range<usize>,
     /// When it runs, such as "`n > 9` is false".
     pub needs: String,
+    /// Whether it is a closure that only words an error or gives a fallback.
+    pub is_for_failure: bool,
 }
 
 /// In the order of the source. Macros' arguments are not looked into.
@@ -42,18 +45,20 @@ impl Walker<'_> {
     fn add(&mut self, part: &impl Spanned, needs: String) {
         self.branches.push(Branch {
             extent: self.parsed.range(part.span()),
+            is_for_failure: needs.ends_with(FAILS),
             needs,
         });
     }
 
     /// On one line, in backticks.
     fn quote(&self, code: &impl Spanned) -> String {
-        let words: Vec<&str> = self.parsed.text[self.parsed.range(code.span())]
-            .split_whitespace()
-            .collect();
+        let lines = self.parsed.text[self.parsed.range(code.span())]
+            .lines()
+            .map(str::trim);
+        let spaced = lines.flat_map(|line| [if line.starts_with('.') { "" } else { " " }, line]);
         format!(
             "`{}`",
-            elided(&words.join(" ").replace(" .", "."), LONGEST_CODE)
+            elided(String::from_iter(spaced).trim_start(), LONGEST_CODE)
         )
     }
 
@@ -73,7 +78,7 @@ impl Walker<'_> {
         ) {
             format!("{value} holds a value")
         } else if is_among("map_err or_else ok_or_else unwrap_or_else with_context") {
-            format!("{value} fails or is `None`")
+            format!("{value} {FAILS}")
         } else {
             format!("`{}` on {value} calls its closure", call.method)
         }

@@ -130,8 +130,16 @@ pub fn subject_of_call(name: &syn::Ident) -> Within {
     }
 }
 
-/// Whether it has the form `if !data.is_empty() { … }`, with a block that only works on `data`. Work on nothing seldom has
-/// an effect, so no test could tell the condition from `true`.
+const COPYING: [&str; 5] = [
+    "write_all",
+    "write_str",
+    "extend",
+    "extend_from_slice",
+    "push_str",
+];
+
+/// Whether it has the form `if !data.is_empty() { … }`, with a block that copies `data` somewhere. Copying nothing has no
+/// effect, so no test could tell the condition from `true`.
 pub fn skips_only_nothing(choice: &syn::ExprIf) -> bool {
     let Expr::Unary(syn::ExprUnary {
         op: syn::UnOp::Not(_),
@@ -146,10 +154,14 @@ pub fn skips_only_nothing(choice: &syn::ExprIf) -> bool {
     };
     let data = asked.receiver.to_token_stream().to_string();
     let block = choice.then_branch.to_token_stream().to_string();
-    // With no data, a heading would still be written, an index would panic, and a `return` would still be taken.
-    let does_more = block.contains(['"', '\'', '[', '!']) || block.contains("return");
-    asked.method == "is_empty"
-        && choice.else_branch.is_none()
-        && block.contains(&data)
-        && !does_more
+    let is_copied = COPYING.iter().any(|name| {
+        ["", "& "]
+            .iter()
+            .any(|borrow| block.contains(&format!("{name} ({borrow}{data})")))
+    });
+    // With no data, a heading would still be written, an index would panic, and a count or an early end would still happen.
+    let does_more = block.contains(['"', '\'', '[', '!', '+', '/'])
+        || block.contains("return")
+        || block.contains("Err");
+    asked.method == "is_empty" && choice.else_branch.is_none() && is_copied && !does_more
 }
