@@ -258,6 +258,11 @@ fn a_difference_is_followed_to_the_last_call_that_shows_it() {
         steady("2|c0|0|t|>=w5", "2|c0|0|t|>=w5"),
         Some(Trail::LostIn(Slot(2)))
     );
+    let detour = steady(
+        "2|c0|0|t|>=w5\n3|c0|0|t|>=w1",
+        "3|c0|0|t|>=w0\n2|c0|0|t|>=w5\n3|c0|0|t|>=w1",
+    );
+    assert_eq!(detour, Some(Trail::LostIn(Slot(2))));
     let many = ["2|c0|0|t|>=w5"; 6].join("\n");
     assert_eq!(trail([&many; 2], &many, false), None);
     assert_eq!(steady("3|c0|0|t|<n=w1|^=w2", "3|c0|0|t|<n=w0|^=w7"), None);

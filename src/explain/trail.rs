@@ -50,13 +50,40 @@ impl Followed<'_> {
             .or_else(|| self.decided())
     }
 
-    fn lost_in_caller(&self, aligned: &[Vec<&Call>]) -> Option<Trail> {
-        let caller = self
-            .real
+    fn caller(&self) -> Option<Slot> {
+        self.real
             .first()?
             .iter()
             .find(|call| call.is_subject)?
-            .caller?;
+            .caller
+    }
+
+    /// How many calls come before the replacement makes the test take another way. A later one may only seem to be the
+    /// same call. Where threads mix the order anyway, we cannot tell.
+    fn calls_in_step(&self) -> usize {
+        let order = |calls: &Vec<Call>| {
+            Vec::from_iter(calls.iter().filter(|it| !it.is_subject).map(|it| it.slot))
+        };
+        let real: Vec<_> = self.real.iter().map(order).collect();
+        let shared = |replaced: Vec<Slot>| {
+            real[0]
+                .iter()
+                .zip(replaced)
+                .take_while(|(a, b)| *a == b)
+                .count()
+        };
+        let is_steady = real.iter().all(|it| *it == real[0]);
+        self.replaced
+            .iter()
+            .map(order)
+            .map(shared)
+            .min()
+            .filter(|_| is_steady)
+            .unwrap_or(usize::MAX)
+    }
+
+    fn lost_in_caller(&self, aligned: &[Vec<&Call>]) -> Option<Trail> {
+        let caller = self.caller()?;
         let of_caller: Vec<_> = aligned
             .iter()
             .filter(|calls| calls[0].slot == caller)
@@ -81,7 +108,14 @@ impl Followed<'_> {
                 .map(|run| run.get(number).copied())
                 .collect()
         };
-        let aligned = numbered.iter().take(1).flatten().filter_map(in_all);
+        let (in_step, caller) = (self.calls_in_step(), self.caller());
+        let comparable = numbered
+            .iter()
+            .take(1)
+            .flatten()
+            .enumerate()
+            .filter(|(at, (_, call))| *at < in_step || Some(call.slot) == caller);
+        let aligned = comparable.map(|(_, numbered)| numbered).filter_map(in_all);
         aligned
             .filter(|calls: &Vec<&Call>| calls.iter().all(|call| call.caller == calls[0].caller))
             .collect()
