@@ -262,3 +262,18 @@ fn nextests_setup_and_wrapper_scripts_apply_even_when_cargo_is_quiet() {
     assert_eq!(verdicts(&run.exits(0).json(), "all"), "total=checked");
     assert!(!project.root.join("receipt").exists());
 }
+
+#[test]
+fn a_file_is_on_the_device_of_its_folder() {
+    let project = Project::library(
+        "use std::os::unix::fs::MetadataExt;
+         pub fn is_elsewhere(path: &str) -> bool { std::fs::metadata(path).unwrap().dev() != std::fs::metadata(\"src\").unwrap().dev() }
+         pub fn stays_on_device(flags: &str) -> bool { flags.contains('x') }
+         #[test] fn t() { assert!(!(stays_on_device(\"\") && is_elsewhere(\"src/lib.rs\"))); }",
+    );
+    let report = project.report("--lib");
+    assert_eq!(
+        crate::support::function(&report, "stays_on_device")["verdicts"]["all"],
+        "unchecked"
+    );
+}

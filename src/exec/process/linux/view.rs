@@ -78,8 +78,9 @@ impl Entered {
             fs_err::set_permissions(&upper, below.metadata()?.permissions())?;
             let [upper, work, links, lower] =
                 [&upper, &work, &links, &by_descriptor(&below)].map(|it| it.display().to_string());
+            // Without `xino`, a file would seem to be on another device than its folder.
             let options = CString::new(format!(
-                "lowerdir={links}:{lower},upperdir={upper},workdir={work},userxattr"
+                "lowerdir={links}:{lower},upperdir={upper},workdir={work},userxattr,xino=on"
             ))?;
             mount::mount(
                 "overlay",
