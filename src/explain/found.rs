@@ -18,14 +18,16 @@ use crate::source::effects::asks_the_machine;
 use crate::source::scan::{Function, SourceFile};
 use crate::source::{ALL, Place, Type, UNIT, words_of};
 
-/// How many tests besides the watched one may get an assertion on an effect.
-const OTHER_TESTS: usize = 2;
+/// How many tests' set-ups are tried for a new test of an effect.
+const OTHER_SET_UPS: usize = 4;
 
 /// What watching a finding gave.
 pub(super) struct Found<'a> {
     pub explanation: Explanation,
-    /// Each with the test that it goes in or stands beside, and the replacement that it should notice.
-    pub mends: Vec<(Mend<'a>, TestId, Switch)>,
+    /// Each with the test that it goes in or stands beside.
+    pub mends: Vec<(Mend<'a>, TestId)>,
+    /// The replacements that the tests pass with.
+    pub switches: Vec<Switch>,
     pub files: Vec<String>,
 }
 
@@ -44,6 +46,7 @@ impl Found<'_> {
                 ..Explanation::default()
             },
             mends: Vec::new(),
+            switches: Vec::new(),
             files: Vec::new(),
         }
     }
@@ -132,10 +135,8 @@ pub(super) fn watch<'a>(
             place: build.calling_line(test, call),
             patch: None,
         },
-        mends: mends
-            .into_iter()
-            .map(|(mend, id)| (mend, id, sighting.switch.clone()))
-            .collect(),
+        mends,
+        switches: case.switches.clone(),
         files: Vec::from_iter(
             build
                 .source_of(sighting.test)
@@ -236,64 +237,70 @@ fn mends_for<'a>(
     Sighting {
         observation: seen,
         test,
-        other_differences,
+        differences,
         ..
     }: &Sighting,
     (file, function): (&'a SourceFile, &Function),
     input: Option<&Difference>,
 ) -> Vec<(Mend<'a>, TestId)> {
     let inventory = build.inventory;
-    let mut mends = Vec::new();
+    let mut in_test = Vec::new();
     if let Some((test_file, line)) = build.source_of(*test) {
         if let Some(held) = &seen.held
             && let Some((_, callee)) = build.function(held.call.slot)
         {
-            mends.extend(mend::in_test(inventory, test_file, held, callee));
+            in_test.extend(mend::in_test(inventory, test_file, held, callee));
         }
-        mends.extend(
+        in_test.extend(
             seen.effect
                 .iter()
                 .flat_map(|effect| mend::of_effect(test_file, line, effect)),
         );
     }
+    let mut direct = Vec::new();
     // A unit test does not mend what only another type of test lacks.
     if [ALL, UNIT].contains(&&*case.test_type) && !asks_the_machine(inventory, file, function) {
-        mends.extend(
-            seen.own
-                .iter()
-                .chain(input)
-                .chain(other_differences)
-                .flat_map(|own| mend::new_tests(inventory, file, function, own)),
+        direct = mend::new_tests(
+            inventory,
+            file,
+            function,
+            &Vec::from_iter(differences.iter().chain(input)),
         );
     }
+
+    let is_brittle = seen.held.is_none() && seen.effect.as_ref().is_some_and(Effect::is_aligned);
+    let near = if is_brittle {
+        [direct, in_test]
+    } else {
+        [in_test, direct]
+    };
     let elsewhere = seen
         .effect
         .iter()
-        .flat_map(|effect| mends_in_other_tests(build, case, *test, effect));
-    mends
-        .into_iter()
+        .flat_map(|effect| tests_from_other_set_ups(build, case, effect));
+    near.into_iter()
+        .flatten()
         .map(|mend| (mend, *test))
         .chain(elsewhere)
         .collect()
 }
 
-/// The test that showed an effect may have no name for its folder or its output. Another that runs the function may,
-/// and the proof says whether the effect is there too.
-fn mends_in_other_tests<'a>(
+/// The test that showed an effect may have no name for its folder or its output. A new test can start as another one
+/// that runs the function does, and the proof says whether the effect is there too.
+fn tests_from_other_set_ups<'a>(
     build: &WatchedBuild<'a, '_>,
     case: &Case,
-    watched: TestId,
     effect: &Effect,
 ) -> Vec<(Mend<'a>, TestId)> {
-    let of_each = build
-        .sound_tests(case)
-        .filter(|id| *id != watched)
-        .filter_map(|id| {
-            let (file, line) = build.source_of(id)?;
-            mend::looks_at(file, line, effect).then(|| (mend::of_effect(file, line, effect), id))
-        });
-    of_each
-        .take(OTHER_TESTS)
-        .flat_map(|(mends, id)| mends.into_iter().map(move |mend| (mend, id)))
+    let of_each = build.sound_tests(case).filter_map(|id| {
+        let (file, line) = build.source_of(id)?;
+        let mends = mend::from_set_up(file, line, effect);
+        Some((mends.first()?.length(), mends, id))
+    });
+    let mut of_each = Vec::from_iter(of_each);
+    of_each.sort_by_key(|(length, ..)| *length);
+    let shortest = of_each.into_iter().take(OTHER_SET_UPS);
+    shortest
+        .flat_map(|(_, mends, id)| mends.into_iter().map(move |mend| (mend, id)))
         .collect()
 }

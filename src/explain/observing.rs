@@ -24,7 +24,7 @@ const TESTS_IN_DOUBT: usize = 5;
 const SLOW: Duration = Duration::from_secs(1);
 /// How often a difference must show again before we name it, in a test that is not slow.
 const MOST_REPEATS: usize = 5;
-const OTHER_DIFFERENCES: usize = 2;
+const MOST_DIFFERENCES: usize = 3;
 
 /// With the test and the replacement that showed it.
 type Seen = (Observation, (TestId, Switch));
@@ -36,8 +36,8 @@ pub struct Sighting {
     pub switch: Switch,
     /// The one result that the function gives in all of them, if the first replacement gives that too. With their number.
     pub only_result: Option<(String, usize)>,
-    /// Other calls that the same replacement changes. One of them may be easier to repeat in a new test.
-    pub other_differences: Vec<Difference>,
+    /// Calls with different results that a replacement changes, for a new test to repeat.
+    pub differences: Vec<Difference>,
 }
 
 /// One finding, while it is watched.
@@ -94,30 +94,23 @@ impl Observer<'_, '_> {
             (switch.choice, Reverse(self.build.baseline(*test).breadth))
         });
         let portable = seen.iter().filter(|(it, _)| it.is_portable);
-        let differences: Vec<_> = portable
-            .filter_map(|(it, (_, switch))| Some((it.own.clone()?, switch.choice)))
-            .collect();
+        let mut known = BTreeSet::new();
+        let differences = portable
+            .filter_map(|(it, _)| it.own.clone())
+            .filter(|it| known.insert(it.real.text.clone()));
+        let differences = differences.take(MOST_DIFFERENCES).collect();
         let Some((observation, (test, switch))) =
             cause::most_telling(seen, compared == self.case.tests.len())
         else {
             return Ok(None);
         };
-        let mut known: BTreeSet<String> = observation
-            .own
-            .iter()
-            .map(|it| it.real.text.clone())
-            .collect();
-        let others = differences
-            .into_iter()
-            .filter(|(it, choice)| *choice == switch.choice && known.insert(it.real.text.clone()));
-        let other_differences = others.map(|(it, _)| it).take(OTHER_DIFFERENCES).collect();
         let only_result = only_result.map(|it| (it, surveyed));
         Ok(Some(Sighting {
             observation,
             test,
             switch,
             only_result,
-            other_differences,
+            differences,
         }))
     }
 

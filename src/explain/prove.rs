@@ -27,7 +27,8 @@ use crate::words::counted;
 /// How often a mend must pass on the real code and fail with the replacement. Once is too few, as a value can be random.
 const RUNS: usize = 3;
 
-/// Gives each finding the first of its mends that holds. `tests` are those that were watched.
+/// Gives each finding the first of its mends that notices every replacement, or else the first that notices the type's
+/// default. One that only notices the other value would pin the default, and leave the gap. `tests` are those that were watched.
 pub fn prove(
     builder: &Builder,
     found: &mut [Found],
@@ -61,18 +62,29 @@ pub fn prove(
         &mut watchers,
         &numbers,
         |watcher, (each, start)| -> Result<_> {
-            for ((mend, id, switch), number) in each.mends.iter().zip(*start..) {
-                let test = rebuilt.test_of(mend, number, &tests[id.index()]);
+            let mut best = None;
+            for ((mend, id), number) in each.mends.iter().zip(*start..) {
                 let is_built = plan.sites[first_site + number as usize].form == 0;
+                let Some(test) = rebuilt
+                    .test_of(mend, number, &tests[id.index()])
+                    .filter(|_| is_built)
+                else {
+                    continue;
+                };
                 let usual = baselines.by_test[id.index()].duration;
-                if is_built
-                    && let Some(test) = test
-                    && holds(watcher, &test, usual, switch, number)?
+                let mut noticed = 0;
+                while noticed < each.switches.len()
+                    && holds(watcher, &test, usual, &each.switches[noticed], number)?
                 {
-                    return Ok(Some(mend.patch(|text| formatted(text, mend.file))));
+                    noticed += 1;
                 }
+                if noticed == each.switches.len() {
+                    best = Some(mend);
+                    break;
+                }
+                best = best.or((noticed > 0).then_some(mend));
             }
-            Ok(None)
+            Ok(best.map(|mend| mend.patch(|text| formatted(text, mend.file))))
         },
     );
     for (each, patch) in found.iter_mut().zip(proved) {

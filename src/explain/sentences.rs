@@ -141,10 +141,6 @@ impl Told<'_> {
                 "in a test that gives it a known amount to measure, assert a lower and an upper bound on {}",
                 value_name(&self.quoted(*by), name, path)
             ),
-            Some(Trail::Taken { by, .. }) => format!(
-                "in a test that gives it a known amount to measure, assert a lower and an upper bound on what {} gives",
-                self.quoted(*by)
-            ),
             _ => format!(
                 "call {own} in a test, and assert on what holds in every run, such as a bound"
             ),
@@ -161,6 +157,9 @@ impl Told<'_> {
                 "But what the test gets from {} is the same either way.",
                 self.callee(call)
             ),
+            _ if self.seen.prints_noise => {
+                "In what the test gets, only blanks or times change.".to_owned()
+            }
             _ => "We saw no change in what the test gets.".to_owned(),
         });
         (sentences, self.advice_to_make_it_matter())
@@ -299,7 +298,7 @@ impl Told<'_> {
                 )
             }
             Trail::Given { by, name, path } => format!(
-                "The difference gets as far as {}.",
+                "The difference reaches {}.",
                 value_name(&self.quoted(*by), name, path)
             ),
             Trail::LostIn(user) => format!("{} gives the same either way.", self.quoted(*user)),
@@ -332,15 +331,7 @@ impl Told<'_> {
                 return "if callers rely on the hint, assert that it fits the number of items that then come".to_owned();
             }
             (Some("Ord" | "PartialOrd"), ..) => {
-                let sorter = self
-                    .user
-                    .as_ref()
-                    .filter(|it| it.line.is_none())
-                    .map(|it| format!(" that {} gives them", self.quoted(it.slot)));
-                return format!(
-                    "assert on the order{}, in a test that does not sort its output; or {directly}",
-                    sorter.unwrap_or(" of such values".to_owned())
-                );
+                "the order of such values decides what comes first or what is cut off".to_owned()
             }
             (_, Some(Trail::Taken { by, argument, .. }), _) => {
                 format!("`{argument}` decides what {} does", self.quoted(*by))

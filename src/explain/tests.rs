@@ -357,7 +357,7 @@ fn new_tests(source: &str, arguments: &str) -> Vec<String> {
         call,
         replaced: "0".to_owned(),
     };
-    let tests = mend::new_tests(&inventory, file, function, &own)
+    let tests = mend::new_tests(&inventory, file, function, &[&own])
         .into_iter()
         .map(|mend| {
             let added = mend.patch(|_| None).added;

@@ -197,6 +197,11 @@ impl Effect {
         matches!(&self.change, Change::LosesLine(line) | Change::GainsLine(line) if names_a_duration(line))
     }
 
+    /// Whether it is a line of columns, which any change of layout would break.
+    pub fn is_aligned(&self) -> bool {
+        matches!(&self.change, Change::LosesLine(line) if line.contains("   "))
+    }
+
     /// Whether an assertion can spell it out.
     pub fn is_whole(&self) -> bool {
         !self.phrase().contains(HIDDEN)

@@ -7,7 +7,7 @@ use super::debug_text::leaves;
 use crate::exec::Slot;
 use crate::runtime::protocol::{MOST_FOLLOWED, UNSEEN, WHOLE};
 
-/// The last that is seen of a difference.
+/// The last that is seen of a difference, or the first if the value varies.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Trail {
     /// A function takes it as this argument, or this field of one. It may still give the same result.
@@ -41,6 +41,10 @@ pub struct Followed<'a> {
 impl Followed<'_> {
     pub fn trail(&self) -> Option<Trail> {
         let aligned = self.aligned();
+        // Further on, a measured value is mixed with others and only misleads.
+        if self.varies {
+            return aligned.iter().find_map(|calls| self.given(calls));
+        }
         let last_sign = aligned
             .iter()
             .rev()

@@ -414,7 +414,7 @@ fn a_plain_explain_keeps_to_what_no_test_checks() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn an_effect_is_asserted_in_another_test_if_the_watched_one_has_no_name_for_it() {
+fn an_effect_gets_a_test_of_its_own_if_the_watched_one_has_no_name_for_it() {
     let project = Project::library(
         "pub fn page(out: &std::path::Path) { std::fs::write(out.join(\"404.html\"), \"gone\").unwrap(); }
          #[test]\nfn page_works() {\n    page(&std::env::temp_dir());\n}
@@ -424,6 +424,7 @@ fn an_effect_is_asserted_in_another_test_if_the_watched_one_has_no_name_for_it()
         .discover("explain --lib")
         .exits(0)
         .prints("`page_works` never looks")
+        .prints("fn writes_404_html() {")
         .prints("assert!(out.join(\"404.html\").exists());");
 }
 
@@ -493,4 +494,21 @@ fn a_secret_of_the_dotenv_file_is_not_shown_through_its_bytes() {
         "{}",
         run.out
     );
+}
+
+#[test]
+fn a_patch_for_a_predicate_asserts_both_answers_and_none_pins_only_a_default() {
+    let project = Project::library(
+        "#[derive(Debug, Default)]\npub struct Options { quiet: bool, level: u8, name: Option<std::net::IpAddr> }
+         fn is_silent(options: &Options) -> bool { options.quiet || options.level > 9 }
+         fn title(options: &Options) -> String { options.name.map(|it| it.to_string()).unwrap_or_default() }
+         pub fn work() { is_silent(&Options::default()); title(&Options::default()); }\n",
+    );
+    project.write("tests/it.rs", "#[test] fn t() { demo::work(); }");
+    let diff = project.discover("explain --tests --diff").exits(0).out;
+    assert!(
+        diff.contains("assert!(is_silent(") && diff.contains("assert!(!is_silent("),
+        "{diff}"
+    );
+    assert!(!diff.contains("fn title_"), "{diff}");
 }

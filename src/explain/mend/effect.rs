@@ -73,19 +73,68 @@ pub fn of_effect<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Vec<
     mends.into_iter().filter(Mend::is_short).collect()
 }
 
-/// Whether the test on this line already asserts on a file, or on the stream, that is like the effect's.
-pub fn looks_at(file: &SourceFile, line: usize, effect: &Effect) -> bool {
-    let sign = match (&effect.outlet, stream(effect)) {
-        (Outlet::File(_), _) => ".join(",
-        (_, Some(stream)) => stream,
-        (_, None) => return false,
+/// New tests that repeat the set-up of the test on this line, up to its first assertion, and then look at a file.
+pub fn from_set_up<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Vec<Mend<'a>> {
+    const LONGEST_SET_UP: usize = 240;
+    let test = file
+        .items
+        .tests
+        .iter()
+        .find(|test| test.line == line && is_plain_test(file, test));
+    let (Some(test), Outlet::File(name), true) = (test, &effect.outlet, effect.is_whole()) else {
+        return Vec::new();
     };
-    let test = file.items.tests.iter().find(|test| test.line == line);
-    let mut statements = test
+    let code = test.statements.iter().map(|it| &file.text[it.clone()]);
+    let set_up: Vec<&str> = code
+        .take_while(|it| !it.contains("assert") && it.ends_with(';'))
+        .collect();
+    let is_simple = set_up.concat().len() <= LONGEST_SET_UP
+        && !set_up
+            .iter()
+            .any(|it| it.contains("//") || it.contains("\\\n"));
+    let Some(byte) = next_line(file, test.extent.end).filter(|_| is_simple) else {
+        return Vec::new();
+    };
+
+    let set_up: Vec<String> = set_up
+        .iter()
+        .map(|it| it.lines().map(str::trim).collect())
+        .collect();
+    let written = in_a_name(name.rsplit('/').next().unwrap_or(name));
+    let name = match &effect.change {
+        Change::Gone => format!("writes_{written}"),
+        Change::Appears => format!("does_not_write_{written}"),
+        Change::LosesLine(line) => format!("writes_{}_to_{written}", in_a_name(line)),
+        Change::GainsLine(line) => format!("keeps_{}_out_of_{written}", in_a_name(line)),
+    };
+    let mends = effect_assertions(&set_up.join("\n"), effect)
         .into_iter()
-        .flat_map(|test| &test.statements)
-        .map(|it| &file.text[it.clone()]);
-    statements.any(|code| code.contains("assert") && code.contains(sign))
+        .map(|assertion| Mend {
+            file,
+            byte,
+            indent: indent_at(file, test.extent.start),
+            statements: [&set_up[..], &[assertion]].concat(),
+            home: Home::Beside(name.clone()),
+        });
+    mends.filter(Mend::is_short).collect()
+}
+
+/// A new test beside another would have to repeat a `cfg` or an `ignore`.
+fn is_plain_test(file: &SourceFile, test: &TestFunction) -> bool {
+    let code = &file.text[test.extent.clone()];
+    code.matches("#[").count() == 1 && code.contains("#[test]")
+}
+
+/// The first words of a text, as a part of a test's name.
+fn in_a_name(text: &str) -> String {
+    const MOST_WORDS: usize = 6;
+    Vec::from_iter(
+        words_of(text)
+            .filter(|word| word.is_ascii())
+            .take(MOST_WORDS),
+    )
+    .join("_")
+    .to_lowercase()
 }
 
 /// For a command whose chain of assertions has no room for one more: the same chain with it, in a test of its own.
@@ -95,18 +144,12 @@ fn in_a_new_test<'a>(
     statement: &Range<usize>,
     effect: &Effect,
 ) -> Vec<Mend<'a>> {
-    const MOST_WORDS: usize = 7;
-    // A `cfg` or an `ignore` would have to be repeated.
-    let is_plain_test = file.text[test.extent.start..statement.start]
-        .matches("#[")
-        .count()
-        == 1;
     let is_bare_chain = |code: &&str| {
         code.contains(".assert()") && !code.contains("//") && !code.starts_with("let ")
     };
     let chain = file.text[statement.clone()]
         .strip_suffix(';')
-        .filter(|it| is_plain_test && is_bare_chain(it));
+        .filter(|it| is_plain_test(file, test) && is_bare_chain(it));
     let (Change::LosesLine(line), Some(stream), Some(chain), Some(byte)) = (
         &effect.change,
         stream(effect),
@@ -123,10 +166,7 @@ fn in_a_new_test<'a>(
         .unwrap_or_default()
         .rsplit(": ")
         .find(|it| !it.trim().is_empty());
-    let words = words_of(message.unwrap_or(line))
-        .filter(|word| word.is_ascii())
-        .take(MOST_WORDS);
-    let name = format!("prints_{}", Vec::from_iter(words).join("_").to_lowercase());
+    let name = format!("prints_{}", in_a_name(message.unwrap_or(line)));
     let expectations = [
         format!("predicates::str::contains({})", quoted(line)),
         format!("{:?}", format!("{line}\n")),
@@ -200,12 +240,13 @@ fn effect_assertions(code: &str, effect: &Effect) -> Vec<String> {
             .filter(|it| bound.iter().any(|name| it.starts_with(name)))
             .collect();
         folders.retain(|it| it.matches('(').count() == it.matches(')').count());
-        folders.extend(
-            bound
-                .iter()
-                .take(MOST_NAMES)
-                .flat_map(|name| [format!("{name}.dir"), format!("{name}.path()")]),
-        );
+        folders.extend(bound.iter().take(MOST_NAMES).flat_map(|name| {
+            [
+                format!("{name}.dir"),
+                format!("{name}.path()"),
+                (*name).to_owned(),
+            ]
+        }));
         folders.dedup();
         let ends = [name.as_str()]
             .into_iter()

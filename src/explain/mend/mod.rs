@@ -12,7 +12,7 @@ mod text;
 
 use crate::source::scan::{Function, SourceFile, without_texts};
 use crate::source::words_of;
-pub use effect::{looks_at, of_effect};
+pub use effect::{from_set_up, of_effect};
 pub use held::in_test;
 pub use new_test::new_tests;
 

@@ -15,8 +15,72 @@ const LONGEST_ARGUMENT: usize = 30;
 /// Each is built and run for the proof.
 const MOST_LISTS: usize = 4;
 
-/// Tests that call the function itself, on an input that makes a difference.
+/// Tests that call the function itself, on inputs that make a difference. A function with two replacements may need two
+/// cases, so tests with two come after those with one.
 pub fn new_tests<'a>(
+    inventory: &Inventory,
+    file: &'a SourceFile,
+    function: &Function,
+    differences: &[&Difference],
+) -> Vec<Mend<'a>> {
+    let with_flag = differences
+        .first()
+        .and_then(|it| with_a_flag_set(file, function, it));
+    let cases = with_flag.iter().chain(differences.iter().copied());
+    let of_each: Vec<_> = cases
+        .map(|own| of_one_case(inventory, file, function, own))
+        .filter(|it| !it.is_empty())
+        .collect();
+    let pairs = of_each
+        .iter()
+        .zip(of_each.iter().skip(1))
+        .flat_map(|(first, second)| first.iter().zip(second));
+    let both = pairs.map(|(first, second)| {
+        let mut statements = first.statements.clone();
+        // An import, or a value that nothing has changed, serves both cases.
+        let is_kept = |it: &String| {
+            first.statements.contains(it)
+                && (it.starts_with("use ") || it.starts_with("let ") && !it.starts_with("let mut "))
+        };
+        statements.extend(second.statements.iter().filter(|it| !is_kept(it)).cloned());
+        Mend {
+            statements,
+            indent: first.indent.clone(),
+            home: first.home.clone(),
+            ..*first
+        }
+    });
+    let both: Vec<Mend> = both.take(MOST_LISTS).collect();
+    of_each.into_iter().flatten().chain(both).collect()
+}
+
+/// For a predicate that the tests only make `false`: a guess that it is `true` once a flag which it reads is set.
+fn with_a_flag_set(file: &SourceFile, function: &Function, own: &Difference) -> Option<Difference> {
+    let mut guess =
+        Some(own.clone()).filter(|it| it.real.text == "false" && it.real.name.is_empty())?;
+    let (input, flag) = guess.call.inputs.iter_mut().find_map(|input| {
+        let is_flag = |it: &(&str, &str)| {
+            it.1 == "false"
+                && file
+                    .code(&function.body)
+                    .contains(&format!("{}.{}", input.name, it.0))
+        };
+        let flag = fields(&input.text)?
+            .1
+            .into_iter()
+            .find(is_flag)?
+            .0
+            .to_owned();
+        Some((input, flag))
+    })?;
+    input.text = input
+        .text
+        .replace(&format!(" {flag}: false"), &format!(" {flag}: true"));
+    std::mem::swap(&mut guess.real.text, &mut guess.replaced);
+    Some(guess)
+}
+
+fn of_one_case<'a>(
     inventory: &Inventory,
     file: &'a SourceFile,
     function: &Function,

@@ -11,6 +11,8 @@ use crate::words::unified_diff;
 const LONGEST_ASSERTION: usize = 160;
 /// A value to start from may take a few lines.
 const LONGEST_SET_UP: usize = 240;
+/// rustfmt gives up on a statement with a literal that does not fit a line.
+const LONGEST_WORD: usize = 75;
 
 impl Mend<'_> {
     pub(super) fn is_short(&self) -> bool {
@@ -23,10 +25,17 @@ impl Mend<'_> {
                     LONGEST_ASSERTION
                 }
                 && !statement.contains('\n')
+                && statement
+                    .split(['"', ' '])
+                    .all(|word| word.len() <= LONGEST_WORD)
                 && !statement.contains(HIDDEN)
                 && !statement.contains(DIGEST)
                 && (is_set_up || !has_long_fraction(statement))
         })
+    }
+
+    pub fn length(&self) -> usize {
+        self.statements.iter().map(String::len).sum()
     }
 
     /// The name that it has while it is proved, if it is a test of its own.
