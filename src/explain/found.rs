@@ -19,7 +19,7 @@ use crate::source::scan::{Function, SourceFile};
 use crate::source::{ALL, Place, Type, UNIT, words_of};
 
 /// How many tests' set-ups are tried for a new test of an effect.
-const OTHER_SET_UPS: usize = 4;
+const OTHER_SET_UPS: usize = 6;
 
 /// What watching a finding gave.
 pub(super) struct Found<'a> {

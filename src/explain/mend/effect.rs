@@ -92,7 +92,9 @@ pub fn from_set_up<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Ve
         && !set_up
             .iter()
             .any(|it| it.contains("//") || it.contains("\\\n"));
-    let Some(byte) = next_line(file, test.extent.end).filter(|_| is_simple) else {
+    // A set-up that ends by naming a value has not yet run the code that writes.
+    let acts = set_up.last().is_some_and(|it| !it.starts_with("let "));
+    let Some(byte) = next_line(file, test.extent.end).filter(|_| is_simple && acts) else {
         return Vec::new();
     };
 
