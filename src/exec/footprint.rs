@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -86,6 +87,18 @@ impl AllowedServices {
 }
 
 impl Footprint {
+    /// A test that runs cargo reads thousands of paths, and only reuse needs those.
+    pub fn without_reads(self: &Arc<Self>) -> Arc<Footprint> {
+        if self.read.is_empty() && self.listed.is_empty() {
+            return Arc::clone(self);
+        }
+        Arc::new(Footprint {
+            read: BTreeSet::new(),
+            listed: BTreeSet::new(),
+            ..Footprint::clone(self)
+        })
+    }
+
     /// The first refusal that the unchanged run did not meet too. Files in one folder count as the same, since their
     /// names are often random.
     pub fn new_refusal(&self, unchanged: &Footprint) -> Option<&Refusal> {
@@ -146,4 +159,21 @@ impl Display for Service {
 fn a_refusal_completes_a_sentence_about_the_test() {
     let refusal = Refusal::Connection(Service::Socket("/run/db".to_owned()));
     assert_eq!(refusal.to_string(), "reaches /run/db");
+}
+
+#[cfg(test)]
+#[test]
+fn what_a_test_did_is_kept_without_what_it_read() {
+    let paths = BTreeSet::from(["a".into()]);
+    let did = Footprint {
+        wrote: paths.clone(),
+        ran: paths.clone(),
+        ..Footprint::default()
+    };
+    let whole = Footprint {
+        read: paths.clone(),
+        listed: paths,
+        ..did.clone()
+    };
+    assert_eq!(*Arc::new(whole).without_reads(), did);
 }

@@ -34,7 +34,7 @@ pub fn test_records(
             breadth: baseline.breadth,
             status: baseline.status.plain(),
             has_collided: baseline.collided,
-            footprint: baseline.footprint.clone(),
+            footprint: baseline.footprint.without_reads(),
             obstacle: baseline.status.obstacle(),
         });
     }

@@ -75,7 +75,7 @@ pub struct TestRecord {
     pub status: TestStatus,
     /// Whether it once failed beside other tests and passed alone.
     pub has_collided: bool,
-    /// Of its unchanged run.
+    /// Of its unchanged run. What it read is kept only with the results to reuse.
     #[serde(default)]
     pub footprint: Arc<Footprint>,
     /// What keeps it from giving evidence, if that is the sandbox.
