@@ -85,16 +85,19 @@ pub fn from_set_up<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Ve
         return Vec::new();
     };
     let code = test.statements.iter().map(|it| &file.text[it.clone()]);
-    let set_up: Vec<&str> = code
-        .take_while(|it| !it.contains("assert") && it.ends_with(';'))
+    let checks = |code: &str| {
+        words_of(code).any(|word| word.starts_with("assert") || word.starts_with("check"))
+    };
+    let mut set_up: Vec<&str> = code
+        .take_while(|it| !checks(it) && it.ends_with(';'))
         .collect();
+    // A value that is named after the last action only serves that test's own assertions.
+    while set_up.pop_if(|it| it.starts_with("let ")).is_some() {}
     let is_simple = set_up.concat().len() <= LONGEST_SET_UP
         && !set_up
             .iter()
             .any(|it| it.contains("//") || it.contains("\\\n"));
-    // A set-up that ends by naming a value has not yet run the code that writes.
-    let acts = set_up.last().is_some_and(|it| !it.starts_with("let "));
-    let Some(byte) = next_line(file, test.extent.end).filter(|_| is_simple && acts) else {
+    let Some(byte) = next_line(file, test.extent.end).filter(|_| is_simple) else {
         return Vec::new();
     };
 
