@@ -26,6 +26,8 @@ use crate::words::counted;
 
 /// How often a mend must pass on the real code and fail with the replacement. Once is too few, as a value can be random.
 const RUNS: usize = 3;
+/// A test that notices only one of two replacements is not worth a long set-up.
+const LONGEST_FOR_ONE: usize = 200;
 
 /// Gives each finding the first of its mends that notices every replacement, or else the first that notices the type's
 /// default. One that only notices the other value would pin the default, and leave the gap. `tests` are those that were watched.
@@ -82,7 +84,7 @@ pub fn prove(
                     best = Some(mend);
                     break;
                 }
-                best = best.or((noticed > 0).then_some(mend));
+                best = best.or((noticed > 0 && mend.length() <= LONGEST_FOR_ONE).then_some(mend));
             }
             Ok(best.map(|mend| mend.patch(|text| formatted(text, mend.file))))
         },

@@ -157,6 +157,9 @@ impl Told<'_> {
                 "But what the test gets from {} is the same either way.",
                 self.callee(call)
             ),
+            _ if matches!(self.function.trait_name.as_deref(), Some("Ord" | "PartialOrd")) => {
+                "We saw at most the order change in what the test gets. Look whether the test sorts that before it compares.".to_owned()
+            }
             _ if self.seen.prints_noise => {
                 "In what the test gets, only blanks or times change.".to_owned()
             }

@@ -512,3 +512,20 @@ fn a_patch_for_a_predicate_asserts_both_answers_and_none_pins_only_a_default() {
     );
     assert!(!diff.contains("fn title_"), "{diff}");
 }
+
+#[test]
+fn a_long_test_is_offered_only_if_it_notices_both_replacements() {
+    let project = Project::library(
+        "#[derive(Debug)]\npub struct Entry { first_name: String, last_name: String, street: String }
+         fn is_before(a: &Entry, b: &Entry) -> bool { (&a.last_name, &a.first_name, &a.street) < (&b.last_name, &b.first_name, &b.street) }
+         fn is_long(name: &str) -> bool { name.len() > 2 }
+         fn entry(name: &str) -> Entry { Entry { first_name: name.into(), last_name: name.into(), street: name.into() } }
+         pub fn work() { is_before(&entry(\"Abercrombie\"), &entry(\"Buchanan\")); is_long(\"abc\"); }\n",
+    );
+    project.write("tests/it.rs", "#[test] fn t() { demo::work(); }");
+    let diff = project.discover("explain --tests --diff").exits(0).out;
+    assert!(
+        diff.contains("assert!(is_long(\"abc\"));") && !diff.contains("assert!(is_before("),
+        "{diff}"
+    );
+}

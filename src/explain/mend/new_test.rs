@@ -14,6 +14,8 @@ use crate::source::{Shape, words_of};
 const LONGEST_ARGUMENT: usize = 30;
 /// Each is built and run for the proof.
 const MOST_LISTS: usize = 4;
+/// A longer test of two cases would need a helper.
+const LONGEST_PAIR: usize = 400;
 
 /// Tests that call the function itself, on inputs that make a difference. A function with two replacements may need two
 /// cases, so tests with two come after those with one.
@@ -50,7 +52,10 @@ pub fn new_tests<'a>(
             ..*first
         }
     });
-    let both: Vec<Mend> = both.take(MOST_LISTS).collect();
+    let both: Vec<Mend> = both
+        .filter(|it| it.length() <= LONGEST_PAIR)
+        .take(MOST_LISTS)
+        .collect();
     of_each.into_iter().flatten().chain(both).collect()
 }
 
