@@ -120,7 +120,7 @@ pub struct Common {
 
 #[derive(Debug, Args)]
 pub struct Explain {
-    /// The end of a function's name, such as `Cart::add`, or any line of it [default: every finding]
+    /// The end of a function's name, such as `Cart::add`, or any line of it [default: those that no test checks]
     #[arg(value_name = "FUNCTION|FILE:LINE")]
     pub function: Option<String>,
     /// Print only the patch, for `git apply` or `patch -p1`

@@ -147,7 +147,10 @@ partly: a test fails with one replacement of the body, but none with the other; 
 next: cargo discover explain text::banner
 "#;
     let project = Project::sample("coverage-sample");
-    assert_eq!(project.discover("").exits(0).out, expected);
+    let run = project.discover("").exits(0);
+    assert_eq!(run.out, expected);
+    let announced = run.err.lines().filter(|line| line.contains("Unchecked"));
+    assert_eq!(announced.count(), 2, "{}", run.err);
     project.discover("--color always -q").prints("\x1b[");
 }
 

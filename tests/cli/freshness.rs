@@ -277,7 +277,7 @@ fn an_outcome_is_reused_until_one_of_its_inputs_changes() {
     project.edit(EDITS[2].0, EDITS[2].1, EDITS[2].2);
     assert!(verdicts(&run("").says("Reusing").json(), "all").contains("is_known=partly-checked"));
     project.write("secret", "22");
-    run("").says("Reusing").says("Running 0 tests");
+    assert!(!run("").says("Reusing").err.contains("Running"));
     project.write("app/tests/mode", "lax");
     assert!(verdicts(&run("").says("Running 1 test ").json(), "all").contains("charge=unchecked"));
 }

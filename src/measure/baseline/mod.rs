@@ -59,11 +59,10 @@ pub fn run_unchanged(
         }
     };
     let count = suite.tests.len() - known.len();
-    builder.events.start(
-        "Running",
-        format!("{} unchanged", counted(count, "test")),
-        count,
-    );
+    if count > 0 {
+        let what = format!("{} unchanged", counted(count, "test"));
+        builder.events.start("Running", what, count);
+    }
     let measured = first_runs(
         &suite.tests,
         known,

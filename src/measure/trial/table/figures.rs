@@ -49,16 +49,20 @@ impl Table<'_, '_> {
         (done, ranges.into_iter().rev().collect())
     }
 
-    /// The unchecked functions that have not been named yet.
+    /// The functions that no type of test checks, and that have not been named yet.
     pub fn take_findings(&mut self) -> Vec<String> {
         let mut findings = Vec::new();
-        for first in (0..self.questions.len()).step_by(2) {
-            let question = &self.questions[first];
-            if let Some(label) = &self.subjects[question.subject].label
-                && self.is_unchecked(first)
-                && self.announced.insert(first)
+        for (subject, own) in self.of_subject.iter().enumerate() {
+            let pairs = || own.clone().step_by(2);
+            if let Some(label) = &self.subjects[subject].label
+                && !own.is_empty()
+                && pairs().all(|first| self.is_unchecked(first))
+                && self.announced.insert(subject)
             {
-                findings.push(format!("{label}, by {} tests", question.test_type));
+                let types: Vec<String> = pairs()
+                    .map(|first| self.questions[first].test_type.to_string())
+                    .collect();
+                findings.push(format!("{label}, by {} tests", types.join(" or ")));
             }
         }
         findings

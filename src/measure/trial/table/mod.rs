@@ -32,7 +32,7 @@ pub struct Table<'r, 'a> {
     /// The questions that wait for a pass of each test, and how many of its controls are running.
     waiting: HashMap<TestId, BTreeSet<usize>>,
     controls: HashMap<TestId, u32>,
-    /// The first question of each pair that `take_findings` has looked at.
+    /// The subjects that `take_findings` has named.
     announced: BTreeSet<usize>,
     /// The processor time so far that an optimised build could have saved a part of.
     pub work_done: Duration,
