@@ -21,6 +21,12 @@ fn outside() -> tempfile::TempDir {
     .unwrap()
 }
 
+/// `outside()` often lies in the real home folder, where tests may write to a stand-in. So this run gets another home.
+fn with_own_home(project: &Project, flags: &str) -> Run {
+    let mut tool = project.tool(&format!("--format json {flags}"));
+    Run::of(tool.env("HOME", project.scratch.path()))
+}
+
 #[test]
 fn a_replacement_cannot_delete_a_file_outside_and_gets_no_verdict_for_trying() {
     let outside = outside();
@@ -30,12 +36,10 @@ fn a_replacement_cannot_delete_a_file_outside_and_gets_no_verdict_for_trying() {
         "pub fn protect(doomed: &mut Vec<&str>) {{ doomed.retain(|path| !path.ends_with(\"canary\")) }}
          #[test] fn cleans() {{ let mut doomed = vec![{canary:?}]; protect(&mut doomed); doomed.iter().for_each(|path| std::fs::remove_file(path).unwrap()); }}"
     ));
-    assert_eq!(verdicts(&project.report(""), "all"), "protect=sandbox");
+    let verdict = |flags| verdicts(&with_own_home(&project, flags).exits(0).json(), "all");
+    assert_eq!(verdict(""), "protect=sandbox");
     assert!(canary.exists());
-    assert_eq!(
-        verdicts(&project.report("--no-sandbox"), "all"),
-        "protect=unchecked"
-    );
+    assert_eq!(verdict("--no-sandbox"), "protect=unchecked");
     assert!(!canary.exists());
 }
 
@@ -46,8 +50,7 @@ fn a_test_that_writes_elsewhere_is_offered_a_way() {
         "pub fn f(n: u8) -> u8 {{ n + 1 }} #[test] fn logs() {{ std::fs::write({:?}, \"\").unwrap(); assert_eq!(f(1), 2); }}",
         outside.path().join("log")
     ));
-    let run = project
-        .discover("--format json")
+    let run = with_own_home(&project, "")
         .exits(0)
         .says("/log, so it gives no evidence")
         .says(&format!(
@@ -56,8 +59,7 @@ fn a_test_that_writes_elsewhere_is_offered_a_way() {
         ))
         .says("running it once outside, unchanged");
     assert_eq!(verdicts(&run.json(), "all"), "f=sandbox");
-    project
-        .discover("--deny-new")
+    with_own_home(&project, "--deny-new")
         .exits(2)
         .says("f is not shown to be checked");
     project.append(
@@ -67,7 +69,20 @@ fn a_test_that_writes_elsewhere_is_offered_a_way() {
             outside.path()
         ),
     );
-    assert_eq!(verdicts(&project.report(""), "all"), "f=checked");
+    let run = with_own_home(&project, "").exits(0);
+    assert_eq!(verdicts(&run.json(), "all"), "f=checked");
+}
+
+#[test]
+fn a_test_that_writes_to_the_home_folder_gives_evidence_and_leaves_nothing_there() {
+    let home = outside();
+    let project = Project::library(
+        r#"pub fn f(n: u8) -> u8 { n + 1 }
+           #[test] fn logs() { std::fs::write(std::env::var("HOME").unwrap() + "/log", "").unwrap(); assert_eq!(f(1), 2); }"#,
+    );
+    let run = Run::of(project.tool("--format json").env("HOME", home.path())).exits(0);
+    assert_eq!(verdicts(&run.json(), "all"), "f=checked");
+    assert!(!home.path().join("log").exists());
 }
 
 /// Its tests start a daemon. With `zz_slow` replaced, one waits for as long as `../hold` exists.
