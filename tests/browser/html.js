@@ -14,6 +14,8 @@ await inBrowser(async (page) => {
   const texts = (selector) => page.locator(selector).allTextContents();
   const names = () => texts("#functions .name");
   const paths = () => texts("#files a");
+  // Playwright's own `url()` hears of a change a moment late.
+  const here = () => page.evaluate(() => location.href);
   /** @param {string} address */
   const loadAfresh = (address) => page.goto("about:blank").then(() => page.goto(address));
 
@@ -43,8 +45,18 @@ await inBrowser(async (page) => {
   assert.deepEqual(await names(), ["double"]);
   assert.deepEqual(await texts("#count"), ["1 of 5"]);
 
+  // The address keeps up with changes that come in quick succession.
+  const verdictsInAddress = await page.locator("#verdict").evaluate((/** @type {HTMLSelectElement} */ menu) =>
+    ["checked", "unchecked"].map((verdict) => {
+      menu.value = verdict;
+      menu.dispatchEvent(new Event("input", { bubbles: true }));
+      return new URLSearchParams(location.hash.slice(1)).get("show");
+    }),
+  );
+  assert.deepEqual(verdictsInAddress, ["checked", "unchecked"]);
+
   // A reload keeps the view.
-  await loadAfresh(page.url());
+  await loadAfresh(await here());
   assert.deepEqual([await names(), await texts("[aria-sort=descending]")], [["double"], ["Discovery"]]);
 
   // A function opens with the chosen type's verdict, which follows the menu.
@@ -55,7 +67,7 @@ await inBrowser(async (page) => {
   await page.selectOption("#type", "unit");
   assert.deepEqual([await texts(".card[open] > summary .badge"), await shown()], [["checked"], [0, 1]]);
   await page.selectOption("#type", "all");
-  const link = page.url();
+  const link = await here();
 
   // Going back gives the view that was left.
   await page.goBack();

@@ -2,11 +2,16 @@
 
 /** @typedef {{scroll: number, rows: number, open: string[], link?: string}} Visit How a view was left. */
 
-/** Browsers ignore a page that changes its history 200 times in 10 seconds, as a held key would. */
-const MILLISECONDS_BETWEEN_ADDRESSES = 60;
-/** The address of what is shown. The browser's own may be a moment behind. */
+/**
+ * Safari refuses more than 100 changes to the history in 10 seconds, and a held key would make more. So the page may
+ * make a burst of changes at once, and earns them back at a steady rate.
+ */
+const WRITES_IN_A_BURST = 30;
+const MILLISECONDS_TO_EARN_A_WRITE = 150;
+/** The address of what is shown. After a burst, the browser's own may be a moment behind. */
 let address = location.hash || "#";
-let lastWritten = -Infinity;
+/** When the whole burst will have been earned back. */
+let restedAt = 0;
 let pendingWrite = 0;
 /** By address. @type {Map<string, Visit>} */
 const visits = new Map(storedVisits());
@@ -19,12 +24,13 @@ const askedFile = () => files.find((each) => each.path === (askedFunction()?.fil
 function setAddress(next, how) {
   address = next;
   clearTimeout(pendingWrite);
-  const wait = lastWritten + MILLISECONDS_BETWEEN_ADDRESSES - performance.now();
+  const now = performance.now();
+  const wait = restedAt - now - WRITES_IN_A_BURST * MILLISECONDS_TO_EARN_A_WRITE;
   if (wait > 0) {
     pendingWrite = setTimeout(setAddress, wait, next, how);
     return;
   }
-  lastWritten = performance.now();
+  restedAt = Math.max(restedAt, now) + MILLISECONDS_TO_EARN_A_WRITE;
   history[how](null, "", next);
 }
 
