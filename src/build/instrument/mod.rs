@@ -1,7 +1,7 @@
 //! Decides where we add code, and writes the text of the files with that code in.
 //!
 //! A [`Plan`] holds one [`Site`] for each place. `guard`, `templates`, `values` and `includes` write the forms that a site
-//! can take, and `recipe` writes the expressions in them, with the help of `known_types`.
+//! can take, and `recipe` writes the expressions in them, with the help of `known_types` and `type_names`.
 //! `splice` applies the current forms to a file. `repair` steps a site
 //! down when the compiler rejects it, and `memory` carries the slots and the repairs over to the next run.
 //!
@@ -21,6 +21,7 @@ mod repair;
 mod site;
 mod splice;
 mod templates;
+mod type_names;
 mod values;
 
 #[cfg(test)]

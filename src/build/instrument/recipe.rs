@@ -3,24 +3,21 @@
 //! The compiler picks the values. The text of a type only tells us where to give it a part at a
 //! time, and where `self`, an argument or a configured value applies.
 
-use crate::build::instrument::known_types;
-use crate::build::instrument::known_types::KnownTypes;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::at_hand;
-use crate::source::scan::{Alias, Function, Inventory, Receiver, SourceFile};
+use super::known_types::{self, KnownTypes};
+use super::type_names::{DEEPEST, Scope, TypeNames, names_it};
+use crate::source::scan::{Function, Inventory, Receiver, SourceFile};
 use crate::source::{ConfiguredValue, Shape, Type, is_primitive};
 
 /// The runtime has tuples up to this size.
 const WIDEST_TUPLE: usize = 6;
-/// Aliases can be cyclic in code that is not compiled.
-const DEEPEST: usize = 8;
 
 /// What is known of the whole workspace.
 pub struct Recipes<'a> {
     configured: &'a [ConfiguredValue],
-    aliases: HashMap<&'a str, Vec<(&'a SourceFile, &'a Alias)>>,
-    defined: HashSet<&'a str>,
+    names: TypeNames<'a>,
     /// The crates with known types that each package names.
     used_crates: HashSet<(&'a str, &'static str)>,
 }
@@ -46,38 +43,19 @@ pub struct Recipe {
 
 impl<'a> Recipes<'a> {
     pub fn new(inventory: &'a Inventory, configured: &'a [ConfiguredValue]) -> Self {
-        let mut recipes = Recipes {
-            configured,
-            aliases: HashMap::new(),
-            defined: HashSet::new(),
-            used_crates: HashSet::new(),
-        };
-        for file in &inventory.files {
-            recipes.defined.extend(
-                file.items
-                    .types
-                    .iter()
-                    .map(|definition| definition.name.as_str()),
-            );
-            if file.is_test {
-                continue;
-            }
+        let mut used_crates = HashSet::new();
+        for file in inventory.files.iter().filter(|file| !file.is_test) {
             let named = known_types::CRATES.into_iter().filter(|name| {
                 file.text.contains(&format!("\nuse {name}::"))
                     || file.text.starts_with(&format!("use {name}::"))
             });
-            recipes
-                .used_crates
-                .extend(named.map(|name| (&*file.package, name)));
-            for alias in &file.items.aliases {
-                recipes
-                    .aliases
-                    .entry(&alias.name)
-                    .or_default()
-                    .push((file, alias));
-            }
+            used_crates.extend(named.map(|name| (&*file.package, name)));
         }
-        recipes
+        Recipes {
+            configured,
+            names: TypeNames::new(inventory),
+            used_crates,
+        }
     }
 }
 
@@ -110,6 +88,15 @@ impl<'a> Context<'a> {
             .unwrap_or_else(|| Recipe::pick(slot))
     }
 
+    fn scope(&self) -> Scope<'a> {
+        Scope {
+            names: &self.recipes.names,
+            package: &self.file.package,
+            module: self.module,
+            owner: self.owner,
+        }
+    }
+
     fn peel(&self, written: &Type, slot: &str, depth: usize, may_use_input: bool) -> Recipe {
         if let Some(recipe) = self.configured(written, slot) {
             return recipe;
@@ -117,11 +104,11 @@ impl<'a> Context<'a> {
         if may_use_input && let Some(recipe) = self.receiver(written) {
             return recipe;
         }
-        let resolved = self.resolve(written);
+        let resolved = self.scope().resolve(written);
         let peeled = match &resolved.shape {
             _ if depth == DEEPEST => None,
             Shape::Named { arguments, .. } => match (resolved.name(), arguments.as_slice()) {
-                (Some(name), _) if self.recipes.defined.contains(name) => None,
+                (Some(name), _) if self.recipes.names.defines(name) => None,
 
                 (Some("Result"), [value, ..]) => {
                     Some(self.wrapped(value, "ok", slot, depth, may_use_input))
@@ -185,7 +172,7 @@ impl<'a> Context<'a> {
             // An input can be moved only once, so parts of one type cannot all have it.
             let is_first_of_type = !parts[..at]
                 .iter()
-                .any(|earlier| self.is_same(earlier, part));
+                .any(|earlier| self.scope().is_same(earlier, part));
             let recipe = self.peel(
                 part,
                 &format!("{slot}.parts().{at}"),
@@ -211,7 +198,7 @@ impl<'a> Context<'a> {
         let mut names = function
             .parameters
             .iter()
-            .filter(|(_, given)| self.can_be(given, written))
+            .filter(|(_, given)| self.scope().can_be(given, written))
             .map(|(name, _)| name);
         let fallback = match (names.next(), names.next()) {
             (Some(first), Some(second)) => {
@@ -234,7 +221,7 @@ impl<'a> Context<'a> {
     /// The compiler's pick, or else, for another crate's type, a fixed value that the body writes.
     fn picked_or_fixed(&self, function: &Function, written: &Type, slot: &str) -> Recipe {
         let has_others =
-            |name| self.recipes.defined.contains(name) || super::leaves::never_lacks(name);
+            |name| self.recipes.names.defines(name) || super::leaves::never_lacks(name);
         let values = at_hand::fixed_values(self.file, function, written);
         if values.is_empty() || written.name().is_some_and(has_others) {
             return Recipe::pick(slot);
@@ -250,7 +237,7 @@ impl<'a> Context<'a> {
     fn is_optional(&self, part: &Type) -> bool {
         let whole = self
             .function
-            .map_or("", |function| &self.resolve(&function.returns).code);
+            .map_or("", |function| &self.scope().resolve(&function.returns).code);
         whole.split_once("Option<").is_some_and(|(before, after)| {
             !before.contains(&part.code) || after.contains(&part.code)
         })
@@ -259,7 +246,7 @@ impl<'a> Context<'a> {
     /// `self`, untouched, if that is the type. A default would lose what earlier calls have set.
     fn receiver(&self, written: &Type) -> Option<Recipe> {
         let function = self.function?;
-        let fits = match (function.receiver?, &self.resolve(written).shape) {
+        let fits = match (function.receiver?, &self.scope().resolve(written).shape) {
             (Receiver::Value, _) => self.is_self(written),
             (
                 Receiver::Exclusive,
@@ -271,7 +258,7 @@ impl<'a> Context<'a> {
             (Receiver::Typed, _) => function
                 .parameters
                 .first()
-                .is_some_and(|(_, given)| self.is_same(given, written)),
+                .is_some_and(|(_, given)| self.scope().is_same(given, written)),
             _ => false,
         };
         let code = format!("{}::given(\"self\", self)", self.runtime);
@@ -282,7 +269,10 @@ impl<'a> Context<'a> {
     }
 
     fn is_self(&self, written: &Type) -> bool {
-        written.code == "Self" || self.owner.is_some_and(|owner| self.can_be(owner, written))
+        written.code == "Self"
+            || self
+                .owner
+                .is_some_and(|owner| self.scope().can_be(owner, written))
     }
 
     fn applies(&self, value: &ConfiguredValue, written: &Type) -> bool {
@@ -291,6 +281,7 @@ impl<'a> Context<'a> {
             .as_ref()
             .is_none_or(|package| *package == self.file.package)
             && self
+                .scope()
                 .meanings(written)
                 .any(|meaning| names_it(&value.of_type, meaning))
     }
@@ -350,135 +341,6 @@ impl<'a> Context<'a> {
             is_configured: false,
         })
     }
-
-    /// The type, then what it stands for, and so on.
-    fn meanings<'t>(&'t self, written: &'t Type) -> impl Iterator<Item = &'t Type> {
-        std::iter::successors(Some(written), |current| self.stands_for(current)).take(DEEPEST)
-    }
-
-    fn resolve<'t>(&'t self, written: &'t Type) -> &'t Type {
-        self.meanings(written).last().unwrap_or(written)
-    }
-
-    fn stands_for(&self, written: &Type) -> Option<&'a Type> {
-        let Shape::Named { path, arguments } = &written.shape else {
-            return None;
-        };
-        if !arguments.is_empty() {
-            return None;
-        }
-        let name = path.last()?;
-        if written.code == "Self" {
-            return self.owner;
-        }
-        let aliases = self.recipes.aliases.get(name.as_str())?;
-        let in_package = aliases
-            .iter()
-            .filter(|(file, _)| file.package == self.file.package)
-            .map(|(_, alias)| *alias);
-        let module = match &path[..path.len() - 1] {
-            [] => self.module,
-            [.., last] if last == "crate" => "",
-            [.., last] => last,
-        };
-        let named = in_package.clone().filter(|alias| {
-            alias.module == module
-                || path.len() > 1 && alias.module.ends_with(&format!("::{module}"))
-        });
-        let may_be_imported = path.len() == 1 && !self.recipes.defined.contains(name.as_str());
-        let alias = match only_one(named) {
-            Some(alias) => alias,
-            None if may_be_imported => only_one(in_package)?,
-            None => return None,
-        };
-        Some(&alias.stands_for)
-    }
-
-    /// Whether a value of the one type can be returned as the other, as far as the text tells.
-    fn can_be(&self, given: &Type, written: &Type) -> bool {
-        self.is_same(given, written)
-            && (given.code.contains("'static") || !written.code.contains("'static"))
-    }
-
-    /// Whether two types are the same but for lifetimes, as far as the text tells.
-    fn is_same(&self, a: &Type, b: &Type) -> bool {
-        self.is_same_within(a, b, DEEPEST)
-    }
-
-    fn is_same_within(&self, a: &Type, b: &Type, depth: usize) -> bool {
-        let a = self.resolve(a);
-        let b = self.resolve(b);
-        match (&a.shape, &b.shape) {
-            (
-                Shape::Named {
-                    path: p,
-                    arguments: a,
-                },
-                Shape::Named {
-                    path: q,
-                    arguments: b,
-                },
-            ) => p == q && self.are_same_parts(a, b, depth),
-            (
-                Shape::Reference {
-                    exclusive: x,
-                    to: a,
-                },
-                Shape::Reference {
-                    exclusive: y,
-                    to: b,
-                },
-            ) => x == y && self.is_same_part(a, b, depth),
-            (Shape::Tuple(a), Shape::Tuple(b)) => self.are_same_parts(a, b, depth),
-            (Shape::Other, Shape::Other) => a.code == b.code,
-            _ => false,
-        }
-    }
-
-    fn is_same_part(&self, a: &Type, b: &Type, depth: usize) -> bool {
-        depth > 0 && self.is_same_within(a, b, depth - 1)
-    }
-
-    fn are_same_parts(&self, a: &[Type], b: &[Type], depth: usize) -> bool {
-        a.len() == b.len() && a.iter().zip(b).all(|(a, b)| self.is_same_part(a, b, depth))
-    }
-}
-
-fn only_one<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    let first = items.next()?;
-    items.next().is_none().then_some(first)
-}
-
-/// Whether a configured type names a written one. Either may have more of the path than the
-/// other, and one configured without arguments stands for all.
-fn names_it(configured: &Type, written: &Type) -> bool {
-    match (&configured.shape, &written.shape) {
-        (
-            Shape::Named {
-                path: p,
-                arguments: a,
-            },
-            Shape::Named {
-                path: q,
-                arguments: b,
-            },
-        ) => {
-            let mut pairs = from_the_end(p).zip(from_the_end(q));
-            pairs.all(|(p, q)| p == q) && (a.is_empty() || names_all(a, b))
-        }
-        (
-            Shape::Reference {
-                exclusive: x,
-                to: a,
-            },
-            Shape::Reference {
-                exclusive: y,
-                to: b,
-            },
-        ) => x == y && names_it(a, b),
-        (Shape::Tuple(a), Shape::Tuple(b)) => names_all(a, b),
-        _ => configured.code == written.code,
-    }
 }
 
 /// Offering arguments for these would only cost compile time, and risk an error over lifetimes.
@@ -494,15 +356,4 @@ fn always_has_values(written: &Type) -> bool {
                 })
         }
     }
-}
-
-fn names_all(configured: &[Type], written: &[Type]) -> bool {
-    configured.len() == written.len() && configured.iter().zip(written).all(|(a, b)| names_it(a, b))
-}
-
-/// The parts of a path, last first, as far back as any `crate`, `super` or `self`.
-fn from_the_end(path: &[String]) -> impl Iterator<Item = &String> {
-    path.iter()
-        .rev()
-        .take_while(|part| !["crate", "super", "self"].contains(&part.as_str()))
 }
