@@ -246,6 +246,7 @@ impl Trials<'_> {
                 .map(Vec::len)
                 .max()
                 .unwrap_or(0);
+            record.replacements.reserve_exact(tried);
             for value in subject
                 .values
                 .iter()

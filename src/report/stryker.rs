@@ -12,7 +12,7 @@ use crate::results::Notice;
 use crate::results::verdicts::{
     ChangeStatus, JudgedChange, JudgedFunction, Trial, TrialResult, TriedValue, Verdict, Verdicts,
 };
-use crate::source::{ALL, Bytes, TestType};
+use crate::source::{ALL, ByType, Bytes};
 
 const WHOLE_BODY: &str = "FunctionBody";
 
@@ -196,11 +196,7 @@ fn changed<'a>(verdicts: &Verdicts, source: &Source, change: &'a JudgedChange) -
 }
 
 /// Adds the tests that noticed it. Where only limits did, that is what the format calls a timeout.
-fn killed<'a>(
-    verdicts: &Verdicts,
-    trials: &BTreeMap<TestType, Trial>,
-    mutant: Mutant<'a>,
-) -> Mutant<'a> {
+fn killed<'a>(verdicts: &Verdicts, trials: &ByType<Trial>, mutant: Mutant<'a>) -> Mutant<'a> {
     let evidence: Vec<&Notice> = trials
         .values()
         .flat_map(|trial| &trial.noticed_by)

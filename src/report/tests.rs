@@ -66,8 +66,8 @@ fn the_terminal_report_says_what_was_not_measured() {
             .unwrap();
         function
             .verdicts
-            .values_mut()
-            .for_each(|verdict| *verdict = Verdict::Skipped);
+            .iter_mut()
+            .for_each(|(_, verdict)| *verdict = Verdict::Skipped);
         (function.skip_reason, function.skip_note) =
             (Some(SkipReason::NoValue), Some(lacking.to_owned()));
         function.file = "src/other.rs".to_owned();
@@ -111,7 +111,7 @@ fn a_deep_run_adds_its_survivors_and_scores() {
         family: "logic".to_owned(),
         line: 50,
         description: "`a` to `b`".to_owned(),
-        statuses: [("all".into(), status)].into(),
+        statuses: [("all".into(), status)].into_iter().collect(),
         ..JudgedChange::default()
     });
     verdicts
@@ -335,7 +335,7 @@ fn the_first_line_says_when_over_a_tenth_of_the_covered_functions_have_no_verdic
     let mut verdicts = sample();
     let mut add_skipped = |reason| {
         verdicts.functions.push(JudgedFunction {
-            verdicts: [(ALL.into(), Verdict::Skipped)].into(),
+            verdicts: [(ALL.into(), Verdict::Skipped)].into_iter().collect(),
             skip_reason: Some(reason),
             ..named(&verdicts, "Cart::total").clone()
         });

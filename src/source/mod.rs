@@ -17,7 +17,7 @@ pub mod select;
 pub mod workspace;
 
 pub use function::{Bytes, Minor, Place, ReturnKind, SkipReason};
-pub use names::{ALL, CrateName, DOC, FunctionKey, INTEGRATION, TestKey, TestType, UNIT};
+pub use names::{ALL, ByType, CrateName, DOC, FunctionKey, INTEGRATION, TestKey, TestType, UNIT};
 pub use project::{FunctionChoice, Project};
 pub use rust_type::{ConfiguredValue, Shape, Type, is_primitive};
 pub use scan::words_of;

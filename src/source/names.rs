@@ -22,8 +22,6 @@ macro_rules! keys {
             }
         }
 
-
-
         impl std::borrow::Borrow<str> for $key {
             fn borrow(&self) -> &str {
                 &self.0
@@ -66,6 +64,10 @@ keys! {
     /// `unit`, `integration`, `doc`, or one of the user's own.
     TestType;
 }
+
+/// Something for each type of test. A run keeps several for each function, most with one entry, for which a `BTreeMap`
+/// would make room for eleven.
+pub type ByType<T> = litemap::LiteMap<TestType, T>;
 
 impl TestType {
     pub fn as_str(&self) -> &str {

@@ -430,8 +430,11 @@ fn names_prefix(inventory: &Inventory, prefix: &str) -> bool {
 
 /// A test that gave no evidence gets another chance next time, unless the replacement itself was the cause.
 fn lasting_part(subject: Subject) -> Known {
-    let mut outcomes: BTreeMap<_, _> = subject.begun.into_iter().chain(subject.outcomes).collect();
-    for each in outcomes.values_mut() {
+    let mut outcomes = subject.outcomes;
+    for (test_type, begun) in subject.begun {
+        outcomes.entry(test_type).or_insert(begun);
+    }
+    for (_, each) in &mut outcomes {
         // An outcome is no use without the value that it is for.
         each.truncate(subject.values.iter().map_while(Option::as_ref).count());
         for outcome in each {

@@ -18,11 +18,11 @@ mod tests;
 mod tuning;
 mod work;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use crate::exec::{Slot, TestId};
 use crate::results::{Notice, Outcome};
-use crate::source::TestType;
+use crate::source::{ByType, TestType};
 
 pub use coordinator::{Optimiser, run};
 pub use roster::{Optimised, Roster};
@@ -46,9 +46,9 @@ pub struct Subject {
     /// These only order the tests, so they can never make a verdict stale.
     pub noticed_before: Vec<TestId>,
     /// For each type that is settled, an outcome for each replacement.
-    pub outcomes: BTreeMap<TestType, Vec<Outcome>>,
+    pub outcomes: ByType<Vec<Outcome>>,
     /// The same for the types that are not, as far as their tests have been asked.
-    pub begun: BTreeMap<TestType, Vec<Outcome>>,
+    pub begun: ByType<Vec<Outcome>>,
     /// The runtime's description of each value.
     pub values: [Option<String>; 2],
 }

@@ -33,7 +33,7 @@ pub fn report() -> Verdicts {
                 start: SOURCE.find(name).unwrap(),
                 end: 0,
             },
-            verdicts: [(ALL.into(), verdict)].into(),
+            verdicts: [(ALL.into(), verdict)].into_iter().collect(),
             ..JudgedFunction::default()
         };
     let functions = [

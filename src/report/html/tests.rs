@@ -59,8 +59,8 @@ fn a_skipped_function_comes_with_its_reason_and_its_next_step() {
     let total = named(&mut verdicts, "Cart::total");
     total
         .verdicts
-        .values_mut()
-        .for_each(|it| *it = Verdict::Skipped);
+        .iter_mut()
+        .for_each(|(_, it)| *it = Verdict::Skipped);
     (total.skip_reason, total.skip_note) =
         (Some(SkipReason::FlakyTests), Some("totals".to_owned()));
     verdicts.tests[0].status = TestStatus::Flaky;
@@ -147,7 +147,7 @@ fn the_score_on_changed_lines_is_the_one_that_the_gate_holds() {
     let changes = statuses.map(|status| JudgedChange {
         line: 50,
         description: "`a` to `b`".to_owned(),
-        statuses: [(ALL.into(), status)].into(),
+        statuses: [(ALL.into(), status)].into_iter().collect(),
         ..JudgedChange::default()
     });
     named(&mut verdicts, "shipping").changes = changes.into();

@@ -77,7 +77,7 @@ impl Analysis {
             }
             let outcomes = function
                 .all_evidence()
-                .flat_map(|evidence| evidence.outcomes.values_mut().flatten());
+                .flat_map(|evidence| evidence.outcomes.iter_mut().flat_map(|(_, each)| each));
             for notice in outcomes.flat_map(|outcome| &mut outcome.notices) {
                 if let Some(place) = &mut notice.place {
                     follow_place(place, &maps);

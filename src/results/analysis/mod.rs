@@ -12,7 +12,9 @@ use crate::build::instrument::description::Replacement;
 use crate::exec::{Footprint, Refusal, TestId, TestStatus, test_label};
 use crate::results::{Battery, Damage, Explanation, Outcome, Scope, Stamp};
 use crate::source::scan::{self, SourceFile};
-use crate::source::{Bytes, FunctionKey, Minor, Place, ReturnKind, SkipReason, TestKey, TestType};
+use crate::source::{
+    ByType, Bytes, FunctionKey, Minor, Place, ReturnKind, SkipReason, TestKey, TestType,
+};
 
 mod follow;
 mod merge;
@@ -151,10 +153,10 @@ pub struct Evidence {
     /// The tests that come to it, in order.
     pub reach: Vec<TestId>,
     /// For each test type that has been tried, an outcome for each replacement.
-    pub outcomes: BTreeMap<TestType, Vec<Outcome>>,
+    pub outcomes: ByType<Vec<Outcome>>,
     /// The same for the types that a stopped run left unsettled.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub begun: BTreeMap<TestType, Vec<Outcome>>,
+    #[serde(default, skip_serializing_if = "ByType::is_empty")]
+    pub begun: ByType<Vec<Outcome>>,
 }
 
 impl Analysis {
@@ -300,9 +302,9 @@ impl Evidence {
         self.reach = self.reach.iter().filter_map(|test| new_id(*test)).collect();
         self.reach.sort();
         self.outcomes
-            .values_mut()
-            .chain(self.begun.values_mut())
-            .flatten()
+            .iter_mut()
+            .chain(&mut self.begun)
+            .flat_map(|(_, each)| each)
             .for_each(|outcome| *outcome = std::mem::take(outcome).renumbered(new_id));
     }
 }

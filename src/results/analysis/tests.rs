@@ -90,7 +90,7 @@ fn later(name: &str, tests: &[&str]) -> Analysis {
     let new_id = all.ids_in(&later);
     let evidence = &mut later.functions[0].evidence;
     evidence.renumber(&new_id);
-    for outcome in evidence.outcomes.values_mut().flatten() {
+    for outcome in evidence.outcomes.iter_mut().flat_map(|(_, each)| each) {
         let passed = evidence.reach.clone();
         *outcome = Outcome {
             passed,
@@ -213,7 +213,7 @@ fn the_analysis_follows_deleted_moved_and_edited_functions() {
             .unwrap();
         let (change, notice) = (
             &function.changes[0],
-            &function.evidence.outcomes["unit"][0].notices[0],
+            &function.evidence.outcomes.get("unit").unwrap()[0].notices[0],
         );
         let test = analysis.tests[notice.test.index()].place.as_ref().unwrap();
         let lines = [

@@ -172,7 +172,7 @@ impl FunctionRecord {
             .zip(&replacements)
             .any(|(now, then)| now.value != then.value)
         {
-            for outcome in evidence.outcomes.values_mut().flatten() {
+            for outcome in evidence.outcomes.iter_mut().flat_map(|(_, each)| each) {
                 *outcome = Outcome::default();
             }
         } else if self.replacements.len() < replacements.len() {

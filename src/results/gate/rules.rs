@@ -319,8 +319,8 @@ mod tests {
             .unwrap();
         shipping
             .verdicts
-            .values_mut()
-            .for_each(|verdict| *verdict = Verdict::Unchecked);
+            .iter_mut()
+            .for_each(|(_, verdict)| *verdict = Verdict::Unchecked);
         assert_eq!(new_gap(&all, &[], false, &mut verdicts), ["shipping"]);
     }
 }

@@ -36,13 +36,13 @@ fn function(written: schema::Function) -> JudgedFunction {
         file: written.file,
         line: written.line,
         end_line: written.end_line,
-        verdicts: written.verdicts,
+        verdicts: written.verdicts.into_iter().collect(),
         skip_reason: written.skip_reason,
         skip_note: written.skip_note,
         returns: written.returns,
         return_kind: written.return_kind,
         body: written.body,
-        reached_by: written.reached_by,
+        reached_by: written.reached_by.into_iter().collect(),
         replacements: written.replacements.into_iter().map(replacement).collect(),
         crash_only: written.crash_only,
         pooled: written.pooled,
@@ -81,8 +81,8 @@ fn change(written: schema::Change) -> JudgedChange {
         bytes: written.bytes,
         replacement: written.replacement,
         description: written.description,
-        statuses: written.statuses,
-        reached_by: written.reached_by,
+        statuses: written.statuses.into_iter().collect(),
+        reached_by: written.reached_by.into_iter().collect(),
         trials: written
             .trials
             .into_iter()

@@ -48,13 +48,13 @@ fn function(function: &JudgedFunction) -> schema::Function {
         file: function.file.clone(),
         line: function.line,
         end_line: function.end_line,
-        verdicts: function.verdicts.clone(),
+        verdicts: function.verdicts.clone().into_iter().collect(),
         skip_reason: function.skip_reason,
         skip_note: function.skip_note.clone(),
         returns: function.returns.clone(),
         return_kind: function.return_kind,
         body: function.body,
-        reached_by: function.reached_by.clone(),
+        reached_by: function.reached_by.clone().into_iter().collect(),
         replacements: function.replacements.iter().map(replacement).collect(),
         crash_only: function.crash_only.clone(),
         pooled: function.pooled.clone(),
@@ -92,8 +92,8 @@ fn change(change: &JudgedChange) -> schema::Change {
         bytes: change.bytes,
         replacement: change.replacement.clone(),
         description: change.description.clone(),
-        statuses: change.statuses.clone(),
-        reached_by: change.reached_by.clone(),
+        statuses: change.statuses.clone().into_iter().collect(),
+        reached_by: change.reached_by.clone().into_iter().collect(),
         trials: change
             .trials
             .iter()

@@ -6,14 +6,14 @@ pub use basis::{Basis, Changes, Successor, Surroundings};
 
 use super::{Notice, Outcome};
 use crate::exec::{Slot, TestId};
-use crate::source::TestType;
+use crate::source::{ByType, TestType};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 /// What the trials have shown of one switch.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Known {
-    pub outcomes: BTreeMap<TestType, Vec<Outcome>>,
+    pub outcomes: ByType<Vec<Outcome>>,
     pub values: [Option<String>; 2],
     pub lacks_second: BTreeSet<TestType>,
     /// With its choice of value, each notice that counts again after one failing run.
@@ -39,7 +39,11 @@ impl Known {
         edited: &HashSet<Slot>,
         trust: impl Fn(TestId) -> Option<(TestId, Trust)>,
     ) {
-        for (choice, outcome) in self.outcomes.values_mut().flat_map(|each| (0..).zip(each)) {
+        for (choice, outcome) in self
+            .outcomes
+            .iter_mut()
+            .flat_map(|(_, each)| (0..).zip(each))
+        {
             let astray = outcome
                 .detours
                 .iter()
@@ -103,7 +107,7 @@ mod tests {
             ..Outcome::default()
         };
         let mut known = Known {
-            outcomes: [("unit".into(), vec![outcome])].into(),
+            outcomes: [("unit".into(), vec![outcome])].into_iter().collect(),
             ..Known::default()
         };
         known.carry_over(&edited.iter().copied().map(Slot).collect(), |test| {
@@ -111,8 +115,8 @@ mod tests {
         });
         let outcome = known
             .outcomes
-            .into_values()
-            .flatten()
+            .into_iter()
+            .flat_map(|(_, each)| each)
             .next()
             .unwrap_or_default();
         (

@@ -1,13 +1,11 @@
 //! The verdicts of one small change.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::trial::Trial;
 use crate::exec::TestId;
 use crate::results::{Battery, BatteryResult, Damage};
-use crate::source::{Bytes, TestType};
+use crate::source::{ByType, Bytes};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -30,9 +28,9 @@ pub struct JudgedChange {
     pub bytes: Bytes,
     pub replacement: String,
     pub description: String,
-    pub statuses: BTreeMap<TestType, ChangeStatus>,
-    pub reached_by: BTreeMap<TestType, Vec<TestId>>,
-    pub trials: BTreeMap<TestType, Trial>,
+    pub statuses: ByType<ChangeStatus>,
+    pub reached_by: ByType<Vec<TestId>>,
+    pub trials: ByType<Trial>,
     pub battery: Option<Battery>,
     pub explanation: Option<Box<crate::results::Explanation>>,
     pub damage: Option<Damage>,

@@ -1,7 +1,5 @@
 //! The verdicts of one function, and the trials that they rest on.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::change::JudgedChange;
@@ -9,7 +7,9 @@ use super::trial::{Trial, TrialResult, combined_result};
 use crate::build::instrument::description::{Helper, Replacement};
 use crate::exec::TestId;
 use crate::results::{Damage, Explanation};
-use crate::source::{ALL, Bytes, FunctionKey, Minor, Place, ReturnKind, SkipReason, TestType};
+use crate::source::{
+    ALL, ByType, Bytes, FunctionKey, Minor, Place, ReturnKind, SkipReason, TestType,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -35,7 +35,7 @@ pub struct JudgedFunction {
     pub file: String,
     pub line: usize,
     pub end_line: usize,
-    pub verdicts: BTreeMap<TestType, Verdict>,
+    pub verdicts: ByType<Verdict>,
     pub skip_reason: Option<SkipReason>,
     /// The user's reason for leaving it out, the type that has no value, or the test that gave no evidence.
     pub skip_note: Option<String>,
@@ -43,7 +43,7 @@ pub struct JudgedFunction {
     pub return_kind: ReturnKind,
     /// The inside of its braces.
     pub body: Bytes,
-    pub reached_by: BTreeMap<TestType, Vec<TestId>>,
+    pub reached_by: ByType<Vec<TestId>>,
     pub replacements: Vec<TriedValue>,
     /// The types of test for which only a crash or a limit noticed a replacement.
     pub crash_only: Vec<TestType>,
@@ -76,7 +76,7 @@ pub struct TriedValue {
     pub value: String,
     pub code: String,
     pub helpers: Vec<Helper>,
-    pub trials: BTreeMap<TestType, Trial>,
+    pub trials: ByType<Trial>,
 }
 
 impl Verdict {

@@ -1,6 +1,6 @@
 //! The rules that turn evidence into verdicts.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::change::{ChangeStatus, JudgedChange};
 use super::function::{JudgedFunction, TriedValue, Verdict};
@@ -10,7 +10,7 @@ use crate::exec::{TestId, TestStatus};
 use crate::ratio::RatioRange;
 use crate::results::Outcome;
 use crate::results::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord};
-use crate::source::{FunctionKey, ReturnKind, SkipReason, TestType};
+use crate::source::{ByType, FunctionKey, ReturnKind, SkipReason, TestType};
 
 /// Functions that an interrupt left unsettled get no verdict, and are listed as unfinished.
 pub fn judge(analysis: &Analysis) -> Verdicts {
@@ -65,7 +65,8 @@ fn range(analysis: &Analysis, test_type: &TestType) -> RatioRange {
             .flat_map(|(_, each)| each)
             .flat_map(|outcome| &outcome.notices);
         let mut reaching = reached_by(analysis, &record.evidence)
-            .into_keys()
+            .into_iter()
+            .map(|(name, _)| name)
             .filter(|name| test_type.covers(name));
         if notices.any(|notice| status(analysis, notice.test) == TestStatus::Sound) {
             range.add(Some(true));
@@ -260,8 +261,8 @@ fn all_are(results: &[TrialResult], wanted: TrialResult) -> bool {
 }
 
 /// The trial of one replacement, for each test type that reaches it.
-fn trials(analysis: &Analysis, evidence: &Evidence, choice: usize) -> BTreeMap<TestType, Trial> {
-    let mut trials = BTreeMap::new();
+fn trials(analysis: &Analysis, evidence: &Evidence, choice: usize) -> ByType<Trial> {
+    let mut trials = ByType::with_capacity(evidence.outcomes.len());
     for (test_type, outcomes) in &evidence.outcomes {
         let Some(outcome) = outcomes.get(choice) else {
             continue;
@@ -338,8 +339,8 @@ fn status(analysis: &Analysis, test: TestId) -> TestStatus {
         .map_or(TestStatus::Failing, |test| test.status)
 }
 
-fn reached_by(analysis: &Analysis, evidence: &Evidence) -> BTreeMap<TestType, Vec<TestId>> {
-    let mut by_type: BTreeMap<TestType, Vec<TestId>> = BTreeMap::new();
+fn reached_by(analysis: &Analysis, evidence: &Evidence) -> ByType<Vec<TestId>> {
+    let mut by_type: ByType<Vec<TestId>> = ByType::with_capacity(1);
     for (id, test) in evidence
         .reach
         .iter()
@@ -372,11 +373,7 @@ fn change(analysis: &Analysis, record: &ChangeRecord) -> Option<JudgedChange> {
     })
 }
 
-fn change_status(
-    record: &ChangeRecord,
-    trials: &BTreeMap<TestType, Trial>,
-    test_type: &str,
-) -> ChangeStatus {
+fn change_status(record: &ChangeRecord, trials: &ByType<Trial>, test_type: &str) -> ChangeStatus {
     match combined_result(trials, test_type) {
         _ if !record.compiles => ChangeStatus::Error,
         Some(TrialResult::Noticed) => ChangeStatus::Killed,

@@ -9,7 +9,7 @@ use super::whole::Verdicts;
 use crate::exec::TestId;
 use crate::results::Outcome;
 use crate::results::analysis::{Analysis, ChangeRecord, Evidence, FunctionRecord};
-use crate::source::{SkipReason, TestType};
+use crate::source::{ByType, SkipReason};
 
 pub fn read_back(verdicts: &Verdicts) -> Analysis {
     let new_gaps = verdicts
@@ -123,8 +123,8 @@ fn change(entry: &JudgedChange) -> ChangeRecord {
 
 /// `trials` has an entry for each replacement. `reason` is why a test gave no evidence, if that is known.
 fn evidence(
-    reached_by: &BTreeMap<TestType, Vec<TestId>>,
-    trials: &[&BTreeMap<TestType, Trial>],
+    reached_by: &ByType<Vec<TestId>>,
+    trials: &[&ByType<Trial>],
     reason: Option<SkipReason>,
 ) -> Evidence {
     let mut evidence = Evidence::default();

@@ -1,12 +1,10 @@
 //! What the tests of one type made of one replacement or small change.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use crate::exec::TestId;
 use crate::results::Notice;
-use crate::source::{ALL, TestType};
+use crate::source::{ALL, ByType};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -19,7 +17,7 @@ pub enum TrialResult {
 }
 
 /// The result for one test type. For `all`, one notice is enough, but a pass takes every type.
-pub fn combined_result(trials: &BTreeMap<TestType, Trial>, test_type: &str) -> Option<TrialResult> {
+pub fn combined_result(trials: &ByType<Trial>, test_type: &str) -> Option<TrialResult> {
     let results = trials
         .iter()
         .filter(|(name, _)| test_type == ALL || *name == test_type)

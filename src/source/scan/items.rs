@@ -44,6 +44,8 @@ pub fn scan_text(text: &str, edition: u16, file: &ModuleFile) -> Result<(Items, 
     items.const_calls.extend(calls::in_constants_of(&docs));
     items.includes.extend(includes::sources_as_text(&parsed));
     number(&mut items.functions);
+    // They are large, and are kept for the whole run.
+    items.functions.shrink_to_fit();
     Ok((items, children))
 }
 

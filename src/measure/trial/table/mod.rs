@@ -452,8 +452,9 @@ impl<'r, 'a> Table<'r, 'a> {
                 && !is_one_value
                 && (second.is_answered(self.roster) || !self.is_needless(first));
             let (at, test_type) = (second.subject, second.test_type.clone());
-            let mut outcomes = Vec::new();
-            for question in &self.questions[first..=first + usize::from(has_second)] {
+            let asked = &self.questions[first..=first + usize::from(has_second)];
+            let mut outcomes = Vec::with_capacity(asked.len());
+            for question in asked {
                 if let Value::Built { description, .. } = &question.value {
                     self.subjects[at].values[outcomes.len()]
                         .get_or_insert_with(|| description.clone());
