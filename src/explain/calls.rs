@@ -158,7 +158,7 @@ impl Difference {
         let (path, real, replaced) = narrowed(&self.real.text, &self.replaced);
         let (real, replaced) = (readable(real), readable(replaced));
         if !self.can_be_shown() {
-            return format!("gives a long value, whose end is another with {change}");
+            return format!("gives a long value, whose end differs with {change}");
         }
         let [real, replaced] = around_the_difference(&real, &replaced);
         match (self.real.name.as_str(), path.as_str()) {

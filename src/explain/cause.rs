@@ -88,7 +88,8 @@ impl Runs<'_> {
         }
     }
 
-    /// The difference in the call whose arguments are easiest to read and to write into a test.
+    /// The difference in the call whose arguments are easiest to read and to write into a test. A zero or an empty
+    /// value is short, but shows little of what the function does.
     fn with_shortest_input(&self) -> Option<Difference> {
         let [real, again, replaced] = [self.real[0], self.real[1], self.replaced]
             .map(|calls| Vec::from_iter(calls.iter().filter(|call| call.is_subject)));
@@ -100,7 +101,13 @@ impl Runs<'_> {
             };
             one_call.compare(|_| true, Effects::None, &|_| true).ok()?
         });
-        differences.min_by_key(|it| it.call.inputs.iter().map(|it| it.text.len()).sum::<usize>())
+        differences.min_by_key(|it| {
+            let texts = it.call.inputs.iter().map(|input| input.text.as_str());
+            let blanks = texts
+                .clone()
+                .filter(|text| ["0", "0.0", "\"\"", "[]"].contains(text));
+            (blanks.count(), texts.map(str::len).sum::<usize>())
+        })
     }
 
     fn same_result(&self) -> Option<String> {

@@ -57,13 +57,13 @@ pub fn leaves(text: &str) -> Vec<(String, &str)> {
         Some(("Some" | "Ok", '(', parts)) => parts.first().copied().unwrap_or(text),
         _ => text,
     };
-    let Some((_, fields)) = fields(inner) else {
+    let Some((name, fields)) = fields(inner) else {
         return vec![(String::new(), text)];
     };
     let of_each = fields.into_iter().flat_map(|(field, text)| {
         leaves(text)
             .into_iter()
-            .map(move |(path, leaf)| (format!(".{field}{path}"), leaf))
+            .map(move |(path, leaf)| (format!("{}{path}", way_in(name, field, inner)), leaf))
     });
     of_each.collect()
 }
@@ -83,7 +83,25 @@ fn differing_field<'a>(a: &'a str, b: &'a str) -> Option<(String, &'a str, &'a s
     let (ours, theirs) = ours.into_iter().zip(theirs).find(|(a, b)| a != b)?;
     let ((field, ours), (_, theirs)) = (ours.split_once(": ")?, theirs.split_once(": ")?);
     let (path, ours, theirs) = narrowed(ours, theirs);
-    Some((format!(".{field}{path}"), ours, theirs))
+    Some((format!("{}{path}", way_in(name, field, a)), ours, theirs))
+}
+
+/// The code that reads a field of the value with this text. A lock or a cell prints a field that nobody can name.
+fn way_in(name: &str, field: &str, text: &str) -> String {
+    let is_of_std = text.contains(", poisoned: ");
+    match (name, field) {
+        ("Mutex", "data") if is_of_std => ".lock().unwrap()".to_owned(),
+        ("RwLock", "data") if is_of_std => ".read().unwrap()".to_owned(),
+        ("RefCell", "value") => ".borrow()".to_owned(),
+        ("Cell", "value") => ".get()".to_owned(),
+        _ => format!(".{field}"),
+    }
+}
+
+/// The fields on a path, without the calls that open a lock or a cell.
+pub fn field_names(path: &str) -> impl Iterator<Item = &str> {
+    path.split('.')
+        .filter(|it| !it.is_empty() && !it.ends_with(')'))
 }
 
 /// The text for a person: without the hash that ends a long one, and with each list of bytes that is text as that text.

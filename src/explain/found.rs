@@ -15,7 +15,7 @@ use super::watcher::Watcher;
 use crate::exec::{Slot, Switch, TestId};
 use crate::results::Explanation;
 use crate::source::effects::asks_the_machine;
-use crate::source::scan::{Function, SourceFile};
+use crate::source::scan::{Function, Inventory, SourceFile};
 use crate::source::{ALL, Place, Type, UNIT, words_of};
 
 /// How many tests' set-ups are tried for a new test of an effect.
@@ -295,12 +295,33 @@ fn tests_from_other_set_ups<'a>(
     let of_each = build.sound_tests(case).filter_map(|id| {
         let (file, line) = build.source_of(id)?;
         let mends = mend::from_set_up(file, line, effect);
-        Some((mends.first()?.length(), mends, id))
+        let rank = (
+            is_conditional(build.inventory, file),
+            mends.first()?.length(),
+        );
+        Some((rank, mends, id))
     });
     let mut of_each = Vec::from_iter(of_each);
-    of_each.sort_by_key(|(length, ..)| *length);
-    let shortest = of_each.into_iter().take(OTHER_SET_UPS);
-    shortest
+    of_each.sort_by_key(|(rank, ..)| *rank);
+    of_each
+        .into_iter()
+        .take(OTHER_SET_UPS)
         .flat_map(|(_, mends, id)| mends.into_iter().map(move |mend| (mend, id)))
         .collect()
+}
+
+/// Whether the file's `mod` line needs a feature. Its tests are about that feature, and some builds leave them out.
+fn is_conditional(inventory: &Inventory, file: &SourceFile) -> bool {
+    let declaration = format!("mod {};", file.path.file_stem().unwrap_or_default());
+    let mut of_target = inventory
+        .files
+        .iter()
+        .filter(|it| it.package == file.package && it.target == file.target);
+    of_target.any(|parent| {
+        let lines = parent.text.lines().map(str::trim);
+        lines
+            .clone()
+            .zip(lines.skip(1))
+            .any(|(above, line)| above.starts_with("#[cfg(feature") && line.ends_with(&declaration))
+    })
 }

@@ -85,9 +85,8 @@ impl Told<'_> {
                 self.call(own)
             ),
             None if !held.can_be_shown() => {
-                let sentence = format!(
-                    "In {test}, {value} is another with {change}, and the test never looks at it."
-                );
+                let sentence =
+                    format!("In {test}, {change} alters {value}, and the test never looks at it.");
                 let advice = format!(
                     "in {test}, assert on the part of {value} that comes from `{}`",
                     self.function.identifier
@@ -118,7 +117,7 @@ impl Told<'_> {
     /// Its result is another in each run.
     fn varying(&self) -> (Vec<String>, String) {
         let mut sentences = vec![format!(
-            "Its result depends on the run or the environment, and {} passes with {} too.",
+            "We saw its result change with the run or the environment, and {} passes with {} too.",
             self.test, self.change
         )];
         sentences.extend(self.use_sentence().into_iter().chain(self.trail_sentence()));
@@ -291,12 +290,12 @@ impl Told<'_> {
                 gives_the_same,
             } => {
                 let end = if *gives_the_same {
-                    ", and gives the same either way"
+                    ", and returns the same either way"
                 } else {
                     ""
                 };
                 format!(
-                    "{} takes the difference as `{argument}`{end}.",
+                    "{} gets the changed value as `{argument}`{end}.",
                     self.quoted(*by)
                 )
             }
@@ -304,7 +303,7 @@ impl Told<'_> {
                 "The difference reaches {}.",
                 value_name(&self.quoted(*by), name, path)
             ),
-            Trail::LostIn(user) => format!("{} gives the same either way.", self.quoted(*user)),
+            Trail::LostIn(user) => format!("{} returns the same either way.", self.quoted(*user)),
             Trail::Decides {
                 slot,
                 runs_with_real,

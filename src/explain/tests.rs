@@ -192,9 +192,9 @@ fn a_function_asks_the_machine_also_through_its_callees() {
 }
 
 #[test]
-fn of_several_calls_that_differ_the_one_with_the_shortest_input_is_shown() {
+fn of_several_calls_that_differ_the_one_with_the_shortest_input_but_zero_is_shown() {
     let calls = |result: &str| {
-        let lines = ["100", "7", "20"].map(|n| format!("1|sc0|0|main|<n=w{n}|>=w{result}\n"));
+        let lines = ["100", "0", "7", "20"].map(|n| format!("1|sc0|0|main|<n=w{n}|>=w{result}\n"));
         Call::read_all(&lines.concat().replace('|', "\x1f"))
     };
     let (real, replaced) = (calls("1"), calls("0"));
@@ -399,4 +399,28 @@ fn a_new_test_sets_only_what_the_function_reads() {
             .map(|n| new_tests(reads_inode, &format!("<node=wNode {{ inode: {n} }}")).len()),
         [1, 0]
     );
+}
+
+#[test]
+fn a_path_into_a_lock_or_a_cell_is_code_that_a_test_can_write() {
+    let path = |holder: &str| {
+        let [a, b] = ["1", "0"].map(|n| format!("Db {{ state: {} }}", holder.replace('N', n)));
+        narrowed(&a, &b).0
+    };
+    assert_eq!(
+        path("Mutex { data: S { open: N }, poisoned: false, .. }"),
+        ".state.lock().unwrap().open"
+    );
+    assert_eq!(path("RefCell { value: N }"), ".state.borrow()");
+    assert_eq!(path("Packet { data: N }"), ".state.data");
+}
+
+#[test]
+fn a_new_test_does_not_repeat_an_import_of_its_module() {
+    let has_import = |of_module: &str| {
+        let source = format!("#[derive(Parser)] struct Cli {{ jobs: u8 }} fn jobs(cli: &Cli) -> u8 {{ cli.jobs.max(1) }}
+            #[cfg(test)] mod tests {{ use super::*; {of_module}\n #[test] fn t() {{ use clap::Parser; }}\n }}\n");
+        new_tests(&source, "<cli=wCli { jobs: 3 }")[0].contains("use clap::Parser;")
+    };
+    assert_eq!(["", "use clap::Parser;"].map(has_import), [true, false]);
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::calls::{Call, Note};
-use super::debug_text::leaves;
+use super::debug_text::{field_names, leaves};
 use crate::exec::Slot;
 use crate::runtime::protocol::{MOST_FOLLOWED, UNSEEN, WHOLE};
 
@@ -173,8 +173,9 @@ impl Followed<'_> {
     fn taken(&self, calls: &[&Call]) -> Option<Trail> {
         let by = calls[0].slot;
         let is_read = |path: &str| {
-            path.rsplit_once('.')
-                .is_none_or(|(_, field)| (self.mentions)(by, field))
+            field_names(path)
+                .last()
+                .is_none_or(|field| (self.mentions)(by, field))
         };
         let (name, path) = self
             .changed(calls, |call| &call.inputs)

@@ -457,7 +457,7 @@ fn a_cause_says_where_the_difference_ends() {
         .discover("explain is_plain --lib")
         .exits(0)
         .prints("`line` calls it at src/lib.rs:4: `let plain = is_plain(flags);`.")
-        .prints("`has_colour` takes the difference as `plain`, and gives the same either way.");
+        .prints("`has_colour` gets the changed value as `plain`, and returns the same either way.");
 }
 
 #[test]
@@ -528,4 +528,46 @@ fn a_long_test_is_offered_only_if_it_notices_both_replacements() {
         diff.contains("assert!(is_long(\"abc\"));") && !diff.contains("assert!(is_before("),
         "{diff}"
     );
+}
+
+#[test]
+fn a_patch_for_a_predicate_tries_each_flag_that_it_reads() {
+    let project = Project::library(
+        "#[derive(Debug, Default)]\npub struct Saved { quiet: Option<bool>, level: u8 }
+         #[derive(Debug, Default)]\npub struct Given { hush: bool, level: u8 }
+         fn is_silent(saved: &Saved, given: &Given) -> bool { saved.quiet == Some(true) || given.hush }
+         pub fn work() { is_silent(&Saved::default(), &Given::default()); }\n",
+    );
+    project.write("tests/it.rs", "#[test] fn t() { demo::work(); }");
+    project
+        .discover("explain --tests --diff")
+        .exits(0)
+        .prints("assert!(!is_silent(")
+        .prints("quiet: Some(true)")
+        .prints("hush: true");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_new_test_of_an_effect_keeps_out_of_a_module_that_needs_a_feature() {
+    let project = Project::library(
+        "pub fn page(out: &std::path::Path) { std::fs::write(out.join(\"404.html\"), \"gone\").unwrap(); }
+         #[test]\nfn page_works() {\n    page(&std::env::temp_dir());\n}
+         #[cfg(feature = \"search\")]\nmod search;\nmod site;\n",
+    );
+    let test = |name: &str| {
+        format!(
+            "#[test]\nfn t() {{\n    let {name} = std::env::temp_dir();\n    crate::page(&{name});\n    assert!({name}.is_dir());\n}}\n"
+        )
+    };
+    project.write("src/search.rs", test("out"));
+    project.write("src/site.rs", test("folder"));
+    project.write(
+        "Cargo.toml",
+        project.read("Cargo.toml") + "\n[features]\nsearch = []\n",
+    );
+    project
+        .discover("explain --lib --features search")
+        .exits(0)
+        .prints("patch: src/site.rs");
 }

@@ -59,6 +59,9 @@ fn ways_to(inventory: &Inventory, path: &str) -> Vec<String> {
     let mut ways = Vec::new();
     for (at, _) in path.match_indices('.') {
         let field = words_of(&path[at..]).next().unwrap_or_default();
+        if path[at + 1 + field.len()..].starts_with('(') {
+            continue;
+        }
         let getters = inventory.functions().filter(|(file, it)| {
             let is_getter = it.receiver == Some(Receiver::Shared)
                 && it.parameters.is_empty()
@@ -72,7 +75,9 @@ fn ways_to(inventory: &Inventory, path: &str) -> Vec<String> {
         ways.extend(getters.map(|(_, it)| format!("{}.{}()", &path[..at], it.identifier)));
     }
     ways.truncate(MOST_GETTERS);
-    ways.push(path.to_owned());
+    // A guard cannot be compared with a value.
+    let is_guard = path.ends_with(".unwrap()") || path.ends_with(".borrow()");
+    ways.push(path.to_owned() + if is_guard { ".clone()" } else { "" });
     ways
 }
 

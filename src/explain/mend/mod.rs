@@ -1,11 +1,12 @@
 //! Writes the assertions and tests that might mend a finding. Only one that is then proved becomes a patch.
 //!
-//! `effect` and `held` add a line to a test that is there, and `new_test` writes one, with `arguments`. `held` and `new_test` word their
-//! checks with `assertion`. `text` turns a [`Mend`] into code to prove, and into a patch.
+//! `effect` and `held` add a line to a test that is there, and `new_test` writes one, with `arguments` and `flags`.
+//! `held` and `new_test` word their checks with `assertion`. `text` turns a [`Mend`] into code to prove, and into a patch.
 
 mod arguments;
 mod assertion;
 mod effect;
+mod flags;
 mod held;
 mod new_test;
 mod text;
@@ -18,6 +19,7 @@ pub use new_test::new_tests;
 
 const TEST_DOUBLES: [&str; 6] = ["mock", "fake", "stub", "dummy", "test_util", "testing"];
 
+#[derive(Clone)]
 pub struct Mend<'a> {
     pub file: &'a SourceFile,
     /// The start of the line that it goes before.

@@ -2,9 +2,9 @@
 
 use super::arguments::{Argument, Arguments, Label, snake_case};
 use super::assertion::assertions;
-use super::{Home, Mend, indent_at, next_line};
+use super::{Home, Mend, flags, indent_at, next_line};
 use crate::explain::calls::Difference;
-use crate::explain::debug_text::{Literals, fields, narrowed};
+use crate::explain::debug_text::{Literals, field_names, fields, narrowed};
 use crate::explain::sites::{Passing, arguments, is_display};
 use crate::runtime::protocol::UNSEEN;
 use crate::source::scan::{Function, Inventory, Receiver, SourceFile};
@@ -17,72 +17,73 @@ const MOST_LISTS: usize = 4;
 /// A longer test of two cases would need a helper.
 const LONGEST_PAIR: usize = 400;
 
-/// Tests that call the function itself, on inputs that make a difference. A function with two replacements may need two
-/// cases, so tests with two come after those with one.
+/// Tests that call the function itself, on inputs that make a difference. One that tries each flag of a predicate comes
+/// first. A function with two replacements may need two cases, so tests with two come after those with one.
 pub fn new_tests<'a>(
     inventory: &Inventory,
     file: &'a SourceFile,
     function: &Function,
     differences: &[&Difference],
 ) -> Vec<Mend<'a>> {
-    let with_flag = differences
-        .first()
-        .and_then(|it| with_a_flag_set(file, function, it));
-    let cases = with_flag.iter().chain(differences.iter().copied());
-    let of_each: Vec<_> = cases
-        .map(|own| of_one_case(inventory, file, function, own))
+    let tests_of = |own: &Difference| of_one_case(inventory, file, function, own);
+    let unset = differences.iter().find(|it| it.real.text == "false");
+    let guesses = unset.map_or(Vec::new(), |own| {
+        flags::with_each_set(file.code(&function.body), own)
+    });
+    let with_flags: Vec<Mend> = guesses
+        .iter()
+        .filter_map(|guess| {
+            let sets_it = |it: &Mend| it.statements.iter().any(|code| guess.is_set_by(code));
+            tests_of(&guess.case).into_iter().find(sets_it)
+        })
+        .collect();
+    let mut mends = Vec::new();
+    if let Some(without) = unset.and_then(|own| tests_of(own).into_iter().next()) {
+        if with_flags.len() > 1 {
+            let name = format!("{}_returns_true_for_each_flag", function.identifier);
+            let all = with_flags.iter().fold(without.clone(), followed_by);
+            mends.extend(home(file, function, &name).map(|(.., home)| Mend { home, ..all }));
+        }
+        let pairs = with_flags
+            .iter()
+            .map(|it| followed_by(it.clone(), &without));
+        mends.extend(pairs.filter(|it| it.length() <= LONGEST_PAIR));
+    }
+
+    let of_each: Vec<_> = differences
+        .iter()
+        .map(|own| tests_of(own))
         .filter(|it| !it.is_empty())
         .collect();
     let pairs = of_each
         .iter()
         .zip(of_each.iter().skip(1))
-        .flat_map(|(first, second)| first.iter().zip(second));
-    let both = pairs.map(|(first, second)| {
-        let mut statements = first.statements.clone();
-        // An import, or a value that nothing has changed, serves both cases.
-        let is_kept = |it: &String| {
-            first.statements.contains(it)
-                && (it.starts_with("use ") || it.starts_with("let ") && !it.starts_with("let mut "))
-        };
-        statements.extend(second.statements.iter().filter(|it| !is_kept(it)).cloned());
-        Mend {
-            statements,
-            indent: first.indent.clone(),
-            home: first.home.clone(),
-            ..*first
-        }
-    });
-    let both: Vec<Mend> = both
+        .flat_map(|(first, second)| first.iter().zip(second))
+        .map(|(first, second)| followed_by(first.clone(), second));
+    let pairs: Vec<Mend> = pairs
         .filter(|it| it.length() <= LONGEST_PAIR)
         .take(MOST_LISTS)
         .collect();
-    of_each.into_iter().flatten().chain(both).collect()
+    mends.extend(of_each.into_iter().flatten().chain(pairs));
+    mends
 }
 
-/// For a predicate that the tests only make `false`: a guess that it is `true` once a flag which it reads is set.
-fn with_a_flag_set(file: &SourceFile, function: &Function, own: &Difference) -> Option<Difference> {
-    let mut guess =
-        Some(own.clone()).filter(|it| it.real.text == "false" && it.real.name.is_empty())?;
-    let (input, flag) = guess.call.inputs.iter_mut().find_map(|input| {
-        let is_flag = |it: &(&str, &str)| {
-            it.1 == "false"
-                && file
-                    .code(&function.body)
-                    .contains(&format!("{}.{}", input.name, it.0))
+/// One test with both cases. An import, or a value that nothing has changed or shadowed, serves the second too.
+fn followed_by<'a>(mut first: Mend<'a>, second: &Mend) -> Mend<'a> {
+    for statement in &second.statements {
+        let is_at_hand = match statement.split_once(" = ") {
+            Some((binding, _)) if binding.starts_with("let ") => {
+                let is_same_name = |it: &&String| it.starts_with(&format!("{binding} = "));
+                !binding.starts_with("let mut ")
+                    && first.statements.iter().rfind(is_same_name) == Some(statement)
+            }
+            _ => statement.starts_with("use ") && first.statements.contains(statement),
         };
-        let flag = fields(&input.text)?
-            .1
-            .into_iter()
-            .find(is_flag)?
-            .0
-            .to_owned();
-        Some((input, flag))
-    })?;
-    input.text = input
-        .text
-        .replace(&format!(" {flag}: false"), &format!(" {flag}: true"));
-    std::mem::swap(&mut guess.real.text, &mut guess.replaced);
-    Some(guess)
+        if !is_at_hand {
+            first.statements.push(statement.clone());
+        }
+    }
+    first
 }
 
 fn of_one_case<'a>(
@@ -121,6 +122,9 @@ fn of_one_case<'a>(
         else {
             continue;
         };
+        if matches!(home, Home::Module(_)) {
+            statements.retain(|it| !it.starts_with("use ") || !is_imported(file, byte, it));
+        }
         mends.extend(
             assertions(inventory, &subject, own, expected)
                 .into_iter()
@@ -135,6 +139,13 @@ fn of_one_case<'a>(
     }
     mends.retain(Mend::is_short);
     mends
+}
+
+/// Whether the module of tests that holds this byte has the import at its own level, and not inside a test.
+fn is_imported(file: &SourceFile, byte: usize, import: &str) -> bool {
+    let start = file.text[..byte].rfind("mod ").unwrap_or(0);
+    let head = file.text[start..byte].split("fn ").next();
+    head.is_some_and(|it| it.contains(import))
 }
 
 /// A parameter, as a call passes it.
@@ -307,17 +318,14 @@ fn behaviour(function: &Function, own: &Difference, label: Option<&Label>) -> St
     } else {
         function.identifier.clone()
     };
-    let (verb, object) = match (
-        &*own.real.name,
-        path.rsplit('.').next().filter(|it| !it.is_empty()),
-    ) {
+    let (verb, object) = match (&*own.real.name, field_names(&path).last()) {
         ("", None) if is_display(function) => ("displays_as", in_words(part)),
         ("", None) => ("returns", in_words(part)),
         ("", Some(field)) => ("sets", field.to_owned()),
         (name, _) => (
             "changes",
-            path.split('.')
-                .nth(1)
+            field_names(&path)
+                .next()
                 .map_or(variable(name, function), String::from),
         ),
     };

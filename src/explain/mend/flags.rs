@@ -1,0 +1,52 @@
+//! Guesses at the inputs that make a predicate `true`, from a call in which it was `false`. The proof drops a wrong guess.
+
+use crate::explain::calls::Difference;
+use crate::explain::debug_text::fields;
+
+/// A longer test would need a table.
+const MOST_FLAGS: usize = 3;
+
+/// The same call, but with one flag set, and with `true` as its result.
+pub struct Guess {
+    pub flag: String,
+    pub case: Difference,
+}
+
+/// A guess for each flag that the `body` reads from an argument. A flag is a `bool`, or an `Option` of one.
+pub fn with_each_set(body: &str, own: &Difference) -> Vec<Guess> {
+    if own.real.text != "false" || !own.real.name.is_empty() {
+        return Vec::new();
+    }
+    let mut guesses = Vec::new();
+    for (at, input) in own.call.inputs.iter().enumerate() {
+        for (flag, unset) in fields(&input.text).into_iter().flat_map(|it| it.1) {
+            let set = match unset {
+                "false" => "true",
+                "None" if body.contains("true") || body.contains("false") => "Some(true)",
+                _ => continue,
+            };
+            if !body.contains(&format!("{}.{flag}", input.name)) {
+                continue;
+            }
+            let mut case = own.clone();
+            case.call.inputs[at].text = input
+                .text
+                .replace(&format!(" {flag}: {unset}"), &format!(" {flag}: {set}"));
+            std::mem::swap(&mut case.real.text, &mut case.replaced);
+            guesses.push(Guess {
+                flag: flag.to_owned(),
+                case,
+            });
+        }
+    }
+    guesses.truncate(MOST_FLAGS);
+    guesses
+}
+
+impl Guess {
+    /// Whether the statement sets the flag, as a field or on a command line.
+    pub fn is_set_by(&self, statement: &str) -> bool {
+        statement.contains(&format!("{}: ", self.flag))
+            || statement.contains(&format!("\"--{}", self.flag.replace('_', "-")))
+    }
+}
