@@ -424,3 +424,20 @@ fn a_new_test_does_not_repeat_an_import_of_its_module() {
     };
     assert_eq!(["", "use clap::Parser;"].map(has_import), [true, false]);
 }
+
+#[test]
+fn a_function_that_only_stores_its_argument_deserves_no_patch() {
+    let deserves = |body: &str| {
+        let inventory = inventory(&format!(
+            "impl Cell {{ fn set(&self, n: u8) {{ {body} }} }}"
+        ));
+        let (file, function) = inventory.functions().next().unwrap();
+        mend::deserves_one(file, function)
+    };
+    let bodies = [
+        "*self.0.lock().unwrap() = n;",
+        "*self.0.lock().unwrap() = n + 1;",
+        "if n > 0 { *self.0.lock().unwrap() = n; }",
+    ];
+    assert_eq!(bodies.map(deserves), [false, true, true]);
+}

@@ -43,7 +43,8 @@ enum Home {
     File(String),
 }
 
-/// A test double is not the product, and an assertion on a function that only restates a constant checks nothing.
+/// A test double is not the product, and an assertion on a function that only restates a constant, or only stores its
+/// argument, checks nothing.
 pub fn deserves_one(file: &SourceFile, function: &Function) -> bool {
     let path = format!("{} {}", file.name, function.name).to_lowercase();
     let code = without_texts(file.code(&function.body));
@@ -53,7 +54,14 @@ pub fn deserves_one(file: &SourceFile, function: &Function) -> bool {
         && words_of(&code)
             .filter(|word| word.starts_with(char::is_lowercase))
             .all(|word| ["vec", "to_string", "to_owned", "into", "from", "new"].contains(&word));
+    let only_stores = code.matches(';').count() == 1
+        && code.matches('{').count() <= 1
+        && function
+            .parameters
+            .iter()
+            .any(|(name, _)| code.contains(&format!(" = {name};")));
     !is_constant
+        && !only_stores
         && !TEST_DOUBLES.iter().any(|word| path.contains(word))
         && function.trait_name.as_deref() != Some("Drop")
 }
