@@ -110,6 +110,24 @@ fn a_value_from_private_fields_counts_only_through_an_assertion_and_a_constructo
 }
 
 #[test]
+fn an_assertion_on_a_made_up_value_counts_however_many_tests_crash_on_it_first() {
+    let crashing = (0..40).map(|n| {
+        format!("#[test] fn pair_{n}() {{ let it = pair(3); let _ = it.items[it.at + 1]; }}\n")
+    });
+    let project = Project::library(
+        &("pub struct Pair { items: Vec<u32>, at: usize }
+           pub fn pair(n: usize) -> Pair { Pair { items: vec![0; n], at: n - 2 } }
+           #[test] fn slow() {
+               std::thread::sleep(std::time::Duration::from_millis(200));
+               assert_eq!(pair(3).items.len(), 3);
+           }\n"
+        .to_owned()
+            + &String::from_iter(crashing)),
+    );
+    assert_eq!(verdicts(&project.report("--lib"), "all"), "pair=checked");
+}
+
+#[test]
 fn our_libraries_do_not_stay_among_the_users() {
     let project = Project::library("pub fn f(n: u8) -> u8 { n + 2 }");
     project

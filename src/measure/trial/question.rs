@@ -305,11 +305,6 @@ impl Question {
                 self.give_up(test, reason, obstacle.clone());
             }
         }
-        if !self.untried.is_empty() && self.count_unheard(SkipReason::NoValue) >= MOST_BROKEN {
-            for (test, _) in std::mem::take(&mut self.untried) {
-                self.give_up(test, SkipReason::NoValue, None);
-            }
-        }
         // A suspect may be running.
         while self.running == 0
             && let Some(Need::Nothing(conclusion)) = self.suspects.first().map(|it| it.need(roster))

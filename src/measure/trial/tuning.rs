@@ -55,8 +55,6 @@ pub const HASTY_BYTES: Allowance<u64> = Allowance(2, 256 << 20);
 pub const SHARE_BEFORE_WAITING: u32 = 8;
 /// Once this many tests are too slow with one replacement, no further hang of it is waited for.
 pub const MOST_TOO_SLOW: usize = 2;
-/// Once a value from private fields has broken this many tests outside their assertions, no further test is asked.
-pub const MOST_BROKEN: usize = 20;
 
 // The order of the work.
 
