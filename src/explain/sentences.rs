@@ -266,8 +266,8 @@ impl Told<'_> {
             .iter()
             .take(MOST_BRANCHES)
             .map(|it| format!("line {}, where {}", it.line, it.branch.needs));
-        let lines = Vec::from_iter(each).join("; nor to ");
-        (!lines.is_empty()).then(|| format!("{} comes to {lines}.", self.no_test))
+        let lines = Vec::from_iter(each).join("; nor the one at ");
+        (!lines.is_empty()).then(|| format!("{} takes the branch at {lines}.", self.no_test))
     }
 
     fn use_sentence(&self) -> Option<String> {

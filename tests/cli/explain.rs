@@ -438,7 +438,7 @@ fn a_cause_names_the_branch_that_no_test_takes() {
         .discover("explain --lib")
         .exits(0)
         .prints("it gives only `Ok(())`")
-        .prints("No test comes to line 2, where `n > 9` is true.")
+        .prints("No test takes the branch at line 2, where `n > 9` is true.")
         .prints("add a test in which `n > 9` is true");
 }
 
