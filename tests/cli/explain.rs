@@ -418,13 +418,14 @@ fn an_effect_gets_a_test_of_its_own_if_the_watched_one_has_no_name_for_it() {
     let project = Project::library(
         "pub fn page(out: &std::path::Path) { std::fs::write(out.join(\"404.html\"), \"gone\").unwrap(); }
          #[test]\nfn page_works() {\n    page(&std::env::temp_dir());\n}
-         #[test]\nfn site() {\n    let out = std::env::temp_dir();\n    page(&out);\n    let other = out.join(\"x\");\n    assert!(!other.exists());\n}\n",
+         #[test]\nfn site() {\n    let out = std::env::temp_dir();\n    std::fs::remove_file(out.join(\"x\")).ok();\n    page(&out);\n    let other = out.join(\"x\");\n    assert!(!other.exists());\n}\n",
     );
     project
         .discover("explain --lib")
         .exits(0)
         .prints("`page_works` never looks")
         .prints("fn writes_404_html() {")
+        .prints("temp_dir();\n  +             page(&out);")
         .prints("assert!(out.join(\"404.html\").exists());");
 }
 

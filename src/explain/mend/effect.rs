@@ -112,16 +112,30 @@ pub fn from_set_up<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Ve
         Change::LosesLine(line) => format!("writes_{}_to_{written}", in_a_name(line)),
         Change::GainsLine(line) => format!("keeps_{}_out_of_{written}", in_a_name(line)),
     };
-    let mends = effect_assertions(&set_up.join("\n"), effect)
-        .into_iter()
-        .map(|assertion| Mend {
+    let assertions = effect_assertions(&set_up.join("\n"), effect);
+    let mut set_ups = vec![without_middle_steps(&set_up), set_up];
+    set_ups.dedup();
+    let mut mends = Vec::new();
+    for set_up in set_ups {
+        mends.extend(assertions.iter().map(|assertion| Mend {
             file,
             byte,
             indent: indent_at(file, test.extent.start),
-            statements: [&set_up[..], &[assertion]].concat(),
+            statements: [&set_up[..], std::slice::from_ref(assertion)].concat(),
             home: Home::Beside(name.clone()),
-        });
-    mends.filter(Mend::is_short).collect()
+        }));
+    }
+    mends.retain(Mend::is_short);
+    mends
+}
+
+/// The variables and the last action. The steps between them often serve only the case that the other test is about.
+fn without_middle_steps(set_up: &[String]) -> Vec<String> {
+    let Some((action, before)) = set_up.split_last() else {
+        return Vec::new();
+    };
+    let variables = before.iter().filter(|it| it.starts_with("let "));
+    variables.chain([action]).cloned().collect()
 }
 
 /// A new test beside another would have to repeat a `cfg` or an `ignore`.
