@@ -441,3 +441,16 @@ fn a_function_that_only_stores_its_argument_deserves_no_patch() {
     ];
     assert_eq!(bodies.map(deserves), [false, true, true]);
 }
+
+#[test]
+fn a_field_whose_debug_name_is_no_identifier_causes_no_panic() {
+    let inventory = inventory("fn route() -> Route { find() }\n");
+    let (file, function) = inventory.functions().next().unwrap();
+    let call = Call::read_all(&"1|sc0|0|main|>=wRoute { →a: 3 }\n".replace('|', "\x1f")).remove(0);
+    let own = Difference {
+        real: call.outputs[0].clone(),
+        call,
+        replaced: "Route { →a: 0 }".to_owned(),
+    };
+    assert!(!mend::new_tests(&inventory, file, function, &[&own]).is_empty());
+}

@@ -1,7 +1,7 @@
 //! The ways to assert that a value is the real one, and not the replacement's.
 
 use crate::explain::calls::Difference;
-use crate::explain::debug_text::{is_plain, narrowed, quoted, unquoted};
+use crate::explain::debug_text::{field_names, is_plain, narrowed, quoted, unquoted};
 use crate::runtime::protocol::UNSEEN;
 use crate::source::scan::{Inventory, Receiver};
 use crate::source::words_of;
@@ -58,10 +58,10 @@ fn ways_to(inventory: &Inventory, path: &str) -> Vec<String> {
     const LONGEST_GETTER: usize = 100;
     let mut ways = Vec::new();
     for (at, _) in path.match_indices('.') {
-        let field = words_of(&path[at..]).next().unwrap_or_default();
-        if path[at + 1 + field.len()..].starts_with('(') {
+        let step = path[at + 1..].split('.').next().unwrap_or_default();
+        let Some(field) = field_names(step).next().and_then(|it| words_of(it).next()) else {
             continue;
-        }
+        };
         let getters = inventory.functions().filter(|(file, it)| {
             let is_getter = it.receiver == Some(Receiver::Shared)
                 && it.parameters.is_empty()
