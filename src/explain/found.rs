@@ -295,10 +295,8 @@ fn tests_from_other_set_ups<'a>(
     let of_each = build.sound_tests(case).filter_map(|id| {
         let (file, line) = build.source_of(id)?;
         let mends = mend::from_set_up(file, line, effect);
-        let rank = (
-            is_conditional(build.inventory, file),
-            mends.first()?.length(),
-        );
+        let length = mends.first()?.length();
+        let rank = (is_conditional(build.inventory, file), length);
         Some((rank, mends, id))
     });
     let mut of_each = Vec::from_iter(of_each);

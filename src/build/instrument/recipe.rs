@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use super::at_hand;
 use super::known_types::{self, KnownTypes};
-use super::type_names::{DEEPEST, Scope, TypeNames, names_it};
+use super::type_names::{DEEPEST, TypeNames, Viewpoint, names_it};
 use crate::source::scan::{Function, Inventory, Receiver, SourceFile};
 use crate::source::{ConfiguredValue, Shape, Type, is_primitive};
 
@@ -88,8 +88,8 @@ impl<'a> Context<'a> {
             .unwrap_or_else(|| Recipe::pick(slot))
     }
 
-    fn scope(&self) -> Scope<'a> {
-        Scope {
+    fn viewpoint(&self) -> Viewpoint<'a> {
+        Viewpoint {
             names: &self.recipes.names,
             package: &self.file.package,
             module: self.module,
@@ -104,7 +104,7 @@ impl<'a> Context<'a> {
         if may_use_input && let Some(recipe) = self.receiver(written) {
             return recipe;
         }
-        let resolved = self.scope().resolve(written);
+        let resolved = self.viewpoint().resolve(written);
         let peeled = match &resolved.shape {
             _ if depth == DEEPEST => None,
             Shape::Named { arguments, .. } => match (resolved.name(), arguments.as_slice()) {
@@ -172,7 +172,7 @@ impl<'a> Context<'a> {
             // An input can be moved only once, so parts of one type cannot all have it.
             let is_first_of_type = !parts[..at]
                 .iter()
-                .any(|earlier| self.scope().is_same(earlier, part));
+                .any(|earlier| self.viewpoint().is_same(earlier, part));
             let recipe = self.peel(
                 part,
                 &format!("{slot}.parts().{at}"),
@@ -198,7 +198,7 @@ impl<'a> Context<'a> {
         let mut names = function
             .parameters
             .iter()
-            .filter(|(_, given)| self.scope().can_be(given, written))
+            .filter(|(_, given)| self.viewpoint().can_be(given, written))
             .map(|(name, _)| name);
         let fallback = match (names.next(), names.next()) {
             (Some(first), Some(second)) => {
@@ -235,9 +235,9 @@ impl<'a> Context<'a> {
 
     /// Whether this part of the return type may be inside an `Option`, as far as the text tells.
     fn is_optional(&self, part: &Type) -> bool {
-        let whole = self
-            .function
-            .map_or("", |function| &self.scope().resolve(&function.returns).code);
+        let whole = self.function.map_or("", |function| {
+            &self.viewpoint().resolve(&function.returns).code
+        });
         whole.split_once("Option<").is_some_and(|(before, after)| {
             !before.contains(&part.code) || after.contains(&part.code)
         })
@@ -246,7 +246,7 @@ impl<'a> Context<'a> {
     /// `self`, untouched, if that is the type. A default would lose what earlier calls have set.
     fn receiver(&self, written: &Type) -> Option<Recipe> {
         let function = self.function?;
-        let fits = match (function.receiver?, &self.scope().resolve(written).shape) {
+        let fits = match (function.receiver?, &self.viewpoint().resolve(written).shape) {
             (Receiver::Value, _) => self.is_self(written),
             (
                 Receiver::Exclusive,
@@ -258,7 +258,7 @@ impl<'a> Context<'a> {
             (Receiver::Typed, _) => function
                 .parameters
                 .first()
-                .is_some_and(|(_, given)| self.scope().is_same(given, written)),
+                .is_some_and(|(_, given)| self.viewpoint().is_same(given, written)),
             _ => false,
         };
         let code = format!("{}::given(\"self\", self)", self.runtime);
@@ -272,7 +272,7 @@ impl<'a> Context<'a> {
         written.code == "Self"
             || self
                 .owner
-                .is_some_and(|owner| self.scope().can_be(owner, written))
+                .is_some_and(|owner| self.viewpoint().can_be(owner, written))
     }
 
     fn applies(&self, value: &ConfiguredValue, written: &Type) -> bool {
@@ -281,7 +281,7 @@ impl<'a> Context<'a> {
             .as_ref()
             .is_none_or(|package| *package == self.file.package)
             && self
-                .scope()
+                .viewpoint()
                 .meanings(written)
                 .any(|meaning| names_it(&value.of_type, meaning))
     }

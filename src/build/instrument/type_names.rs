@@ -17,7 +17,7 @@ pub struct TypeNames<'a> {
 
 /// The place from which a name is read.
 #[derive(Clone, Copy)]
-pub struct Scope<'a> {
+pub struct Viewpoint<'a> {
     pub names: &'a TypeNames<'a>,
     pub package: &'a str,
     pub module: &'a str,
@@ -48,7 +48,7 @@ impl<'a> TypeNames<'a> {
     }
 }
 
-impl<'a> Scope<'a> {
+impl<'a> Viewpoint<'a> {
     /// The type, then what it stands for, and so on.
     pub fn meanings(self, written: &'a Type) -> impl Iterator<Item = &'a Type> {
         std::iter::successors(Some(written), move |current| self.stands_for(current)).take(DEEPEST)

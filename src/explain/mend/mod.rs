@@ -72,6 +72,11 @@ fn next_line(file: &SourceFile, byte: usize) -> Option<usize> {
     (rest.trim().is_empty() || rest.trim().starts_with("//")).then_some(byte + rest.len() + 1)
 }
 
+/// The text from the last `mod` up to this byte.
+fn module_before(file: &SourceFile, byte: usize) -> &str {
+    file.text[..byte].rsplit("mod ").next().unwrap_or_default()
+}
+
 fn indent_at(file: &SourceFile, byte: usize) -> String {
     file.text[..byte]
         .rsplit('\n')

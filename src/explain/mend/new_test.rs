@@ -2,7 +2,7 @@
 
 use super::arguments::{Argument, Arguments, Label, snake_case};
 use super::assertion::assertions;
-use super::{Home, Mend, flags, indent_at, next_line};
+use super::{Home, Mend, flags, indent_at, module_before, next_line};
 use crate::explain::calls::Difference;
 use crate::explain::debug_text::{Literals, field_names, fields, narrowed};
 use crate::explain::sites::{Passing, arguments, is_display};
@@ -25,34 +25,11 @@ pub fn new_tests<'a>(
     function: &Function,
     differences: &[&Difference],
 ) -> Vec<Mend<'a>> {
-    let tests_of = |own: &Difference| of_one_case(inventory, file, function, own);
     let unset = differences.iter().find(|it| it.real.text == "false");
-    let guesses = unset.map_or(Vec::new(), |own| {
-        flags::with_each_set(file.code(&function.body), own)
-    });
-    let with_flags: Vec<Mend> = guesses
-        .iter()
-        .filter_map(|guess| {
-            let sets_it = |it: &Mend| it.statements.iter().any(|code| guess.is_set_by(code));
-            tests_of(&guess.case).into_iter().find(sets_it)
-        })
-        .collect();
-    let mut mends = Vec::new();
-    if let Some(without) = unset.and_then(|own| tests_of(own).into_iter().next()) {
-        if with_flags.len() > 1 {
-            let name = format!("{}_returns_true_for_each_flag", function.identifier);
-            let all = with_flags.iter().fold(without.clone(), followed_by);
-            mends.extend(home(file, function, &name).map(|(.., home)| Mend { home, ..all }));
-        }
-        let pairs = with_flags
-            .iter()
-            .map(|it| followed_by(it.clone(), &without));
-        mends.extend(pairs.filter(|it| it.length() <= LONGEST_PAIR));
-    }
-
+    let mut mends = unset.map_or(Vec::new(), |own| of_flags(inventory, file, function, own));
     let of_each: Vec<_> = differences
         .iter()
-        .map(|own| tests_of(own))
+        .map(|own| of_one_case(inventory, file, function, own))
         .filter(|it| !it.is_empty())
         .collect();
     let pairs = of_each
@@ -65,6 +42,35 @@ pub fn new_tests<'a>(
         .take(MOST_LISTS)
         .collect();
     mends.extend(of_each.into_iter().flatten().chain(pairs));
+    mends
+}
+
+/// Tests of a predicate that gave `false` in the case `unset`: one that also sets each flag in turn, then one for each flag.
+fn of_flags<'a>(
+    inventory: &Inventory,
+    file: &'a SourceFile,
+    function: &Function,
+    unset: &Difference,
+) -> Vec<Mend<'a>> {
+    let tests_of = |own| of_one_case(inventory, file, function, own).into_iter();
+    let Some(without) = tests_of(unset).next() else {
+        return Vec::new();
+    };
+    let guesses = flags::with_each_set(file.code(&function.body), unset);
+    let with_flags: Vec<Mend> = guesses
+        .iter()
+        .filter_map(|guess| {
+            tests_of(&guess.case).find(|it| it.statements.iter().any(|code| guess.is_set_by(code)))
+        })
+        .collect();
+    let mut mends = Vec::new();
+    if with_flags.len() > 1 {
+        let name = format!("{}_returns_true_for_each_flag", function.identifier);
+        let all = with_flags.iter().fold(without.clone(), followed_by);
+        mends.extend(home(file, function, &name).map(|(.., home)| Mend { home, ..all }));
+    }
+    let pairs = with_flags.into_iter().map(|it| followed_by(it, &without));
+    mends.extend(pairs.filter(|it| it.length() <= LONGEST_PAIR));
     mends
 }
 
@@ -143,8 +149,7 @@ fn of_one_case<'a>(
 
 /// Whether the module of tests that holds this byte has the import at its own level, and not inside a test.
 fn is_imported(file: &SourceFile, byte: usize, import: &str) -> bool {
-    let start = file.text[..byte].rfind("mod ").unwrap_or(0);
-    let head = file.text[start..byte].split("fn ").next();
+    let head = module_before(file, byte).split("fn ").next();
     head.is_some_and(|it| it.contains(import))
 }
 

@@ -1,6 +1,6 @@
 //! A mend as text: for the build that proves it, and as a patch.
 
-use super::{Home, Mend};
+use super::{Home, Mend, module_before};
 use crate::build::instrument::{Edit, runtime_path};
 use crate::explain::privacy::HIDDEN;
 use crate::results::Patch;
@@ -76,11 +76,7 @@ impl Mend<'_> {
 
     /// The import that a new test needs if its module does not already import everything from its parent.
     fn import(&self) -> &'static str {
-        let module = self.file.text[..self.byte]
-            .rsplit("mod ")
-            .next()
-            .unwrap_or_default();
-        if module.contains("use super::*") {
+        if module_before(self.file, self.byte).contains("use super::*") {
             ""
         } else {
             "use super::*;\n"
