@@ -54,6 +54,7 @@ impl Builder<'_> {
             folder: self.folder.join(folder),
             jobs: self.compilers,
             code: Code::Instrumented,
+            is_built_again: false,
             only_doctests: None,
             optimising: None,
             with_binaries: self

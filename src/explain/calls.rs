@@ -125,6 +125,19 @@ impl Call {
         }
     }
 
+    /// How many of its arguments are zero or empty. Such a call shows little of what the function does.
+    pub fn blank_inputs(&self) -> usize {
+        let is_blank = |input: &&Note| ["0", "0.0", "\"\"", "[]"].contains(&&*input.text);
+        self.inputs.iter().filter(is_blank).count()
+    }
+
+    /// The name that each argument's text starts with, such as `Some` or `true`. It is empty for a number or a string.
+    pub fn variants(&self) -> Vec<&str> {
+        let end = |c: char| !c.is_alphabetic();
+        let names = self.inputs.iter().map(|it| it.text.split(end).next());
+        names.map(Option::unwrap_or_default).collect()
+    }
+
     /// What it returned, if that was seen.
     pub fn result(&self) -> Option<&Note> {
         self.outputs

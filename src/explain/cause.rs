@@ -4,6 +4,7 @@
 use super::traces::Effect;
 use crate::explain::privacy::HIDDEN;
 
+use std::collections::HashSet;
 use std::slice::from_ref;
 
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,8 @@ pub struct Observation {
     pub cause: Cause,
     /// In the function's own call.
     pub own: Option<Difference>,
+    /// The same for each combination of variants that the function is called with. The first is `own`.
+    pub by_variant: Vec<Difference>,
     /// In what the test gets.
     pub held: Option<Difference>,
     /// The first of the function's calls, and the test's call that led to it.
@@ -51,7 +54,8 @@ pub struct Observation {
 impl Runs<'_> {
     pub fn judge(&self) -> Observation {
         let own = self.compare(|call| call.is_subject, Effects::None, &|_| true);
-        let own = match (own, self.with_shortest_input()) {
+        let by_variant = self.with_shortest_inputs();
+        let own = match (own, by_variant.first().cloned()) {
             (Ok(Some(_)) | Err(_), Some(shortest)) => Ok(Some(shortest)),
             (own, _) => own,
         };
@@ -73,6 +77,7 @@ impl Runs<'_> {
         Observation {
             cause,
             own,
+            by_variant,
             held,
             first,
             caller: self.real[0][from..]
@@ -88,9 +93,9 @@ impl Runs<'_> {
         }
     }
 
-    /// The difference in the call whose arguments are easiest to read and to write into a test. A zero or an empty
-    /// value is short, but shows little of what the function does.
-    fn with_shortest_input(&self) -> Option<Difference> {
+    /// The differences in the calls whose arguments are easiest to read and to write into a test, the easiest first.
+    /// No two have the same variants as their arguments.
+    fn with_shortest_inputs(&self) -> Vec<Difference> {
         let [real, again, replaced] = [self.real[0], self.real[1], self.replaced]
             .map(|calls| Vec::from_iter(calls.iter().filter(|call| call.is_subject)));
         let differences = real.iter().enumerate().filter_map(|(at, call)| {
@@ -101,13 +106,14 @@ impl Runs<'_> {
             };
             one_call.compare(|_| true, Effects::None, &|_| true).ok()?
         });
-        differences.min_by_key(|it| {
-            let texts = it.call.inputs.iter().map(|input| input.text.as_str());
-            let blanks = texts
-                .clone()
-                .filter(|text| ["0", "0.0", "\"\"", "[]"].contains(text));
-            (blanks.count(), texts.map(str::len).sum::<usize>())
-        })
+        let mut differences = Vec::from_iter(differences);
+        differences.sort_by_key(|it| {
+            let lengths = it.call.inputs.iter().map(|input| input.text.len());
+            (it.call.blank_inputs(), lengths.sum::<usize>())
+        });
+        let mut known = HashSet::new();
+        differences.retain(|it| known.insert(it.call.variants().join(" ")));
+        differences
     }
 
     fn same_result(&self) -> Option<String> {
@@ -324,6 +330,7 @@ impl Observation {
         let is_same = (self.cause, &self.own, &self.held, &self.effect)
             == (again.cause, &again.own, &again.held, &again.effect);
         self.own.take_if(|own| Some(&*own) != again.own.as_ref());
+        self.by_variant.retain(|it| again.by_variant.contains(it));
         self.held
             .take_if(|held| Some(&*held) != again.held.as_ref());
         self.effect

@@ -9,7 +9,7 @@ use super::cause::Cause;
 use super::mend::{self, Mend};
 use super::observing::{Observer, Sighting};
 use super::sentences::{Told, User};
-use super::traces::Effect;
+use super::traces::{Change, Effect};
 use super::watched_build::{Case, MOST_TESTS, WatchedBuild};
 use super::watcher::Watcher;
 use crate::exec::{Slot, Switch, TestId};
@@ -29,6 +29,7 @@ pub(super) struct Found<'a> {
     /// The replacements that the tests pass with.
     pub switches: Vec<Switch>,
     pub files: Vec<String>,
+    effect: Option<Effect>,
 }
 
 impl Found<'_> {
@@ -48,6 +49,7 @@ impl Found<'_> {
             mends: Vec::new(),
             switches: Vec::new(),
             files: Vec::new(),
+            effect: None,
         }
     }
 }
@@ -142,7 +144,29 @@ pub(super) fn watch<'a>(
                 .source_of(sighting.test)
                 .map(|(file, _)| file.name.clone()),
         ),
+        effect: seen.effect.clone(),
     })
+}
+
+/// A test that reads a file also notices when it is gone. So a finding about a missing file first tries the mends of one
+/// about that file's text, and the user gets one test for both.
+pub(super) fn share_mends(found: &mut [Found]) {
+    for at in 0..found.len() {
+        let missing = found[at]
+            .effect
+            .as_ref()
+            .filter(|it| it.change == Change::Gone);
+        let Some(missing) = missing.filter(|_| !found[at].mends.is_empty()) else {
+            continue;
+        };
+        let is_its_text =
+            |it: &Effect| it.outlet == missing.outlet && matches!(it.change, Change::LosesLine(_));
+        let reader = found
+            .iter()
+            .find(|it| it.effect.as_ref().is_some_and(is_its_text));
+        let shared = reader.map_or(Vec::new(), |it| it.mends.clone());
+        found[at].mends.splice(..0, shared);
+    }
 }
 
 fn missed_branches<'a>(build: &'a WatchedBuild, case: &Case) -> Vec<&'a Counted> {
@@ -254,7 +278,7 @@ fn mends_for<'a>(
         in_test.extend(
             seen.effect
                 .iter()
-                .flat_map(|effect| mend::of_effect(test_file, line, effect)),
+                .flat_map(|effect| mend::of_effect(inventory, test_file, line, effect)),
         );
     }
     let mut direct = Vec::new();
@@ -294,7 +318,7 @@ fn tests_from_other_set_ups<'a>(
 ) -> Vec<(Mend<'a>, TestId)> {
     let of_each = build.sound_tests(case).filter_map(|id| {
         let (file, line) = build.source_of(id)?;
-        let mends = mend::from_set_up(file, line, effect);
+        let mends = mend::from_set_up(build.inventory, file, line, effect);
         let length = mends.first()?.length();
         let rank = (is_conditional(build.inventory, file), length);
         Some((rank, mends, id))

@@ -76,7 +76,12 @@ impl Observer<'_, '_> {
                 compared += usize::from(observations.is_some());
                 seen.extend(observations.into_iter().flatten());
             }
-            if has(&seen, Cause::NotAsserted)
+            // A call on zeros would make a poor test, so a few more tests get the chance to show a better one.
+            let blanks = seen
+                .iter()
+                .filter_map(|(it, _)| Some(it.own.as_ref()?.call.blank_inputs()));
+            let wants_input = blanks.min().is_some_and(|it| it > 0) && compared < TESTS_IN_DOUBT;
+            if has(&seen, Cause::NotAsserted) && !wants_input
                 || is_enough && !is_uniform
                 || started.elapsed() > MOST_TIME
             {
@@ -90,15 +95,26 @@ impl Observer<'_, '_> {
         });
         // The first replacement is the type's default, so a result that differs from it comes from a telling input. And
         // in a test that runs much code, the result gets furthest.
-        seen.sort_by_key(|(_, (test, switch))| {
-            (switch.choice, Reverse(self.build.baseline(*test).breadth))
+        seen.sort_by_key(|(it, (test, switch))| {
+            let blanks = it.own.as_ref().map_or(0, |own| own.call.blank_inputs());
+            (
+                switch.choice,
+                blanks,
+                Reverse(self.build.baseline(*test).breadth),
+            )
         });
         let portable = seen.iter().filter(|(it, _)| it.is_portable);
         let mut known = BTreeSet::new();
-        let differences = portable
-            .filter_map(|(it, _)| it.own.clone())
+        let own = portable.clone().filter_map(|(it, _)| it.own.clone());
+        let differences = own
+            .chain(portable.flat_map(|(it, _)| it.by_variant.clone()))
             .filter(|it| known.insert(it.real.text.clone()));
-        let differences = differences.take(MOST_DIFFERENCES).collect();
+        // Another variant most likely takes another branch, so it is worth more than another number.
+        let mut variants = BTreeSet::new();
+        let (mut differences, others): (Vec<_>, Vec<_>) =
+            differences.partition(|it| variants.insert(it.call.variants().join(" ")));
+        differences.extend(others);
+        differences.truncate(MOST_DIFFERENCES);
         let Some((observation, (test, switch))) =
             cause::most_telling(seen, compared == self.case.tests.len())
         else {

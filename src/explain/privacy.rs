@@ -3,8 +3,10 @@
 //! There are two guards. A test runs again with other values in its variables, so that all which follows from one is seen
 //! to vary. And whatever is left is searched for the values themselves.
 
+use aho_corasick::AhoCorasick;
+use anyhow::Result;
 use camino::Utf8Path;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Stands for a part of a value that is not shown. A value with one gets no patch.
 pub const HIDDEN: &str = "…";
@@ -26,6 +28,8 @@ const NEEDED: [&str; 9] = [
 pub struct Privacy {
     /// The longest first.
     values: Vec<String>,
+    /// Finds all of them in one pass, since a watched run can give megabytes of text.
+    finder: AhoCorasick,
     /// The variables, with other values.
     pub others: BTreeMap<String, String>,
 }
@@ -36,7 +40,7 @@ impl Privacy {
         variables: BTreeMap<String, String>,
         dotenv: &str,
         folders: &[&Utf8Path],
-    ) -> Privacy {
+    ) -> Result<Privacy> {
         let is_needed = |name: &str| {
             NEEDED.iter().any(|it| {
                 name.eq_ignore_ascii_case(it) || it.ends_with('_') && name.starts_with(it)
@@ -75,17 +79,19 @@ impl Privacy {
             .collect();
         values.extend(other_forms);
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        Privacy { values, others }
+        Ok(Privacy {
+            finder: AhoCorasick::new(&values)?,
+            values,
+            others,
+        })
     }
 
     pub fn hide(&self, text: &str) -> String {
-        let mut text = text.to_owned();
-        for value in &self.values {
-            if text.contains(value) {
-                text = text.replace(value, HIDDEN);
-            }
-        }
-        text
+        let matches = self.finder.find_overlapping_iter(text);
+        let found: BTreeSet<usize> = matches.map(|it| it.pattern().as_usize()).collect();
+        found.into_iter().fold(text.to_owned(), |text, at| {
+            text.replace(&self.values[at], HIDDEN)
+        })
     }
 }
 
@@ -113,7 +119,8 @@ mod tests {
             ("MODE", "stable"),
         ]
         .map(|(a, b)| (a.to_owned(), b.to_owned()));
-        let privacy = Privacy::new(variables.into(), "KEY=\"hunter\"\n", &["/my/shop".into()]);
+        let privacy =
+            Privacy::new(variables.into(), "KEY=\"hunter\"\n", &["/my/shop".into()]).unwrap();
         assert_eq!(
             privacy.hide("tok-12z9 upl-23a1 hunter /my/shop/a stable"),
             "… … … …/a stable"

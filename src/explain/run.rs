@@ -55,6 +55,7 @@ pub fn explain(
     gates.mark(&mut verdicts);
     builder.events.enter("instrument");
     let mut build = builder.build_in("explain");
+    build.is_built_again = options.explains;
     build.with_binaries |= options.damage.is_some();
     let mut memory = builder.memory(&build, first.sites.len());
     let mut plan = Plan::of_guards(inventory, &builder.project.values, &mut memory);
@@ -126,7 +127,7 @@ pub fn explain(
         &baselines,
         counted_branches,
     );
-    let privacy = privacy(builder);
+    let privacy = privacy(builder)?;
     let mut watchers = watchers(builder, &mut built.workers, &privacy);
     if options.damage.is_some() {
         measure_damage(analysis, &cases, &watched, &mut watchers, builder.events)?;
@@ -135,6 +136,7 @@ pub fn explain(
         return Ok(());
     }
     let mut found = watch_all(builder, &watched, &mut watchers, &cases, analysis)?;
+    found::share_mends(&mut found);
     drop(watchers);
     drop(watched);
     let Built {
@@ -166,7 +168,7 @@ pub fn explain(
     Ok(())
 }
 
-fn privacy(builder: &Builder) -> Privacy {
+fn privacy(builder: &Builder) -> Result<Privacy> {
     let workspace = builder.project.workspace;
     let variables = std::env::vars_os()
         .map(|(name, value)| (name.display().to_string(), value.display().to_string()));

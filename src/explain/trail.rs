@@ -127,10 +127,14 @@ impl Followed<'_> {
 
     /// The name and path of each value among the calls' `notes` that the replacement changes.
     fn changed(&self, calls: &[&Call], notes: fn(&Call) -> &[Note]) -> Vec<(String, String)> {
+        // Taking a long value apart is slow, and most are the same with the replacement.
+        let (real, replaced) = (notes(calls[0]), notes(calls[self.real.len()]));
+        let same = Vec::from_iter(real.iter().filter(|it| replaced.contains(it)));
+        let is_same = |note: &Note| same.iter().any(|it| it.name == note.name);
         let values = |call| -> Vec<((String, String), &str)> {
             let of_each = notes(call)
                 .iter()
-                .filter(|note| note.kind != UNSEEN)
+                .filter(|note| note.kind != UNSEEN && !is_same(note))
                 .flat_map(|note| {
                     leaves(&note.text)
                         .into_iter()

@@ -572,3 +572,57 @@ fn a_new_test_of_an_effect_keeps_out_of_a_module_that_needs_a_feature() {
         .exits(0)
         .prints("patch: src/site.rs");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn one_test_with_the_suites_own_helper_mends_both_findings_about_a_file() {
+    let project = Project::library(
+        "use std::path::Path;
+         fn body(kind: &str) -> String { format!(\"{kind} not found\") }
+         fn page(out: &Path) { std::fs::write(out.join(\"404.html\"), body(\"Page\")).unwrap(); }
+         pub fn build(out: &Path) { page(out); std::fs::write(out.join(\"index.html\"), \"Home\").unwrap(); }\n",
+    );
+    project.write(
+        "tests/site.rs",
+        "fn assert_contains(path: &std::path::Path, text: &str) { assert!(std::fs::read_to_string(path).unwrap().contains(text)); }
+         #[test]\nfn builds() {\n    let out = std::env::temp_dir();\n    demo::build(&out);\n    assert_contains(&out.join(\"index.html\"), \"Home\");\n}\n",
+    );
+    let diff = project.discover("explain --tests --diff").exits(0).out;
+    let added = Vec::from_iter(diff.lines().filter(|line| line.starts_with("+ ")));
+    assert_eq!(
+        added,
+        ["+    assert_contains(&out.join(\"404.html\"), \"Page not found\");"]
+    );
+}
+
+#[test]
+fn a_new_test_prefers_an_input_that_is_not_zero() {
+    let project = Project::library(
+        "fn seconds(count: u32) -> String { format!(\"{count} s\") }
+         pub fn show(count: u32) { eprintln!(\"{}\", seconds(count)); }\n",
+    );
+    project.write(
+        "tests/it.rs",
+        "#[test] fn seconds_of_nothing() { demo::show(0); }\n#[test] fn some() { demo::show(7); }",
+    );
+    project
+        .discover("explain seconds --tests --diff")
+        .exits(0)
+        .prints("assert_eq!(seconds(7), \"7 s\");");
+}
+
+#[test]
+fn a_new_test_has_a_case_for_each_variant_that_was_seen() {
+    let project = Project::library(
+        "#[derive(Debug)]\nenum Step { Warmup(u8), Timed(u8) }
+         fn label(step: Step) -> String { match step { Step::Warmup(n) => format!(\"warmup-{n}\"), Step::Timed(n) => format!(\"run-{n}\") } }
+         pub fn work() { label(Step::Warmup(1)); label(Step::Warmup(2)); label(Step::Timed(3)); }\n",
+    );
+    project.write("tests/it.rs", "#[test] fn t() { demo::work(); }");
+    project
+        .discover("explain label --tests --diff")
+        .exits(0)
+        .prints("fn label_depends_on_step() {")
+        .prints("assert_eq!(label(Step::Timed(3)), \"run-3\");")
+        .prints("assert_eq!(label(Step::Warmup(1)), \"warmup-1\");");
+}

@@ -47,6 +47,8 @@ pub struct Build<'a> {
     pub code: Code,
     /// Whether to build also the binaries that no test target needs.
     pub with_binaries: bool,
+    /// Whether this run will build here again, after small edits.
+    pub is_built_again: bool,
     /// The names of the doctests to build, if not all that were chosen.
     pub only_doctests: Option<Vec<String>>,
     pub optimising: Option<Optimising>,
@@ -212,6 +214,7 @@ impl Build<'_> {
             listings: self.listings(),
             runtime: self.runtime.clone(),
             keeps_debug_info: inventory.files.iter().any(SourceFile::uses_backtraces),
+            is_built_again: self.is_built_again,
             rustdoc: self.toolchain.rustdoc.clone(),
             runner: self.toolchain.runner.clone(),
             records: self.records(),

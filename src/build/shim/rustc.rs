@@ -118,10 +118,10 @@ impl<'a> Invocation<'a> {
         let proof_file = settings.proofs.join(&id);
         files::remove(&proof_file)?;
 
-        // Incremental state makes a build a third slower. It repays that only for a large crate that is built again.
+        // Incremental state makes a build a third slower. It repays that only if the crate is large, or is sure to be built again.
         let was_slow =
             std::fs::read_to_string(&dep_info).is_ok_and(|text| text.ends_with(SLOW_MARK));
-        if !was_slow
+        if !(was_slow || settings.is_built_again)
             && let Some(at) = self
                 .arguments
                 .iter()

@@ -68,6 +68,7 @@ pub struct Settings {
     pub listings: Utf8PathBuf,
     pub runtime: RuntimeLibrary,
     pub keeps_debug_info: bool,
+    pub is_built_again: bool,
     pub rustdoc: std::path::PathBuf,
     /// The user's own runner.
     pub runner: Vec<String>,

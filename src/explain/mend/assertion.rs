@@ -96,6 +96,10 @@ fn assert_equal(subject: &str, value: &str) -> String {
     }
 }
 
+pub fn is_of_debug_text(assertion: &str) -> bool {
+    assertion.starts_with("assert_eq!(format!(")
+}
+
 fn assert_debug_text(subject: &str, text: &str) -> String {
     if subject.chars().all(|c| c.is_alphanumeric() || c == '_') {
         format!(

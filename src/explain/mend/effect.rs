@@ -2,14 +2,20 @@
 
 use std::ops::Range;
 
+use super::helpers::{self, Helper};
 use super::{Home, Mend, indent_at, next_line};
 use crate::explain::debug_text::quoted;
 use crate::explain::traces::{Change, Effect, Outlet};
-use crate::source::scan::{SourceFile, TestFunction};
+use crate::source::scan::{Inventory, SourceFile, TestFunction};
 use crate::source::words_of;
 
 /// Assertions on a file or on a program's output, in the test whose name is on this line.
-pub fn of_effect<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Vec<Mend<'a>> {
+pub fn of_effect<'a>(
+    inventory: &Inventory,
+    file: &'a SourceFile,
+    line: usize,
+    effect: &Effect,
+) -> Vec<Mend<'a>> {
     let Some(test) = file
         .items
         .tests
@@ -40,9 +46,13 @@ pub fn of_effect<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Vec<
     let mut mends = Vec::new();
     if let Some(byte) = next_line(file, last.end).filter(|_| code(last).ends_with([';', '}'])) {
         mends.extend(
-            effect_assertions(before, effect)
-                .into_iter()
-                .map(|it| mend(byte, indent_at(file, last.start), it, Home::Test)),
+            effect_assertions(
+                before,
+                effect,
+                &helpers::noticing(inventory, file, &effect.change),
+            )
+            .into_iter()
+            .map(|it| mend(byte, indent_at(file, last.start), it, Home::Test)),
         );
     }
     if let (Some(stream), Change::LosesLine(text)) = (stream(effect), &effect.change) {
@@ -74,7 +84,12 @@ pub fn of_effect<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Vec<
 }
 
 /// New tests that repeat the set-up of the test on this line, up to its first assertion, and then look at a file.
-pub fn from_set_up<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Vec<Mend<'a>> {
+pub fn from_set_up<'a>(
+    inventory: &Inventory,
+    file: &'a SourceFile,
+    line: usize,
+    effect: &Effect,
+) -> Vec<Mend<'a>> {
     const LONGEST_SET_UP: usize = 240;
     let test = file
         .items
@@ -112,7 +127,8 @@ pub fn from_set_up<'a>(file: &'a SourceFile, line: usize, effect: &Effect) -> Ve
         Change::LosesLine(line) => format!("writes_{}_to_{written}", in_a_name(line)),
         Change::GainsLine(line) => format!("keeps_{}_out_of_{written}", in_a_name(line)),
     };
-    let assertions = effect_assertions(&set_up.join("\n"), effect);
+    let helpers = helpers::noticing(inventory, file, &effect.change);
+    let assertions = effect_assertions(&set_up.join("\n"), effect, &helpers);
     let mut set_ups = vec![without_middle_steps(&set_up), set_up];
     set_ups.dedup();
     let mut mends = Vec::new();
@@ -236,71 +252,99 @@ fn stream(effect: &Effect) -> Option<&'static str> {
     }
 }
 
+/// How many variables, and how many endings of a file's path, are tried.
+const MOST_NAMES: usize = 3;
+
 /// `code` is the test so far. Its text only suggests names: the compiler and the proof sort them out.
-fn effect_assertions(code: &str, effect: &Effect) -> Vec<String> {
-    const MOST_NAMES: usize = 3;
+fn effect_assertions(code: &str, effect: &Effect, helpers: &[Helper]) -> Vec<String> {
     let bound: Vec<&str> = code
         .split("let ")
         .skip(1)
         .filter_map(|rest| words_of(rest).find(|word| *word != "mut"))
         .filter(|it| *it != "_")
         .collect();
-    let mut subjects = Vec::new();
     if let Outlet::File(name) = &effect.outlet {
-        let joined = code.match_indices(".join(").filter_map(|(at, _)| {
-            code[..at]
-                .rsplit([' ', '&', '\n', '!'])
-                .next()?
-                .rsplit("string(")
-                .next()
-        });
-        let mut folders: Vec<String> = joined
-            .map(|it| it.trim_start_matches('(').to_owned())
-            .filter(|it| bound.iter().any(|name| it.starts_with(name)))
-            .collect();
-        folders.retain(|it| it.matches('(').count() == it.matches(')').count());
-        folders.extend(bound.iter().take(MOST_NAMES).flat_map(|name| {
-            [
-                format!("{name}.dir"),
-                format!("{name}.path()"),
-                (*name).to_owned(),
-            ]
-        }));
-        folders.dedup();
-        let ends = [name.as_str()]
-            .into_iter()
-            .chain(name.match_indices('/').map(|(at, _)| &name[at + 1..]))
-            .take(MOST_NAMES);
-        subjects.extend(ends.flat_map(|end| {
-            folders
-                .iter()
-                .map(move |folder| format!("{folder}.join({end:?})"))
-        }));
-    } else if let Some(stream) = stream(effect) {
-        subjects.extend(
-            bound
-                .iter()
-                .rev()
-                .take(MOST_NAMES)
-                .map(|name| format!("String::from_utf8_lossy(&{name}.{stream})")),
-        );
+        return file_assertions(code, &bound, name, &effect.change, helpers);
     }
-    let text = |subject: &String| {
-        if stream(effect).is_some() {
-            subject.clone()
-        } else {
-            format!("std::fs::read_to_string({subject}).unwrap()")
-        }
+    let Some(stream) = stream(effect) else {
+        return Vec::new();
     };
-    let assertion = |subject: &String| match &effect.change {
-        Change::Gone => format!("assert!({subject}.exists());"),
-        Change::Appears => format!("assert!(!{subject}.exists());"),
-        Change::LosesLine(line) => {
-            format!("assert!({}.contains({}));", text(subject), quoted(line))
+    let outputs = bound.iter().rev().take(MOST_NAMES);
+    outputs
+        .filter_map(|name| {
+            let text = format!("String::from_utf8_lossy(&{name}.{stream})");
+            line_assertion(&text, &effect.change)
+        })
+        .collect()
+}
+
+/// `bound` has the test's variables, and `name` is the file's path as far as we know it.
+fn file_assertions(
+    code: &str,
+    bound: &[&str],
+    name: &str,
+    change: &Change,
+    helpers: &[Helper],
+) -> Vec<String> {
+    let shorter = name.match_indices('/').map(|(at, _)| &name[at + 1..]);
+    let ends = Vec::from_iter([name].into_iter().chain(shorter).take(MOST_NAMES));
+    let folders = folders(code, bound);
+    let paths = ends
+        .iter()
+        .flat_map(|end| folders.iter().map(move |it| format!("{it}.join({end:?})")));
+
+    let mut found = Vec::new();
+    if let Change::LosesLine(line) | Change::GainsLine(line) = change {
+        for helper in helpers {
+            if !helper.is_method {
+                let call = |path| format!("{};", helper.call(&format!("&{path}"), line));
+                found.extend(paths.clone().map(call));
+                continue;
+            }
+            for variable in bound.iter().take(MOST_NAMES) {
+                let call = |end| format!("{variable}.{};", helper.call(&format!("{end:?}"), line));
+                found.extend(ends.iter().map(call));
+            }
         }
-        Change::GainsLine(line) => {
-            format!("assert!(!{}.contains({}));", text(subject), quoted(line))
-        }
-    };
-    subjects.iter().map(assertion).collect()
+    }
+    found.extend(paths.filter_map(|path| match change {
+        Change::Gone => Some(format!("assert!({path}.exists());")),
+        Change::Appears => Some(format!("assert!(!{path}.exists());")),
+        _ => line_assertion(&format!("std::fs::read_to_string({path}).unwrap()"), change),
+    }));
+    found
+}
+
+/// Code that may name the folder which the test writes to. What the test itself joins paths to comes first.
+fn folders(code: &str, bound: &[&str]) -> Vec<String> {
+    let joined = code.match_indices(".join(").filter_map(|(at, _)| {
+        code[..at]
+            .rsplit([' ', '&', '\n', '!'])
+            .next()?
+            .rsplit("string(")
+            .next()
+    });
+    let mut folders: Vec<String> = joined
+        .map(|it| it.trim_start_matches('(').to_owned())
+        .filter(|it| bound.iter().any(|name| it.starts_with(name)))
+        .collect();
+    folders.retain(|it| it.matches('(').count() == it.matches(')').count());
+    folders.extend(bound.iter().take(MOST_NAMES).flat_map(|name| {
+        [
+            format!("{name}.dir"),
+            format!("{name}.path()"),
+            (*name).to_owned(),
+        ]
+    }));
+    folders.dedup();
+    folders
+}
+
+/// `text` is code for all that was printed or written.
+fn line_assertion(text: &str, change: &Change) -> Option<String> {
+    match change {
+        Change::LosesLine(line) => Some(format!("assert!({text}.contains({}));", quoted(line))),
+        Change::GainsLine(line) => Some(format!("assert!(!{text}.contains({}));", quoted(line))),
+        Change::Gone | Change::Appears => None,
+    }
 }

@@ -1,13 +1,15 @@
 //! Writes the assertions and tests that might mend a finding. Only one that is then proved becomes a patch.
 //!
 //! `effect` and `held` add a line to a test that is there, and `new_test` writes one, with `arguments` and `flags`.
-//! `held` and `new_test` word their checks with `assertion`. `text` turns a [`Mend`] into code to prove, and into a patch.
+//! `held` and `new_test` word their checks with `assertion`, and `effect` prefers the suite's own `helpers`.
+//! `text` turns a [`Mend`] into code to prove, and into a patch.
 
 mod arguments;
 mod assertion;
 mod effect;
 mod flags;
 mod held;
+mod helpers;
 mod new_test;
 mod text;
 

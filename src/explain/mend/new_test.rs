@@ -1,7 +1,9 @@
 //! New tests, which call the function itself.
 
+use std::collections::HashSet;
+
 use super::arguments::{Argument, Arguments, Label, snake_case};
-use super::assertion::assertions;
+use super::assertion::{assertions, is_of_debug_text};
 use super::{Home, Mend, flags, indent_at, module_before, next_line};
 use crate::explain::calls::Difference;
 use crate::explain::debug_text::{Literals, field_names, fields, narrowed};
@@ -17,8 +19,8 @@ const MOST_LISTS: usize = 4;
 /// A longer test of two cases would need a helper.
 const LONGEST_PAIR: usize = 400;
 
-/// Tests that call the function itself, on inputs that make a difference. One that tries each flag of a predicate comes
-/// first. A function with two replacements may need two cases, so tests with two come after those with one.
+/// Tests that call the function itself, on inputs that make a difference. One that tries each flag of a predicate, or each
+/// variant of an argument, comes first. A function with two replacements may need two cases, so tests with two come after those with one.
 pub fn new_tests<'a>(
     inventory: &Inventory,
     file: &'a SourceFile,
@@ -27,6 +29,7 @@ pub fn new_tests<'a>(
 ) -> Vec<Mend<'a>> {
     let unset = differences.iter().find(|it| it.real.text == "false");
     let mut mends = unset.map_or(Vec::new(), |own| of_flags(inventory, file, function, own));
+    mends.extend(of_variants(inventory, file, function, differences));
     let of_each: Vec<_> = differences
         .iter()
         .map(|own| of_one_case(inventory, file, function, own))
@@ -72,6 +75,60 @@ fn of_flags<'a>(
     let pairs = with_flags.into_iter().map(|it| followed_by(it, &without));
     mends.extend(pairs.filter(|it| it.length() <= LONGEST_PAIR));
     mends
+}
+
+/// Tests with a case for each variant that an argument was seen to have, if there are several.
+fn of_variants<'a>(
+    inventory: &Inventory,
+    file: &'a SourceFile,
+    function: &Function,
+    differences: &[&Difference],
+) -> Vec<Mend<'a>> {
+    let mut cases = differences.to_vec();
+    let mut known = HashSet::new();
+    cases.retain(|it| known.insert(it.call.variants()));
+    let [first, second, ..] = cases[..] else {
+        return Vec::new();
+    };
+    let pairs = first
+        .call
+        .variants()
+        .into_iter()
+        .zip(second.call.variants());
+    let differing = first
+        .call
+        .inputs
+        .iter()
+        .zip(pairs)
+        .find(|(_, (a, b))| a != b);
+    let Some((.., home)) = differing.and_then(|(input, _)| {
+        let argument = variable(&input.name, function);
+        home(
+            file,
+            function,
+            &format!("{}_depends_on_{argument}", function.identifier),
+        )
+    }) else {
+        return Vec::new();
+    };
+    // Comparing `Debug` text is a last resort, and not worth it for one more case.
+    let tests_of = |own: &&Difference| {
+        let mut tests = of_one_case(inventory, file, function, own);
+        tests.retain(|it| !it.statements.iter().any(|code| is_of_debug_text(code)));
+        tests
+    };
+    let of_each = Vec::from_iter(cases.iter().map(tests_of));
+    // Each case lists its ways to assert in the same order, so the same position suits them all.
+    let joint = |style: usize| {
+        let mut tests = of_each.iter().filter_map(|it| it.get(style).or(it.last()));
+        let all = followed_by(tests.next()?.clone(), tests.next()?);
+        Some(Mend {
+            home: home.clone(),
+            ..tests.fold(all, followed_by)
+        })
+    };
+    let joints = (0..MOST_LISTS).filter_map(joint);
+    joints.filter(|it| it.length() <= LONGEST_PAIR).collect()
 }
 
 /// One test with both cases. An import, or a value that nothing has changed or shadowed, serves the second too.

@@ -93,7 +93,13 @@ impl Mend<'_> {
             Home::Module(name) => format!("\n{}", self.new_test(name, self.import())),
             Home::File(name) => {
                 // Each patch must apply beside the others, so its module has a name of its own.
-                let verbs = ["_returns_", "_displays_", "_sets_", "_changes_"];
+                let verbs = [
+                    "_returns_",
+                    "_displays_",
+                    "_sets_",
+                    "_changes_",
+                    "_depends_",
+                ];
                 let subject = verbs
                     .iter()
                     .find_map(|verb| name.split_once(verb))
