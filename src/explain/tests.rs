@@ -348,14 +348,19 @@ fn a_line_with_a_duration_is_no_evidence_in_a_test_that_reads_the_clock() {
 
 /// The new tests for the first function of `source`, if it returns 3 for these arguments and the replacement 0.
 fn new_tests(source: &str, arguments: &str) -> Vec<String> {
+    new_tests_for_result(source, arguments, ["3", "0"])
+}
+
+fn new_tests_for_result(source: &str, arguments: &str, [real, replaced]: [&str; 2]) -> Vec<String> {
     let inventory = inventory(source);
     let (file, function) = inventory.functions().next().unwrap();
     let call =
-        Call::read_all(&format!("1|sc0|0|main|{arguments}|>=w3\n").replace('|', "\x1f")).remove(0);
+        Call::read_all(&format!("1|sc0|0|main|{arguments}|>=w{real}\n").replace('|', "\x1f"))
+            .remove(0);
     let own = Difference {
         real: call.outputs[0].clone(),
         call,
-        replaced: "0".to_owned(),
+        replaced: replaced.to_owned(),
     };
     let tests = mend::new_tests(&inventory, file, function, &[&own])
         .into_iter()
@@ -399,6 +404,35 @@ fn a_new_test_sets_only_what_the_function_reads() {
             .map(|n| new_tests(reads_inode, &format!("<node=wNode {{ inode: {n} }}")).len()),
         [1, 0]
     );
+}
+
+#[test]
+fn a_setting_with_two_sources_gets_a_test_for_each_possible_winner() {
+    let source = "#[derive(Default)] struct Config { theme: Option<String>, level: u8 }
+        #[derive(Parser)] struct Cli { theme: Option<String> }
+        impl Config { fn theme(&self, cli: &Cli) -> Option<String> { cli.theme.clone().or(self.theme.clone()) } }\n";
+    let tests = new_tests_for_result(
+        source,
+        r#"<self=wConfig { theme: None, level: 1 }|<cli=wCli { theme: Some("a") }"#,
+        [r#"Some("a")"#, "None"],
+    );
+    let expected = |winner: &str| {
+        let is =
+            |it: &str| format!(r#"assert_eq!(config.theme(&cli), Some(String::from("{it}")));"#);
+        [
+            "theme_depends_on_both_sources() { use clap::Parser;",
+            r#"let config = Config::default(); let cli = Cli::parse_from(["project"]);"#,
+            "assert!(config.theme(&cli).is_none());",
+            r#"let config = Config { theme: Some(String::from("other-a")), ..Default::default() };"#,
+            &is("other-a"),
+            r#"let cli = Cli::parse_from(["project", "--theme=a"]);"#,
+            &is(winner),
+            "let config = Config::default();",
+            &is("a"),
+        ]
+        .join(" ")
+    };
+    assert_eq!(tests[..2], ["a", "other-a"].map(expected));
 }
 
 #[test]

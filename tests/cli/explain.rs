@@ -626,3 +626,22 @@ fn a_new_test_has_a_case_for_each_variant_that_was_seen() {
         .prints("assert_eq!(label(Step::Timed(3)), \"run-3\");")
         .prints("assert_eq!(label(Step::Warmup(1)), \"warmup-1\");");
 }
+
+#[test]
+fn a_new_test_of_a_setting_tries_both_sources_and_which_of_them_wins() {
+    let project = Project::library(
+        "#[derive(Debug, Default)]\npub struct Saved { jobs: Option<u8>, level: u8 }
+         #[derive(Debug, Default)]\npub struct Given { jobs: Option<u8>, level: u8 }
+         fn jobs(saved: &Saved, given: &Given) -> Option<u8> { given.jobs.or(saved.jobs) }
+         pub fn work() { jobs(&Saved { jobs: Some(7), level: 0 }, &Given::default()); }\n",
+    );
+    project.write("tests/it.rs", "#[test] fn t() { demo::work(); }");
+    let run = project.discover("explain --tests --diff").exits(0);
+    let results = [".is_none());", ", Some(2));", ", Some(7));"];
+    assert_eq!(
+        results.map(|it| run.out.matches(it).count()),
+        [1, 2, 1],
+        "{}",
+        run.out
+    );
+}

@@ -22,6 +22,17 @@ pub struct Argument {
     pub import: Option<&'static str>,
 }
 
+impl Argument {
+    /// Whether the code sets the field, by its name or on a command line, if the value with this `text` has it set.
+    pub fn keeps(&self, field: &str, text: &str) -> bool {
+        let mut all = fields(text).into_iter().flat_map(|it| it.1);
+        let is_set = all.any(|(name, value)| name == field && blank(value) != Some(value));
+        !is_set
+            || self.code.contains(&format!("{field}: "))
+            || self.code.contains(&format!("\"{}", flag_of(field)))
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Label {
     /// The end of a name, such as `with_verbose`.
@@ -201,7 +212,7 @@ fn blank(text: &str) -> Option<&'static str> {
 /// The options of a program that uses clap, from the flags that clap names after these fields.
 fn parsed(name: &str, program: &str, fields: &[(&str, &str)]) -> String {
     let flags = fields.iter().map(|(field, text)| {
-        let flag = format!("--{}", field.replace('_', "-"));
+        let flag = flag_of(field);
         let value = text
             .strip_prefix("Some(")
             .and_then(|it| it.strip_suffix(')'))
@@ -218,6 +229,10 @@ fn parsed(name: &str, program: &str, fields: &[(&str, &str)]) -> String {
         "{name}::parse_from({:?})",
         Vec::from_iter([program.to_owned()].into_iter().chain(flags))
     )
+}
+
+fn flag_of(field: &str) -> String {
+    format!("--{}", field.replace('_', "-"))
 }
 
 pub fn snake_case(name: &str) -> String {

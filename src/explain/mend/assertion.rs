@@ -27,7 +27,9 @@ pub fn assertions(
         .collect();
 
     let mut found = Vec::new();
-    if is_plain(part) {
+    // `Some("a")` cannot be compared with an `Option<String>`, and `expected` has the right type.
+    let needs_its_type = expected.is_some() && text.starts_with("Some(\"");
+    if is_plain(part) && !needs_its_type {
         found.extend(subjects.iter().map(|subject| assert_equal(subject, part)));
     }
     if let Some(code) = expected {

@@ -42,11 +42,3 @@ pub fn with_each_set(body: &str, own: &Difference) -> Vec<Guess> {
     guesses.truncate(MOST_FLAGS);
     guesses
 }
-
-impl Guess {
-    /// Whether the statement sets the flag, as a field or on a command line.
-    pub fn is_set_by(&self, statement: &str) -> bool {
-        statement.contains(&format!("{}: ", self.flag))
-            || statement.contains(&format!("\"--{}", self.flag.replace('_', "-")))
-    }
-}

@@ -1,23 +1,26 @@
 //! Writes the assertions and tests that might mend a finding. Only one that is then proved becomes a patch.
 //!
-//! `effect` and `held` add a line to a test that is there, and `new_test` writes one, with `arguments` and `flags`.
+//! `effect` and `held` add a line to a test that is there, and `new_test` writes one, with `arguments`.
+//! `cases` chooses and joins a new test's cases, some of which `flags` and `setting` guess.
 //! `held` and `new_test` word their checks with `assertion`, and `effect` prefers the suite's own `helpers`.
 //! `text` turns a [`Mend`] into code to prove, and into a patch.
 
 mod arguments;
 mod assertion;
+mod cases;
 mod effect;
 mod flags;
 mod held;
 mod helpers;
 mod new_test;
+mod setting;
 mod text;
 
 use crate::source::scan::{Function, SourceFile, without_texts};
 use crate::source::words_of;
+pub use cases::new_tests;
 pub use effect::{from_set_up, of_effect};
 pub use held::in_test;
-pub use new_test::new_tests;
 
 const TEST_DOUBLES: [&str; 6] = ["mock", "fake", "stub", "dummy", "test_util", "testing"];
 

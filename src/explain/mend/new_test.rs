@@ -1,10 +1,8 @@
-//! New tests, which call the function itself.
-
-use std::collections::HashSet;
+//! A new test with one case: it builds the arguments, calls the function itself, and asserts.
 
 use super::arguments::{Argument, Arguments, Label, snake_case};
-use super::assertion::{assertions, is_of_debug_text};
-use super::{Home, Mend, flags, indent_at, module_before, next_line};
+use super::assertion::assertions;
+use super::{Home, Mend, indent_at, module_before, next_line};
 use crate::explain::calls::Difference;
 use crate::explain::debug_text::{Literals, field_names, fields, narrowed};
 use crate::explain::sites::{Passing, arguments, is_display};
@@ -15,152 +13,28 @@ use crate::source::{Shape, words_of};
 /// A longer one gets a variable.
 const LONGEST_ARGUMENT: usize = 30;
 /// Each is built and run for the proof.
-const MOST_LISTS: usize = 4;
-/// A longer test of two cases would need a helper.
-const LONGEST_PAIR: usize = 400;
+pub const MOST_LISTS: usize = 4;
 
-/// Tests that call the function itself, on inputs that make a difference. One that tries each flag of a predicate, or each
-/// variant of an argument, comes first. A function with two replacements may need two cases, so tests with two come after those with one.
-pub fn new_tests<'a>(
-    inventory: &Inventory,
-    file: &'a SourceFile,
-    function: &Function,
-    differences: &[&Difference],
-) -> Vec<Mend<'a>> {
-    let unset = differences.iter().find(|it| it.real.text == "false");
-    let mut mends = unset.map_or(Vec::new(), |own| of_flags(inventory, file, function, own));
-    mends.extend(of_variants(inventory, file, function, differences));
-    let of_each: Vec<_> = differences
-        .iter()
-        .map(|own| of_one_case(inventory, file, function, own))
-        .filter(|it| !it.is_empty())
-        .collect();
-    let pairs = of_each
-        .iter()
-        .zip(of_each.iter().skip(1))
-        .flat_map(|(first, second)| first.iter().zip(second))
-        .map(|(first, second)| followed_by(first.clone(), second));
-    let pairs: Vec<Mend> = pairs
-        .filter(|it| it.length() <= LONGEST_PAIR)
-        .take(MOST_LISTS)
-        .collect();
-    mends.extend(of_each.into_iter().flatten().chain(pairs));
-    mends
-}
-
-/// Tests of a predicate that gave `false` in the case `unset`: one that also sets each flag in turn, then one for each flag.
-fn of_flags<'a>(
-    inventory: &Inventory,
-    file: &'a SourceFile,
-    function: &Function,
-    unset: &Difference,
-) -> Vec<Mend<'a>> {
-    let tests_of = |own| of_one_case(inventory, file, function, own).into_iter();
-    let Some(without) = tests_of(unset).next() else {
-        return Vec::new();
-    };
-    let guesses = flags::with_each_set(file.code(&function.body), unset);
-    let with_flags: Vec<Mend> = guesses
-        .iter()
-        .filter_map(|guess| {
-            tests_of(&guess.case).find(|it| it.statements.iter().any(|code| guess.is_set_by(code)))
-        })
-        .collect();
-    let mut mends = Vec::new();
-    if with_flags.len() > 1 {
-        let name = format!("{}_returns_true_for_each_flag", function.identifier);
-        let all = with_flags.iter().fold(without.clone(), followed_by);
-        mends.extend(home(file, function, &name).map(|(.., home)| Mend { home, ..all }));
-    }
-    let pairs = with_flags.into_iter().map(|it| followed_by(it, &without));
-    mends.extend(pairs.filter(|it| it.length() <= LONGEST_PAIR));
-    mends
-}
-
-/// Tests with a case for each variant that an argument was seen to have, if there are several.
-fn of_variants<'a>(
-    inventory: &Inventory,
-    file: &'a SourceFile,
-    function: &Function,
-    differences: &[&Difference],
-) -> Vec<Mend<'a>> {
-    let mut cases = differences.to_vec();
-    let mut known = HashSet::new();
-    cases.retain(|it| known.insert(it.call.variants()));
-    let [first, second, ..] = cases[..] else {
-        return Vec::new();
-    };
-    let pairs = first
-        .call
-        .variants()
-        .into_iter()
-        .zip(second.call.variants());
-    let differing = first
-        .call
-        .inputs
-        .iter()
-        .zip(pairs)
-        .find(|(_, (a, b))| a != b);
-    let Some((.., home)) = differing.and_then(|(input, _)| {
-        let argument = variable(&input.name, function);
-        home(
-            file,
-            function,
-            &format!("{}_depends_on_{argument}", function.identifier),
-        )
-    }) else {
-        return Vec::new();
-    };
-    // Comparing `Debug` text is a last resort, and not worth it for one more case.
-    let tests_of = |own: &&Difference| {
-        let mut tests = of_one_case(inventory, file, function, own);
-        tests.retain(|it| !it.statements.iter().any(|code| is_of_debug_text(code)));
-        tests
-    };
-    let of_each = Vec::from_iter(cases.iter().map(tests_of));
-    // Each case lists its ways to assert in the same order, so the same position suits them all.
-    let joint = |style: usize| {
-        let mut tests = of_each.iter().filter_map(|it| it.get(style).or(it.last()));
-        let all = followed_by(tests.next()?.clone(), tests.next()?);
-        Some(Mend {
-            home: home.clone(),
-            ..tests.fold(all, followed_by)
-        })
-    };
-    let joints = (0..MOST_LISTS).filter_map(joint);
-    joints.filter(|it| it.length() <= LONGEST_PAIR).collect()
-}
-
-/// One test with both cases. An import, or a value that nothing has changed or shadowed, serves the second too.
-fn followed_by<'a>(mut first: Mend<'a>, second: &Mend) -> Mend<'a> {
-    for statement in &second.statements {
-        let is_at_hand = match statement.split_once(" = ") {
-            Some((binding, _)) if binding.starts_with("let ") => {
-                let is_same_name = |it: &&String| it.starts_with(&format!("{binding} = "));
-                !binding.starts_with("let mut ")
-                    && first.statements.iter().rfind(is_same_name) == Some(statement)
-            }
-            _ => statement.starts_with("use ") && first.statements.contains(statement),
-        };
-        if !is_at_hand {
-            first.statements.push(statement.clone());
-        }
-    }
-    first
-}
-
-fn of_one_case<'a>(
+/// The ways to test the call that made this difference, the best first. Some ways leave out fields, but none leaves out
+/// a value of the field `kept`.
+pub fn of_one_case<'a>(
     inventory: &Inventory,
     file: &'a SourceFile,
     function: &Function,
     own: &Difference,
+    kept: Option<&str>,
 ) -> Vec<Mend<'a>> {
     let literals = Literals {
         inventory,
         owner: function.owner.as_ref(),
     };
     let mut mends = Vec::new();
-    for chosen in argument_lists(&Arguments::new(literals, file, function), function, own) {
+    for chosen in argument_lists(
+        &Arguments::new(literals, file, function),
+        function,
+        own,
+        kept,
+    ) {
         let Some((mut statements, call)) = call(function, &chosen) else {
             continue;
         };
@@ -224,6 +98,7 @@ fn argument_lists<'a>(
     writer: &Arguments,
     function: &'a Function,
     own: &Difference,
+    kept: Option<&str>,
 ) -> Vec<Vec<(Parameter<'a>, Argument)>> {
     let mut lists = vec![Vec::new()];
     for (name, passing) in arguments(function)
@@ -256,7 +131,8 @@ fn argument_lists<'a>(
             passing,
             borrow,
         };
-        let ways = writer.ways(&input.text, written);
+        let mut ways = writer.ways(&input.text, written);
+        ways.retain(|way| kept.is_none_or(|field| way.keeps(field, &input.text)));
         let longer = |list: &Vec<_>| {
             Vec::from_iter(
                 ways.iter()
@@ -327,7 +203,7 @@ fn call(function: &Function, chosen: &[(Parameter, Argument)]) -> Option<(Vec<St
 }
 
 /// `self` is named after its type.
-fn variable(name: &str, function: &Function) -> String {
+pub fn variable(name: &str, function: &Function) -> String {
     match function.owner.as_ref().and_then(|it| it.name()) {
         Some(owner) if name == "self" => {
             owner[owner.rfind(char::is_uppercase).unwrap_or(0)..].to_lowercase()
@@ -337,7 +213,11 @@ fn variable(name: &str, function: &Function) -> String {
 }
 
 /// Where a new test goes: after the last one in the function's own module of tests, or else at the end of its file.
-fn home(file: &SourceFile, function: &Function, behaviour: &str) -> Option<(usize, String, Home)> {
+pub fn home(
+    file: &SourceFile,
+    function: &Function,
+    behaviour: &str,
+) -> Option<(usize, String, Home)> {
     let names = ["", "_directly"].map(|end| format!("{behaviour}{end}"));
     let name = names
         .into_iter()
