@@ -10,9 +10,12 @@ use super::record::Hits;
 use crate::exec::reading::{self, Together};
 use crate::exec::{Isolation, MOST_NAME_BYTES, Run, RunSupport, Runner, Test};
 
-/// With fewer tests or a quicker set-up, knowing what each test reaches is worth its cost.
+/// With fewer tests, or less time lost to the set-up in all, knowing what each test reaches is worth its cost.
 const FEWEST_TESTS: usize = 12;
 const SLOW_SET_UP: Duration = Duration::from_millis(150);
+/// A set-up this brief still adds up over many tests. It is processor time, since on a busy machine any process can take
+/// this long by the clock.
+const BRIEF_SET_UP: Duration = Duration::from_millis(40);
 
 /// The positions of the tests that could run together: those of one executable and one type.
 pub fn groups(tests: &[Test]) -> Vec<Vec<usize>> {
@@ -52,12 +55,9 @@ pub fn measure(
     support: &RunSupport,
     runner: &mut dyn Runner,
 ) -> Result<Option<(Baseline, Hits)>> {
-    if !alone
-        .iter()
-        .all(|baseline| baseline.is_sound() && baseline.duration >= SLOW_SET_UP)
-    {
+    let Some(longest) = longest_together(alone, group.len()) else {
         return Ok(None);
-    }
+    };
     let mut run_together = |chosen: &[usize]| -> Result<Option<Run>> {
         let names: Vec<&str> = chosen.iter().map(|at| tests[*at].name.as_str()).collect();
         let run = runner.run(
@@ -66,11 +66,11 @@ pub fn measure(
         )?;
         Ok((reading::together(&names, &run) == Together::Finished(Vec::new())).then_some(run))
     };
-    let apart: Duration = alone.iter().map(|baseline| baseline.duration).sum();
-    if run_together(&sample(group))?.is_none_or(|run| run.duration > apart / 2) {
+    if run_together(&sample(group))?.is_none_or(|run| run.duration > time_apart(alone) / 2) {
         return Ok(None);
     }
-    Ok(run_together(group)?.map(|run| {
+    let whole = run_together(group)?.filter(|run| run.duration <= longest);
+    Ok(whole.map(|run| {
         let (duration, processor_time, peak_memory) = (
             run.duration,
             run.usage.processor_time,
@@ -92,4 +92,40 @@ pub fn measure(
         };
         (whole, run.hits)
     }))
+}
+
+/// How long a group of `count` tests may take together, and still be worth keeping together. `None` if the sample's own
+/// runs rule out a set-up that is worth sharing.
+fn longest_together(alone: [&Baseline; 3], count: usize) -> Option<Duration> {
+    if !alone.iter().all(|it| it.is_sound()) {
+        return None;
+    }
+    if alone.iter().all(|it| it.duration >= SLOW_SET_UP) {
+        return Some(Duration::MAX);
+    }
+    let set_up = alone.iter().map(|it| it.processor_time).min()?;
+    let adds_up = set_up.mul_f64(count as f64) >= SLOW_SET_UP.mul_f64(FEWEST_TESTS as f64);
+    // Every trial may run the whole group, so a brief set-up pays only if the tests do little else.
+    (set_up >= BRIEF_SET_UP && adds_up).then(|| time_apart(alone))
+}
+
+fn time_apart(alone: [&Baseline; 3]) -> Duration {
+    alone.iter().map(|baseline| baseline.duration).sum()
+}
+
+#[cfg(test)]
+#[test]
+fn a_brief_set_up_is_shared_only_if_it_adds_up_and_the_group_is_quick() {
+    let of = |clock, processor, count| {
+        let baseline = Baseline {
+            duration: Duration::from_millis(clock),
+            processor_time: Duration::from_millis(processor),
+            ..Baseline::default()
+        };
+        longest_together([&baseline; 3], count)
+    };
+    assert_eq!(of(150, 1, 12), Some(Duration::MAX));
+    assert_eq!(of(110, 100, 60), Some(Duration::from_millis(330)));
+    assert_eq!(of(110, 100, 12), None);
+    assert_eq!(of(110, 2, 5_000), None);
 }
