@@ -1,7 +1,7 @@
 // Opens a local page in a headless browser.
 
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { chromium, firefox } from "playwright-core";
@@ -17,12 +17,16 @@ function onPath(names) {
 }
 
 const downloadsPath = resolve("downloads");
+/** The names that browsers give a file while they write it. */
+const UNFINISHED = /^\.|\.(part|crdownload)$/;
 
 /** Waits for a download, and removes it. Playwright misses Firefox's event for one. @returns {Promise<string>} */
 export async function takeDownload() {
+  // A browser makes the folder only once its first download has begun.
+  mkdirSync(downloadsPath, { recursive: true });
   // The limit only keeps a broken test from hanging.
   for (let tries = 0; tries < 1200; tries++) {
-    const name = readdirSync(downloadsPath).find((each) => !/\.(part|crdownload)$/.test(each));
+    const name = readdirSync(downloadsPath).find((each) => !UNFINISHED.test(each));
     const text = name && readFileSync(join(downloadsPath, name), "utf8");
     if (text) {
       rmSync(join(downloadsPath, name));
