@@ -57,11 +57,7 @@ fn of_flags<'a>(
     function: &Function,
     unset: &Difference,
 ) -> Vec<Mend<'a>> {
-    let test_of = |own, flag| {
-        of_one_case(inventory, file, function, own, flag)
-            .into_iter()
-            .next()
-    };
+    let test_of = |own, flag| best_test(inventory, file, function, own, flag);
     let Some(without) = test_of(unset, None) else {
         return Vec::new();
     };
@@ -89,10 +85,8 @@ fn of_setting<'a>(
     setting: &Setting,
 ) -> Vec<Mend<'a>> {
     let name = format!("{}_depends_on_both_sources", function.identifier);
-    let test_of = |guess: &Difference| {
-        let tests = of_one_case(inventory, file, function, guess, Some(&setting.field));
-        tests.into_iter().next()
-    };
+    let test_of =
+        |guess: &Difference| best_test(inventory, file, function, guess, Some(&setting.field));
     let joint = |guesses: &[Difference; 4]| {
         let tests: Vec<Mend> = guesses.iter().map(test_of).collect::<Option<_>>()?;
         let (first, rest) = tests.split_first()?;
@@ -156,6 +150,18 @@ fn of_variants<'a>(
     };
     let joints = (0..MOST_LISTS).filter_map(joint);
     joints.filter(|it| it.length() <= LONGEST_PAIR).collect()
+}
+
+fn best_test<'a>(
+    inventory: &Inventory,
+    file: &'a SourceFile,
+    function: &Function,
+    own: &Difference,
+    kept: Option<&str>,
+) -> Option<Mend<'a>> {
+    of_one_case(inventory, file, function, own, kept)
+        .into_iter()
+        .next()
 }
 
 /// One test with both cases. An import, or a value that nothing has changed or shadowed, serves the second too.

@@ -1,7 +1,7 @@
 //! Guesses at the inputs that make a predicate `true`, from a call in which it was `false`. The proof drops a wrong guess.
 
+use super::inputs::fields_read;
 use crate::explain::calls::Difference;
-use crate::explain::debug_text::fields;
 
 /// A longer test would need a table.
 const MOST_FLAGS: usize = 3;
@@ -18,26 +18,19 @@ pub fn with_each_set(body: &str, own: &Difference) -> Vec<Guess> {
         return Vec::new();
     }
     let mut guesses = Vec::new();
-    for (at, input) in own.call.inputs.iter().enumerate() {
-        for (flag, unset) in fields(&input.text).into_iter().flat_map(|it| it.1) {
-            let set = match unset {
-                "false" => "true",
-                "None" if body.contains("true") || body.contains("false") => "Some(true)",
-                _ => continue,
-            };
-            if !body.contains(&format!("{}.{flag}", input.name)) {
-                continue;
-            }
-            let mut case = own.clone();
-            case.call.inputs[at].text = input
-                .text
-                .replace(&format!(" {flag}: {unset}"), &format!(" {flag}: {set}"));
-            std::mem::swap(&mut case.real.text, &mut case.replaced);
-            guesses.push(Guess {
-                flag: flag.to_owned(),
-                case,
-            });
-        }
+    for flag in fields_read(body, &own.call) {
+        let set = match flag.text {
+            "false" => "true",
+            "None" if body.contains("true") || body.contains("false") => "Some(true)",
+            _ => continue,
+        };
+        let mut case = own.clone();
+        flag.set(&mut case.call, set);
+        std::mem::swap(&mut case.real.text, &mut case.replaced);
+        guesses.push(Guess {
+            flag: flag.name.to_owned(),
+            case,
+        });
     }
     guesses.truncate(MOST_FLAGS);
     guesses

@@ -1,7 +1,7 @@
 //! Writes the assertions and tests that might mend a finding. Only one that is then proved becomes a patch.
 //!
 //! `effect` and `held` add a line to a test that is there, and `new_test` writes one, with `arguments`.
-//! `cases` chooses and joins a new test's cases, some of which `flags` and `setting` guess.
+//! `cases` chooses and joins a new test's cases, some of which `flags` and `setting` guess by changing `inputs`.
 //! `held` and `new_test` word their checks with `assertion`, and `effect` prefers the suite's own `helpers`.
 //! `text` turns a [`Mend`] into code to prove, and into a patch.
 
@@ -12,6 +12,7 @@ mod effect;
 mod flags;
 mod held;
 mod helpers;
+mod inputs;
 mod new_test;
 mod setting;
 mod text;

@@ -1,8 +1,9 @@
 //! Guesses at the cases of a function that takes a setting from either of two arguments, such as a command line and a
 //! file of options. The proof drops a wrong guess.
 
+use super::inputs::fields_read;
 use crate::explain::calls::Difference;
-use crate::explain::debug_text::{fields, unquoted};
+use crate::explain::debug_text::unquoted;
 
 /// An `Option` field that two arguments have, and that the function returns.
 pub struct Setting {
@@ -16,23 +17,14 @@ impl Setting {
     pub fn find(body: &str, own: &Difference) -> Option<Setting> {
         let seen = own.real.text.as_str();
         let other = another_value(seen).filter(|_| own.real.name.is_empty())?;
-        let inputs = own.call.inputs.iter().enumerate();
-        let read: Vec<(usize, &str, &str)> = inputs
-            .flat_map(|(at, input)| {
-                let all = fields(&input.text).into_iter().flat_map(|it| it.1);
-                all.filter(|(field, _)| body.contains(&format!("{}.{field}", input.name)))
-                    .map(move |(field, text)| (at, field, text))
-            })
-            .collect();
-        let &(first, field, _) = read.iter().find(|it| it.2 == seen)?;
-        let &(second, ..) = read.iter().find(|it| (it.1, it.2) == (field, "None"))?;
+        let first = fields_read(body, &own.call).find(|it| it.text == seen)?;
+        let second =
+            fields_read(body, &own.call).find(|it| it.name == first.name && it.text == "None")?;
 
         let guess = |values: [&str; 2], result: &str| {
             let mut case = own.clone();
-            for (at, old, new) in [(first, seen, values[0]), (second, "None", values[1])] {
-                let text = &mut case.call.inputs[at].text;
-                *text = text.replace(&format!(" {field}: {old}"), &format!(" {field}: {new}"));
-            }
+            first.set(&mut case.call, values[0]);
+            second.set(&mut case.call, values[1]);
             case.real.text = result.to_owned();
             case
         };
@@ -46,7 +38,7 @@ impl Setting {
             ]
         });
         Some(Setting {
-            field: field.to_owned(),
+            field: first.name.to_owned(),
             guesses,
         })
     }
