@@ -14,6 +14,7 @@ mod html;
 mod kinds;
 mod layout;
 mod own_program;
+mod patches;
 mod pull_requests;
 mod reach;
 mod released;
