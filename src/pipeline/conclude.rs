@@ -40,7 +40,15 @@ pub fn merge(
     gates: &GateOptions,
     events: Events,
 ) -> Result<Measured> {
-    let workspace = Workspace::load(location, &Packages::default())?;
+    let mut shards = Vec::new();
+    for file in files {
+        shards.push((file.to_string(), read_back(&saved::read_report(file)?)));
+    }
+    let analysis = analysis::merge(shards).context("cannot merge")?;
+    // The gates are those of the packages that the shards measured.
+    let packages =
+        Workspace::load(location, &Packages::default())?.choosing(&analysis.scope.packages);
+    let workspace = Workspace::load(location, &packages)?;
     let gates = Gates::new(
         gates,
         &Config::read(&workspace, events)?,
@@ -48,11 +56,6 @@ pub fn merge(
         &crate::source::scan::scan(&workspace),
         events,
     )?;
-    let mut shards = Vec::new();
-    for file in files {
-        shards.push((file.to_string(), read_back(&saved::read_report(file)?)));
-    }
-    let analysis = analysis::merge(shards).context("cannot merge")?;
     let store = Store::new(&workspace.target_dir, &workspace.root);
     let _lock = store.lock(events)?;
     conclude(analysis, None, &gates, &workspace, store, events)

@@ -37,6 +37,14 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// Whether a diff, a shard or an earlier run chose the functions, so that there may rightly be none.
+    pub fn is_a_share(&self) -> bool {
+        let is_narrowing = |flag: &String| {
+            flag.starts_with("--since ") || ["--in-diff", "--only-unchecked"].contains(&&**flag)
+        };
+        self.shard.is_some() || self.function_filters.iter().any(is_narrowing)
+    }
+
     /// The flags that left out functions or tests.
     pub fn narrowing_flags(&self) -> Vec<String> {
         let shard = self

@@ -371,3 +371,56 @@ fn since_sees_a_change_in_a_submodule() {
         .exits(2)
         .says("note is unchecked");
 }
+
+#[test]
+fn a_filter_does_not_pass_a_threshold_for_tests_that_it_leaves_out() {
+    let project = Project::sample("coverage-sample");
+    project
+        .discover("--type unit --fail-under integration=60")
+        .exits(2)
+        .says("integration: nothing is covered");
+    project
+        .discover("--function Cart::record --deep-fail-under 80")
+        .exits(2)
+        .says("no small change was tried");
+}
+
+#[test]
+fn a_member_is_held_to_its_own_threshold_beside_other_members() {
+    let project = Project::empty();
+    project.write(
+        "Cargo.toml",
+        "[workspace]\nmembers = [\"strong\", \"weak\"]\nresolver = \"2\"",
+    );
+    for (name, check) in [("strong", "assert_eq!(add(2), 5)"), ("weak", "add(2)")] {
+        project.write(
+            format!("{name}/Cargo.toml"),
+            format!("[package]\nname = \"{name}\"\nedition = \"2021\"\n[package.metadata.discover]\nfail-under = 50"),
+        );
+        project.write(
+            format!("{name}/src/lib.rs"),
+            format!("pub fn add(n: u8) -> u8 {{ n + 3 }} #[test] fn t() {{ {check}; }}"),
+        );
+    }
+    let failure = "package weak, all: 0/1 = 0.0% is under 50%";
+    let run = project.discover("--lib").exits(2).says(failure);
+    assert!(
+        !run.err.contains("package strong") && !run.err.contains("warning"),
+        "{}",
+        run.err
+    );
+    project.discover("accept").exits(0);
+    project.discover("check").exits(2).says(failure);
+    project.discover("--lib --fail-under 50").exits(0);
+
+    project.append("Cargo.toml", "default-members = [\"strong\"]");
+    project
+        .discover("--workspace --lib --shard 1/1 --format json=all.json")
+        .exits(0);
+    project.discover("merge all.json").exits(2).says(failure);
+    project.edit("weak/src/lib.rs", "add(2)", "assert_eq!(add(2), 5)");
+    project
+        .discover("check")
+        .exits(0)
+        .prints("all is at least 50% in weak");
+}

@@ -69,6 +69,7 @@ fn gate(verdicts: &Verdicts, result: &GateResult) -> Markup {
         p.gate {
             @if result.failures.is_empty() { strong.good { "✓ Gate holds" } } @else { strong.bad { "✕ Gate fails" } }
             " " code { (flag) }
+            @if let Some(package) = &result.package { " in " (package) }
             // The first failures are one for each new function, and the findings list those.
             @if new > 0 { " · " (list_link("findings", counted(new, "new finding"))) }
             @for failure in result.failures.iter().skip(new) { " · " (failure) }

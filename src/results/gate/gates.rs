@@ -8,10 +8,11 @@ use anyhow::Result;
 
 use super::accepted::{Accepted, FILE_NAME};
 use super::file::read_accepted;
-use super::rules::{self, DenyNew};
+use super::rules::DenyNew;
+use super::thresholds::{Bar, Bars};
 use crate::events::Events;
 use crate::failure::Failure;
-use crate::results::verdicts::{GateResult, GateRule, Verdict, Verdicts};
+use crate::results::verdicts::{GateResult, GateRule, JudgedFunction, Verdict, Verdicts};
 use crate::source::config::{Config, Thresholds};
 use crate::source::workspace::Workspace;
 use crate::source::{ALL, FunctionKey, TestType};
@@ -36,8 +37,8 @@ pub struct GateOptions {
 /// The gates of one run, checked before it starts.
 pub struct Gates<'a> {
     typed: &'a GateOptions,
-    configured: Option<Thresholds>,
-    configured_scores: Option<Thresholds>,
+    ratios: Bars,
+    scores: Bars,
     accepted: Accepted,
     /// The members that the accepted findings are from, and that this run leaves out.
     missed_members: Vec<String>,
@@ -52,20 +53,8 @@ impl<'a> Gates<'a> {
         inventory: &Inventory,
         events: Events,
     ) -> Result<Self> {
-        let configured_scores = config
-            .deep
-            .as_ref()
-            .map(|table| table.thresholds())
-            .transpose()?
-            .flatten();
-        let thresholds = typed
-            .fail_under
-            .iter()
-            .chain(&typed.deep_fail_under)
-            .chain(&config.fail_under)
-            .chain(&configured_scores)
-            .flat_map(Thresholds::keys);
-        config.check_type_names(thresholds.chain(typed.deny_new.iter().flatten()))?;
+        let [ratios, scores] = Bars::read(typed, config)?;
+        config.check_type_names(typed.deny_new.iter().flatten())?;
         let accepted = match read_accepted(workspace) {
             Ok((accepted, _)) => super::file::followed(accepted, inventory, workspace),
             Err(error) if typed.deny_new.is_some() => return Err(error),
@@ -86,12 +75,8 @@ impl<'a> Gates<'a> {
             .collect();
         Ok(Gates {
             typed,
-            configured: if typed.is_off {
-                None
-            } else {
-                config.fail_under.clone()
-            },
-            configured_scores,
+            ratios,
+            scores,
             accepted,
             missed_members,
             root: workspace.root.clone(),
@@ -100,49 +85,42 @@ impl<'a> Gates<'a> {
 
     /// Marks the new gaps, and returns what fails as an error. The caller shows that after it has delivered the report.
     pub fn apply(&self, verdicts: &mut Verdicts, events: Events) -> Result<()> {
-        let narrowing = verdicts.scope.narrowing_flags().join(", ");
-        let configured_scores = if verdicts.deep.is_some() {
-            &self.configured_scores
-        } else {
-            &None
-        };
-        let has_configured = self.typed.fail_under.is_empty() && self.configured.is_some()
-            || self.typed.deep_fail_under.is_empty() && configured_scores.is_some();
-        if !narrowing.is_empty() && has_configured {
+        let mut results = self.threshold_results(verdicts);
+        let scores = self.scores.all().iter().filter(|_| verdicts.deep.is_some());
+        if results.len() < self.ratios.all().len() + scores.count() {
+            let narrowing = verdicts.scope.narrowing_flags().join(", ");
             events.status(
                 "Skipping",
                 format!("the configured `fail-under`, since this is a part of a run ({narrowing})"),
             );
         }
-        let ratios = self.ratios(verdicts);
-        let scores = in_force(&self.typed.deep_fail_under, configured_scores, verdicts);
-        let mut failures = rules::low_ratios(verdicts, &ratios);
-        failures.extend(rules::low_scores(verdicts, &scores));
-        if verdicts.is_partial
-            && verdicts.tests.is_empty()
-            && !(ratios.is_empty() && self.typed.deny_new.is_none())
-        {
-            failures = vec![NOTHING_PROVEN.to_owned()];
+        self.mark(verdicts);
+        let new_gaps = self.deny_new_result(verdicts);
+        let has_new_gaps = new_gaps.iter().any(|it| !it.failures.is_empty());
+        results.extend(new_gaps);
+        if verdicts.is_partial && verdicts.tests.is_empty() {
+            for result in &mut results {
+                result.failures = vec![NOTHING_PROVEN.to_owned()];
+            }
         }
+        let mut failures: Vec<String> = results.iter().flat_map(|it| it.failures.clone()).collect();
+        failures.dedup();
+        verdicts.gates = results;
         let mut help = "`cargo discover show FUNCTION` names the test to strengthen".to_owned();
         let quoted = |flag: &String| format!(" {}", for_shell(flag));
         let flags: String = verdicts.scope.run_flags.iter().map(quoted).collect();
-        self.mark(verdicts);
-        verdicts.gates = self.results(verdicts, ratios, scores);
         if verdicts.has_low_score() && verdicts.scope.changed_lines {
             help = format!(
                 "add a test that fails with each change; `cargo discover explain FILE:LINE{flags}` looks for one"
             );
         }
-        if let Some(deny_new) = self.deny_new() {
-            let new_gaps = deny_new.failures(verdicts);
-            if !new_gaps.is_empty() {
-                help = format!(
-                    "`cargo discover explain{flags}` says why, and `cargo discover accept` accepts them instead"
-                );
-            }
-            failures.extend_from_slice(&new_gaps);
-            self.warn_about_accepted(verdicts, !new_gaps.is_empty(), events);
+        if has_new_gaps {
+            help = format!(
+                "`cargo discover explain{flags}` says why, and `cargo discover accept` accepts them instead"
+            );
+        }
+        if self.typed.deny_new.is_some() {
+            self.warn_about_accepted(verdicts, has_new_gaps, events);
         }
         if failures.is_empty() {
             return Ok(());
@@ -157,41 +135,25 @@ impl<'a> Gates<'a> {
         .into())
     }
 
-    /// Each gate that is in force, for the reports.
-    fn results(
-        &self,
-        verdicts: &Verdicts,
-        ratios: Thresholds,
-        scores: Thresholds,
-    ) -> Vec<GateResult> {
-        let mut results = Vec::new();
-        if !ratios.is_empty() {
-            results.push(GateResult {
-                failures: rules::low_ratios(verdicts, &ratios),
-                rule: GateRule::FailUnder(ratios),
-            });
-        }
-        if !scores.is_empty() {
-            results.push(GateResult {
-                failures: rules::low_scores(verdicts, &scores),
-                rule: GateRule::DeepFailUnder(scores),
-            });
-        }
-        if let Some(deny_new) = self.deny_new() {
-            results.push(GateResult {
-                failures: deny_new.failures(verdicts),
-                rule: GateRule::DenyNew {
-                    test_types: deny_new.test_types.to_vec(),
-                    allows_uncovered: deny_new.allows_uncovered,
-                },
-            });
-        }
-        if verdicts.is_partial && verdicts.tests.is_empty() {
-            for result in &mut results {
-                result.failures = vec![NOTHING_PROVEN.to_owned()];
-            }
+    fn threshold_results(&self, verdicts: &Verdicts) -> Vec<GateResult> {
+        let ratios = self.ratios.in_force(verdicts).iter();
+        let mut results: Vec<_> = ratios.map(|bar| bar.for_ratios(verdicts)).collect();
+        if verdicts.deep.is_some() || self.scores.is_typed() {
+            let scores = self.scores.in_force(verdicts).iter();
+            results.extend(scores.map(|bar| bar.for_scores(verdicts)));
         }
         results
+    }
+
+    fn deny_new_result(&self, verdicts: &Verdicts) -> Option<GateResult> {
+        self.deny_new().map(|deny_new| GateResult {
+            rule: GateRule::DenyNew {
+                test_types: deny_new.test_types.to_vec(),
+                allows_uncovered: deny_new.allows_uncovered,
+            },
+            package: None,
+            failures: deny_new.failures(verdicts),
+        })
     }
 
     /// Warns if the file of accepted findings needs renewing.
@@ -229,10 +191,6 @@ impl<'a> Gates<'a> {
         }
     }
 
-    fn ratios(&self, verdicts: &Verdicts) -> Thresholds {
-        in_force(&self.typed.fail_under, &self.configured, verdicts)
-    }
-
     fn deny_new(&self) -> Option<DenyNew<'_>> {
         let test_types = self.typed.deny_new.as_ref()?;
         Some(DenyNew {
@@ -252,10 +210,7 @@ impl<'a> Gates<'a> {
 
     /// Whether the run is to pass or fail, and not only to report.
     pub fn is_any(&self) -> bool {
-        let typed = self.typed;
-        typed.deny_new.is_some()
-            || self.configured.is_some()
-            || !(typed.fail_under.is_empty() && typed.deep_fail_under.is_empty())
+        self.typed.deny_new.is_some() || !self.ratios.all().is_empty() || self.scores.is_typed()
     }
 
     pub fn is_check(&self) -> bool {
@@ -300,41 +255,44 @@ impl<'a> Gates<'a> {
 
     /// The types of test that a gate names.
     pub fn gated_types(&self) -> Vec<TestType> {
-        let thresholds = if self.typed.fail_under.is_empty() {
-            self.configured.as_slice()
-        } else {
-            &self.typed.fail_under
-        };
-        let names = thresholds
+        let names = self
+            .ratios
+            .all()
             .iter()
-            .flat_map(Thresholds::keys)
+            .flat_map(|bar| bar.least.keys())
             .chain(self.typed.deny_new.iter().flatten());
         names.map(|name| name.as_str().into()).collect()
     }
 
     /// Whether the gates cannot be decided without trying the accepted functions.
     pub fn needs_the_accepted(&self, verdicts: &Verdicts) -> bool {
-        !rules::low_ratios(verdicts, &self.ratios(verdicts)).is_empty()
+        let mut bars = self.ratios.in_force(verdicts).iter();
+        bars.any(|bar| !bar.for_ratios(verdicts).failures.is_empty())
     }
 
     /// The functions that make a gate fail.
     pub fn failing_functions(&self, mut verdicts: Verdicts) -> HashSet<FunctionKey> {
-        let mut low = self.ratios(&verdicts);
-        low.retain(|name, least| {
-            !rules::low_ratios(&verdicts, &[(name.clone(), *least)].into()).is_empty()
-        });
+        let bars = self.ratios.in_force(&verdicts).iter();
+        let low: Vec<_> = bars.map(|bar| (bar, bar.low_types(&verdicts))).collect();
         self.mark(&mut verdicts);
-        let mut failing = HashSet::new();
-        for function in verdicts.functions {
-            if function.is_new_gap
-                || low.keys().any(|name| {
+        let lowers_a_ratio = |function: &JudgedFunction| {
+            low.iter()
+                .filter(|(bar, _)| {
+                    bar.package
+                        .as_ref()
+                        .is_none_or(|it| *it == function.package)
+                })
+                .flat_map(|(_, types)| types)
+                .any(|name| {
                     function.verdict(name) == Verdict::Unchecked || function.is_in_doubt(name)
                 })
-            {
-                failing.insert(function.key);
-            }
-        }
-        failing
+        };
+        verdicts
+            .functions
+            .into_iter()
+            .filter(|function| function.is_new_gap || lowers_a_ratio(function))
+            .map(|function| function.key)
+            .collect()
     }
 
     /// For `check`, once every gate has held.
@@ -348,11 +306,18 @@ impl<'a> Gates<'a> {
                 counted(it.counted(&verdicts.scope), "small change")
             )
         });
-        let ratios: String = self
-            .ratios(verdicts)
-            .iter()
-            .map(|(name, least)| format!("; {name} is at least {least}%"))
-            .collect();
+        let mut ratios = String::new();
+        for Bar { package, least } in self.ratios.in_force(verdicts) {
+            let place = package
+                .as_ref()
+                .map(|it| format!(" in {it}"))
+                .unwrap_or_default();
+            ratios.extend(
+                least
+                    .iter()
+                    .map(|(name, least)| format!("; {name} is at least {least}%{place}")),
+            );
+        }
         format!(
             "ok: no new finding, with {checked} and {} accepted{ratios}{}\n",
             self.accepted.entries.len(),
@@ -380,22 +345,4 @@ pub fn restore_gates(verdicts: &mut Verdicts, mut results: Vec<GateResult>, acce
     }
     verdicts.gates = results;
     verdicts.summarise();
-}
-
-/// The typed thresholds. Without any, the configured ones apply, but only to a whole run.
-fn in_force(
-    typed: &[Thresholds],
-    configured: &Option<Thresholds>,
-    verdicts: &Verdicts,
-) -> Thresholds {
-    match configured {
-        Some(configured) if typed.is_empty() && verdicts.scope.narrowing_flags().is_empty() => {
-            configured.clone()
-        }
-        _ => typed
-            .iter()
-            .flatten()
-            .map(|(name, least)| (name.clone(), *least))
-            .collect(),
-    }
 }

@@ -10,6 +10,7 @@ mod file;
 mod following;
 mod gates;
 mod rules;
+mod thresholds;
 
 pub use accept::accept;
 pub use file::{accepted_or_none, measured};

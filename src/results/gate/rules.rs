@@ -41,7 +41,7 @@ fn low_ratio(verdicts: &Verdicts, name: &str, least: f64) -> Option<String> {
             "{name}: {least}% is not proven, since the tests that could check {doubtful} give no evidence"
         ));
     }
-    if summary.covered == 0 && verdicts.scope.narrowing_flags().is_empty() {
+    if summary.covered == 0 && !may_be_empty(verdicts, name) {
         return Some(format!(
             "{name}: nothing is covered, so there is no ratio to hold against {least}%"
         ));
@@ -84,7 +84,7 @@ fn low_score(verdicts: &Verdicts, name: &str, least: f64) -> Option<String> {
             "{name}: a score of {least}% is not proven, since the run did not finish"
         ));
     }
-    if tried == 0 && verdicts.part().is_none() && !verdicts.scope.changed_lines {
+    if tried == 0 && !verdicts.scope.changed_lines && !may_be_empty(verdicts, name) {
         return Some(format!(
             "{name}: no small change was tried, so there is no score to hold against {least}%"
         ));
@@ -111,6 +111,13 @@ fn low_score(verdicts: &Verdicts, name: &str, least: f64) -> Option<String> {
         );
     }
     (more > 0).then_some(text)
+}
+
+/// Whether a threshold passes with nothing to hold against it. A diff or a shard can leave no function, but that is no excuse
+/// for a type that has no test.
+fn may_be_empty(verdicts: &Verdicts, name: &str) -> bool {
+    let lacks_the_type = !verdicts.tests.is_empty() && verdicts.tested_types().all(|it| it != name);
+    verdicts.scope.is_a_share() && !lacks_the_type
 }
 
 /// How many more of `whole` it takes to reach a percentage.
@@ -252,7 +259,13 @@ mod tests {
             .scope
             .function_filters
             .push("--file a.rs".to_owned());
-        assert!(gate(&verdicts, "doc=50").is_empty());
+        assert!(gate(&verdicts, "doc=50")[0].contains("nothing is covered"));
+        verdicts.functions.clear();
+        verdicts.summarise();
+        assert!(gate(&verdicts, "unit=50")[0].contains("nothing is covered"));
+        verdicts.scope.function_filters = vec!["--since main".to_owned()];
+        assert!(gate(&verdicts, "unit=50,all=50").is_empty());
+        assert!(gate(&verdicts, "doc=50")[0].contains("nothing is covered"));
     }
 
     #[test]

@@ -8,6 +8,9 @@ use crate::source::config::Thresholds;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct GateResult {
     pub rule: GateRule,
+    /// The member whose functions it is for, if it is not for the whole run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub package: Option<String>,
     /// What fails it, in words. Empty if it holds.
     pub failures: Vec<String>,
 }

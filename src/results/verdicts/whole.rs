@@ -57,6 +57,22 @@ impl Verdicts {
         }
     }
 
+    /// One package's functions and their totals, without tests or sources. An unfinished function may be any package's.
+    pub fn of_package(&self, name: &str) -> Verdicts {
+        let functions = self.functions.iter().filter(|it| it.package == name);
+        let mut own = Verdicts {
+            is_partial: self.is_partial,
+            unfinished: self.unfinished.clone(),
+            scope: self.scope.clone(),
+            test_types: self.test_types.clone(),
+            functions: functions.cloned().collect(),
+            deep: self.deep.clone(),
+            ..Verdicts::default()
+        };
+        own.summarise();
+        own
+    }
+
     /// The test types, without `all`.
     pub fn own_types(&self) -> impl Iterator<Item = &str> + Clone {
         self.test_types

@@ -39,6 +39,15 @@ pub struct Config {
     pub reset: Option<String>,
     pub fail_under: Option<Thresholds>,
     pub deep: Option<DeepTable>,
+    pub member_gates: Vec<MemberGates>,
+}
+
+/// The thresholds of a member that runs beside others. They are for its own functions.
+#[derive(Debug)]
+pub struct MemberGates {
+    pub package: String,
+    pub fail_under: Option<Thresholds>,
+    pub deep_fail_under: Option<Thresholds>,
 }
 
 /// The outside services that replaced code may reach, as the user wrote them.
@@ -107,6 +116,10 @@ impl Config {
             let place = format!("in [package.metadata.discover] of {manifest}");
             let mut table = Table::read(&package.config).with_context(|| place.clone())?;
             if !is_alone && package.folder != workspace.root {
+                let gates = table.take_gates(&package.name);
+                config
+                    .member_gates
+                    .push(gates.with_context(|| place.clone())?);
                 for key in table.take_run_wide_keys() {
                     events.warn(format!(
                         "`{key}` {place} applies only when that package runs alone; \

@@ -137,6 +137,20 @@ impl Table {
         })
     }
 
+    /// Removes `fail-under`, and reads it and `deep.fail-under` as one member's own.
+    pub fn take_gates(&mut self, package: &str) -> Result<super::MemberGates> {
+        let deep = self.deep.as_ref().map(DeepTable::thresholds);
+        Ok(super::MemberGates {
+            package: package.to_owned(),
+            fail_under: super::units::read(
+                "fail-under",
+                self.fail_under.take(),
+                super::parse_thresholds,
+            )?,
+            deep_fail_under: deep.transpose()?.flatten(),
+        })
+    }
+
     /// Removes the keys that cannot differ between the packages of one run, and names them.
     pub fn take_run_wide_keys(&mut self) -> Vec<&'static str> {
         let keys = [
@@ -146,8 +160,10 @@ impl Table {
             ("sandbox", self.sandbox.take().is_some()),
             ("allow-services", self.allow_services.take().is_some()),
             ("reset", self.reset.take().is_some()),
-            ("fail-under", self.fail_under.take().is_some()),
-            ("deep", self.deep.take().is_some()),
+            (
+                "deep",
+                self.deep.take().is_some_and(|it| it.chooses_changes()),
+            ),
         ];
         keys.into_iter()
             .filter(|(_, was_set)| *was_set)
@@ -157,6 +173,10 @@ impl Table {
 }
 
 impl DeepTable {
+    fn chooses_changes(&self) -> bool {
+        !(self.operators.is_empty() && self.operator_swaps.is_empty() && self.call_swaps.is_empty())
+    }
+
     pub fn thresholds(&self) -> Result<Option<super::Thresholds>> {
         super::units::read(
             "deep.fail-under",
