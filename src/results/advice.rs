@@ -106,6 +106,9 @@ fn how_to_measure(verdicts: &Verdicts, function: &JudgedFunction) -> Option<Stri
         _ if function.needs_rebuild => {
             "run with `--rebuild`, which really replaces its body".to_owned()
         }
+        _ if function.is_unobserved() => {
+            "see by hand that a test checks it, and then accept it".to_owned()
+        }
         Some(SkipReason::NoValue) => {
             format!(
                 "give a value for `{}` under [workspace.metadata.discover.values]",

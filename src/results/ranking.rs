@@ -64,7 +64,7 @@ fn known_to_the_gate(function: &JudgedFunction) -> Option<Finding<'_>> {
     }
     let (verdict, reason) = match function.verdict(ALL) {
         Verdict::NotCovered => (Verdict::NotCovered, "no test runs it"),
-        _ => (Verdict::Skipped, "a test that runs it gives no evidence"),
+        _ => (Verdict::Skipped, function.doubt()),
     };
     Some(Finding {
         function,

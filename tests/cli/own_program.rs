@@ -55,6 +55,14 @@ fn a_guard_that_breaks_a_test_costs_only_its_own_function() {
         verdicts(&run.json(), "all"),
         "place=does-not-compile sum=checked"
     );
+    project
+        .discover("check --lib --format github")
+        .exits(2)
+        .says("place is not shown to be covered")
+        .prints("::error file=src/lib.rs,line=1")
+        .prints("we cannot see whether a test runs it");
+    project.discover("accept").prints("1 added");
+    project.discover("check").exits(0);
 }
 
 #[test]

@@ -60,6 +60,10 @@ fn by_default_no_replacement_reaches_an_outside_server_and_no_gate_passes_it() {
         .discover("--lib --fail-under 100")
         .exits(2)
         .says("give no evidence");
+    project
+        .discover("check --lib --format gitlab")
+        .exits(2)
+        .prints("`prefix` is not shown to be checked: a test that runs it gives no evidence");
     project.discover("accept").exits(0);
     project.discover("check").exits(0);
 }

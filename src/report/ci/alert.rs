@@ -28,6 +28,7 @@ pub struct Alert<'a> {
 pub enum Rule {
     Unchecked,
     NotCovered,
+    NoEvidence,
     UncheckedByType,
     Survived,
 }
@@ -41,9 +42,10 @@ pub enum Level {
 }
 
 impl Rule {
-    pub const ALL: [Rule; 4] = [
+    pub const ALL: [Rule; 5] = [
         Rule::Unchecked,
         Rule::NotCovered,
+        Rule::NoEvidence,
         Rule::UncheckedByType,
         Rule::Survived,
     ];
@@ -52,6 +54,7 @@ impl Rule {
         match self {
             Rule::Unchecked => "unchecked",
             Rule::NotCovered => "not-covered",
+            Rule::NoEvidence => "no-evidence",
             Rule::UncheckedByType => "unchecked-by-type",
             Rule::Survived => "survived",
         }
@@ -65,6 +68,9 @@ impl Rule {
             }
             Rule::NotCovered => {
                 "No test runs this function, and it is not among the accepted findings."
+            }
+            Rule::NoEvidence => {
+                "Nothing shows that a test checks this function, and it is not among the accepted findings."
             }
             Rule::UncheckedByType => {
                 "One type of test runs this function without checking it, though another checks it."
@@ -101,19 +107,23 @@ pub fn alerts(verdicts: &Verdicts) -> Vec<Alert<'_>> {
     }
     let mut seen = HashSet::new();
     alerts.retain(|alert| seen.insert(&alert.function.key));
-    let uncovered = verdicts
-        .functions
-        .iter()
-        .filter(|function| function.is_new_gap && function.verdict(ALL) == Verdict::NotCovered);
-    for function in uncovered {
+    let failing = verdicts.functions.iter().filter(|it| it.is_new_gap);
+    for function in failing.filter(|it| !seen.contains(&it.key)) {
+        let (rule, reason) = match function.verdict(ALL) {
+            Verdict::NotCovered => (Rule::NotCovered, "not covered: no test runs it".to_owned()),
+            _ => (
+                Rule::NoEvidence,
+                format!("not shown to be checked: {}", function.doubt()),
+            ),
+        };
         alerts.push(Alert {
             function,
             change: None,
             fails: true,
-            rule: Rule::NotCovered,
+            rule,
             path: repository_path(verdicts, &function.file),
             is_accepted: false,
-            reason: "not covered: no test runs it".to_owned(),
+            reason,
         });
     }
     let fails = verdicts.has_low_score();

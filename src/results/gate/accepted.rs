@@ -47,12 +47,13 @@ pub struct Entry {
     pub code: String,
 }
 
-/// Whether no test reaches a function that one could check.
+/// Whether no test is known to reach a function that one could check.
 pub fn lacks_a_test(function: &JudgedFunction) -> bool {
-    function.verdict(ALL) == Verdict::NotCovered
-        && function
-            .skip_reason
-            .is_none_or(|reason| reason.is_shortfall() && reason != SkipReason::ConstFn)
+    function.is_unobserved()
+        || function.verdict(ALL) == Verdict::NotCovered
+            && function
+                .skip_reason
+                .is_none_or(|reason| reason.is_shortfall() && reason != SkipReason::ConstFn)
 }
 
 impl Accepted {
@@ -252,7 +253,9 @@ fn accepts(entry: &Entry, function: &JudgedFunction, name: &TestType) -> bool {
         Verdict::Skipped if function.is_in_doubt(name) => {
             entry.not_covered || entry.unchecked.contains(name)
         }
-        Verdict::NotCovered => name == ALL && (entry.not_covered || entry.unchecked.contains(ALL)),
+        verdict if verdict == Verdict::NotCovered || function.is_unobserved() => {
+            name == ALL && (entry.not_covered || entry.unchecked.contains(ALL))
+        }
         _ => false,
     }
 }
@@ -277,7 +280,7 @@ fn update(entry: &mut Entry, function: &JudgedFunction, verdicts: &Verdicts) {
             _ => {}
         }
     }
-    if function.verdict(ALL) != Verdict::Skipped {
+    if function.verdict(ALL) != Verdict::Skipped || function.is_unobserved() {
         entry.not_covered = lacks_a_test(function);
     }
     if entry.not_covered && entry.unchecked.len() == 1 {

@@ -209,7 +209,11 @@ impl DenyNew<'_> {
             return Some("not shown to be checked, since a test gives no evidence".to_owned());
         }
         if !is_held && !self.allows_uncovered && accepted::lacks_a_test(function) {
-            return Some("not covered".to_owned());
+            return Some(if function.is_unobserved() {
+                "not shown to be covered, since we cannot instrument it".to_owned()
+            } else {
+                "not covered".to_owned()
+            });
         }
         // A first test for an accepted function is progress, even if it checks nothing.
         if entry.not_covered {

@@ -129,6 +129,22 @@ impl JudgedFunction {
         })
     }
 
+    /// Whether we could add no code to it at all, and so do not even know if a test runs it.
+    pub fn is_unobserved(&self) -> bool {
+        self.skip_reason == Some(SkipReason::DoesNotCompile)
+            && self.verdict(ALL) == Verdict::Skipped
+            && self.reached_by.is_empty()
+    }
+
+    /// Why a gate cannot pass it, if it has no verdict.
+    pub fn doubt(&self) -> &'static str {
+        if self.is_unobserved() {
+            "we cannot see whether a test runs it"
+        } else {
+            "a test that runs it gives no evidence"
+        }
+    }
+
     fn has_a_pass(&self, test_type: &TestType, trial: &Trial) -> bool {
         let reaching = self.reached_by.get(test_type).map_or(0, Vec::len);
         let some_were_heard = (1..reaching).contains(&trial.unheard.len());
