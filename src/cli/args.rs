@@ -8,9 +8,7 @@ use clap::{Args, ColorChoice, Parser, Subcommand};
 use regex::Regex;
 
 use super::output::Reporting;
-use crate::build::suite::TestArguments;
 use crate::exec::executor::RunChoice;
-use crate::pipeline::Request;
 use crate::report::diagnostics::MessageFormat;
 use crate::source::Shard;
 use crate::source::config::{
@@ -128,12 +126,6 @@ pub struct Explain {
     pub diff: bool,
     #[command(flatten)]
     pub repeated: Repeated,
-    #[command(flatten)]
-    pub tests: Tests,
-    #[command(flatten)]
-    pub running: Running,
-    #[command(flatten)]
-    pub cargo: CargoFlags,
 }
 
 #[derive(Debug, Args)]
@@ -146,12 +138,6 @@ pub struct Confirm {
     pub deep: bool,
     #[command(flatten)]
     pub repeated: Repeated,
-    #[command(flatten)]
-    pub tests: Tests,
-    #[command(flatten)]
-    pub running: Running,
-    #[command(flatten)]
-    pub cargo: CargoFlags,
 }
 
 /// The choices of a plain run that a command for one function may have to repeat.
@@ -159,18 +145,16 @@ pub struct Confirm {
 pub struct Repeated {
     /// Measure getters, setters and plain constructors too
     #[arg(long)]
-    include_trivial: bool,
+    pub include_trivial: bool,
     /// Test name filters, and --exact, --skip, --ignored or --include-ignored
     #[arg(last = true, value_name = "TEST_ARGS")]
-    test_arguments: Vec<String>,
-}
-
-impl Repeated {
-    pub fn add_to(&self, request: &mut Request) -> anyhow::Result<()> {
-        request.functions.includes_trivial = self.include_trivial;
-        request.tests.arguments = TestArguments::parse(&self.test_arguments)?;
-        Ok(())
-    }
+    pub test_arguments: Vec<String>,
+    #[command(flatten)]
+    pub tests: Tests,
+    #[command(flatten)]
+    pub running: Running,
+    #[command(flatten)]
+    pub cargo: CargoFlags,
 }
 
 #[derive(Debug, Args)]

@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::args::Confirm;
-use super::measure::plain_request;
 use super::output::print;
 use super::progress::Progress;
-use super::show::{find, with_last_flags};
+use super::repeat;
+use super::show::find;
 use crate::events::Events;
 use crate::failure::Failure;
 use crate::pipeline;
@@ -15,11 +15,14 @@ use crate::results::{lookup, mended};
 use crate::source::narrowing::Narrowing;
 
 pub fn run(typed: &Confirm, progress: &Progress, events: Events) -> Result<()> {
-    let saved = SavedRun::whole(&typed.cargo.location, Events(&|_| {})).ok();
-    let asked = find(&typed.function, saved.as_ref(), &typed.cargo, events)?;
-    let flags = with_last_flags(&typed.cargo, saved.as_ref());
-    let mut request = plain_request(&flags, &typed.tests, &typed.running)?;
-    typed.repeated.add_to(&mut request)?;
+    let saved = SavedRun::whole(&typed.repeated.cargo.location, Events(&|_| {})).ok();
+    let asked = find(
+        &typed.function,
+        saved.as_ref(),
+        &typed.repeated.cargo,
+        events,
+    )?;
+    let mut request = repeat::request(&typed.repeated, saved.as_ref(), events)?;
     request.narrowing = Some(Narrowing::Function(asked.key.clone()));
     request.deep = typed.deep.then(Vec::new);
     request.gates.is_off = true;
@@ -28,7 +31,7 @@ pub fn run(typed: &Confirm, progress: &Progress, events: Events) -> Result<()> {
     let pipeline::Measured {
         verdicts, ending, ..
     } = measured?;
-    if typed.running.stage_times {
+    if typed.repeated.running.stage_times {
         progress.show_stage_times();
     }
     ending?;

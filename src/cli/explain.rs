@@ -5,10 +5,10 @@ use crate::results::verdicts::ChangeStatus;
 use anyhow::{Result, bail};
 
 use super::args::Explain;
-use super::measure::plain_request;
 use super::output::{commands, print, print_styled};
 use super::progress::Progress;
-use super::show::{find, with_last_flags};
+use super::repeat;
+use super::show::find;
 use crate::events::Events;
 use crate::pipeline;
 use crate::report::explanation::{self, CAVEAT};
@@ -20,12 +20,11 @@ use crate::source::narrowing::Narrowing;
 use crate::source::workspace::Workspace;
 
 pub fn run(typed: &Explain, progress: &Progress, events: Events) -> Result<()> {
-    let saved = SavedRun::whole(&typed.cargo.location, Events(&|_| {})).ok();
-    let saved = if typed.running.fresh { None } else { saved };
+    let saved = SavedRun::whole(&typed.repeated.cargo.location, Events(&|_| {})).ok();
     let known = typed
         .function
         .as_ref()
-        .map(|name| find(name, saved.as_ref(), &typed.cargo, events))
+        .map(|name| find(name, saved.as_ref(), &typed.repeated.cargo, events))
         .transpose()?;
     let line = typed
         .function
@@ -39,13 +38,15 @@ pub fn run(typed: &Explain, progress: &Progress, events: Events) -> Result<()> {
             .any(|it| it.line == *line && it.status(ALL) == ChangeStatus::Survived)
     });
     let verdicts = match &saved {
-        Some(saved) if survivor_line.is_none() && is_explained(saved, known.as_ref()) => {
+        Some(saved)
+            if !typed.repeated.running.fresh
+                && survivor_line.is_none()
+                && is_explained(saved, known.as_ref()) =>
+        {
             saved.verdicts.clone()
         }
         _ => {
-            let flags = with_last_flags(&typed.cargo, saved.as_ref());
-            let mut request = plain_request(&flags, &typed.tests, &typed.running)?;
-            typed.repeated.add_to(&mut request)?;
+            let mut request = repeat::request(&typed.repeated, saved.as_ref(), events)?;
             request.narrowing = known.as_ref().map(|it| Narrowing::Function(it.key.clone()));
             request.options.explains = true;
             request.options.explains_only_open = true;
@@ -57,7 +58,7 @@ pub fn run(typed: &Explain, progress: &Progress, events: Events) -> Result<()> {
             let pipeline::Measured {
                 verdicts, ending, ..
             } = measured?;
-            if typed.running.stage_times {
+            if typed.repeated.running.stage_times {
                 progress.show_stage_times();
             }
             ending.map(|()| verdicts)?
@@ -112,7 +113,7 @@ fn deliver(
         Some(asked) => asked.key == function.key,
         None => wanted.iter().any(|it| it.function.key == function.key),
     });
-    let location = &typed.cargo.location;
+    let location = &typed.repeated.cargo.location;
     if functions.is_empty() {
         let text = match asked.and_then(|asked| {
             verdicts

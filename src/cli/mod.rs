@@ -29,6 +29,7 @@ mod measure;
 mod output;
 mod page;
 mod progress;
+mod repeat;
 mod report;
 mod short_help;
 mod show;

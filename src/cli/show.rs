@@ -5,6 +5,7 @@ use camino::Utf8Path;
 
 use super::args::Show;
 use super::output::{commands, print, print_styled};
+use super::repeat;
 use crate::events::Events;
 use crate::files::real_path;
 use crate::pipeline;
@@ -71,7 +72,7 @@ pub fn find(
     if let Some(function) = saved.and_then(|saved| find_saved(name, saved).ok()) {
         return Ok(function.clone());
     }
-    let packages = &with_last_flags(flags, saved).packages;
+    let packages = &repeat::cargo_flags(flags, saved).packages;
     let functions = pipeline::list(&flags.location, packages, &Default::default(), events)?;
     lookup::find(
         &Verdicts {
@@ -81,26 +82,4 @@ pub fn find(
         name,
     )
     .cloned()
-}
-
-/// The typed flags. If they choose no package, target or feature, the saved run's choices are used.
-pub fn with_last_flags(typed: &CargoFlags, saved: Option<&SavedRun>) -> CargoFlags {
-    let bare = CargoFlags {
-        location: typed.location.clone(),
-        ..CargoFlags::default()
-    };
-    if let Some(SavedRun {
-        workspace,
-        verdicts,
-        ..
-    }) = saved.filter(|_| typed.arguments() == bare.arguments())
-        && let Ok(last) = CargoFlags::parse(&verdicts.scope.build_flags)
-    {
-        return CargoFlags {
-            location: bare.location,
-            packages: workspace.choosing(&verdicts.scope.packages),
-            ..last
-        };
-    }
-    typed.clone()
 }

@@ -58,24 +58,27 @@ impl Request {
             is_exact: self.options.is_exact,
         }
     }
-    pub(super) fn scope(&self, project: &Project, deep: Option<&deep::Settings>) -> Scope {
+
+    /// The flags that leave out tests. A flag that names one target does, where `--lib` or `--tests` sets what the suite is.
+    pub fn test_filters(&self) -> Vec<String> {
         let tests = &self.tests;
-        // A flag that names one target picks among the tests, where `--lib` or `--tests` sets what the suite is.
-        let (named_targets, target_kinds): (Vec<String>, Vec<String>) = self
-            .flags
-            .targets
-            .arguments()
-            .into_iter()
-            .partition(|flag| flag.contains('='));
-        let test_filters = (tests.types.iter().map(|name| format!("--type {name}")))
+        let targets = self.flags.targets.arguments().into_iter();
+        (tests.types.iter().map(|name| format!("--type {name}")))
             .chain(tests.filtersets.iter().map(|set| format!("-E {set}")))
-            .chain(named_targets)
+            .chain(targets.filter(|flag| flag.contains('=')))
             .chain(
                 tests
                     .arguments
                     .narrows()
                     .then(|| format!("-- {}", tests.arguments.selection().join(" "))),
-            );
+            )
+            .collect()
+    }
+
+    pub(super) fn scope(&self, project: &Project, deep: Option<&deep::Settings>) -> Scope {
+        let tests = &self.tests;
+        let mut target_kinds = self.flags.targets.arguments();
+        target_kinds.retain(|flag| !flag.contains('='));
         let repository = project
             .workspace
             .repository()
@@ -100,7 +103,7 @@ impl Request {
                 .map(|file| file.name.clone())
                 .collect(),
             shard: self.shard,
-            test_filters: test_filters.collect(),
+            test_filters: self.test_filters(),
             build_flags: [target_kinds, self.flags.compilation.arguments()].concat(),
 
             matrix: self.options.is_matrix,

@@ -25,6 +25,8 @@ pub struct SavedRun {
     pub verdicts: Verdicts,
     /// The files whose text is not the one that was measured.
     pub changed_files: Vec<String>,
+    /// The `run_flags` of the very last run, which may have been of a part.
+    pub last_run_flags: Vec<String>,
 }
 
 /// What `compare` found, and of which run.
@@ -72,6 +74,8 @@ impl SavedRun {
             )
         })?;
         let changed_files = changed_files(&runs.whole, &workspace);
+        let last = runs.narrowed.as_ref().unwrap_or(&runs.whole);
+        let last_run_flags = last.scope.run_flags.clone();
         let mut verdicts = judge(&choose(runs, &workspace));
         accepted_or_none(&workspace, events).mark(&mut verdicts);
         add_line_coverage(&mut verdicts, &store);
@@ -80,6 +84,7 @@ impl SavedRun {
             store,
             verdicts,
             changed_files,
+            last_run_flags,
         })
     }
 

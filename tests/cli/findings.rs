@@ -142,3 +142,28 @@ fn suggested_commands_repeat_the_flags_that_the_run_needed_and_work_from_another
             .contains("assert_eq!(triple(2), 6);")
     );
 }
+
+#[test]
+fn explain_and_confirm_start_no_test_that_the_last_run_left_out() {
+    let project = Project::library(SHOP);
+    project.open_scratch().append(
+        "src/lib.rs",
+        &format!(
+            "#[test] fn harmful() {{ triple(1); std::fs::write({:?}, \"\").unwrap(); }}",
+            project.open("started")
+        ),
+    );
+    let follow_up = || {
+        project.discover("--lib -- --skip harmful").exits(0);
+        let filter = "the tests of the last run (-- --skip=harmful)";
+        project.discover("explain").exits(0).says(filter);
+        project.discover("confirm triple").exits(2).says(filter);
+        assert!(!project.open("started").exists());
+    };
+    project.discover("--lib smoke").exits(0);
+    follow_up();
+    project.discover("--lib").exits(0);
+    std::fs::remove_file(project.open("started")).unwrap();
+    project.edit("src/lib.rs", "n * 3", "3 * n");
+    follow_up();
+}

@@ -54,6 +54,15 @@ impl TestArguments {
         Ok(parsed)
     }
 
+    pub fn add_skips_of(&mut self, other: &TestArguments) {
+        for skip in &other.skips {
+            if !self.skips.contains(skip) {
+                self.raw.push(format!("--skip={skip}"));
+                self.skips.push(skip.clone());
+            }
+        }
+    }
+
     /// As libtest would decide.
     pub fn selects(&self, name: &str, is_ignored: bool) -> bool {
         (self.include_ignored || is_ignored == self.only_ignored)

@@ -64,6 +64,7 @@ pub fn verify(
         store,
         verdicts,
         changed_files,
+        ..
     } = saved;
     if let Some(file) = changed_files.first() {
         bail!("{file} has changed since the last run\nhelp: run `cargo discover` again first");

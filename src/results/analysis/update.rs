@@ -103,6 +103,10 @@ impl Analysis {
             );
         }
         if !self.is_whole() {
+            // With no whole run to go by, later commands repeat the last run that took every function.
+            if later.scope.function_filters.is_empty() {
+                self.scope.run_flags.clone_from(&later.scope.run_flags);
+            }
             add(
                 &mut self.scope.function_filters,
                 &later.scope.function_filters,

@@ -1,0 +1,95 @@
+//! What `explain` and `confirm` take from the saved run, so that they judge the same tests and start no others.
+
+use anyhow::Result;
+use clap::{Args, FromArgMatches};
+
+use super::args::Repeated;
+use super::measure::plain_request;
+use crate::build::suite::TestArguments;
+use crate::events::Events;
+use crate::pipeline::Request;
+use crate::results::saved::SavedRun;
+use crate::source::workspace::CargoFlags;
+
+/// What was typed, with the saved run's choices for the rest. It never takes `--no-sandbox` or `--allow-services` from
+/// there, since a report may have come from another machine.
+pub fn request(typed: &Repeated, saved: Option<&SavedRun>, events: Events) -> Result<Request> {
+    let mut request = request_of(typed)?;
+    let Some(saved) = saved else {
+        return Ok(request);
+    };
+    let typed_filters = request.test_filters();
+    request.flags = cargo_flags(&typed.cargo, Some(saved));
+    if let Some(stored) = stored(&saved.verdicts.scope.run_flags) {
+        fill(&mut request, request_of(&stored)?);
+    }
+    // A test that the very last run skipped stays out, even if an earlier, whole run has started it.
+    if let Some(last) = stored(&saved.last_run_flags).filter(|_| typed.test_arguments.is_empty()) {
+        let skipping = TestArguments::parse(&last.test_arguments)?;
+        request.tests.arguments.add_skips_of(&skipping);
+    }
+    let mut added = request.test_filters();
+    added.retain(|filter| !typed_filters.contains(filter));
+    if !added.is_empty() {
+        let filters = added.join(" ");
+        events.status(
+            "Keeping",
+            format!("to the tests of the last run ({filters})"),
+        );
+    }
+    Ok(request)
+}
+
+/// The typed flags. If they choose no package, target or feature, the saved run's choices are used.
+pub fn cargo_flags(typed: &CargoFlags, saved: Option<&SavedRun>) -> CargoFlags {
+    let bare = CargoFlags {
+        location: typed.location.clone(),
+        ..CargoFlags::default()
+    };
+    let Some(saved) = saved.filter(|_| typed.arguments() == bare.arguments()) else {
+        return typed.clone();
+    };
+    let scope = &saved.verdicts.scope;
+    let last = stored(&scope.run_flags).map(|it| it.cargo);
+    // A report need not have `run_flags`.
+    let last = last.or_else(|| CargoFlags::parse(&scope.build_flags).ok());
+    CargoFlags {
+        location: bare.location,
+        packages: saved.workspace.choosing(&scope.packages),
+        ..last.unwrap_or_default()
+    }
+}
+
+/// `None` if there are no flags, or they are not ours.
+fn stored(run_flags: &[String]) -> Option<Repeated> {
+    run_flags.first()?;
+    let command = Repeated::augment_args(clap::Command::new("cargo discover").no_binary_name(true));
+    Repeated::from_arg_matches(&command.try_get_matches_from(run_flags).ok()?).ok()
+}
+
+fn request_of(flags: &Repeated) -> Result<Request> {
+    let mut request = plain_request(&flags.cargo, &flags.tests, &flags.running)?;
+    request.functions.includes_trivial = flags.include_trivial;
+    request.tests.arguments = TestArguments::parse(&flags.test_arguments)?;
+    Ok(request)
+}
+
+fn fill(request: &mut Request, last: Request) {
+    let tests = &mut request.tests;
+    if tests.types.is_empty() {
+        tests.types = last.tests.types;
+    }
+    if tests.filtersets.is_empty() {
+        tests.filtersets = last.tests.filtersets;
+    }
+    if tests.arguments.raw.is_empty() {
+        tests.arguments = last.tests.arguments;
+    }
+    tests.uses_nextest |= last.tests.uses_nextest;
+    tests.nextest_profile = tests.nextest_profile.take().or(last.tests.nextest_profile);
+    request.functions.includes_trivial |= last.functions.includes_trivial;
+    request.options.allows_failing_tests |= last.options.allows_failing_tests;
+    let running = &mut request.running;
+    running.timeout = running.timeout.or(last.running.timeout);
+    running.memory_limit = running.memory_limit.or(last.running.memory_limit);
+}
