@@ -133,23 +133,36 @@ pub fn begin() -> Builder {
     )
 }
 
-/// Where the launcher cannot watch system calls, a thread's last error is the only sign that the sandbox made it fail.
+/// Where the launcher cannot watch system calls, a thread's last error is the only sign that the sandbox made it fail. We
+/// look at that when any thread panics, and when this one ends, since a test may also fail by returning the error.
 fn note_denials(denial: &'static AtomicU32) {
-    use std::io::ErrorKind;
+    struct AtEnd(&'static AtomicU32);
+    impl Drop for AtEnd {
+        fn drop(&mut self) {
+            if was_just_denied() {
+                move_on(self.0, ASKED, MET_AT_END);
+            }
+        }
+    }
+    thread_local!(static AT_END: Cell<Option<AtEnd>> = const { Cell::new(None) });
+    let _ = AT_END.try_with(|at_end| at_end.set(Some(AtEnd(denial))));
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        let kind = std::io::Error::last_os_error().kind();
-        // On Linux, such a test may have a network with nothing on it.
-        let is_cut_off = cfg!(target_os = "linux")
-            && matches!(
-                kind,
-                ErrorKind::ConnectionRefused | ErrorKind::NetworkUnreachable
-            );
-        if kind == ErrorKind::PermissionDenied || is_cut_off {
+        if was_just_denied() {
             denial.store(MET, Relaxed);
         }
         usual(panic);
     }));
+}
+
+fn was_just_denied() -> bool {
+    use std::io::ErrorKind;
+    match std::io::Error::last_os_error().kind() {
+        ErrorKind::PermissionDenied => true,
+        // On Linux, such a test may have a network with nothing on it.
+        ErrorKind::ConnectionRefused | ErrorKind::NetworkUnreachable => cfg!(target_os = "linux"),
+        _ => false,
+    }
 }
 
 /// A thread that panics again and again is a property test shrinking its failure.

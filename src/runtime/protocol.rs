@@ -14,10 +14,12 @@ pub const ACTIVE: usize = 0;
 pub const CHOICE: usize = 1;
 /// How far building the value got.
 pub const STATE: usize = 2;
-/// [`ASKED`] if the process is to say whether it panics after the system has denied it something, and then [`MET`].
+/// [`ASKED`] if the process is to say whether the system has denied it something. It becomes [`MET`] if a thread then
+/// panics, and [`MET_AT_END`] if the thread that ran the replacement then ends.
 pub const DENIAL: usize = 3;
 pub const ASKED: u32 = 1;
 pub const MET: u32 = 2;
+pub const MET_AT_END: u32 = 3;
 /// 1 if the type may have a second value.
 pub const MAY_VARY: usize = 4;
 /// The length in bytes of the value's description.

@@ -33,6 +33,8 @@ pub struct Results {
     pub had_too_many_hits: bool,
     /// Whether a thread panicked after the system had denied it something. Only asked where runs are not watched.
     pub has_met_a_denial: bool,
+    /// Whether a denial was the last error of the thread that ran the replacement. A test may well have ignored that.
+    pub has_ended_on_a_denial: bool,
 }
 
 impl Board {
@@ -144,6 +146,7 @@ impl Board {
             value,
             had_too_many_hits: word(&bytes, STATE) == TOO_MANY_HITS,
             has_met_a_denial: word(&bytes, DENIAL) == MET,
+            has_ended_on_a_denial: word(&bytes, DENIAL) == MET_AT_END,
         })
     }
 

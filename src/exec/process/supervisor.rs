@@ -154,8 +154,9 @@ impl Supervisor {
             value,
             had_too_many_hits,
             has_met_a_denial,
+            has_ended_on_a_denial,
         } = self.board.results()?;
-        if has_met_a_denial {
+        if has_met_a_denial || has_ended_on_a_denial && ending != Ending::Exited(0) {
             footprint.refusals.insert(Refusal::Unwatchable(
                 "something that the sandbox denies".to_owned(),
             ));
