@@ -17,6 +17,8 @@ mod guest {
     mod battery;
     mod board;
     mod builder;
+    #[cfg(windows)]
+    mod connections;
     mod expansion;
     mod makers;
     mod opaque;

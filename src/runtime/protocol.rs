@@ -5,6 +5,13 @@
 /// Names the board of the current run of a test.
 pub const BOARD_VARIABLE: &str = "CARGO_DISCOVER_BOARD";
 
+/// On Windows, the rules for connecting, with a `|` between their three parts: the local ports that listened before the test
+/// started; the allowed addresses, or [`ANY_SERVER`]; and the path of a log. The lists have a space between their words.
+#[cfg(windows)]
+pub const SERVERS_VARIABLE: &str = "CARGO_DISCOVER_SERVERS";
+#[cfg(windows)]
+pub const ANY_SERVER: &str = "*";
+
 /// At compile time: names the package's folder in the overlay.
 pub const OVERLAY_PACKAGE_VARIABLE: &str = "CARGO_DISCOVER_PACKAGE";
 

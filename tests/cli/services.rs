@@ -80,6 +80,56 @@ fn once_allowed_the_server_is_reached_and_reset_runs_after_each_trial() {
     assert!(project.read("../resets").lines().count() >= 3);
 }
 
+#[test]
+fn a_server_that_only_replaced_code_turns_to_is_refused_until_it_is_allowed() {
+    let (project, lines, address) = with_server();
+    project.write(
+        "src/lib.rs",
+        format!(
+            r#"pub fn is_cached(n: u8) -> bool {{ n < 5 }}
+               #[test] fn t() {{
+                   use std::io::{{Read, Write}};
+                   if !is_cached(1) {{
+                       let mut server = std::net::TcpStream::connect("{address}").unwrap();
+                       server.write_all(b"delete\n").and_then(|()| server.read_exact(&mut [0])).unwrap();
+                   }}
+               }}"#
+        ),
+    );
+    assert_eq!(
+        verdicts(&project.report("--lib"), "all"),
+        "is_cached=outside-service"
+    );
+    assert!(lines.lock().unwrap().is_empty());
+    let allowed = project.report(&format!("--lib --allow-services={address}"));
+    assert_eq!(verdicts(&allowed, "all"), "is_cached=unchecked");
+    assert!(!lines.lock().unwrap().is_empty());
+}
+
+#[test]
+fn verify_lets_no_replacement_reach_an_outside_server() {
+    let (project, lines, _) = with_server();
+    project.edit(
+        "src/lib.rs",
+        "assert_eq!(sum(1), 3);",
+        "assert_eq!(prefix(1), \"test-1\");",
+    );
+    project.discover("--lib").exits(0);
+    let run = project.discover("verify prefix");
+    assert!(
+        run.out.contains("agrees") || run.err.contains("on Windows we cannot keep"),
+        "{}",
+        run.err
+    );
+    assert!(
+        lines
+            .lock()
+            .unwrap()
+            .iter()
+            .all(|line| line == "delete test-1")
+    );
+}
+
 /// What two runs on the project say. A process can have only one watcher, so they are made inside another run.
 fn twice_without_footprints(inner: &Project) -> [String; 2] {
     let outer = Project::library(&format!(
@@ -118,6 +168,27 @@ fn without_footprints_files_are_still_safe_and_no_pass_is_reused() {
         "{second}"
     );
     assert_eq!(outside.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn without_footprints_a_refused_write_is_not_taken_for_a_check() {
+    let outside = tempfile::tempdir_in("/dev/shm").unwrap();
+    let folder = outside.path().display();
+    let project = Project::library(&format!(
+        r#"pub fn is_saved(n: u8) -> bool {{ n < 5 }}
+           pub fn is_sent(n: u8) -> bool {{ n < 6 }}
+           pub fn sum(n: u8) -> u8 {{ n + 2 }}
+           #[cfg(test)] fn write() -> std::io::Result<()> {{ std::fs::File::open("{folder}")?.set_modified(std::time::UNIX_EPOCH) }}
+           #[test] fn panics() {{ if !is_saved(1) {{ write().unwrap() }} }}
+           #[test] fn returns() -> std::io::Result<()> {{ if !is_sent(1) {{ write()? }} Ok(()) }}
+           #[test] fn fails() -> Result<(), u8> {{ if sum(1) == 3 {{ Ok(()) }} else {{ Err(1) }} }}"#
+    ));
+    twice_without_footprints(&project);
+    let report = project.discover("report --format json").json();
+    assert_eq!(
+        verdicts(&report, "all"),
+        "is_saved=sandbox is_sent=sandbox sum=checked"
+    );
 }
 
 #[test]

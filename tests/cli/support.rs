@@ -139,11 +139,13 @@ impl Project {
         let words = std::env::var("DISCOVER_UNDER_TEST")
             .map_or(vec![BINARY.to_owned()], |line| shlex::split(&line).unwrap());
         let mut command = self.command(&words[0]);
-        command
-            .args(&words[1..])
-            .arg("discover")
-            .args(std::env::var("DISCOVER_TEST_FLAG"))
-            .args(shlex::split(line).unwrap());
+        let mut typed = shlex::split(line).unwrap();
+        match (std::env::var("DISCOVER_TEST_FLAG"), line.split(' ').next()) {
+            (Err(_), _) | (_, Some("accept")) => {}
+            (Ok(flag), Some("check" | "verify")) => typed.insert(1, flag),
+            (Ok(flag), _) => typed.insert(0, flag),
+        }
+        command.args(&words[1..]).arg("discover").args(typed);
         command
     }
 

@@ -14,7 +14,7 @@ use crate::hash::{hash_of, stable_hash};
 use crate::runtime::flags::FLAGS;
 use crate::source::workspace::{Toolchain, Workspace};
 
-const SOURCES: [(&str, &str); 14] = [
+const SOURCES: [(&str, &str); 15] = [
     ("expansion.rs", include_str!("../../runtime/expansion.rs")),
     ("program.rs", include_str!("../../runtime/program.rs")),
     ("at_hand.rs", include_str!("../../runtime/at_hand.rs")),
@@ -23,6 +23,10 @@ const SOURCES: [(&str, &str); 14] = [
     ("mod.rs", include_str!("../../runtime/mod.rs")),
     ("board.rs", include_str!("../../runtime/board.rs")),
     ("builder.rs", include_str!("../../runtime/builder.rs")),
+    (
+        "connections.rs",
+        include_str!("../../runtime/connections.rs"),
+    ),
     ("makers.rs", include_str!("../../runtime/makers.rs")),
     ("opaque.rs", include_str!("../../runtime/opaque.rs")),
     ("pick.rs", include_str!("../../runtime/pick.rs")),

@@ -182,8 +182,11 @@ fn announce(settings: &Settings, complaints: &[String], can_be_watched: bool, ev
             }
         },
     );
-    if is_confined && !is_watched && cfg!(windows) {
-        events.warn("on Windows we cannot keep replaced code from a server that a test uses, such as a database");
+    if cfg!(windows) && !settings.services.all {
+        events.status(
+            "Servers",
+            "are kept from your own programs, but not from a tool that a test starts, such as psql",
+        );
     } else if is_confined && !is_watched && cfg!(target_os = "linux") {
         let why = if can_be_watched {
             complaints.get(1).map_or(why, String::as_str)

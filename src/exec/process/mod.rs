@@ -6,6 +6,8 @@
 mod board;
 mod budget;
 #[cfg(windows)]
+mod connections;
+#[cfg(windows)]
 mod integrity;
 pub mod interrupt;
 mod launcher;

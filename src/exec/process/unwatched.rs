@@ -19,10 +19,13 @@ pub fn has_mount_inside(_: &Utf8Path) -> bool {
     false
 }
 
-pub struct Fence;
+pub struct Fence {
+    #[cfg(windows)]
+    connections: super::connections::Connections,
+}
 
 impl Fence {
-    pub fn new(sandbox: &Sandbox, _: &Utf8Path, _: &Utf8Path) -> Result<Fence> {
+    pub fn new(sandbox: &Sandbox, _: &Utf8Path, _board: &Utf8Path) -> Result<Fence> {
         anyhow::ensure!(
             !sandbox.is_watched,
             "this system does not let us watch tests"
@@ -30,14 +33,22 @@ impl Fence {
         if sandbox.is_confined {
             super::system::confine(sandbox)?;
         }
-        Ok(Fence)
+        Ok(Fence {
+            #[cfg(windows)]
+            connections: super::connections::Connections::new(&sandbox.services, _board),
+        })
     }
 
-    pub fn spawn(&self, mut command: Command, _: bool) -> io::Result<Child> {
+    pub fn spawn(&self, mut command: Command, _is_first_run: bool) -> io::Result<Child> {
+        #[cfg(windows)]
+        self.connections.prepare(&mut command, _is_first_run)?;
         command.spawn()
     }
 
     pub fn take_footprint(&self) -> (Footprint, Option<u64>) {
+        #[cfg(windows)]
+        return (self.connections.footprint(), None);
+        #[cfg(not(windows))]
         Default::default()
     }
 

@@ -17,9 +17,10 @@ use super::transcript::Results;
 use crate::events::Events;
 use crate::exec::executor::{self, Executor, Places, Worker};
 use crate::exec::process::Keep;
-use crate::exec::{Ending, Isolation, Launch, PLAIN_TARGET, Room, Switch, Test};
+use crate::exec::{Ending, Isolation, Launch, PLAIN_TARGET, Room, Switch, Test, TestStatus};
 use crate::files::{self, real_path};
 use crate::results::Scope;
+use crate::results::analysis::TestRecord;
 use crate::source::scan::Inventory;
 use crate::source::workspace::{self, Workspace};
 
@@ -38,6 +39,21 @@ pub struct PlainCargo<'a> {
     pub(super) unchanged: [Results; 2],
     /// What the sandbox refused the unchanged code.
     footprint: Footprint,
+}
+
+/// On Windows it is our runtime that refuses connections, and a plain build does not have it.
+pub fn require_safe_servers(tests: &[TestRecord], settings: &executor::Settings) -> Result<()> {
+    let reaching = tests
+        .iter()
+        .find(|it| it.status == TestStatus::OutsideService);
+    if let Some(test) = reaching.filter(|_| cfg!(windows) && !settings.services.all) {
+        bail!(
+            "{} uses an outside server, and on Windows we cannot keep plain `cargo test` from it\n\
+             help: if the data on every such server may be lost, pass `--allow-services`",
+            test.label()
+        );
+    }
+    Ok(())
 }
 
 impl<'a> PlainCargo<'a> {

@@ -29,6 +29,7 @@ pub fn measure(builder: &Builder, analysis: &mut Analysis) -> Result<()> {
         events,
         ..
     } = builder;
+    super::plain_cargo::require_safe_servers(&analysis.tests, running)?;
     events.enter("rebuild");
     let mut cargo = PlainCargo::open(
         project.workspace,

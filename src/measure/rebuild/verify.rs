@@ -71,6 +71,7 @@ pub fn verify(
     }
     let config = Config::read(workspace, events)?;
     let mut settings = executor::Settings::new(typed, Some(1), &config, &workspace.root, events)?;
+    super::plain_cargo::require_safe_servers(&verdicts.tests, &settings)?;
     let inventory = scan::scan(workspace);
     let _lock = store.lock(events)?;
     interrupt::listen()?;

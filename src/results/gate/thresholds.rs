@@ -95,7 +95,7 @@ impl Bars {
             if is_typed {
                 all = vec![Bar {
                     package: None,
-                    least: flags.iter().cloned().flatten().collect(),
+                    least: flags.iter().flat_map(Thresholds::clone).collect(),
                 }];
             } else if typed.is_off {
                 all.clear();

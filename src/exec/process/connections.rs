@@ -1,0 +1,97 @@
+//! The launcher's side of guarding servers on Windows. It gives each run the rules, and reads what the runtime has logged.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::io;
+use std::process::Command;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use windows_sys::Win32::Foundation::{ERROR_INSUFFICIENT_BUFFER, NO_ERROR};
+use windows_sys::Win32::NetworkManagement::IpHelper::{
+    GetExtendedTcpTable, TCP_TABLE_OWNER_PID_LISTENER,
+};
+
+use crate::exec::{AllowedServices, Footprint, Refusal, Service};
+use crate::runtime::protocol::{ANY_SERVER, SERVERS_VARIABLE};
+
+/// For IPv4 and IPv6: the family's number, the words in a row of its table, and which of them is the local port.
+const TABLES: [(u32, usize, usize); 2] = [(2, 6, 2), (23, 14, 5)];
+
+pub struct Connections {
+    allowed: AllowedServices,
+    log: Utf8PathBuf,
+    is_first_run: Cell<bool>,
+}
+
+impl Connections {
+    /// The log lies beside the board, where tests may write.
+    pub fn new(allowed: &AllowedServices, board: &Utf8Path) -> Connections {
+        Connections {
+            allowed: allowed.clone(),
+            log: board.with_extension("connections"),
+            is_first_run: Cell::new(false),
+        }
+    }
+
+    /// A first run is of the real code, and may reach any server.
+    pub fn prepare(&self, command: &mut Command, is_first_run: bool) -> io::Result<()> {
+        self.is_first_run.set(is_first_run);
+        fs_err::write(&self.log, "")?;
+        let listening: Vec<String> = listening_ports()?.iter().map(u16::to_string).collect();
+        let mut allowed: Vec<String> = self.allowed.listed.iter().map(Service::to_string).collect();
+        if is_first_run || self.allowed.all {
+            allowed = vec![ANY_SERVER.to_owned()];
+        }
+        let rules = [listening.join(" "), allowed.join(" "), self.log.to_string()];
+        command.env(SERVERS_VARIABLE, rules.join("|"));
+        Ok(())
+    }
+
+    pub fn footprint(&self) -> Footprint {
+        let log = fs_err::read_to_string(&self.log).unwrap_or_default();
+        let mut footprint = Footprint::default();
+        for service in log.lines().flat_map(str::parse).map(Service::Address) {
+            if self.is_first_run.get() || self.allowed.allows(&service) {
+                footprint.services.insert(service);
+            } else {
+                footprint.refusals.insert(Refusal::Connection(service));
+            }
+        }
+        footprint
+    }
+}
+
+/// A server that listens before a test starts is not that test's own.
+fn listening_ports() -> io::Result<Vec<u16>> {
+    let mut ports = Vec::new();
+    for (family, row_length, port_at) in TABLES {
+        let table = listeners(family)?;
+        let rows = table[1..].chunks_exact(row_length).take(table[0] as usize);
+        ports.extend(rows.map(|row| u16::from_be(row[port_at] as u16)));
+    }
+    Ok(ports)
+}
+
+/// The number of rows, and then the rows.
+fn listeners(family: u32) -> io::Result<Vec<u32>> {
+    let mut bytes: u32 = 4096;
+    loop {
+        let mut table = vec![0_u32; bytes.div_ceil(4) as usize];
+        // SAFETY: the table has at least as many bytes as we say.
+        let result = unsafe {
+            GetExtendedTcpTable(
+                table.as_mut_ptr().cast(),
+                &mut bytes,
+                0,
+                family,
+                TCP_TABLE_OWNER_PID_LISTENER,
+                0,
+            )
+        };
+        match result {
+            NO_ERROR => return Ok(table),
+            ERROR_INSUFFICIENT_BUFFER => {}
+            code => return Err(io::Error::from_raw_os_error(code as i32)),
+        }
+    }
+}

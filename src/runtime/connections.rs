@@ -1,0 +1,194 @@
+//! Keeps a test from outside servers on Windows, where the launcher cannot watch its system calls.
+//!
+//! Before `main`, the program's imports of Winsock's `connect` are pointed at our own, which follows the launcher's rules.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, c_char, c_void};
+use std::io::Write;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::protocol::{ANY_SERVER, SERVERS_VARIABLE};
+
+const NAME_SERVER_PORT: u16 = 53;
+const IPV4: u8 = 2;
+const IPV6: u8 = 23;
+const ACCESS_DENIED: u32 = 10013;
+const PAGE_READWRITE: u32 = 4;
+const PIN_MODULE_AT_ADDRESS: u32 = 5;
+
+type Module = *mut u8;
+type Extra = *const c_void;
+type Connect = unsafe extern "system" fn(usize, *const u8, i32) -> i32;
+type WsaConnect =
+    unsafe extern "system" fn(usize, *const u8, i32, Extra, Extra, Extra, Extra) -> i32;
+
+#[link(name = "kernel32")]
+unsafe extern "system" {
+    safe fn GetCurrentProcess() -> *mut c_void;
+    safe fn SetLastError(code: u32);
+    fn GetEnvironmentVariableA(name: *const u8, value: *mut u8, room: u32) -> u32;
+    fn GetModuleHandleExA(flags: u32, name: *const c_char, module: *mut Module) -> i32;
+    fn GetProcAddress(module: Module, name: *const c_char) -> usize;
+    fn K32EnumProcessModules(
+        process: *mut c_void,
+        modules: *mut Module,
+        room: u32,
+        needed: *mut u32,
+    ) -> i32;
+    fn VirtualProtect(at: *mut usize, bytes: usize, how: u32, before: *mut u32) -> i32;
+}
+
+static REAL_CONNECT: AtomicUsize = AtomicUsize::new(0);
+static REAL_WSA_CONNECT: AtomicUsize = AtomicUsize::new(0);
+
+#[cfg(discover_runtime)]
+#[used]
+// SAFETY: the section holds functions of this type, for the C runtime to call.
+#[unsafe(link_section = ".CRT$XCU")]
+static AT_START: extern "C" fn() = redirect_connections;
+
+/// Allocates nothing, since the user's allocator may hold a probe.
+extern "C" fn redirect_connections() {
+    let mut name = [0u8; SERVERS_VARIABLE.len() + 1];
+    name[..SERVERS_VARIABLE.len()].copy_from_slice(SERVERS_VARIABLE.as_bytes());
+    let (mut winsock, mut own) = (std::ptr::null_mut(), std::ptr::null_mut());
+    let mut modules: [Module; 1024] = [std::ptr::null_mut(); 1024];
+    let ours: [(&CStr, &AtomicUsize, usize); 2] = [
+        (c"connect", &REAL_CONNECT, connect as Connect as usize),
+        (
+            c"WSAConnect",
+            &REAL_WSA_CONNECT,
+            wsa_connect as WsaConnect as usize,
+        ),
+    ];
+    // SAFETY: each name ends in a NUL, each buffer is as long as we say, and each module is one that the loader has listed.
+    unsafe {
+        if GetEnvironmentVariableA(name.as_ptr(), std::ptr::null_mut(), 0) == 0
+            || GetModuleHandleExA(0, c"ws2_32.dll".as_ptr(), &mut winsock) == 0
+        {
+            return;
+        }
+        // We may be in a library, and other modules are about to point into it.
+        GetModuleHandleExA(
+            PIN_MODULE_AT_ADDRESS,
+            REAL_CONNECT.as_ptr().cast(),
+            &mut own,
+        );
+        let room = size_of_val(&modules) as u32;
+        K32EnumProcessModules(GetCurrentProcess(), modules.as_mut_ptr(), room, &mut 0);
+        for (name, kept, replacement) in ours {
+            let real = GetProcAddress(winsock, name.as_ptr());
+            kept.store(real, Relaxed);
+            for module in modules.iter().take_while(|it| !it.is_null()) {
+                redirect(*module, real, replacement);
+            }
+        }
+    }
+}
+
+/// Walks the import table, as Microsoft's "PE Format" describes it.
+///
+/// # Safety
+/// `module` is the start of a loaded image.
+unsafe fn redirect(module: Module, real: usize, replacement: usize) {
+    const HEADER_POINTER: usize = 0x3c;
+    const IMPORTS_POINTER: usize = if size_of::<usize>() == 8 { 144 } else { 128 };
+    const DESCRIPTOR_SIZE: usize = 20;
+    const ADDRESSES_POINTER: usize = 16;
+    // SAFETY: the loader has followed the same offsets. Both lists end with a zero.
+    unsafe {
+        let offset = |at: usize| module.add(at).cast::<u32>().read_unaligned() as usize;
+        let imports = offset(offset(HEADER_POINTER) + IMPORTS_POINTER);
+        if imports == 0 {
+            return;
+        }
+        let lists = (imports..)
+            .step_by(DESCRIPTOR_SIZE)
+            .map(|at| offset(at + ADDRESSES_POINTER));
+        for list in lists.take_while(|at| *at != 0) {
+            let slots = (0..).map(|index| module.add(list).cast::<usize>().add(index));
+            for slot in slots.take_while(|slot| slot.read_unaligned() != 0) {
+                let mut before = 0;
+                if slot.read_unaligned() == real
+                    && VirtualProtect(slot, size_of::<usize>(), PAGE_READWRITE, &mut before) != 0
+                {
+                    slot.write_unaligned(replacement);
+                    VirtualProtect(slot, size_of::<usize>(), before, &mut before);
+                }
+            }
+        }
+    }
+}
+
+unsafe extern "system" fn connect(socket: usize, address: *const u8, length: i32) -> i32 {
+    // SAFETY: the caller's promises are those of the real function, which was stored before any import led here.
+    unsafe {
+        let real = std::mem::transmute::<usize, Connect>(REAL_CONNECT.load(Relaxed));
+        if_allowed(address, length, || real(socket, address, length))
+    }
+}
+
+unsafe extern "system" fn wsa_connect(
+    socket: usize,
+    address: *const u8,
+    length: i32,
+    sent: Extra,
+    received: Extra,
+    quality: Extra,
+    group: Extra,
+) -> i32 {
+    // SAFETY: as in `connect`.
+    unsafe {
+        let real = std::mem::transmute::<usize, WsaConnect>(REAL_WSA_CONNECT.load(Relaxed));
+        if_allowed(address, length, || {
+            real(socket, address, length, sent, received, quality, group)
+        })
+    }
+}
+
+/// # Safety
+/// `address` is null, or has `length` bytes.
+unsafe fn if_allowed(address: *const u8, length: i32, connect: impl FnOnce() -> i32) -> i32 {
+    let bytes = match usize::try_from(length) {
+        // SAFETY: the caller's promise.
+        Ok(length) if !address.is_null() => unsafe { std::slice::from_raw_parts(address, length) },
+        _ => &[],
+    };
+    if parse(bytes).is_some_and(is_refused) {
+        SetLastError(ACCESS_DENIED);
+        return -1;
+    }
+    connect()
+}
+
+/// Reads a `sockaddr_in` or a `sockaddr_in6`.
+fn parse(bytes: &[u8]) -> Option<SocketAddr> {
+    let ip = match *bytes.first()? {
+        IPV4 => IpAddr::from(<[u8; 4]>::try_from(bytes.get(4..8)?).ok()?),
+        IPV6 => IpAddr::from(<[u8; 16]>::try_from(bytes.get(8..24)?).ok()?),
+        _ => return None,
+    };
+    Some((ip.to_canonical(), u16::from_be_bytes([bytes[2], bytes[3]])).into())
+}
+
+/// Also logs the address, if it is an outside server's.
+fn is_refused(address: SocketAddr) -> bool {
+    // A test that has cleared its environment has lost the rules, but is still a test.
+    let Ok(rules) = std::env::var(SERVERS_VARIABLE) else {
+        return true;
+    };
+    let mut parts = rules.splitn(3, '|');
+    let [listening, allowed, log] = [(); 3].map(|()| parts.next().unwrap_or_default());
+    let names = |list: &str, word: &str| list.split(' ').any(|it| it == word);
+    let is_local = address.ip().is_loopback() || address.ip().is_unspecified();
+    if address.port() == NAME_SERVER_PORT
+        || is_local && !names(listening, &address.port().to_string())
+    {
+        return false;
+    }
+    if let Ok(mut log) = std::fs::File::options().append(true).open(log) {
+        let _ = log.write_all(format!("{address}\n").as_bytes());
+    }
+    allowed != ANY_SERVER && !names(allowed, &address.to_string())
+}
