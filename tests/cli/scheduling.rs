@@ -101,3 +101,25 @@ fn tests_that_share_a_slow_set_up_pay_for_it_together() {
     );
     assert!(std::fs::read(log).unwrap().len() < 40);
 }
+
+#[test]
+fn slow_tests_move_to_an_optimised_build_and_keep_their_verdicts() {
+    // Unoptimised, the forty trials that pass would take many times as long as a build.
+    let names = || (0..20).map(|at| format!("f{at}"));
+    let functions: String = names()
+        .map(|name| format!("pub fn {name}(n: u8) -> u8 {{ n + 2 }}\n"))
+        .collect();
+    let calls: String = names().map(|name| format!("{name}(1);")).collect();
+    let project = Project::library(&format!(
+        "{functions} pub fn sum(n: u8) -> u8 {{ n + 3 }}
+         #[test] fn slow() {{
+             std::hint::black_box((0..40_000_000_u64).map(|n| n ^ 5).filter(|n| n & 1 == 0).count());
+             {calls}
+             assert_eq!(sum(1), 4);
+         }}"
+    ));
+    let run = project.discover("--lib --format json").exits(0);
+    let run = run.says("Optimising");
+    let unchecked: String = names().map(|name| format!("{name}=unchecked ")).collect();
+    assert_eq!(verdicts(&run.json(), "all"), unchecked + "sum=checked");
+}

@@ -8,31 +8,18 @@ use anyhow::Result;
 
 use super::accepted::{Accepted, FILE_NAME};
 use super::file::read_accepted;
+use super::options::GateOptions;
 use super::rules::DenyNew;
 use super::thresholds::{Bar, Bars};
 use crate::events::Events;
 use crate::failure::Failure;
 use crate::results::verdicts::{GateResult, GateRule, JudgedFunction, Verdict, Verdicts};
-use crate::source::config::{Config, Thresholds};
+use crate::source::config::Config;
 use crate::source::workspace::Workspace;
 use crate::source::{ALL, FunctionKey, TestType};
 use crate::words::{counted, for_shell, some_of};
 
 const NOTHING_PROVEN: &str = "nothing is proven, since the time ran out before the first trial";
-
-/// The gates that were typed.
-#[derive(Debug, Default)]
-pub struct GateOptions {
-    pub fail_under: Vec<Thresholds>,
-    pub deep_fail_under: Vec<Thresholds>,
-    /// With the test types whose own findings count too.
-    pub deny_new: Option<Vec<String>>,
-    pub allows_uncovered: bool,
-    /// For `check`: no more is tried than the gates need.
-    pub is_check: bool,
-    /// For a command that is no gate, so that the configured ones do not apply.
-    pub is_off: bool,
-}
 
 /// The gates of one run, checked before it starts.
 pub struct Gates<'a> {

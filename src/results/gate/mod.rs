@@ -1,6 +1,6 @@
 //! Turns verdicts into a pass or a failure.
 //!
-//! `rules` are pure, and say in words what fails. [`Gates`] joins them with what was typed and configured. `accepted` is
+//! `rules` are pure, and say in words what fails. [`Gates`] joins them with the typed `options` and the `thresholds`. `accepted` is
 //! the content of discover-accepted.toml, `file` reads that, `following` keeps its entries with their functions,
 //! and `accept` rewrites it.
 
@@ -9,9 +9,11 @@ pub mod accepted;
 mod file;
 mod following;
 mod gates;
+mod options;
 mod rules;
 mod thresholds;
 
 pub use accept::accept;
 pub use file::{accepted_or_none, measured};
-pub use gates::{GateOptions, Gates, restore_gates};
+pub use gates::{Gates, restore_gates};
+pub use options::GateOptions;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::gates::GateOptions;
+use super::options::GateOptions;
 use super::rules;
 use crate::results::verdicts::{GateResult, GateRule, Verdicts};
 use crate::source::config::{Config, Thresholds};

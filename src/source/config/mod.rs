@@ -20,7 +20,7 @@ use crate::words::nearest;
 use table::{Command, Table};
 
 pub use exclusion::{Exclusion, FileGlob, Pattern};
-pub use table::{DeepTable, Texts};
+pub use table::{DeepTable, MemberGates, Texts};
 pub use units::{Thresholds, parse_bytes, parse_seconds, parse_thresholds};
 
 #[derive(Debug, Default)]
@@ -40,14 +40,6 @@ pub struct Config {
     pub fail_under: Option<Thresholds>,
     pub deep: Option<DeepTable>,
     pub member_gates: Vec<MemberGates>,
-}
-
-/// The thresholds of a member that runs beside others. They are for its own functions.
-#[derive(Debug)]
-pub struct MemberGates {
-    pub package: String,
-    pub fail_under: Option<Thresholds>,
-    pub deep_fail_under: Option<Thresholds>,
 }
 
 /// The outside services that replaced code may reach, as the user wrote them.

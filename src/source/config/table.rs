@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::units::{self, Thresholds, parse_thresholds};
 use crate::words::nearest;
 
 #[derive(Debug, Default, Deserialize)]
@@ -103,6 +104,14 @@ impl std::ops::Deref for Texts {
     }
 }
 
+/// The thresholds of a member that runs beside others. They are for its own functions.
+#[derive(Debug)]
+pub struct MemberGates {
+    pub package: String,
+    pub fail_under: Option<Thresholds>,
+    pub deep_fail_under: Option<Thresholds>,
+}
+
 /// TOML has no null, but cargo gives one for `nan` and `inf`, and that would read as a key that is not set.
 fn key_of_null(value: &Value) -> Option<String> {
     value
@@ -138,15 +147,11 @@ impl Table {
     }
 
     /// Removes `fail-under`, and reads it and `deep.fail-under` as one member's own.
-    pub fn take_gates(&mut self, package: &str) -> Result<super::MemberGates> {
+    pub fn take_gates(&mut self, package: &str) -> Result<MemberGates> {
         let deep = self.deep.as_ref().map(DeepTable::thresholds);
-        Ok(super::MemberGates {
+        Ok(MemberGates {
             package: package.to_owned(),
-            fail_under: super::units::read(
-                "fail-under",
-                self.fail_under.take(),
-                super::parse_thresholds,
-            )?,
+            fail_under: units::read("fail-under", self.fail_under.take(), parse_thresholds)?,
             deep_fail_under: deep.transpose()?.flatten(),
         })
     }
@@ -177,12 +182,8 @@ impl DeepTable {
         !(self.operators.is_empty() && self.operator_swaps.is_empty() && self.call_swaps.is_empty())
     }
 
-    pub fn thresholds(&self) -> Result<Option<super::Thresholds>> {
-        super::units::read(
-            "deep.fail-under",
-            self.fail_under.clone(),
-            super::parse_thresholds,
-        )
+    pub fn thresholds(&self) -> Result<Option<Thresholds>> {
+        units::read("deep.fail-under", self.fail_under.clone(), parse_thresholds)
     }
 }
 
