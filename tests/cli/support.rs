@@ -141,7 +141,7 @@ impl Project {
         let mut command = self.command(&words[0]);
         let mut typed = shlex::split(line).unwrap();
         match (std::env::var("DISCOVER_TEST_FLAG"), line.split(' ').next()) {
-            (Err(_), _) | (_, Some("accept")) => {}
+            (Err(_), _) | (_, Some("accept" | "show")) => {}
             (Ok(flag), Some("check" | "verify")) => typed.insert(1, flag),
             (Ok(flag), _) => typed.insert(0, flag),
         }

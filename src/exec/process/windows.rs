@@ -16,7 +16,7 @@ use windows_sys::Win32::System::ProcessStatus::{
     K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS as MemoryCounters,
 };
 use windows_sys::Win32::System::Threading::{
-    CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_TERMINATE,
+    CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_QUERY_INFORMATION, PROCESS_TERMINATE,
     TerminateProcess,
 };
 
@@ -123,14 +123,12 @@ impl Family {
     }
 
     fn members(&self) -> Vec<OwnedHandle> {
+        // Wine tells a process's job only with the full right to query, where Windows needs the limited one.
         let open = |id: usize| {
             // SAFETY: a handle that is not null is open, and nothing else owns it.
             unsafe {
-                let handle = OpenProcess(
-                    PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_TERMINATE,
-                    0,
-                    id as u32,
-                );
+                let handle =
+                    OpenProcess(PROCESS_QUERY_INFORMATION | PROCESS_TERMINATE, 0, id as u32);
                 (!handle.is_null()).then(|| OwnedHandle::from_raw_handle(handle))
             }
         };
