@@ -7,6 +7,8 @@ pub enum Failure {
     Broken(String),
     NothingMeasured(String),
     Interrupted,
+    /// An interrupt of a command that keeps nothing to go on from.
+    Abandoned,
 }
 
 impl Failure {
@@ -15,7 +17,7 @@ impl Failure {
             Failure::Gate(_) => 2,
             Failure::Broken(_) => 3,
             Failure::NothingMeasured(_) => 4,
-            Failure::Interrupted => 130,
+            Failure::Interrupted | Failure::Abandoned => 130,
         }
     }
 
@@ -33,6 +35,7 @@ impl std::fmt::Display for Failure {
             Failure::Interrupted => {
                 f.write_str("interrupted; run again with `--resume` to go on from here")
             }
+            Failure::Abandoned => f.write_str("interrupted"),
         }
     }
 }

@@ -30,7 +30,10 @@ pub fn run(typed: &Verify, progress: &Progress, events: Events) -> Result<()> {
     }
     let audits = rebuild::verify(&saved, &functions, &typed.safety.choice(), events);
     progress.clear();
-    let audits = audits?;
+    let audits = match audits {
+        Err(error) if Failure::is_interrupt(&error) => return Err(Failure::Abandoned.into()),
+        other => other?,
+    };
     print_styled(&table(&audits.iter().map(row).collect::<Vec<_>>(), "<"))?;
     conclude(&audits)
 }

@@ -245,7 +245,7 @@ fn read_metadata(location: &Location) -> Result<Metadata> {
         {
             "run this inside a Rust project, or name its Cargo.toml with `--manifest-path`"
         } else {
-            "mend the manifest until `cargo test` accepts it"
+            "`cargo test` fails in the same way, so mend that first"
         };
         bail!("{complaint}\nhelp: {advice}");
     }
