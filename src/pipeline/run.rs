@@ -263,7 +263,6 @@ impl<'a> Pipeline<'a> {
         let mut changed = lines
             .map(|lines| lines.functions(&project.inventory))
             .unwrap_or_default();
-        changed.retain(|key| !gates.excuses(key));
         let plan = bodies::measure(
             builder,
             &bodies::Options {
@@ -283,6 +282,7 @@ impl<'a> Pipeline<'a> {
         if let Some(settings) = self.deep
             && !analysis.is_partial
         {
+            gates.spare_the_accepted(&mut changed, analysis, events);
             let changed = lines.map(|lines| deep::Changed {
                 lines,
                 functions: &changed,

@@ -233,3 +233,28 @@ fn a_stretch_that_no_test_runs_takes_one_line_and_a_flush_takes_none() {
         run.out
     );
 }
+
+#[test]
+fn an_accepted_function_is_spared_small_changes_only_until_it_is_mended() {
+    let project = accepted_shop();
+    let gate = "check --since HEAD --deep-fail-under 100";
+    project.edit(
+        "src/text.rs",
+        "{ format!",
+        "{ if name.len() > 9 { return String::new(); } format!",
+    );
+    project
+        .discover(gate)
+        .exits(0)
+        .says("their lines have changed: text::banner");
+    project.edit(
+        "src/lib.rs",
+        "text::banner(\"a\");",
+        "assert_eq!(text::banner(\"a\"), \"* a *\");",
+    );
+    project
+        .discover(gate)
+        .exits(2)
+        .says("src/text.rs:1: no test")
+        .says("stale entries in discover-accepted.toml: src/text.rs:text::banner");
+}

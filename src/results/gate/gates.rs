@@ -13,7 +13,8 @@ use super::rules::DenyNew;
 use super::thresholds::{Bar, Bars};
 use crate::events::Events;
 use crate::failure::Failure;
-use crate::results::verdicts::{GateResult, GateRule, JudgedFunction, Verdict, Verdicts};
+use crate::results::analysis::Analysis;
+use crate::results::verdicts::{GateResult, GateRule, JudgedFunction, Verdict, Verdicts, judge};
 use crate::source::config::Config;
 use crate::source::workspace::Workspace;
 use crate::source::{ALL, FunctionKey, TestType};
@@ -238,6 +239,29 @@ impl<'a> Gates<'a> {
     pub fn excuses(&self, function: &FunctionKey) -> bool {
         self.deny_new()
             .is_some_and(|deny_new| deny_new.excuses(function))
+    }
+
+    /// Takes the accepted findings out of the changed functions, and says so. An entry whose function has been mended since
+    /// spares nothing.
+    pub fn spare_the_accepted(
+        &self,
+        changed: &mut HashSet<FunctionKey>,
+        analysis: &Analysis,
+        events: Events,
+    ) {
+        if !changed.iter().any(|key| self.excuses(key)) {
+            return;
+        }
+        let mut verdicts = judge(analysis);
+        self.accepted.mark(&mut verdicts);
+        let spared = verdicts
+            .functions
+            .iter()
+            .filter(|it| self.excuses(&it.key) && it.is_accepted(ALL) && changed.remove(&it.key));
+        let names: Vec<String> = spared.map(|it| it.name.clone()).collect();
+        if let Some(names) = some_of(names.into_iter()) {
+            events.warn(format!("no small change is made in accepted findings, though their lines have changed: {names}"));
+        }
     }
 
     /// The types of test that a gate names.
