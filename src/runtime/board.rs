@@ -197,6 +197,7 @@ mod system {
     use std::os::windows::io::{AsRawHandle, FromRawHandle};
     use std::ptr::null;
 
+    use super::super::connections::{WidePath, guard};
     use super::super::protocol::BOARD_VARIABLE;
 
     const PAGE_READWRITE: u32 = 4;
@@ -257,31 +258,48 @@ mod system {
         fn CloseHandle(handle: *mut c_void) -> i32;
     }
 
+    /// Guards connections before `main`, since a test may connect before its first probe.
+    #[cfg(discover_runtime)]
+    #[used]
+    // SAFETY: the section holds functions of this type, for the C runtime to call.
+    #[unsafe(link_section = ".CRT$XCU")]
+    static AT_START: extern "C" fn() = {
+        extern "C" fn guard_early() {
+            if let Some(path) = named_path() {
+                guard(&path);
+            }
+        }
+        guard_early
+    };
+
     /// Without `std`, which would allocate: a test may count allocations.
-    fn named() -> Option<File> {
+    fn named_path() -> Option<WidePath> {
         let (mut name, mut path) = ([0u16; BOARD_VARIABLE.len() + 1], [0u16; 1024]);
         name.iter_mut()
             .zip(BOARD_VARIABLE.bytes())
             .for_each(|(unit, byte)| *unit = byte.into());
-        // SAFETY: `name` ends in a NUL, and so does `path` once the value has fitted. Nothing else owns the new handle.
-        unsafe {
-            let length =
-                GetEnvironmentVariableW(name.as_ptr(), path.as_mut_ptr(), path.len() as u32)
-                    as usize;
-            let open = || {
-                CreateFileW(
-                    path.as_ptr(),
-                    READ_WRITE,
-                    SHARE_ALL,
-                    null(),
-                    OPEN_EXISTING,
-                    0,
-                    null(),
-                )
-            };
-            let handle = (1..path.len()).contains(&length).then(open)?;
+        // SAFETY: `name` ends in a NUL, and `path` is as long as we say.
+        let length =
+            unsafe { GetEnvironmentVariableW(name.as_ptr(), path.as_mut_ptr(), path.len() as u32) };
+        (1..path.len()).contains(&(length as usize)).then_some(path)
+    }
+
+    /// No replacement can run without the board, so none runs with connections unguarded.
+    fn open(path: WidePath) -> Option<File> {
+        // SAFETY: `path` ends in a NUL, and nothing else owns the new handle.
+        let file = unsafe {
+            let handle = CreateFileW(
+                path.as_ptr(),
+                READ_WRITE,
+                SHARE_ALL,
+                null(),
+                OPEN_EXISTING,
+                0,
+                null(),
+            );
             (handle as isize != -1).then(|| File::from_raw_handle(handle))
-        }
+        };
+        file.inspect(|_| guard(&path))
     }
 
     /// A child started with an empty environment is still its launcher's descendant, and each board is named after its
@@ -304,11 +322,17 @@ mod system {
             }
             CloseHandle(snapshot);
         }
-        let ancestors =
+        let mut ancestors =
             std::iter::successors(Some(std::process::id()), |process| parents.remove(process));
-        ancestors
-            .map(|process| std::path::Path::new(folder).join(process.to_string()))
-            .find_map(|path| File::options().read(true).write(true).open(path).ok())
+        ancestors.find_map(|process| {
+            let mut path: WidePath = [0; 1024];
+            let text = format!("{folder}\\{process}");
+            path[..1023]
+                .iter_mut()
+                .zip(text.encode_utf16())
+                .for_each(|(unit, letter)| *unit = letter);
+            open(path)
+        })
     }
 
     thread_local!(static MAPPING: Cell<bool> = const { Cell::new(false) });
@@ -318,7 +342,9 @@ mod system {
         if MAPPING.replace(true) {
             return None;
         }
-        let file = named().or_else(|| of_ancestor(folder))?;
+        let file = named_path()
+            .and_then(open)
+            .or_else(|| of_ancestor(folder))?;
         let bytes = file.metadata().ok()?.len() as usize;
         // SAFETY: the handle is open, and a failed mapping only makes the view fail too.
         let start = unsafe {

@@ -1,14 +1,17 @@
 //! Keeps a test from outside servers on Windows, where the launcher cannot watch its system calls.
 //!
-//! Before `main`, the program's imports of Winsock's `connect` are pointed at our own, which follows the launcher's rules.
+//! The program's imports of Winsock's `connect` are pointed at our own, which follows the launcher's rules.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, OsString, c_char, c_void};
 use std::io::Write;
 use std::net::{IpAddr, SocketAddr};
+use std::os::windows::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::protocol::{ANY_SERVER, SERVERS_VARIABLE};
+use super::protocol::{ANY_SERVER, LOG_EXTENSION, RULES_EXTENSION};
 
 const NAME_SERVER_PORT: u16 = 53;
 const IPV4: u8 = 2;
@@ -27,7 +30,6 @@ type WsaConnect =
 unsafe extern "system" {
     safe fn GetCurrentProcess() -> *mut c_void;
     safe fn SetLastError(code: u32);
-    fn GetEnvironmentVariableA(name: *const u8, value: *mut u8, room: u32) -> u32;
     fn GetModuleHandleExA(flags: u32, name: *const c_char, module: *mut Module) -> i32;
     fn GetProcAddress(module: Module, name: *const c_char) -> usize;
     fn K32EnumProcessModules(
@@ -42,16 +44,16 @@ unsafe extern "system" {
 static REAL_CONNECT: AtomicUsize = AtomicUsize::new(0);
 static REAL_WSA_CONNECT: AtomicUsize = AtomicUsize::new(0);
 
-#[cfg(discover_runtime)]
-#[used]
-// SAFETY: the section holds functions of this type, for the C runtime to call.
-#[unsafe(link_section = ".CRT$XCU")]
-static AT_START: extern "C" fn() = redirect_connections;
+/// A path in UTF-16, followed by NULs.
+pub type WidePath = [u16; 1024];
 
-/// Allocates nothing, since the user's allocator may hold a probe.
-extern "C" fn redirect_connections() {
-    let mut name = [0u8; SERVERS_VARIABLE.len() + 1];
-    name[..SERVERS_VARIABLE.len()].copy_from_slice(SERVERS_VARIABLE.as_bytes());
+static BOARD: OnceLock<WidePath> = OnceLock::new();
+
+/// Follows the rules that lie beside this board from now on. Allocates nothing, since the user's allocator may hold a probe.
+pub fn guard(board: &WidePath) {
+    if BOARD.set(*board).is_err() {
+        return;
+    }
     let (mut winsock, mut own) = (std::ptr::null_mut(), std::ptr::null_mut());
     let mut modules: [Module; 1024] = [std::ptr::null_mut(); 1024];
     let ours: [(&CStr, &AtomicUsize, usize); 2] = [
@@ -64,9 +66,7 @@ extern "C" fn redirect_connections() {
     ];
     // SAFETY: each name ends in a NUL, each buffer is as long as we say, and each module is one that the loader has listed.
     unsafe {
-        if GetEnvironmentVariableA(name.as_ptr(), std::ptr::null_mut(), 0) == 0
-            || GetModuleHandleExA(0, c"ws2_32.dll".as_ptr(), &mut winsock) == 0
-        {
+        if GetModuleHandleExA(0, c"ws2_32.dll".as_ptr(), &mut winsock) == 0 {
             return;
         }
         // We may be in a library, and other modules are about to point into it.
@@ -174,12 +174,12 @@ fn parse(bytes: &[u8]) -> Option<SocketAddr> {
 
 /// Also logs the address, if it is an outside server's.
 fn is_refused(address: SocketAddr) -> bool {
-    // A test that has cleared its environment has lost the rules, but is still a test.
-    let Ok(rules) = std::env::var(SERVERS_VARIABLE) else {
+    let units = BOARD.get().into_iter().flatten().take_while(|it| **it != 0);
+    let board = PathBuf::from(OsString::from_wide(&Vec::from_iter(units.copied())));
+    let Ok(rules) = std::fs::read_to_string(board.with_extension(RULES_EXTENSION)) else {
         return true;
     };
-    let mut parts = rules.splitn(3, '|');
-    let [listening, allowed, log] = [(); 3].map(|()| parts.next().unwrap_or_default());
+    let (listening, allowed) = rules.split_once('\n').unwrap_or_default();
     let names = |list: &str, word: &str| list.split(' ').any(|it| it == word);
     let is_local = address.ip().is_loopback() || address.ip().is_unspecified();
     if address.port() == NAME_SERVER_PORT
@@ -187,7 +187,10 @@ fn is_refused(address: SocketAddr) -> bool {
     {
         return false;
     }
-    if let Ok(mut log) = std::fs::File::options().append(true).open(log) {
+    if let Ok(mut log) = std::fs::File::options()
+        .append(true)
+        .open(board.with_extension(LOG_EXTENSION))
+    {
         let _ = log.write_all(format!("{address}\n").as_bytes());
     }
     allowed != ANY_SERVER && !names(allowed, &address.to_string())

@@ -5,10 +5,13 @@
 /// Names the board of the current run of a test.
 pub const BOARD_VARIABLE: &str = "CARGO_DISCOVER_BOARD";
 
-/// On Windows, the rules for connecting, with a `|` between their three parts: the local ports that listened before the test
-/// started; the allowed addresses, or [`ANY_SERVER`]; and the path of a log. The lists have a space between their words.
+/// On Windows, a file beside the board holds two lines of words: the local ports that listened before the test started; and
+/// the allowed addresses, or [`ANY_SERVER`].
 #[cfg(windows)]
-pub const SERVERS_VARIABLE: &str = "CARGO_DISCOVER_SERVERS";
+pub const RULES_EXTENSION: &str = "servers";
+/// Another gets a line for each outside address that the test connects to, or tries to.
+#[cfg(windows)]
+pub const LOG_EXTENSION: &str = "connections";
 #[cfg(windows)]
 pub const ANY_SERVER: &str = "*";
 

@@ -107,6 +107,39 @@ fn a_server_that_only_replaced_code_turns_to_is_refused_until_it_is_allowed() {
 }
 
 #[test]
+fn a_program_that_is_started_with_an_empty_environment_is_guarded_too() {
+    let (project, lines, address) = with_server();
+    project.write("src/lib.rs", "").write(
+        "src/main.rs",
+        format!(
+            r#"use std::io::{{Read, Write}};
+               fn prefix(id: u8) -> String {{ format!("test-{{id}}") }}
+               fn main() {{
+                   let mut server = std::net::TcpStream::connect("{address}").unwrap();
+                   server.write_all(format!("delete {{}}\n", prefix(1)).as_bytes()).unwrap();
+                   server.read_exact(&mut [0]).unwrap();
+               }}"#
+        ),
+    );
+    project.write(
+        "tests/runs.rs",
+        r#"#[test] fn t() { assert!(std::process::Command::new(env!("CARGO_BIN_EXE_demo")).env_clear().status().unwrap().success()); }
+           #[test] fn other() {}"#,
+    );
+    assert_eq!(
+        verdicts(&project.report("--tests"), "all"),
+        "prefix=outside-service main=outside-service"
+    );
+    assert!(
+        lines
+            .lock()
+            .unwrap()
+            .iter()
+            .all(|line| line == "delete test-1")
+    );
+}
+
+#[test]
 fn verify_lets_no_replacement_reach_an_outside_server() {
     let (project, lines, _) = with_server();
     project.edit(

@@ -3,7 +3,6 @@
 
 use std::cell::Cell;
 use std::io;
-use std::process::Command;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use windows_sys::Win32::Foundation::{ERROR_INSUFFICIENT_BUFFER, NO_ERROR};
@@ -12,29 +11,30 @@ use windows_sys::Win32::NetworkManagement::IpHelper::{
 };
 
 use crate::exec::{AllowedServices, Footprint, Refusal, Service};
-use crate::runtime::protocol::{ANY_SERVER, SERVERS_VARIABLE};
+use crate::runtime::protocol::{ANY_SERVER, LOG_EXTENSION, RULES_EXTENSION};
 
 /// For IPv4 and IPv6: the family's number, the words in a row of its table, and which of them is the local port.
 const TABLES: [(u32, usize, usize); 2] = [(2, 6, 2), (23, 14, 5)];
 
 pub struct Connections {
     allowed: AllowedServices,
+    rules: Utf8PathBuf,
     log: Utf8PathBuf,
     is_first_run: Cell<bool>,
 }
 
 impl Connections {
-    /// The log lies beside the board, where tests may write.
     pub fn new(allowed: &AllowedServices, board: &Utf8Path) -> Connections {
         Connections {
             allowed: allowed.clone(),
-            log: board.with_extension("connections"),
+            rules: board.with_extension(RULES_EXTENSION),
+            log: board.with_extension(LOG_EXTENSION),
             is_first_run: Cell::new(false),
         }
     }
 
     /// A first run is of the real code, and may reach any server.
-    pub fn prepare(&self, command: &mut Command, is_first_run: bool) -> io::Result<()> {
+    pub fn prepare(&self, is_first_run: bool) -> io::Result<()> {
         self.is_first_run.set(is_first_run);
         fs_err::write(&self.log, "")?;
         let listening: Vec<String> = listening_ports()?.iter().map(u16::to_string).collect();
@@ -42,9 +42,7 @@ impl Connections {
         if is_first_run || self.allowed.all {
             allowed = vec![ANY_SERVER.to_owned()];
         }
-        let rules = [listening.join(" "), allowed.join(" "), self.log.to_string()];
-        command.env(SERVERS_VARIABLE, rules.join("|"));
-        Ok(())
+        fs_err::write(&self.rules, listening.join(" ") + "\n" + &allowed.join(" "))
     }
 
     pub fn footprint(&self) -> Footprint {

@@ -41,7 +41,7 @@ impl Fence {
 
     pub fn spawn(&self, mut command: Command, _is_first_run: bool) -> io::Result<Child> {
         #[cfg(windows)]
-        self.connections.prepare(&mut command, _is_first_run)?;
+        self.connections.prepare(_is_first_run)?;
         command.spawn()
     }
 

@@ -45,7 +45,8 @@ impl Examiner<'_, '_> {
                 .footprint
                 .services
                 .iter()
-                .any(|it| claimed.contains(&it.claim()));
+                // Unwatched, we know of no claims, so any server may have been another test's.
+                .any(|it| !support.is_watched || claimed.contains(&it.claim()));
             if baseline.is_failing() || has_met_a_neighbour || has_writers && !hits.is_empty() {
                 self.try_alone(at)?;
             }

@@ -43,9 +43,11 @@ pub struct PlainCargo<'a> {
 
 /// On Windows it is our runtime that refuses connections, and a plain build does not have it.
 pub fn require_safe_servers(tests: &[TestRecord], settings: &executor::Settings) -> Result<()> {
-    let reaching = tests
-        .iter()
-        .find(|it| it.status == TestStatus::OutsideService);
+    let is_closed = |service| !settings.services.allows(service);
+    // A test that was read back from a report has a status, but no footprint.
+    let reaching = tests.iter().find(|it| {
+        it.status == TestStatus::OutsideService || it.footprint.services.iter().any(is_closed)
+    });
     if let Some(test) = reaching.filter(|_| cfg!(windows) && !settings.services.all) {
         bail!(
             "{} uses an outside server, and on Windows we cannot keep plain `cargo test` from it\n\
