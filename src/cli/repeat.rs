@@ -19,12 +19,13 @@ pub fn request(typed: &Repeated, saved: Option<&SavedRun>, events: Events) -> Re
         return Ok(request);
     };
     let typed_filters = request.test_filters();
+    let names_tests = !request.tests.arguments.selection().is_empty();
     request.flags = cargo_flags(&typed.cargo, Some(saved));
     if let Some(stored) = stored(&saved.verdicts.scope.run_flags) {
-        fill(&mut request, request_of(&stored)?);
+        fill(&mut request, request_of(&stored)?)?;
     }
     // A test that the very last run skipped stays out, even if an earlier, whole run has started it.
-    if let Some(last) = stored(&saved.last_run_flags).filter(|_| typed.test_arguments.is_empty()) {
+    if let Some(last) = stored(&saved.last_run_flags).filter(|_| !names_tests) {
         let skipping = TestArguments::parse(&last.test_arguments)?;
         request.tests.arguments.add_skips_of(&skipping);
     }
@@ -74,7 +75,7 @@ fn request_of(flags: &Repeated) -> Result<Request> {
     Ok(request)
 }
 
-fn fill(request: &mut Request, last: Request) {
+fn fill(request: &mut Request, last: Request) -> Result<()> {
     let tests = &mut request.tests;
     if tests.types.is_empty() {
         tests.types = last.tests.types;
@@ -82,8 +83,10 @@ fn fill(request: &mut Request, last: Request) {
     if tests.filtersets.is_empty() {
         tests.filtersets = last.tests.filtersets;
     }
-    if tests.arguments.raw.is_empty() {
-        tests.arguments = last.tests.arguments;
+    if tests.arguments.selection().is_empty() {
+        // Where both give a number of threads, the later counts.
+        let words = [last.tests.arguments.raw, tests.arguments.raw.clone()];
+        tests.arguments = TestArguments::parse(&words.concat())?;
     }
     tests.uses_nextest |= last.tests.uses_nextest;
     tests.nextest_profile = tests.nextest_profile.take().or(last.tests.nextest_profile);
@@ -92,4 +95,5 @@ fn fill(request: &mut Request, last: Request) {
     let running = &mut request.running;
     running.timeout = running.timeout.or(last.running.timeout);
     running.memory_limit = running.memory_limit.or(last.running.memory_limit);
+    Ok(())
 }

@@ -29,7 +29,7 @@ pub fn drop_breaking(
         .iter()
         .all(|filter| filter.starts_with("--") && !filter.starts_with("--type"));
     if !can_select {
-        builder.events.warn("no patch is offered, since plain `cargo test` cannot choose tests by `--type` or `-E` to prove it\nhelp: explain without those flags");
+        builder.events.warn("no patch is offered, since plain `cargo test` cannot choose tests by `--type` or `-E` to prove it\nhelp: run `cargo discover` without those flags, and then explain again");
         patches.into_iter().for_each(|patch| *patch = None);
         return Ok(());
     }

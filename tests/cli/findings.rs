@@ -157,7 +157,10 @@ fn explain_and_confirm_start_no_test_that_the_last_run_left_out() {
         project.discover("--lib -- --skip harmful").exits(0);
         let filter = "the tests of the last run (-- --skip=harmful)";
         project.discover("explain").exits(0).says(filter);
-        project.discover("confirm triple").exits(2).says(filter);
+        project
+            .discover("confirm triple -- --test-threads=1")
+            .exits(2)
+            .says(filter);
         assert!(!project.open("started").exists());
     };
     project.discover("--lib smoke").exits(0);

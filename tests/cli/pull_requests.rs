@@ -70,6 +70,10 @@ fn a_new_branch_fails_the_gate_on_its_line_in_every_format_until_it_is_checked()
     }
     project.edit("src/lib.rs", "30);", "30); assert_eq!(price(3, true), 24);");
     project.discover(gate).exits(0).prints("ok: no new finding");
+    project
+        .discover("check --since HEAD --deep-fail-under doc=80")
+        .exits(2)
+        .says("doc: no small change was tried");
 }
 
 #[test]

@@ -104,7 +104,10 @@ impl Analysis {
         }
         if !self.is_whole() {
             // With no whole run to go by, later commands repeat the last run that took every function.
-            if later.scope.function_filters.is_empty() {
+            let mut packages = self.scope.packages.iter();
+            if later.scope.function_filters.is_empty()
+                && packages.all(|it| later.scope.packages.contains(it))
+            {
                 self.scope.run_flags.clone_from(&later.scope.run_flags);
             }
             add(

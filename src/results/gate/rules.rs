@@ -41,7 +41,7 @@ fn low_ratio(verdicts: &Verdicts, name: &str, least: f64) -> Option<String> {
             "{name}: {least}% is not proven, since the tests that could check {doubtful} give no evidence"
         ));
     }
-    if summary.covered == 0 && !may_be_empty(verdicts, name) {
+    if summary.covered == 0 && !(verdicts.scope.is_a_share() && has_tests(verdicts, name)) {
         return Some(format!(
             "{name}: nothing is covered, so there is no ratio to hold against {least}%"
         ));
@@ -84,7 +84,8 @@ fn low_score(verdicts: &Verdicts, name: &str, least: f64) -> Option<String> {
             "{name}: a score of {least}% is not proven, since the run did not finish"
         ));
     }
-    if tried == 0 && !verdicts.scope.changed_lines && !may_be_empty(verdicts, name) {
+    let is_a_share = verdicts.scope.changed_lines || verdicts.scope.is_a_share();
+    if tried == 0 && !(is_a_share && has_tests(verdicts, name)) {
         return Some(format!(
             "{name}: no small change was tried, so there is no score to hold against {least}%"
         ));
@@ -113,11 +114,10 @@ fn low_score(verdicts: &Verdicts, name: &str, least: f64) -> Option<String> {
     (more > 0).then_some(text)
 }
 
-/// Whether a threshold passes with nothing to hold against it. A diff or a shard can leave no function, but that is no excuse
-/// for a type that has no test.
-fn may_be_empty(verdicts: &Verdicts, name: &str) -> bool {
-    let lacks_the_type = !verdicts.tests.is_empty() && verdicts.tested_types().all(|it| it != name);
-    verdicts.scope.is_a_share() && !lacks_the_type
+/// A diff or a shard can leave nothing to measure, but that is no excuse for a type that has no test. A run that had no
+/// function lists no tests, so it cannot tell.
+fn has_tests(verdicts: &Verdicts, test_type: &str) -> bool {
+    verdicts.tests.is_empty() || verdicts.tested_types().any(|it| it == test_type)
 }
 
 /// How many more of `whole` it takes to reach a percentage.
