@@ -74,7 +74,7 @@ pub fn add_functions(
             if let Some(site) = sites.get(&(index, SiteKind::Function(at))) {
                 let ability = match function.expansion {
                     Some(_) => as_expanded(site, function, plan, inventory, &built.artifacts),
-                    None => as_compiled(site, file, &built.artifacts, builder.events),
+                    None => as_compiled(site, file, inventory, &built.artifacts, builder.events),
                 };
                 let Some(ability) = ability else {
                     analysis.not_compiled.insert(record.key);
@@ -114,6 +114,7 @@ pub fn add_functions(
 fn as_compiled(
     site: &Site,
     file: &SourceFile,
+    inventory: &Inventory,
     artifacts: &Artifacts,
     events: Events,
 ) -> Option<Ability> {
@@ -122,7 +123,7 @@ fn as_compiled(
         Some(Ability::Nothing)
     } else if artifacts.compiled.contains(&site.slot) {
         Some(ability)
-    } else if artifacts.read_unedited.contains(&file.path) {
+    } else if artifacts.read_unedited.contains(&file.path) && !inventory.includes_as_text(file) {
         events.warn(format!(
             "{} was compiled without the code that we add, so it is not measured",
             file.name

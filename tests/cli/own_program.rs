@@ -208,3 +208,17 @@ fn of_two_functions_that_a_macro_writes_under_opposite_cfgs_the_compiled_one_is_
         "N::twice=checked"
     );
 }
+
+#[test]
+fn source_that_is_only_read_as_text_is_not_taken_for_compiled_code() {
+    let project = Project::library(
+        r#"#[cfg(any())] mod other;
+           pub fn sum(a: usize) -> usize { a + include_str!("../src/other.rs").lines().count() }
+           #[test] fn t() { assert_eq!(sum(2), 3); }"#,
+    );
+    project.write("src/other.rs", "pub fn double(a: u8) -> u8 { a * 2 }");
+    assert_eq!(
+        verdicts(&project.report("--lib --deny-new"), "all"),
+        "sum=checked"
+    );
+}

@@ -17,6 +17,22 @@ pub struct Inventory {
 }
 
 impl Inventory {
+    /// Whether an `include_str!` or `include_bytes!` names the file. The compiler then reads it, even if it is not compiled.
+    pub fn includes_as_text(&self, wanted: &SourceFile) -> bool {
+        self.files.iter().any(|file| {
+            file.items.includes.iter().any(|include| {
+                let Include::SourceAsText(argument) = include else {
+                    return false;
+                };
+                let literal = file.text.get(argument.clone()).unwrap_or_default();
+                let path = file
+                    .path
+                    .with_file_name(literal.trim().trim_matches(['"', ',']));
+                crate::files::real_path(&path).is_ok_and(|path| path == wanted.path)
+            })
+        })
+    }
+
     pub fn file(&self, name: &str) -> Option<&SourceFile> {
         self.files
             .binary_search_by(|file| file.name.as_str().cmp(name))
