@@ -9,7 +9,6 @@ use super::repeat;
 use super::show::find;
 use crate::events::Events;
 use crate::failure::Failure;
-use crate::pipeline;
 use crate::results::saved::SavedRun;
 use crate::results::{lookup, mended};
 use crate::source::narrowing::Narrowing;
@@ -25,16 +24,7 @@ pub fn run(typed: &Confirm, progress: &Progress, events: Events) -> Result<()> {
     let mut request = repeat::request(&typed.repeated, saved.as_ref(), events)?;
     request.narrowing = Some(Narrowing::Function(asked.key.clone()));
     request.deep = typed.deep.then(Vec::new);
-    request.gates.is_off = true;
-    let measured = pipeline::measure(request, events);
-    progress.clear();
-    let pipeline::Measured {
-        verdicts, ending, ..
-    } = measured?;
-    if typed.repeated.running.stage_times {
-        progress.show_stage_times();
-    }
-    ending?;
+    let verdicts = repeat::measure(request, &typed.repeated, progress, events)?;
     let mut answer = mended::body(&verdicts, &asked);
     if typed.deep && answer.is_ok() {
         let line = lookup::place(&typed.function).map(|(_, line)| line);

@@ -10,7 +10,6 @@ use super::progress::Progress;
 use super::repeat;
 use super::show::find;
 use crate::events::Events;
-use crate::pipeline;
 use crate::report::explanation::{self, CAVEAT};
 use crate::results::findings::{explained, worth_explaining};
 use crate::results::saved::SavedRun;
@@ -52,16 +51,7 @@ pub fn run(typed: &Explain, progress: &Progress, events: Events) -> Result<()> {
             request.options.explains_only_open = true;
             request.options.survivor_line = survivor_line;
             request.deep = survivor_line.map(|_| Vec::new());
-            request.gates.is_off = true;
-            let measured = pipeline::measure(request, events);
-            progress.clear();
-            let pipeline::Measured {
-                verdicts, ending, ..
-            } = measured?;
-            if typed.repeated.running.stage_times {
-                progress.show_stage_times();
-            }
-            ending.map(|()| verdicts)?
+            repeat::measure(request, &typed.repeated, progress, events)?
         }
     };
     let mut functions = verdicts

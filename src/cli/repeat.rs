@@ -1,14 +1,16 @@
-//! What `explain` and `confirm` take from the saved run, so that they judge the same tests and start no others.
+//! How `explain` and `confirm` repeat the saved run, so that they judge the same tests and start no others.
 
 use anyhow::Result;
 use clap::{Args, FromArgMatches};
 
 use super::args::Repeated;
 use super::measure::plain_request;
+use super::progress::Progress;
 use crate::build::suite::TestArguments;
 use crate::events::Events;
-use crate::pipeline::Request;
+use crate::pipeline::{self, Request};
 use crate::results::saved::SavedRun;
+use crate::results::verdicts::Verdicts;
 use crate::source::workspace::CargoFlags;
 
 /// What was typed, with the saved run's choices for the rest. It never takes `--no-sandbox` or `--allow-services` from
@@ -39,6 +41,23 @@ pub fn request(typed: &Repeated, saved: Option<&SavedRun>, events: Events) -> Re
         );
     }
     Ok(request)
+}
+
+/// Neither command is a gate, so the configured ones do not apply.
+pub fn measure(
+    mut request: Request,
+    typed: &Repeated,
+    progress: &Progress,
+    events: Events,
+) -> Result<Verdicts> {
+    request.gates.is_off = true;
+    let measured = pipeline::measure(request, events);
+    progress.clear();
+    let measured = measured?;
+    if typed.running.stage_times {
+        progress.show_stage_times();
+    }
+    measured.ending.map(|()| measured.verdicts)
 }
 
 /// The typed flags. If they choose no package, target or feature, the saved run's choices are used.

@@ -59,13 +59,13 @@ impl Request {
         }
     }
 
-    /// The flags that leave out tests. A flag that names one target does, where `--lib` or `--tests` sets what the suite is.
+    /// The flags that leave out tests.
     pub fn test_filters(&self) -> Vec<String> {
         let tests = &self.tests;
         let targets = self.flags.targets.arguments().into_iter();
         (tests.types.iter().map(|name| format!("--type {name}")))
             .chain(tests.filtersets.iter().map(|set| format!("-E {set}")))
-            .chain(targets.filter(|flag| flag.contains('=')))
+            .chain(targets.filter(|flag| names_one_target(flag)))
             .chain(
                 tests
                     .arguments
@@ -78,7 +78,7 @@ impl Request {
     pub(super) fn scope(&self, project: &Project, deep: Option<&deep::Settings>) -> Scope {
         let tests = &self.tests;
         let mut target_kinds = self.flags.targets.arguments();
-        target_kinds.retain(|flag| !flag.contains('='));
+        target_kinds.retain(|flag| !names_one_target(flag));
         let repository = project
             .workspace
             .repository()
@@ -147,4 +147,9 @@ impl Request {
         scope.fingerprint = format!("{hash:016x}");
         scope
     }
+}
+
+/// Such a flag picks among the tests, where `--lib` or `--tests` sets what the suite is.
+fn names_one_target(flag: &str) -> bool {
+    flag.contains('=')
 }
