@@ -10,7 +10,7 @@ use super::accepted::{Accepted, FILE_NAME};
 use super::file::read_accepted;
 use super::options::GateOptions;
 use super::rules::DenyNew;
-use super::thresholds::{Bar, Bars};
+use super::thresholds::{Minimum, Minimums};
 use crate::events::Events;
 use crate::failure::Failure;
 use crate::results::analysis::Analysis;
@@ -25,8 +25,8 @@ const NOTHING_PROVEN: &str = "nothing is proven, since the time ran out before t
 /// The gates of one run, checked before it starts.
 pub struct Gates<'a> {
     typed: &'a GateOptions,
-    ratios: Bars,
-    scores: Bars,
+    ratios: Minimums,
+    scores: Minimums,
     accepted: Accepted,
     /// The members that the accepted findings are from, and that this run leaves out.
     missed_members: Vec<String>,
@@ -41,7 +41,7 @@ impl<'a> Gates<'a> {
         inventory: &Inventory,
         events: Events,
     ) -> Result<Self> {
-        let [ratios, scores] = Bars::read(typed, config)?;
+        let [ratios, scores] = Minimums::read(typed, config)?;
         config.check_type_names(typed.deny_new.iter().flatten())?;
         let accepted = match read_accepted(workspace) {
             Ok((accepted, _)) => super::file::followed(accepted, inventory, workspace),
@@ -73,15 +73,16 @@ impl<'a> Gates<'a> {
 
     /// Marks the new gaps, and returns what fails as an error. The caller shows that after it has delivered the report.
     pub fn apply(&self, verdicts: &mut Verdicts, events: Events) -> Result<()> {
-        let mut results = self.threshold_results(verdicts);
-        let scores = self.scores.all().iter().filter(|_| verdicts.deep.is_some());
-        if results.len() < self.ratios.all().len() + scores.count() {
+        if self.ratios.are_set_aside(verdicts)
+            || verdicts.deep.is_some() && self.scores.are_set_aside(verdicts)
+        {
             let narrowing = verdicts.scope.narrowing_flags().join(", ");
             events.status(
                 "Skipping",
                 format!("the configured `fail-under`, since this is a part of a run ({narrowing})"),
             );
         }
+        let mut results = self.threshold_results(verdicts);
         self.mark(verdicts);
         let new_gaps = self.deny_new_result(verdicts);
         let has_new_gaps = new_gaps.iter().any(|it| !it.failures.is_empty());
@@ -125,10 +126,10 @@ impl<'a> Gates<'a> {
 
     fn threshold_results(&self, verdicts: &Verdicts) -> Vec<GateResult> {
         let ratios = self.ratios.in_force(verdicts).iter();
-        let mut results: Vec<_> = ratios.map(|bar| bar.for_ratios(verdicts)).collect();
+        let mut results: Vec<_> = ratios.map(|minimum| minimum.for_ratios(verdicts)).collect();
         if verdicts.deep.is_some() || self.scores.is_typed() {
             let scores = self.scores.in_force(verdicts).iter();
-            results.extend(scores.map(|bar| bar.for_scores(verdicts)));
+            results.extend(scores.map(|minimum| minimum.for_scores(verdicts)));
         }
         results
     }
@@ -254,11 +255,14 @@ impl<'a> Gates<'a> {
         }
         let mut verdicts = judge(analysis);
         self.accepted.mark(&mut verdicts);
-        let spared = verdicts
-            .functions
-            .iter()
-            .filter(|it| self.excuses(&it.key) && it.is_accepted(ALL) && changed.remove(&it.key));
-        let names: Vec<String> = spared.map(|it| it.name.clone()).collect();
+        let mut names = Vec::new();
+        for function in verdicts.functions {
+            let key = &function.key;
+            if changed.contains(key) && self.excuses(key) && function.is_accepted(ALL) {
+                changed.remove(key);
+                names.push(function.name);
+            }
+        }
         if let Some(names) = some_of(names.into_iter()) {
             events.warn(format!("no small change is made in accepted findings, though their lines have changed: {names}"));
         }
@@ -270,26 +274,29 @@ impl<'a> Gates<'a> {
             .ratios
             .all()
             .iter()
-            .flat_map(|bar| bar.least.keys())
+            .flat_map(|minimum| minimum.least.keys())
             .chain(self.typed.deny_new.iter().flatten());
         names.map(|name| name.as_str().into()).collect()
     }
 
     /// Whether the gates cannot be decided without trying the accepted functions.
     pub fn needs_the_accepted(&self, verdicts: &Verdicts) -> bool {
-        let mut bars = self.ratios.in_force(verdicts).iter();
-        bars.any(|bar| !bar.for_ratios(verdicts).failures.is_empty())
+        let mut minimums = self.ratios.in_force(verdicts).iter();
+        minimums.any(|minimum| !minimum.for_ratios(verdicts).failures.is_empty())
     }
 
     /// The functions that make a gate fail.
     pub fn failing_functions(&self, mut verdicts: Verdicts) -> HashSet<FunctionKey> {
-        let bars = self.ratios.in_force(&verdicts).iter();
-        let low: Vec<_> = bars.map(|bar| (bar, bar.low_types(&verdicts))).collect();
+        let minimums = self.ratios.in_force(&verdicts).iter();
+        let low: Vec<_> = minimums
+            .map(|minimum| (minimum, minimum.low_types(&verdicts)))
+            .collect();
         self.mark(&mut verdicts);
         let lowers_a_ratio = |function: &JudgedFunction| {
             low.iter()
-                .filter(|(bar, _)| {
-                    bar.package
+                .filter(|(minimum, _)| {
+                    minimum
+                        .package
                         .as_ref()
                         .is_none_or(|it| *it == function.package)
                 })
@@ -318,7 +325,7 @@ impl<'a> Gates<'a> {
             )
         });
         let mut ratios = String::new();
-        for Bar { package, least } in self.ratios.in_force(verdicts) {
+        for Minimum { package, least } in self.ratios.in_force(verdicts) {
             let place = package
                 .as_ref()
                 .map(|it| format!(" in {it}"))

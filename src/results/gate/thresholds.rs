@@ -8,20 +8,19 @@ use crate::results::verdicts::{GateResult, GateRule, Verdicts};
 use crate::source::config::{Config, Thresholds};
 
 /// The lowest percentages that pass, for the whole run or for the functions of one member.
-#[derive(Clone)]
-pub struct Bar {
+pub struct Minimum {
     pub package: Option<String>,
     pub least: Thresholds,
 }
 
-/// The bars for one figure: the ratio, or the score of small changes.
-pub struct Bars {
-    all: Vec<Bar>,
+/// The minimums for one figure: the ratio, or the score of small changes.
+pub struct Minimums {
+    all: Vec<Minimum>,
     is_typed: bool,
 }
 
-impl Bar {
-    /// What fails the rule, in the part of the run that this bar is for.
+impl Minimum {
+    /// What fails the rule, in the part of the run that this minimum is for.
     fn hold(
         &self,
         verdicts: &Verdicts,
@@ -55,7 +54,7 @@ impl Bar {
     /// The types of test whose ratio is too low.
     pub fn low_types(&self, verdicts: &Verdicts) -> Vec<&String> {
         let is_low = |(name, least): &(&String, &f64)| {
-            let alone = Bar {
+            let alone = Minimum {
                 package: self.package.clone(),
                 least: [((*name).clone(), **least)].into(),
             };
@@ -69,9 +68,9 @@ impl Bar {
     }
 }
 
-impl Bars {
-    /// The bars for the ratio, and those for the score.
-    pub fn read(typed: &GateOptions, config: &Config) -> Result<[Bars; 2]> {
+impl Minimums {
+    /// The minimums for the ratio, and those for the score.
+    pub fn read(typed: &GateOptions, config: &Config) -> Result<[Minimums; 2]> {
         let deep = config.deep.as_ref().map(|table| table.thresholds());
         let mut ratios = vec![(None, config.fail_under.clone())];
         let mut scores = vec![(None, deep.transpose()?.flatten())];
@@ -80,27 +79,27 @@ impl Bars {
             scores.push((Some(&member.package), member.deep_fail_under.clone()));
         }
         let choose = |flags: &[Thresholds], keys: Vec<(Option<&String>, Option<Thresholds>)>| {
-            let mut all: Vec<Bar> = keys
+            let mut all: Vec<Minimum> = keys
                 .into_iter()
                 .filter_map(|(package, least)| {
-                    Some(Bar {
+                    Some(Minimum {
                         package: package.cloned(),
                         least: least?,
                     })
                 })
                 .collect();
-            let given = all.iter().map(|bar| &bar.least).chain(flags);
+            let given = all.iter().map(|minimum| &minimum.least).chain(flags);
             config.check_type_names(given.flat_map(Thresholds::keys))?;
             let is_typed = !flags.is_empty();
             if is_typed {
-                all = vec![Bar {
+                all = vec![Minimum {
                     package: None,
                     least: flags.iter().flat_map(Thresholds::clone).collect(),
                 }];
             } else if typed.is_off {
                 all.clear();
             }
-            anyhow::Ok(Bars { all, is_typed })
+            anyhow::Ok(Minimums { all, is_typed })
         };
         Ok([
             choose(&typed.fail_under, ratios)?,
@@ -109,7 +108,7 @@ impl Bars {
     }
 
     /// Those that hold unless the run is filtered.
-    pub fn all(&self) -> &[Bar] {
+    pub fn all(&self) -> &[Minimum] {
         &self.all
     }
 
@@ -117,12 +116,16 @@ impl Bars {
         self.is_typed
     }
 
-    /// A configured bar is meant for a whole run, so a filtered one is not held to it.
-    pub fn in_force(&self, verdicts: &Verdicts) -> &[Bar] {
-        if self.is_typed || verdicts.scope.narrowing_flags().is_empty() {
-            &self.all
-        } else {
+    /// A configured minimum is meant for a whole run, so a filtered one is not held to it.
+    pub fn are_set_aside(&self, verdicts: &Verdicts) -> bool {
+        !self.is_typed && !self.all.is_empty() && !verdicts.scope.narrowing_flags().is_empty()
+    }
+
+    pub fn in_force(&self, verdicts: &Verdicts) -> &[Minimum] {
+        if self.are_set_aside(verdicts) {
             &[]
+        } else {
+            &self.all
         }
     }
 }
