@@ -38,6 +38,15 @@ fn with_server() -> (Project, Arc<Mutex<Vec<String>>>, String) {
     (project, lines, address)
 }
 
+#[track_caller]
+fn assert_only_real_code_reached(lines: &Mutex<Vec<String>>) {
+    let lines = lines.lock().unwrap();
+    assert!(
+        lines.iter().all(|line| line == "delete test-1"),
+        "{lines:?}"
+    );
+}
+
 #[test]
 fn by_default_no_replacement_reaches_an_outside_server_and_no_gate_passes_it() {
     let (project, lines, address) = with_server();
@@ -49,13 +58,7 @@ fn by_default_no_replacement_reaches_an_outside_server_and_no_gate_passes_it() {
         verdicts(&run.json(), "all"),
         "prefix=outside-service sum=checked"
     );
-    assert!(
-        lines
-            .lock()
-            .unwrap()
-            .iter()
-            .all(|line| line == "delete test-1")
-    );
+    assert_only_real_code_reached(&lines);
     project
         .discover("--lib --fail-under 100")
         .exits(2)
@@ -123,20 +126,13 @@ fn a_program_that_is_started_with_an_empty_environment_is_guarded_too() {
     );
     project.write(
         "tests/runs.rs",
-        r#"#[test] fn t() { assert!(std::process::Command::new(env!("CARGO_BIN_EXE_demo")).env_clear().status().unwrap().success()); }
-           #[test] fn other() {}"#,
+        r#"#[test] fn t() { assert!(std::process::Command::new(env!("CARGO_BIN_EXE_demo")).env_clear().status().unwrap().success()); }"#,
     );
     assert_eq!(
         verdicts(&project.report("--tests"), "all"),
         "prefix=outside-service main=outside-service"
     );
-    assert!(
-        lines
-            .lock()
-            .unwrap()
-            .iter()
-            .all(|line| line == "delete test-1")
-    );
+    assert_only_real_code_reached(&lines);
 }
 
 #[test]
@@ -154,13 +150,7 @@ fn verify_lets_no_replacement_reach_an_outside_server() {
         "{}",
         run.err
     );
-    assert!(
-        lines
-            .lock()
-            .unwrap()
-            .iter()
-            .all(|line| line == "delete test-1")
-    );
+    assert_only_real_code_reached(&lines);
 }
 
 /// What two runs on the project say. A process can have only one watcher, so they are made inside another run.
