@@ -129,3 +129,24 @@ impl Minimums {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::results::json::tests::sample;
+
+    #[test]
+    fn on_changed_lines_a_members_score_needs_tests_of_its_type() {
+        let mut verdicts = sample();
+        verdicts.scope.changed_lines = true;
+        let failures = |test_type: &str| {
+            let minimum = Minimum {
+                package: Some(verdicts.functions[0].package.clone()),
+                least: [(test_type.to_owned(), 80.0)].into(),
+            };
+            minimum.for_scores(&verdicts).failures
+        };
+        assert!(failures("unit").is_empty());
+        assert!(failures("doc")[0].contains("doc: no small change was tried"));
+    }
+}

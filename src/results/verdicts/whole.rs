@@ -57,7 +57,8 @@ impl Verdicts {
         }
     }
 
-    /// One package's functions and their totals, without tests or sources. An unfinished function may be any package's.
+    /// One package's functions and their totals, without sources. All tests and unfinished functions stay, since any of
+    /// them may matter to this package.
     pub fn of_package(&self, name: &str) -> Verdicts {
         let functions = self.functions.iter().filter(|it| it.package == name);
         let mut own = Verdicts {
@@ -66,6 +67,7 @@ impl Verdicts {
             scope: self.scope.clone(),
             test_types: self.test_types.clone(),
             functions: functions.cloned().collect(),
+            tests: self.tests.clone(),
             deep: self.deep.clone(),
             ..Verdicts::default()
         };
