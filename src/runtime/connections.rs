@@ -1,6 +1,7 @@
 //! Keeps a test from outside servers on Windows, where the launcher cannot watch its system calls.
 //!
-//! The program's imports of Winsock's `connect` are pointed at our own, which follows the launcher's rules.
+//! The program imports Winsock's functions that take a server's address. We point those imports at our own functions, which
+//! follow the launcher's rules.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, OsString, c_char, c_void};
@@ -17,14 +18,15 @@ const NAME_SERVER_PORT: u16 = 53;
 const IPV4: u8 = 2;
 const IPV6: u8 = 23;
 const ACCESS_DENIED: u32 = 10013;
+const SOCKET_LEVEL: i32 = 0xffff;
+const SOCKET_TYPE_OPTION: i32 = 0x1008;
+const DATAGRAM: i32 = 2;
 const PAGE_READWRITE: u32 = 4;
 const PIN_MODULE_AT_ADDRESS: u32 = 5;
 
 type Module = *mut u8;
 type Extra = *const c_void;
-type Connect = unsafe extern "system" fn(usize, *const u8, i32) -> i32;
-type WsaConnect =
-    unsafe extern "system" fn(usize, *const u8, i32, Extra, Extra, Extra, Extra) -> i32;
+type GetOption = unsafe extern "system" fn(usize, i32, i32, *mut i32, *mut i32) -> i32;
 
 #[link(name = "kernel32")]
 unsafe extern "system" {
@@ -41,8 +43,8 @@ unsafe extern "system" {
     fn VirtualProtect(at: *mut usize, bytes: usize, how: u32, before: *mut u32) -> i32;
 }
 
-static REAL_CONNECT: AtomicUsize = AtomicUsize::new(0);
-static REAL_WSA_CONNECT: AtomicUsize = AtomicUsize::new(0);
+/// Winsock's `getsockopt`. Linking to it would load Winsock into programs that have no use for it.
+static GET_OPTION: AtomicUsize = AtomicUsize::new(0);
 
 /// A path in UTF-16, followed by NULs.
 pub type WidePath = [u16; 1024];
@@ -56,32 +58,21 @@ pub fn guard(board: &WidePath) {
     }
     let (mut winsock, mut own) = (std::ptr::null_mut(), std::ptr::null_mut());
     let mut modules: [Module; 1024] = [std::ptr::null_mut(); 1024];
-    let ours: [(&CStr, &AtomicUsize, usize); 2] = [
-        (c"connect", &REAL_CONNECT, connect as Connect as usize),
-        (
-            c"WSAConnect",
-            &REAL_WSA_CONNECT,
-            wsa_connect as WsaConnect as usize,
-        ),
-    ];
     // SAFETY: each name ends in a NUL, each buffer is as long as we say, and each module is one that the loader has listed.
     unsafe {
         if GetModuleHandleExA(0, c"ws2_32.dll".as_ptr(), &mut winsock) == 0 {
             return;
         }
         // We may be in a library, and other modules are about to point into it.
-        GetModuleHandleExA(
-            PIN_MODULE_AT_ADDRESS,
-            REAL_CONNECT.as_ptr().cast(),
-            &mut own,
-        );
+        GetModuleHandleExA(PIN_MODULE_AT_ADDRESS, GET_OPTION.as_ptr().cast(), &mut own);
         let room = size_of_val(&modules) as u32;
         K32EnumProcessModules(GetCurrentProcess(), modules.as_mut_ptr(), room, &mut 0);
-        for (name, kept, replacement) in ours {
+        GET_OPTION.store(GetProcAddress(winsock, c"getsockopt".as_ptr()), Relaxed);
+        for Hook { name, kept, ours } in hooks() {
             let real = GetProcAddress(winsock, name.as_ptr());
             kept.store(real, Relaxed);
             for module in modules.iter().take_while(|it| !it.is_null()) {
-                redirect(*module, real, replacement);
+                redirect(*module, real, ours);
             }
         }
     }
@@ -121,45 +112,73 @@ unsafe fn redirect(module: Module, real: usize, replacement: usize) {
     }
 }
 
-unsafe extern "system" fn connect(socket: usize, address: *const u8, length: i32) -> i32 {
-    // SAFETY: the caller's promises are those of the real function, which was stored before any import led here.
-    unsafe {
-        let real = std::mem::transmute::<usize, Connect>(REAL_CONNECT.load(Relaxed));
-        if_allowed(address, length, || real(socket, address, length))
-    }
+/// One of Winsock's functions, and ours that stands in for it.
+struct Hook {
+    name: &'static CStr,
+    /// Where our function looks for the real one.
+    kept: &'static AtomicUsize,
+    ours: usize,
 }
 
-unsafe extern "system" fn wsa_connect(
-    socket: usize,
-    address: *const u8,
-    length: i32,
-    sent: Extra,
-    received: Extra,
-    quality: Extra,
-    group: Extra,
-) -> i32 {
-    // SAFETY: as in `connect`.
-    unsafe {
-        let real = std::mem::transmute::<usize, WsaConnect>(REAL_WSA_CONNECT.load(Relaxed));
-        if_allowed(address, length, || {
-            real(socket, address, length, sent, received, quality, group)
-        })
-    }
+/// A [`Hook`] for a function, given the types of its parameters before and after the address and its length.
+macro_rules! hook {
+    ($name:literal, ($($before:ident: $Before:ty),*), ($($after:ident: $After:ty),*)) => {{
+        type Function = unsafe extern "system" fn(usize, $($Before,)* *const u8, i32, $($After),*) -> i32;
+        static REAL: AtomicUsize = AtomicUsize::new(0);
+        unsafe extern "system" fn ours(socket: usize, $($before: $Before,)* address: *const u8, length: i32, $($after: $After),*) -> i32 {
+            // SAFETY: the caller's promises are those of the real function, which was stored before any import led here.
+            unsafe {
+                let real = std::mem::transmute::<usize, Function>(REAL.load(Relaxed));
+                if_allowed(socket, address, length, || real(socket, $($before,)* address, length, $($after),*))
+            }
+        }
+        Hook { name: $name, kept: &REAL, ours: ours as Function as usize }
+    }};
+}
+
+fn hooks() -> [Hook; 4] {
+    [
+        hook!(c"connect", (), ()),
+        hook!(c"WSAConnect", (), (sent: Extra, received: Extra, quality: Extra, group: Extra)),
+        hook!(c"sendto", (data: Extra, size: i32, flags: i32), ()),
+        hook!(c"WSASendTo", (buffers: Extra, count: u32, sent: Extra, flags: u32), (overlapped: Extra, done: Extra)),
+    ]
 }
 
 /// # Safety
 /// `address` is null, or has `length` bytes.
-unsafe fn if_allowed(address: *const u8, length: i32, connect: impl FnOnce() -> i32) -> i32 {
+unsafe fn if_allowed(
+    socket: usize,
+    address: *const u8,
+    length: i32,
+    call: impl FnOnce() -> i32,
+) -> i32 {
     let bytes = match usize::try_from(length) {
         // SAFETY: the caller's promise.
         Ok(length) if !address.is_null() => unsafe { std::slice::from_raw_parts(address, length) },
         _ => &[],
     };
-    if parse(bytes).is_some_and(is_refused) {
+    if parse(bytes).is_some_and(|address| is_refused(address, is_udp(socket))) {
         SetLastError(ACCESS_DENIED);
         return -1;
     }
-    connect()
+    call()
+}
+
+fn is_udp(socket: usize) -> bool {
+    let (mut kind, mut length) = (0, size_of::<i32>() as i32);
+    // SAFETY: the function was stored before any import led here, and `kind` has `length` bytes.
+    unsafe {
+        let get_option = std::mem::transmute::<usize, GetOption>(GET_OPTION.load(Relaxed));
+        get_option(
+            socket,
+            SOCKET_LEVEL,
+            SOCKET_TYPE_OPTION,
+            &mut kind,
+            &mut length,
+        );
+    }
+    kind == DATAGRAM
 }
 
 /// Reads a `sockaddr_in` or a `sockaddr_in6`.
@@ -173,13 +192,16 @@ fn parse(bytes: &[u8]) -> Option<SocketAddr> {
 }
 
 /// Also logs the address, if it is an outside server's.
-fn is_refused(address: SocketAddr) -> bool {
+fn is_refused(address: SocketAddr, is_udp: bool) -> bool {
     let units = BOARD.get().into_iter().flatten().take_while(|it| **it != 0);
     let board = PathBuf::from(OsString::from_wide(&Vec::from_iter(units.copied())));
     let Ok(rules) = std::fs::read_to_string(board.with_extension(RULES_EXTENSION)) else {
         return true;
     };
-    let (listening, allowed) = rules.split_once('\n').unwrap_or_default();
+    let [tcp_ports, udp_ports, allowed] = rules.split('\n').collect::<Vec<_>>()[..] else {
+        return true;
+    };
+    let listening = if is_udp { udp_ports } else { tcp_ports };
     let names = |list: &str, word: &str| list.split(' ').any(|it| it == word);
     let is_local = address.ip().is_loopback() || address.ip().is_unspecified();
     if address.port() == NAME_SERVER_PORT

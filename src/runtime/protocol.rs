@@ -5,8 +5,8 @@
 /// Names the board of the current run of a test.
 pub const BOARD_VARIABLE: &str = "CARGO_DISCOVER_BOARD";
 
-/// On Windows, a file beside the board holds two lines of words: the local ports that listened before the test started; and
-/// the allowed addresses, or [`ANY_SERVER`].
+/// On Windows, a file beside the board holds three lines of words: the local TCP ports that were open before the test
+/// started; the same for UDP; and the allowed addresses, or [`ANY_SERVER`].
 #[cfg(windows)]
 pub const RULES_EXTENSION: &str = "servers";
 /// Another gets a line for each outside address that the test connects to, or tries to.

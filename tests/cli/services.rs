@@ -3,7 +3,7 @@
 
 use crate::support::{Project, verdicts};
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, UdpSocket};
 use std::sync::{Arc, Mutex};
 
 /// A project whose test sends a key to a server of ours, with the lines that the server has got and its address.
@@ -107,6 +107,37 @@ fn a_server_that_only_replaced_code_turns_to_is_refused_until_it_is_allowed() {
     let allowed = project.report(&format!("--lib --allow-services={address}"));
     assert_eq!(verdicts(&allowed, "all"), "is_cached=unchecked");
     assert!(!lines.lock().unwrap().is_empty());
+}
+
+#[test]
+fn no_replacement_reaches_an_outside_server_by_udp() {
+    let server = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    let project = Project::library(&format!(
+        r#"pub fn sent(id: u8) -> String {{ format!("test-{{id}}") }}
+           pub fn connected(id: u8) -> String {{ format!("test-{{id}}") }}
+           pub fn own(id: u8) -> String {{ format!("own-{{id}}") }}
+           #[cfg(test)] fn socket() -> std::net::UdpSocket {{ std::net::UdpSocket::bind("127.0.0.1:0").unwrap() }}
+           #[test] fn sends() {{ socket().send_to(format!("delete {{}}", sent(1)).as_bytes(), "{address}").unwrap(); }}
+           #[test] fn connects() {{
+               let socket = socket();
+               socket.connect("{address}").unwrap();
+               socket.send(format!("delete {{}}", connected(1)).as_bytes()).unwrap();
+           }}
+           #[test] fn own_server() {{
+               let server = socket();
+               assert_eq!(socket().send_to(own(1).as_bytes(), server.local_addr().unwrap()).unwrap(), 5);
+           }}"#
+    ));
+    assert_eq!(
+        verdicts(&project.report("--lib"), "all"),
+        "sent=outside-service connected=outside-service own=checked"
+    );
+    server.set_nonblocking(true).unwrap();
+    let mut packet = [0; 64];
+    while let Ok(size) = server.recv(&mut packet) {
+        assert_eq!(&packet[..size], b"delete test-1");
+    }
 }
 
 #[test]

@@ -2,19 +2,37 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::ffi::c_void;
 use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use windows_sys::Win32::Foundation::{ERROR_INSUFFICIENT_BUFFER, NO_ERROR};
 use windows_sys::Win32::NetworkManagement::IpHelper::{
-    GetExtendedTcpTable, TCP_TABLE_OWNER_PID_LISTENER,
+    GetExtendedTcpTable, GetExtendedUdpTable, TCP_TABLE_OWNER_PID_LISTENER, UDP_TABLE_OWNER_PID,
 };
 
 use crate::exec::{AllowedServices, Footprint, Refusal, Service};
 use crate::runtime::protocol::{ANY_SERVER, LOG_EXTENSION, RULES_EXTENSION};
 
-/// For IPv4 and IPv6: the family's number, the words in a row of its table, and which of them is the local port.
-const TABLES: [(u32, usize, usize); 2] = [(2, 6, 2), (23, 14, 5)];
+/// One protocol's tables of open ports.
+struct Tables {
+    read: unsafe extern "system" fn(*mut c_void, *mut u32, i32, u32, i32, u32) -> u32,
+    class: i32,
+    /// For IPv4 and IPv6: the family's number, the words in a row of its table, and which of them is the local port.
+    layouts: [(u32, usize, usize); 2],
+}
+
+const TCP: Tables = Tables {
+    read: GetExtendedTcpTable,
+    class: TCP_TABLE_OWNER_PID_LISTENER,
+    layouts: [(2, 6, 2), (23, 14, 5)],
+};
+
+const UDP: Tables = Tables {
+    read: GetExtendedUdpTable,
+    class: UDP_TABLE_OWNER_PID,
+    layouts: [(2, 3, 1), (23, 7, 5)],
+};
 
 pub struct Connections {
     allowed: AllowedServices,
@@ -37,12 +55,12 @@ impl Connections {
     pub fn prepare(&self, is_first_run: bool) -> io::Result<()> {
         self.is_first_run.set(is_first_run);
         fs_err::write(&self.log, "")?;
-        let listening: Vec<String> = listening_ports()?.iter().map(u16::to_string).collect();
         let mut allowed: Vec<String> = self.allowed.listed.iter().map(Service::to_string).collect();
         if is_first_run || self.allowed.all {
             allowed = vec![ANY_SERVER.to_owned()];
         }
-        fs_err::write(&self.rules, listening.join(" ") + "\n" + &allowed.join(" "))
+        let lines = [TCP.open_ports()?, UDP.open_ports()?, allowed];
+        fs_err::write(&self.rules, lines.map(|words| words.join(" ")).join("\n"))
     }
 
     pub fn footprint(&self) -> Footprint {
@@ -59,37 +77,30 @@ impl Connections {
     }
 }
 
-/// A server that listens before a test starts is not that test's own.
-fn listening_ports() -> io::Result<Vec<u16>> {
-    let mut ports = Vec::new();
-    for (family, row_length, port_at) in TABLES {
-        let table = listeners(family)?;
-        let rows = table[1..].chunks_exact(row_length).take(table[0] as usize);
-        ports.extend(rows.map(|row| u16::from_be(row[port_at] as u16)));
+impl Tables {
+    /// A server that listens before a test starts is not that test's own.
+    fn open_ports(&self) -> io::Result<Vec<String>> {
+        let mut ports = Vec::new();
+        for (family, row_length, port_at) in self.layouts {
+            let table = self.of_family(family)?;
+            let rows = table[1..].chunks_exact(row_length).take(table[0] as usize);
+            ports.extend(rows.map(|row| u16::from_be(row[port_at] as u16).to_string()));
+        }
+        Ok(ports)
     }
-    Ok(ports)
-}
 
-/// The number of rows, and then the rows.
-fn listeners(family: u32) -> io::Result<Vec<u32>> {
-    let mut bytes: u32 = 4096;
-    loop {
-        let mut table = vec![0_u32; bytes.div_ceil(4) as usize];
-        // SAFETY: the table has at least as many bytes as we say.
-        let result = unsafe {
-            GetExtendedTcpTable(
-                table.as_mut_ptr().cast(),
-                &mut bytes,
-                0,
-                family,
-                TCP_TABLE_OWNER_PID_LISTENER,
-                0,
-            )
-        };
-        match result {
-            NO_ERROR => return Ok(table),
-            ERROR_INSUFFICIENT_BUFFER => {}
-            code => return Err(io::Error::from_raw_os_error(code as i32)),
+    /// The number of rows, and then the rows.
+    fn of_family(&self, family: u32) -> io::Result<Vec<u32>> {
+        let mut bytes: u32 = 4096;
+        loop {
+            let mut table = vec![0_u32; bytes.div_ceil(4) as usize];
+            let start = table.as_mut_ptr().cast();
+            // SAFETY: the table has at least as many bytes as we say.
+            match unsafe { (self.read)(start, &mut bytes, 0, family, self.class, 0) } {
+                NO_ERROR => return Ok(table),
+                ERROR_INSUFFICIENT_BUFFER => {}
+                code => return Err(io::Error::from_raw_os_error(code as i32)),
+            }
         }
     }
 }
