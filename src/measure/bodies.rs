@@ -136,7 +136,8 @@ pub fn measure(
     Ok(plan)
 }
 
-/// A gate must not pass over code that is compiled, and that we could not read.
+/// A gate must not pass over code that is compiled, and that we could not read. rustc does not say why it read a file, so
+/// one that only `include_str!` reads fails the gate too.
 fn require_all_source(inventory: &Inventory, artifacts: &Artifacts) -> Result<()> {
     let unread = inventory
         .unparsed

@@ -188,6 +188,14 @@ fn a_module_that_a_build_script_writes_into_src_is_found() {
 }
 
 #[test]
+fn a_fault_in_cargos_own_set_up_is_not_blamed_on_the_manifest() {
+    Project::library(DOUBLE)
+        .discover("--config build.target-dir=3")
+        .exits(1)
+        .says("`cargo test` fails in the same way");
+}
+
+#[test]
 fn a_file_that_cannot_be_parsed_is_named_and_passed_over() {
     let project = Project::library(&format!("#[cfg(any())] mod odd;\n{DOUBLE}"));
     let run = project

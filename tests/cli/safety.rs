@@ -125,6 +125,12 @@ fn processes_in(project: &Project) -> usize {
 }
 
 fn start_and_hold(project: &Project, line: &str) -> Child {
+    let child = start_until_a_test_waits(project, line);
+    assert!(processes_in(project) > 2);
+    child
+}
+
+fn start_until_a_test_waits(project: &Project, line: &str) -> Child {
     let _ = fs::remove_file(project.root.join("../open/waiting"));
     let child = project
         .write("../open/hold", "")
@@ -134,7 +140,6 @@ fn start_and_hold(project: &Project, line: &str) -> Child {
         .spawn()
         .unwrap();
     wait_until(|| project.root.join("../open/waiting").exists());
-    assert!(processes_in(project) > 2);
     child
 }
 
@@ -202,6 +207,15 @@ fn no_process_is_left_when_a_launcher_is_killed() {
         .exits(1)
         .says("was killed");
     assert_eq!(processes_in(&project), 0);
+}
+
+#[test]
+fn an_interrupted_verify_does_not_offer_to_resume() {
+    let project = daemon_project();
+    project.discover("--lib").exits(0);
+    let verify = start_until_a_test_waits(&project, "verify zz_slow");
+    let run = interrupt(&project, verify).exits(130).says("interrupted");
+    assert!(!run.err.contains("--resume"), "{}", run.err);
 }
 
 #[test]
