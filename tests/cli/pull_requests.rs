@@ -134,6 +134,25 @@ fn a_reviewer_is_told_what_a_change_exempts_and_which_test_used_to_check() {
 }
 
 #[test]
+fn a_reviewer_is_told_of_each_new_pattern_that_excludes_code() {
+    let project = accepted_shop();
+    project.append(
+        "Cargo.toml",
+        "\n[package.metadata.discover]\nexclude-functions = [\n\"scale\",\n]\n",
+    );
+    let commit = "-c user.name=t -c user.email=t@t commit -am second";
+    Run::of(project.command("git").args(commit.split(' '))).exits(0);
+    project.edit("Cargo.toml", "\"scale\",", "\"scale\",\n\"banner\",");
+    project.write(".cargo/mutants.toml", "exclude_globs = [\"src/text.rs\"]");
+    let run = project
+        .discover("check --since HEAD")
+        .exits(0)
+        .says("Cargo.toml: exclude-functions has \"banner\"")
+        .says(".cargo/mutants.toml: exclude_globs has \"src/text.rs\"");
+    assert!(!run.err.contains("scale"), "{}", run.err);
+}
+
+#[test]
 fn check_takes_the_members_that_were_measured() {
     let project =
         Project::library("pub fn f(n: u8) -> u8 { n + 2 } #[test] fn t() { assert_eq!(f(1), 3); }");

@@ -6,16 +6,21 @@ use crate::source::scan::{Inventory, SourceFile};
 use crate::source::workspace::Workspace;
 use anyhow::Result;
 use camino::Utf8Path;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-/// What leaves code out of the measurement, in the source or in a manifest.
-const SKIP_MARKS: [&str; 6] = [
+/// What leaves code out of the measurement, in the source.
+const SKIP_MARKS: [&str; 4] = [
     "discover: skip",
     "discover:skip",
     "mutants::skip",
     "coverage(off)",
+];
+/// The same in a manifest, and in cargo-mutants' settings.
+const EXCLUSION_KEYS: [&str; 4] = [
     "exclude-files",
     "exclude-functions",
+    "exclude_globs",
+    "exclude_re",
 ];
 
 /// Both sides of each changed file of Rust or TOML, by its name in the workspace.
@@ -73,10 +78,17 @@ impl ChangedLines {
         self.0.get(file).map(|sides| sides.old.text.as_str())
     }
 
-    /// Each new line that leaves code out, after its place.
+    /// Each new line or pattern that leaves code out, after its place.
     pub fn added_skips(&self) -> Vec<String> {
         let mut found = Vec::new();
-        for (file, Sides { new, .. }) in &self.0 {
+        for (file, Sides { old, new, .. }) in &self.0 {
+            if file.ends_with(".toml") {
+                // A list can span many lines, so its changed lines need not hold its key.
+                let [before, now] =
+                    [old, new].map(|side| exclusions(&side.text.parse().unwrap_or_default()));
+                found.extend(now.difference(&before).map(|it| format!("{file}: {it}")));
+                continue;
+            }
             let added = (1..)
                 .zip(new.text.lines())
                 .filter(|(number, _)| new.changed.contains(number));
@@ -85,4 +97,24 @@ impl ChangedLines {
         }
         found
     }
+}
+
+/// Each pattern with its key, from this table and those inside it.
+fn exclusions(table: &toml::Table) -> BTreeSet<String> {
+    let mut found = BTreeSet::new();
+    for (key, value) in table {
+        if let Some(inner) = value.as_table() {
+            found.extend(exclusions(inner));
+        } else if EXCLUSION_KEYS.contains(&key.as_str()) {
+            let patterns = value
+                .as_array()
+                .map_or(std::slice::from_ref(value), Vec::as_slice);
+            found.extend(
+                patterns
+                    .iter()
+                    .map(|pattern| format!("{key} has {pattern}")),
+            );
+        }
+    }
+    found
 }
