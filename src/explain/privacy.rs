@@ -35,10 +35,10 @@ pub struct Privacy {
 }
 
 impl Privacy {
-    /// `dotenv` is the text of the workspace's `.env`, and `folders` are those that tests see paths in.
+    /// `dotenvs` are the texts of the `.env` files that tests may load, and `folders` are those that tests see paths in.
     pub fn new(
         variables: BTreeMap<String, String>,
-        dotenv: &str,
+        dotenvs: &[String],
         folders: &[&Utf8Path],
     ) -> Result<Privacy> {
         let is_needed = |name: &str| {
@@ -50,15 +50,7 @@ impl Privacy {
         let others: BTreeMap<_, _> = own
             .map(|(name, value)| (name.clone(), scrambled(value)))
             .collect();
-        let from_file = dotenv.lines().filter_map(|line| {
-            Some(
-                line.split_once('=')?
-                    .1
-                    .trim()
-                    .trim_matches(['"', '\''])
-                    .to_owned(),
-            )
-        });
+        let from_file = dotenvs.iter().flat_map(|text| dotenv_values(text));
         // A plain word, such as `stable`, is more often the program's own than the machine's.
         let is_telling = |value: &String| {
             value.len() >= SHORTEST && !value.bytes().all(|byte| byte.is_ascii_lowercase())
@@ -95,6 +87,18 @@ impl Privacy {
     }
 }
 
+/// Each value as Rust's dotenv crates read it, and also as it is written, since other loaders know no comments or escapes.
+fn dotenv_values(text: &str) -> Vec<String> {
+    let text = text.trim_start_matches('\u{feff}');
+    let parsed = dotenvy::from_read_iter(text.as_bytes())
+        .flatten()
+        .map(|(_, value)| value);
+    let written = text.lines().filter_map(|line| line.split_once('='));
+    parsed
+        .chain(written.map(|(_, value)| value.trim().trim_matches(['"', '\'']).to_owned()))
+        .collect()
+}
+
 /// Each letter and digit becomes the next, so that the value keeps its form.
 fn scrambled(value: &str) -> String {
     let next = |c: char| match c {
@@ -119,12 +123,26 @@ mod tests {
             ("MODE", "stable"),
         ]
         .map(|(a, b)| (a.to_owned(), b.to_owned()));
-        let privacy =
-            Privacy::new(variables.into(), "KEY=\"hunter\"\n", &["/my/shop".into()]).unwrap();
+        let privacy = Privacy::new(
+            variables.into(),
+            &["KEY=\"hunter\"\n".to_owned()],
+            &["/my/shop".into()],
+        )
+        .unwrap();
         assert_eq!(
             privacy.hide("tok-12z9 upl-23a1 hunter /my/shop/a stable"),
             "… … … …/a stable"
         );
         assert_eq!(Vec::from_iter(privacy.others.keys()), ["MODE", "TOKEN"]);
+    }
+
+    #[test]
+    fn a_dotenv_value_is_hidden_however_it_is_written() {
+        let text = "\u{feff}A=hunter22 # prod\r\nexport B='quoted one' # note\nC=two words\nD=\"first line\nsecond line\"\n";
+        let privacy = Privacy::new(BTreeMap::new(), &[text.to_owned()], &[]).unwrap();
+        assert_eq!(
+            privacy.hide("hunter22, quoted one, two words, first line\nsecond line, prod"),
+            "…, …, …, …, prod"
+        );
     }
 }

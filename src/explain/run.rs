@@ -1,7 +1,7 @@
 //! `--explain` and `--damage`: one more build, which watches values, for the few functions that are findings.
 
 use crate::explain::privacy::Privacy;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 
@@ -172,10 +172,20 @@ fn privacy(builder: &Builder) -> Result<Privacy> {
     let workspace = builder.project.workspace;
     let variables = std::env::vars_os()
         .map(|(name, value)| (name.display().to_string(), value.display().to_string()));
-    let dotenv = std::fs::read_to_string(workspace.root.join(".env")).unwrap_or_default();
+    // A test starts in its package's folder, and loaders search upwards from there.
+    let folders: BTreeSet<_> = workspace
+        .selected()
+        .flat_map(|package| package.folder.ancestors())
+        .chain([&*workspace.root])
+        .collect();
+    let dotenvs: Vec<String> = folders
+        .iter()
+        .flat_map(|folder| std::fs::read(folder.join(".env")))
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        .collect();
     Privacy::new(
         variables.collect(),
-        &dotenv,
+        &dotenvs,
         &[
             &workspace.root,
             &workspace.target_dir,

@@ -413,6 +413,22 @@ fn a_cause_says_where_the_difference_ends() {
 }
 
 #[test]
+fn a_secret_in_a_members_own_dotenv_file_is_not_shown() {
+    let project = Project::empty();
+    project
+        .write("Cargo.toml", "[workspace]\nmembers = [\"api\"]\nresolver = \"2\"")
+        .write("api/Cargo.toml", "[package]\nname = \"api\"\nedition = \"2021\"")
+        .write("api/.env", "KEY=s3cr3t99 # for production\n")
+        .write(
+            "api/src/lib.rs",
+            "pub fn key(path: &str) -> String { std::fs::read_to_string(path).unwrap()[4..12].to_owned() }
+             #[test]\nfn t() {\n    let _key = key(\".env\");\n}\n",
+        );
+    let run = project.discover("explain --lib").exits(0).prints("\"…\"");
+    assert!(!run.out.contains("s3cr3t"), "{}", run.out);
+}
+
+#[test]
 fn a_secret_of_the_dotenv_file_is_not_shown_through_its_bytes() {
     let project = Project::library(
         "pub fn key(path: &str) -> Vec<u8> { std::fs::read(path).unwrap()[4..].to_vec() }
