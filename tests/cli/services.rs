@@ -185,7 +185,7 @@ fn verify_lets_no_replacement_reach_an_outside_server() {
 }
 
 /// What two runs on the project say. A process can have only one watcher, so they are made inside another run.
-fn twice_without_footprints(inner: &Project) -> [String; 2] {
+fn twice_inside_a_run(inner: &Project) -> [String; 2] {
     let outer = Project::library(&format!(
         r#"pub fn f(n: u8) -> u8 {{ n }}
            #[test] fn runs() {{
@@ -199,13 +199,31 @@ fn twice_without_footprints(inner: &Project) -> [String; 2] {
         inner.root
     ));
     outer.discover("--lib --no-sandbox --include-trivial");
-    let said = ["../first", "../second"].map(|log| inner.read(log));
+    ["../first", "../second"].map(|log| inner.read(log))
+}
+
+fn twice_without_footprints(project: &Project) -> [String; 2] {
+    let said = twice_inside_a_run(project);
     assert!(
         said[0].contains("we cannot see what tests touch"),
         "{}",
         said[0]
     );
     said
+}
+
+#[test]
+fn with_neither_sandbox_nor_footprints_the_run_says_that_servers_are_unguarded() {
+    let project = Project::library("pub fn f(n: u8) -> u8 { n + 2 } #[test] fn t() { f(1); }");
+    project.append(
+        "Cargo.toml",
+        "\n[package.metadata.discover]\nsandbox = false\n",
+    );
+    let warning = "we cannot keep replaced code from your servers";
+    let [first, _] = twice_inside_a_run(&project);
+    assert!(first.contains(warning), "{first}");
+    let watched = project.discover("--lib").exits(0);
+    assert!(!watched.err.contains(warning), "{}", watched.err);
 }
 
 #[test]

@@ -187,6 +187,11 @@ fn announce(settings: &Settings, complaints: &[String], can_be_watched: bool, ev
             "Servers",
             "are kept from your own programs, but not from a tool that a test starts, such as psql",
         );
+    } else if !is_confined && !is_watched && !settings.services.all {
+        events.warn(
+            "with no sandbox here, we cannot keep replaced code from your servers\n\
+             help: if a test uses a database whose data you need, stop now, and leave that test out with `-- --skip NAME`",
+        );
     } else if is_confined && !is_watched && cfg!(target_os = "linux") {
         let why = if can_be_watched {
             complaints.get(1).map_or(why, String::as_str)
