@@ -253,6 +253,7 @@ impl<'a> Pipeline<'a> {
             store,
             resumes: options.resumes,
             is_fresh: options.is_fresh,
+            is_exact: options.is_exact,
             keeps_distrust: matches!(request.narrowing, Some(Narrowing::OnlyUnchecked)),
         };
         let allows_failing_tests = options.allows_failing_tests;

@@ -328,3 +328,12 @@ fn a_variable_that_nothing_names_keeps_the_reuse_and_one_that_is_named_is_given_
     with("JOB_TWO").says("Reusing 2 test results");
     with("SHOP_MODE").says("every test, since `SHOP_MODE` changed");
 }
+
+#[test]
+fn exact_reuses_nothing_that_a_short_cut_may_have_found() {
+    let project = Project::library("pub fn f(n: u8) -> u8 { n + 2 } #[test] fn t() { f(1); }");
+    project.discover("--lib").exits(0);
+    let exact = project.discover("--lib --exact").exits(0);
+    assert!(!exact.err.contains("Reusing 2"), "{}", exact.err);
+    project.discover("--lib --exact").exits(0).says("Reusing 2");
+}

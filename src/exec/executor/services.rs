@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::ToSocketAddrs;
+use std::process::Command;
 
 use anyhow::{Result, anyhow, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -59,23 +60,20 @@ impl Reset {
         self.is_due.store(true, SeqCst);
     }
 
-    /// No test that reaches a service may be running.
+    /// No test that reaches a service may be running. If an interrupt ends the line, it stays due.
     pub fn run_if_due(&self) -> Result<()> {
         if !self.is_due.swap(false, SeqCst) {
             return Ok(());
         }
-        let launch = Launch {
-            command: shell_words(&self.line),
-            folder: self.folder.clone(),
-            env: BTreeMap::new(),
-        };
         // A file and not a pipe, since the line may start a server that keeps its output open.
         let log = tempfile::NamedTempFile::new()?;
-        let mut command = launch.to_command();
+        let mut command = self.command();
         command
             .stdout(log.as_file().try_clone()?)
             .stderr(log.as_file().try_clone()?);
-        let status = process::spawn_tool(&mut command)?.wait()?;
+        let status = process::spawn_tool(&mut command)?
+            .wait()
+            .inspect_err(|_| self.make_due())?;
         ensure!(
             status.success(),
             "the `reset` line `{}` failed ({status})\n\n{}\n\nhelp: it must succeed whatever state the services are in",
@@ -83,5 +81,23 @@ impl Reset {
             String::from_utf8_lossy(&fs_err::read(log.path())?).trim()
         );
         Ok(())
+    }
+
+    fn command(&self) -> Command {
+        let launch = Launch {
+            command: shell_words(&self.line),
+            folder: self.folder.clone(),
+            env: BTreeMap::new(),
+        };
+        launch.to_command()
+    }
+}
+
+/// However a run ends, the services are left as `reset` makes them, and not as the last replacement did.
+impl Drop for Reset {
+    fn drop(&mut self) {
+        if self.is_due.load(SeqCst) {
+            let _ = process::run_despite_interrupt(&mut self.command());
+        }
     }
 }

@@ -12,6 +12,7 @@ use super::places::Places;
 use super::services::Reset;
 use super::settings::Settings;
 use crate::exec::{Footprint, Room, RunSupport, Way};
+use crate::failure::Failure;
 use crate::source::workspace::Workspace;
 
 pub struct Executor {
@@ -33,8 +34,6 @@ pub struct Executor {
 impl Drop for Executor {
     fn drop(&mut self) {
         let _ = self.places.clear();
-        // The services are left as `reset` makes them, and not as the last replacement did.
-        let _ = self.reset.as_ref().map(Reset::run_if_due);
     }
 }
 
@@ -66,6 +65,14 @@ impl Executor {
             places,
             reset,
         })
+    }
+
+    /// Puts the outside services back after the last trial, while a failure can still end the run.
+    pub fn reset_services(&self) -> Result<()> {
+        match self.reset.as_ref().map(Reset::run_if_due) {
+            Some(Err(error)) if !Failure::is_interrupt(&error) => Err(error),
+            _ => Ok(()),
+        }
     }
 
     /// Makes the copy ready for tests, with the binaries of this build or of the one that has the copy's paths.

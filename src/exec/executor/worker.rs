@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 
+use super::services::Reset;
 use super::shared::Executor;
 use crate::exec::process::{Keep, Launcher, Order};
 use crate::exec::{
@@ -143,7 +144,9 @@ impl Worker {
             reset.run_if_due()?;
         }
 
-        let mut runs = self.run_and_clear(tests, room, conditions, output)?;
+        let runs = self.run_and_clear(tests, room, conditions, output);
+        // A run that was cut short has no footprint to say what it reached.
+        let mut runs = runs.inspect_err(|_| executor.reset.iter().for_each(Reset::make_due))?;
         let reached = runs
             .iter()
             .find_map(|run| run.footprint.services.first())

@@ -77,6 +77,17 @@ pub fn run_tool(
     child.wait()
 }
 
+/// For clearing up, which is most needed after an interrupt.
+pub fn run_despite_interrupt(command: &mut Command) -> Result<ExitStatus> {
+    let status = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .status()?;
+    system::spare_children();
+    Ok(status)
+}
+
 /// A build tool that is running. An interrupt ends it, with all that it started.
 pub struct Tool {
     child: std::process::Child,

@@ -31,6 +31,8 @@ pub struct Earlier<'a> {
     pub resumes: bool,
     /// `--fresh`.
     pub is_fresh: bool,
+    /// `--exact`, which must not rest on what the short cuts found.
+    pub is_exact: bool,
     /// Whether the tests that earlier runs distrusted stay so, as for `--only-unchecked`.
     pub keeps_distrust: bool,
 }
@@ -120,6 +122,7 @@ impl Earlier<'_> {
         let surroundings = Surroundings {
             setting: hash_of(&(
                 limits,
+                self.is_exact,
                 &builder.toolchain.runner,
                 &built.artifacts.basis,
                 values,
@@ -235,7 +238,7 @@ impl Reuse<'_> {
         if self.contents.hash(footprint) != run.files {
             return Err("a file that the tests read or run changed".to_owned());
         }
-        if !self.is_watched || !footprint.services.is_empty() {
+        if !self.is_watched || !footprint.services.is_empty() || footprint.found_no_server {
             return Ok((
                 *id,
                 if self.is_resumed && variables.is_empty() {

@@ -132,7 +132,10 @@ impl Network {
         };
         match peer {
             Peer::Harmless => Answer::Proceed,
-            Peer::Nobody if self.is_first_run => Answer::Proceed,
+            Peer::Nobody if self.is_first_run => {
+                footprint.found_no_server = true;
+                Answer::Proceed
+            }
             // We give the kernel's answer ourselves, so that a server which has started just now is safe too.
             Peer::Nobody => Answer::Fail(libc::ECONNREFUSED),
             Peer::Outside(service) if self.is_first_run || self.allowed.allows(&service) => {
