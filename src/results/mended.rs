@@ -4,7 +4,9 @@
 
 use super::advice::advice;
 use super::findings::{only_answer, passing_values};
-use super::verdicts::{ChangeStatus, JudgedFunction, Verdict, Verdicts};
+use super::verdicts::{
+    ChangeStatus, JudgedFunction, TrialResult, Verdict, Verdicts, combined_result,
+};
 use crate::source::{ALL, SkipReason};
 use crate::words::counted;
 
@@ -13,6 +15,9 @@ pub fn body(verdicts: &Verdicts, asked: &JudgedFunction) -> Result<String, Strin
     let function = measured(verdicts, asked)?;
     let problem = match (function.verdict(ALL), only_answer(function)) {
         (Verdict::Checked, _) => return Ok(format!("`{name}` is checked")),
+        (Verdict::PartlyChecked, None) if function.returns == "bool" => {
+            format!("is only partly checked: {}", passing_values(function, ALL))
+        }
         (Verdict::PartlyChecked, None) => {
             let rest = passing_values(function, ALL);
             return Ok(format!("`{name}` is partly checked: {rest}"));
@@ -52,11 +57,23 @@ pub fn changes(
             ChangeStatus::Survived | ChangeStatus::NotCovered if !change.seems_equivalent() => {
                 open += &format!("\n    line {}: {}", change.line, change.summary());
             }
+            _ if combined_result(&change.trials, ALL) == Some(TrialResult::NoEvidence) => {
+                open += &format!(
+                    "\n    line {}: {} (a test gives no evidence)",
+                    change.line,
+                    change.summary()
+                );
+            }
             _ => {}
         }
     }
     if !open.is_empty() {
         return Err(format!("no test notices these changes in {place}:{open}"));
+    }
+    if verdicts.is_partial {
+        return Err(format!(
+            "the run ended before every small change in {place} was tried"
+        ));
     }
     if killed == 0 {
         return Err(format!(

@@ -170,3 +170,24 @@ fn explain_and_confirm_start_no_test_that_the_last_run_left_out() {
     project.edit("src/lib.rs", "n * 3", "3 * n");
     follow_up();
 }
+
+#[test]
+fn confirm_takes_no_evidence_for_an_answer_or_a_change_as_a_gap() {
+    let project = Project::library(
+        "pub fn is_small(n: u32) -> bool { n < 10 }
+         pub fn limit(n: u32) -> u32 { n + 10 }
+         #[test] fn quick() { assert!(is_small(1) && limit(1) > 1); }
+         #[test] fn slow() {
+             if is_small(50) || limit(1) == 10 { std::thread::sleep(std::time::Duration::from_secs(600)) }
+         }",
+    );
+    project
+        .discover("confirm is_small --lib")
+        .exits(2)
+        .says("is only partly checked: no evidence");
+    project.edit("src/lib.rs", "is_small(50) || ", "");
+    project
+        .discover("confirm limit --deep --lib")
+        .exits(2)
+        .says("(a test gives no evidence)");
+}
