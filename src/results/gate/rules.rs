@@ -302,6 +302,28 @@ mod tests {
     }
 
     #[test]
+    fn a_crash_on_a_made_up_value_does_not_hide_a_test_that_gives_no_evidence() {
+        use crate::source::SkipReason::{NoValue, OutsideService};
+        for [unit, integration] in [[NoValue, OutsideService], [OutsideService, NoValue]] {
+            let mut analysis = crate::results::analysis::tests::sample();
+            analysis.functions.retain(|it| it.name == "Cart::record");
+            for (name, outcomes) in &mut analysis.functions[0].evidence.outcomes {
+                let reason = if *name == "unit" { unit } else { integration };
+                for outcome in outcomes {
+                    outcome.unheard = outcome
+                        .passed
+                        .drain(..)
+                        .map(|test| (test, reason))
+                        .collect();
+                }
+            }
+            let function = &judge(&analysis).functions[0];
+            assert_eq!(function.skip_reason, Some(OutsideService));
+            assert!(function.is_in_doubt(ALL));
+        }
+    }
+
+    #[test]
     fn only_what_was_not_accepted_fails_deny_new() {
         let (none, types) = (Accepted::default(), ["unit".to_owned()]);
         let new_gap = |accepted, test_types, allows_uncovered, verdicts: &mut Verdicts| {

@@ -163,7 +163,10 @@ fn add_verdict(
         verdict(&results)
     };
     if verdict == Verdict::Skipped
-        && entry.skip_reason.is_none()
+        && record.skip.is_none()
+        && entry
+            .skip_reason
+            .is_none_or(|known| !known.is_lack_of_evidence())
         && let Some((test, reason)) = first_unheard(analysis, &record.evidence, test_type)
     {
         entry.skip_reason = Some(reason);
@@ -176,7 +179,8 @@ fn add_verdict(
     entry.verdicts.insert(test_type.clone(), verdict);
 }
 
-/// Of the tests that gave no evidence, the one whose reason comes first.
+/// Of the tests that gave no evidence, the one whose reason comes first. A reason that fails a gate goes before one that
+/// does not.
 fn first_unheard(
     analysis: &Analysis,
     evidence: &Evidence,
@@ -194,7 +198,8 @@ fn first_unheard(
                 .flat_map(|outcome| unheard(analysis, evidence, name, outcome)),
         );
     }
-    gaps.into_iter().min_by_key(|(_, reason)| *reason)
+    gaps.into_iter()
+        .min_by_key(|(_, reason)| (!reason.is_lack_of_evidence(), *reason))
 }
 
 /// The test's name, and what stopped it if that is known.

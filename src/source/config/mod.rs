@@ -218,7 +218,12 @@ impl Config {
             table.fail_under,
             parse_thresholds,
         )?);
-        self.deep = self.deep.take().or(table.deep);
+        self.deep = self
+            .deep
+            .take()
+            .into_iter()
+            .chain(table.deep)
+            .reduce(DeepTable::or);
         Ok(())
     }
 

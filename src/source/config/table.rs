@@ -178,6 +178,14 @@ impl Table {
 }
 
 impl DeepTable {
+    /// The threshold and the choice of changes are separate settings. `other` gives the one that this table lacks.
+    pub fn or(self, other: DeepTable) -> DeepTable {
+        DeepTable {
+            fail_under: self.fail_under.clone().or(other.fail_under.clone()),
+            ..if self.chooses_changes() { self } else { other }
+        }
+    }
+
     fn chooses_changes(&self) -> bool {
         !(self.operators.is_empty() && self.operator_swaps.is_empty() && self.call_swaps.is_empty())
     }
