@@ -35,10 +35,10 @@ pub struct Privacy {
 }
 
 impl Privacy {
-    /// `dotenvs` are the texts of the `.env` files that tests may load, and `folders` are those that tests see paths in.
+    /// `configured` are the values that tests get from files, such as `.env`, and `folders` are those that tests see paths in.
     pub fn new(
         variables: BTreeMap<String, String>,
-        dotenvs: &[String],
+        configured: Vec<String>,
         folders: &[&Utf8Path],
     ) -> Result<Privacy> {
         let is_needed = |name: &str| {
@@ -50,7 +50,6 @@ impl Privacy {
         let others: BTreeMap<_, _> = own
             .map(|(name, value)| (name.clone(), scrambled(value)))
             .collect();
-        let from_file = dotenvs.iter().flat_map(|text| dotenv_values(text));
         // A plain word, such as `stable`, is more often the program's own than the machine's.
         let is_telling = |value: &String| {
             value.len() >= SHORTEST && !value.bytes().all(|byte| byte.is_ascii_lowercase())
@@ -60,7 +59,7 @@ impl Privacy {
             .chain(others.values().cloned())
             .filter(is_telling);
         let mut values: Vec<String> = values
-            .chain(from_file.filter(|it| it.len() >= SHORTEST))
+            .chain(configured.into_iter().filter(|it| it.len() >= SHORTEST))
             .chain(folders.iter().map(|it| it.to_string()))
             .collect();
         // `Debug` text has escapes, and gives bytes as numbers, which we show as text again.
@@ -88,7 +87,7 @@ impl Privacy {
 }
 
 /// Each value as Rust's dotenv crates read it, and also as it is written, since other loaders know no comments or escapes.
-fn dotenv_values(text: &str) -> Vec<String> {
+pub fn dotenv_values(text: &str) -> Vec<String> {
     let text = text.trim_start_matches('\u{feff}');
     let parsed = dotenvy::from_read_iter(text.as_bytes())
         .flatten()
@@ -125,7 +124,7 @@ mod tests {
         .map(|(a, b)| (a.to_owned(), b.to_owned()));
         let privacy = Privacy::new(
             variables.into(),
-            &["KEY=\"hunter\"\n".to_owned()],
+            dotenv_values("KEY=\"hunter\"\n"),
             &["/my/shop".into()],
         )
         .unwrap();
@@ -139,7 +138,7 @@ mod tests {
     #[test]
     fn a_dotenv_value_is_hidden_however_it_is_written() {
         let text = "\u{feff}A=hunter22 # prod\r\nexport B='quoted one' # note\nC=two words\nD=\"first line\nsecond line\"\n";
-        let privacy = Privacy::new(BTreeMap::new(), &[text.to_owned()], &[]).unwrap();
+        let privacy = Privacy::new(BTreeMap::new(), dotenv_values(text), &[]).unwrap();
         assert_eq!(
             privacy.hide("hunter22, quoted one, two words, first line\nsecond line, prod"),
             "…, …, …, …, prod"

@@ -1,6 +1,6 @@
 //! `--explain` and `--damage`: one more build, which watches values, for the few functions that are findings.
 
-use crate::explain::privacy::Privacy;
+use crate::explain::privacy::{Privacy, dotenv_values};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
@@ -178,14 +178,14 @@ fn privacy(builder: &Builder) -> Result<Privacy> {
         .flat_map(|package| package.folder.ancestors())
         .chain([&*workspace.root])
         .collect();
-    let dotenvs: Vec<String> = folders
+    let from_dotenv = folders
         .iter()
         .flat_map(|folder| std::fs::read(folder.join(".env")))
-        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-        .collect();
+        .flat_map(|bytes| dotenv_values(&String::from_utf8_lossy(&bytes)));
+    let from_cargo = builder.toolchain.env_values.iter().cloned();
     Privacy::new(
         variables.collect(),
-        &dotenvs,
+        from_dotenv.chain(from_cargo).collect(),
         &[
             &workspace.root,
             &workspace.target_dir,

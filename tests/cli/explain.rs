@@ -429,6 +429,17 @@ fn a_secret_in_a_members_own_dotenv_file_is_not_shown() {
 }
 
 #[test]
+fn a_secret_in_cargos_env_table_is_not_shown() {
+    let project = Project::library(
+        "pub fn key(name: &str) -> String { std::env::var(name).unwrap() }
+         #[test]\nfn t() {\n    let _key = key(\"KEY\");\n}\n",
+    );
+    project.write(".cargo/config.toml", "env.KEY = \"s3cr3t99\"");
+    let run = project.discover("explain --lib").exits(0).prints("\"…\"");
+    assert!(!run.out.contains("s3cr3t"), "{}", run.out);
+}
+
+#[test]
 fn a_secret_of_the_dotenv_file_is_not_shown_through_its_bytes() {
     let project = Project::library(
         "pub fn key(path: &str) -> Vec<u8> { std::fs::read(path).unwrap()[4..].to_vec() }

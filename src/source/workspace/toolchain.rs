@@ -23,6 +23,8 @@ pub struct Toolchain {
     pub runner: Vec<String>,
     /// The same as it is written, if it comes from `--config`.
     pub typed_runner: Option<toml::Value>,
+    /// The values of the `[env]` table, which tests get and we do not.
+    pub env_values: Vec<String>,
 }
 
 /// The user's programs that cargo starts the compiler through.
@@ -82,6 +84,11 @@ impl Toolchain {
             runner: overrides
                 .command(&runner_key)
                 .unwrap_or_else(|| configured_runner.collect()),
+            env_values: config
+                .env
+                .values()
+                .map(|it| it.value.display().to_string())
+                .collect(),
             typed_runner: overrides.get(&runner_key).map(|(value, _)| value.clone()),
             rustdoc: tool(&overrides, "rustdoc", config.build.rustdoc)
                 .unwrap_or_else(|| "rustdoc".into()),
