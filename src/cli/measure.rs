@@ -33,6 +33,7 @@ pub fn run(typed: &Measure, progress: &Progress, events: Events) -> Result<()> {
     };
     (request.options.is_matrix, request.options.explains) = (depth.matrix, depth.explain);
     request.options.rebuilds = depth.rebuild;
+    request.gates.needs_rebuilds = depth.rebuild;
     request.options.damage.clone_from(&depth.damage);
     measure(request, common, progress, events)
 }

@@ -28,8 +28,8 @@ pub fn drop_breaking(
         .test_filters
         .iter()
         .all(|filter| filter.starts_with("--") && !filter.starts_with("--type"));
-    if !can_select {
-        builder.events.warn("no patch is offered, since plain `cargo test` cannot choose tests by `--type` or `-E` to prove it\nhelp: run `cargo discover` without those flags, and then explain again");
+    if !can_select || scope.nextest_left_out_tests {
+        builder.events.warn("no patch is offered, since plain `cargo test` cannot choose tests by `--type` or a nextest filter to prove it\nhelp: run `cargo discover` without that filter, and then explain again");
         patches.into_iter().for_each(|patch| *patch = None);
         return Ok(());
     }

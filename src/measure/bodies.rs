@@ -20,14 +20,13 @@ use crate::build::Builder;
 use crate::build::cargo::Artifacts;
 use crate::build::instrument::{Plan, description, leaves};
 use crate::exec::executor::Worker;
-use crate::failure::Failure;
 use crate::results::analysis::Analysis;
 use crate::results::gate::Gates;
 use crate::results::verdicts::judge;
 use crate::source::FunctionKey;
 use crate::source::diff::Touched;
 use crate::source::scan::Inventory;
-use crate::words::{counted, some_of};
+use crate::words::counted;
 
 pub struct Options<'a> {
     pub search: Search,
@@ -64,9 +63,8 @@ pub fn measure(
     let mut memory = builder.memory(&build, inventory.functions().count());
     let mut plan = Plan::of_guards(inventory, &builder.project.values, &mut memory);
     let mut built = builder.build(&build, &mut plan, memory)?;
-    if options.gates.is_any() {
-        require_all_source(inventory, &built.artifacts)?;
-    }
+    analysis.scope.unparsed_files = unparsed_files(inventory, &built.artifacts);
+    analysis.scope.nextest_left_out_tests = built.suite.nextest_left_out_tests;
     analysis.inputs = Some(Inputs {
         files: builder.project.workspace.snapshot(),
     });
@@ -129,6 +127,7 @@ pub fn measure(
         subjects,
     };
     trials.run_all(options, analysis)?;
+    built.executor.reset_services()?;
     check_inputs(builder.project, analysis, builder.events);
     if analysis.inputs.is_some() {
         reuse.keep(trials.subjects, &trials.roster)?;
@@ -136,21 +135,14 @@ pub fn measure(
     Ok(plan)
 }
 
-/// A gate must not pass over code that is compiled, and that we could not read. rustc does not say why it read a file, so
-/// one that only `include_str!` reads fails the gate too.
-fn require_all_source(inventory: &Inventory, artifacts: &Artifacts) -> Result<()> {
-    let unread = inventory
+/// Those that the compiler read. It does not say why it read a file, so one that only `include_str!` reads is listed too.
+fn unparsed_files(inventory: &Inventory, artifacts: &Artifacts) -> Vec<String> {
+    inventory
         .unparsed
         .iter()
-        .filter(|file| !file.is_left_out && artifacts.read_unedited.contains(&file.path));
-    let Some(files) = some_of(unread.map(|file| file.name.clone())) else {
-        return Ok(());
-    };
-    Err(Failure::Gate(format!(
-        "the gate fails, since we cannot parse {files}, and so cannot say what tests check there\n\
-         help: to gate the rest, name that under `exclude-files` in [workspace.metadata.discover]"
-    ))
-    .into())
+        .filter(|file| !file.is_left_out && artifacts.read_unedited.contains(&file.path))
+        .map(|file| file.name.clone())
+        .collect()
 }
 
 impl Trials<'_> {

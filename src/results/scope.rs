@@ -18,6 +18,12 @@ pub struct Scope {
     pub function_filters: Vec<String>,
     /// The flags that chose among the tests.
     pub test_filters: Vec<String>,
+    /// Whether nextest left out tests that plain `cargo test` would start, as a profile's `default-filter` does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub nextest_left_out_tests: bool,
+    /// The files of the build that could not be parsed, and so were not measured. Each fails every gate.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unparsed_files: Vec<String>,
     /// The cargo flags that chose targets, features and profile.
     pub build_flags: Vec<String>,
     /// The words that a later command needs to build and run the same tests. Arguments for the tests come last.

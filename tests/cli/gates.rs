@@ -424,3 +424,75 @@ fn a_member_is_held_to_its_own_threshold_beside_other_members() {
         .exits(0)
         .prints("all is at least 50% in weak");
 }
+
+#[test]
+fn merged_shards_pass_no_gate_over_a_file_that_cannot_be_parsed() {
+    let project = Project::library(
+        "mod deep; pub fn f(n: u8) -> u8 { n + 2 } #[test] fn t() { assert_eq!(f(1), 3); }",
+    );
+    let nested = format!("{}{}", "(".repeat(300), ")".repeat(300));
+    project.write(
+        "src/deep.rs",
+        format!("macro_rules! none {{ ($t:tt) => {{}} }} none!{nested};"),
+    );
+    project
+        .discover("--lib --shard 1/1 --format json=one.json")
+        .exits(0);
+    project.discover("merge one.json").exits(0);
+    project
+        .discover("merge one.json --deny-new")
+        .exits(2)
+        .says("we cannot parse src/deep.rs");
+}
+
+#[test]
+fn accept_does_not_change_what_the_gate_measures() {
+    let project = Project::library("pub fn f(n: u8) -> u8 { n + 2 } #[test] fn t() { f(1); }");
+    project.discover("--lib --all-features").exits(0);
+    project.discover("accept").exits(0);
+    let accepted = project.read("discover-accepted.toml");
+    project.discover("--lib").exits(0);
+    project
+        .discover("accept")
+        .exits(1)
+        .says("run `cargo discover --lib --all-features` and accept again");
+    assert_eq!(project.read("discover-accepted.toml"), accepted);
+    project.edit("discover-accepted.toml", "measured =", "# measured =");
+    project.discover("accept").exits(0);
+}
+
+#[test]
+fn a_packages_choice_of_small_changes_keeps_the_workspaces_threshold() {
+    let project = Project::library(
+        "pub fn f(n: u8) -> bool { n > 2 } #[test] fn t() { assert!(f(9) && !f(0)); }",
+    );
+    project.append("Cargo.toml", "\n[package.metadata.discover]\ndeep.operators = \"comparisons\"\n[workspace.metadata.discover]\ndeep.fail-under = 100\n");
+    project
+        .discover("--lib --deep")
+        .exits(2)
+        .says("the score 1/2");
+}
+
+#[test]
+fn a_time_budget_that_ends_during_the_rebuilds_passes_no_gate() {
+    let project = Project::library(
+        "pub const fn size(n: usize) -> usize { n + 2 }
+         pub const SIZE: usize = size(1);
+         pub fn f(n: u8) -> u8 { n + 2 }
+         #[test] fn t() { assert_eq!(f(1), 3); }",
+    );
+    // Only the build for `--rebuild` has this folder, and it never ends.
+    project.write(
+        "build.rs",
+        "fn main() { while std::env::var(\"OUT_DIR\").unwrap().contains(\"plain-target\") { std::thread::sleep(std::time::Duration::from_secs(1)) } }",
+    );
+    // On a slow machine the budget can end before the rebuilds start, so it grows until it does not.
+    let mut runs = [3, 12, 48].into_iter().map(|budget| {
+        project
+            .discover(&format!(
+                "--lib --rebuild --deny-new --time-budget {budget}"
+            ))
+            .exits(2)
+    });
+    assert!(runs.any(|run| run.err.contains("`--rebuild` may have more to find")));
+}

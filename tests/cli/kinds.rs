@@ -179,6 +179,10 @@ fn a_nextest_profile_sets_the_filter_the_environment_and_the_groups() {
     let log = project.read("../open/log");
     assert!(log.len() >= 24 && !log.contains("(("), "{log}");
     assert!(!project.root.join("target/nextest").exists());
+    project
+        .discover("verify f0")
+        .exits(1)
+        .says("would start tests that nextest's profile left out");
 }
 
 #[test]

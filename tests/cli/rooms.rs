@@ -144,6 +144,23 @@ fn a_test_may_use_the_shared_temporary_folder_and_leaves_it_as_it_was() {
 }
 
 #[test]
+fn a_target_without_a_harness_is_skipped_by_its_name() {
+    let project = Project::library(&format!("{SHOP} #[test] fn t() {{ total(3, 4); }}"));
+    let mark = project.open("ran");
+    project
+        .open_scratch()
+        .append("Cargo.toml", "[[test]]\nname = \"wipe\"\nharness = false");
+    project.write(
+        "tests/wipe.rs",
+        format!("fn main() {{ std::fs::write({mark:?}, \"\").unwrap() }}"),
+    );
+    project.discover("--tests -- --skip wipe").exits(0);
+    assert!(!mark.exists());
+    project.discover("--tests").exits(0);
+    assert!(mark.exists());
+}
+
+#[test]
 fn a_test_that_was_left_out_is_never_started() {
     let project = Project::library("");
     let mark = format!("std::fs::write({:?}, \"\").unwrap()", project.open("ran"));

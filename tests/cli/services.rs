@@ -1,9 +1,10 @@
 //! Servers that a test has not started, and the sandbox where tests cannot be watched.
 #![cfg(target_os = "linux")]
 
-use crate::support::{Project, verdicts};
+use crate::support::{Project, Run, verdicts, wait_until};
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, UdpSocket};
+use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
 /// A project whose test sends a key to a server of ours, with the lines that the server has got and its address.
@@ -289,4 +290,80 @@ fn without_footprints_no_kind_of_server_is_reached() {
     assert!(
         unix.recv(&mut [0; 8]).is_err() && udp.recv(&mut [0; 8]).is_err() && tcp.accept().is_err()
     );
+}
+
+#[test]
+fn reset_runs_after_an_interrupt_in_a_trial() {
+    let (project, _, address) = with_server();
+    project.open_scratch().append(
+        "Cargo.toml",
+        &format!("allow-services = [\"{address}\"]\nreset = \"sleep 0.2; rm -f ../open/damage\"\n"),
+    );
+    project.write(
+        "src/lib.rs",
+        format!(
+            r#"pub fn save(saved: &mut bool) {{ *saved = !*saved }}
+               #[test] fn t() {{
+                   std::io::Write::write_all(&mut std::net::TcpStream::connect("{address}").unwrap(), b"\n").unwrap();
+                   let mut saved = false;
+                   save(&mut saved);
+                   if !saved {{
+                       for file in [{:?}, {:?}] {{ std::fs::write(file, "").unwrap() }}
+                       std::thread::sleep(std::time::Duration::from_secs(600));
+                   }}
+               }}"#,
+            project.open("damage"),
+            project.open("began")
+        ),
+    );
+    let child = project
+        .tool("--lib --timeout 600")
+        .stderr(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    wait_until(|| project.open("began").exists() && project.open("damage").exists());
+    Run::of(
+        project
+            .command("sh")
+            .args(["-c", &format!("kill -INT {}", child.id())]),
+    )
+    .exits(0);
+    Run::from(child.wait_with_output().unwrap()).exits(130);
+    assert!(!project.open("damage").exists());
+}
+
+#[test]
+fn a_reset_that_fails_after_the_last_trial_is_an_error() {
+    let (project, _, address) = with_server();
+    let settings = |reset| format!("allow-services = [\"{address}\"]\nreset = \"{reset}\"\n");
+    let counting = "echo >> ../resets";
+    project
+        .open_scratch()
+        .append("Cargo.toml", &settings(counting));
+    project.discover("--lib -j1 --function prefix").exits(0);
+    let last = project.read("../resets").lines().count();
+    let failing = format!("echo >> ../again; test $(wc -l < ../again) -lt {last}");
+    project.edit("Cargo.toml", counting, &failing);
+    project
+        .discover("--lib -j1 --function prefix --fresh")
+        .exits(1)
+        .says("the `reset` line");
+}
+
+#[test]
+fn a_test_that_found_no_server_runs_again_once_there_is_one() {
+    // No other test binds this address, so its port stays free.
+    let address = TcpListener::bind("127.0.83.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
+    let project = Project::library(&format!(
+        r#"pub fn sum(n: u8) -> u8 {{ n + 2 }}
+           #[test] fn t() {{ if std::net::TcpStream::connect("{address}").is_ok() {{ assert_eq!(sum(1), 3) }} }}"#
+    ));
+    let line = "--lib --allow-services";
+    assert_eq!(verdicts(&project.report(line), "all"), "sum=not-covered");
+    let _server = TcpListener::bind(address).unwrap();
+    assert_eq!(verdicts(&project.report(line), "all"), "sum=checked");
 }

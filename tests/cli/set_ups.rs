@@ -165,7 +165,7 @@ fn a_file_too_deep_to_parse_is_passed_over() {
     project
         .discover("check")
         .exits(2)
-        .says("since we cannot parse src/deep.rs");
+        .says("we cannot parse src/deep.rs, and so cannot say what tests check there");
     project.append(
         "Cargo.toml",
         "\n[package.metadata.discover]\nexclude-files = [\"src/deep.rs\"]\n",

@@ -63,6 +63,10 @@ impl TestArguments {
         }
     }
 
+    pub fn skips_exactly(&self, name: &str) -> bool {
+        self.skips.iter().any(|skip| skip == name)
+    }
+
     /// As libtest would decide.
     pub fn selects(&self, name: &str, is_ignored: bool) -> bool {
         (self.include_ignored || is_ignored == self.only_ignored)

@@ -226,7 +226,9 @@ impl Gathering<'_> {
         }
         let nextest = Nextest::new(self.build, choice.nextest_profile.as_deref(), &suite.tests)?;
         if choice.uses_nextest {
+            let listed = suite.tests.len();
             nextest.adopt(&mut suite.tests, &choice.filtersets)?;
+            suite.nextest_left_out_tests = suite.tests.len() < listed;
         }
         defined
             .into_iter()

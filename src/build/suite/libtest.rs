@@ -136,7 +136,9 @@ impl Lister<'_> {
             PassRule::Succeeds,
         );
         let mut suite = Suite::default();
-        if !(self.may_start)(&whole, harness) {
+        // A plain `main` may ignore `--skip`, and run everything even when asked for a list.
+        let is_skipped = !is_libtest && self.arguments.skips_exactly(&binary.target.name);
+        if is_skipped || !(self.may_start)(&whole, harness) {
             return Ok(suite);
         }
         match ask(&binary.launch, &filters, worker)? {

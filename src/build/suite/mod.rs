@@ -21,4 +21,5 @@ pub struct Suite {
     pub tests: Vec<Test>,
     /// Tests that fail before they start, such as doctests that do not compile, with the reason.
     pub broken: Vec<(String, String)>,
+    pub nextest_left_out_tests: bool,
 }

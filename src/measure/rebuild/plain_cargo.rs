@@ -164,6 +164,11 @@ impl<'a> PlainCargo<'a> {
                 scope.test_filters.join(" ")
             );
         }
+        if scope.nextest_left_out_tests {
+            bail!(
+                "plain `cargo test` would start tests that nextest's profile left out\nhelp: use a profile that has no `default-filter`"
+            );
+        }
         let inventory = self.inventory;
         let mut plain = self;
         events.status("Running", "plain `cargo test` on a copy, unchanged");

@@ -116,6 +116,7 @@ impl Analysis {
             );
             add(&mut self.scope.test_filters, &later.scope.test_filters);
         }
+        self.scope.nextest_left_out_tests |= later.scope.nextest_left_out_tests;
         add(&mut self.scope.packages, &later.scope.packages);
         add(&mut self.scope.files, &later.scope.files);
         if !later.tests.is_empty() {

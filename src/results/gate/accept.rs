@@ -1,8 +1,8 @@
 //! `cargo discover accept`.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
-use super::accepted::FILE_NAME;
+use super::accepted::{FILE_NAME, command_with};
 use super::file::read_accepted;
 use crate::events::Events;
 use crate::files;
@@ -18,6 +18,16 @@ pub fn accept(location: &Location, reason: &str, events: Events) -> Result<Strin
         ..
     } = SavedRun::whole(location, events)?;
     let (mut earlier, text) = read_accepted(&workspace)?;
+    if let Some(measured) = &earlier.measured
+        && measured.flags != verdicts.scope.build_flags
+    {
+        let gated = command_with(&measured.flags);
+        let last = command_with(&verdicts.scope.build_flags);
+        bail!(
+            "the gate measures with `{gated}`, but the last run was `{last}`\n\
+             help: run `{gated}` and accept again; or, to change what is gated, first delete the line `measured` in {FILE_NAME}"
+        );
+    }
     let inventory = crate::source::scan::scan(&workspace);
     let codes = super::following::Codes::of(&inventory);
     let exists = |file: &str| workspace.root.join(file).exists();

@@ -47,6 +47,13 @@ pub struct Entry {
     pub code: String,
 }
 
+/// The command that measures with these flags, for a message.
+pub fn command_with(flags: &[String]) -> String {
+    format!("cargo discover {}", flags.join(" "))
+        .trim_end()
+        .to_owned()
+}
+
 /// Whether no test is known to reach a function that one could check.
 pub fn lacks_a_test(function: &JudgedFunction) -> bool {
     function.is_unobserved()

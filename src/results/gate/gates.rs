@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::accepted::{Accepted, FILE_NAME};
+use super::accepted::{Accepted, FILE_NAME, command_with};
 use super::file::read_accepted;
 use super::options::GateOptions;
 use super::rules::DenyNew;
@@ -87,41 +87,40 @@ impl<'a> Gates<'a> {
         let new_gaps = self.deny_new_result(verdicts);
         let has_new_gaps = new_gaps.iter().any(|it| !it.failures.is_empty());
         results.extend(new_gaps);
-        if verdicts.is_partial && verdicts.tests.is_empty() {
-            for result in &mut results {
+        let blind_spots = self.blind_spots(verdicts);
+        for result in &mut results {
+            if verdicts.is_partial && verdicts.tests.is_empty() {
                 result.failures = vec![NOTHING_PROVEN.to_owned()];
+            } else {
+                result.failures.extend_from_slice(&blind_spots);
             }
         }
         let mut failures: Vec<String> = results.iter().flat_map(|it| it.failures.clone()).collect();
-        failures.dedup();
+        let mut said = HashSet::new();
+        failures.retain(|failure| said.insert(failure.clone()));
         verdicts.gates = results;
-        let mut help = "`cargo discover show FUNCTION` names the test to strengthen".to_owned();
-        let quoted = |flag: &String| format!(" {}", for_shell(flag));
-        let flags: String = verdicts.scope.run_flags.iter().map(quoted).collect();
-        if verdicts.has_low_score() && verdicts.scope.changed_lines {
-            help = format!(
-                "add a test that fails with each change; `cargo discover explain FILE:LINE{flags}` looks for one"
-            );
-        }
-        if has_new_gaps {
-            help = format!(
-                "`cargo discover explain{flags}` says why, and `cargo discover accept` accepts them instead"
-            );
-        }
         if self.typed.deny_new.is_some() {
             self.warn_about_accepted(verdicts, has_new_gaps, events);
         }
         if failures.is_empty() {
             return Ok(());
         }
-        if verdicts.is_partial {
-            help = "run again with `--resume`, or give a larger `--time-budget`".to_owned();
-        }
+        let help = next_step(verdicts, has_new_gaps);
         Err(Failure::Gate(format!(
             "the gate fails\n    {}\nhelp: {help}",
             failures.join("\n    ")
         ))
         .into())
+    }
+
+    /// The reasons, beyond any one function, for which no gate can pass.
+    fn blind_spots(&self, verdicts: &Verdicts) -> Vec<String> {
+        let unparsed = some_of(verdicts.scope.unparsed_files.iter().cloned()).map(|files| {
+            format!("we cannot parse {files}, and so cannot say what tests check there")
+        });
+        let rebuilds = (verdicts.is_partial && self.typed.needs_rebuilds)
+            .then(|| "the run ended early, so `--rebuild` may have more to find".to_owned());
+        unparsed.into_iter().chain(rebuilds).collect()
     }
 
     fn threshold_results(&self, verdicts: &Verdicts) -> Vec<GateResult> {
@@ -147,17 +146,12 @@ impl<'a> Gates<'a> {
 
     /// Warns if the file of accepted findings needs renewing.
     fn warn_about_accepted(&self, verdicts: &Verdicts, has_new_gaps: bool, events: Events) {
-        let measured = self.accepted.measured.as_ref().map(|it| it.flags.join(" "));
-        let other_flags = measured.filter(|flags| *flags != verdicts.scope.build_flags.join(" "));
+        let measured = self.accepted.measured.as_ref();
+        let other = measured.filter(|it| it.flags != verdicts.scope.build_flags);
         let differences = [
             some_of(self.missed_members.iter().cloned())
                 .map(|members| format!("it leaves out {members}")),
-            other_flags.map(|flags| {
-                format!(
-                    "they were measured with `{}`",
-                    format!("cargo discover {flags}").trim_end()
-                )
-            }),
+            other.map(|it| format!("they were measured with `{}`", command_with(&it.flags))),
         ];
         for difference in differences.into_iter().flatten() {
             events.warn(format!(
@@ -195,11 +189,6 @@ impl<'a> Gates<'a> {
         if let Some(deny_new) = self.deny_new() {
             deny_new.mark(verdicts);
         }
-    }
-
-    /// Whether the run is to pass or fail, and not only to report.
-    pub fn is_any(&self) -> bool {
-        self.typed.deny_new.is_some() || !self.ratios.all().is_empty() || self.scores.is_typed()
     }
 
     pub fn is_check(&self) -> bool {
@@ -363,4 +352,25 @@ pub fn restore_gates(verdicts: &mut Verdicts, mut results: Vec<GateResult>, acce
     }
     verdicts.gates = results;
     verdicts.summarise();
+}
+
+/// What to do first about a gate that fails.
+fn next_step(verdicts: &Verdicts, has_new_gaps: bool) -> String {
+    let quoted = |flag: &String| format!(" {}", for_shell(flag));
+    let flags: String = verdicts.scope.run_flags.iter().map(quoted).collect();
+    if verdicts.is_partial {
+        "run again with `--resume`, or give a larger `--time-budget`".to_owned()
+    } else if !verdicts.scope.unparsed_files.is_empty() {
+        "to gate the rest, name each such file under `exclude-files` in [workspace.metadata.discover]".to_owned()
+    } else if has_new_gaps {
+        format!(
+            "`cargo discover explain{flags}` says why, and `cargo discover accept` accepts them instead"
+        )
+    } else if verdicts.has_low_score() && verdicts.scope.changed_lines {
+        format!(
+            "add a test that fails with each change; `cargo discover explain FILE:LINE{flags}` looks for one"
+        )
+    } else {
+        "`cargo discover show FUNCTION` names the test to strengthen".to_owned()
+    }
 }

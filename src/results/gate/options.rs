@@ -11,6 +11,8 @@ pub struct GateOptions {
     pub allows_uncovered: bool,
     /// For `check`: no more is tried than the gates need.
     pub is_check: bool,
+    /// With `--rebuild`, whose functions do not count as unfinished while they wait for it.
+    pub needs_rebuilds: bool,
     /// For a command that is no gate, so that the configured ones do not apply.
     pub is_off: bool,
 }
