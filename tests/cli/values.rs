@@ -195,3 +195,18 @@ fn const_comes_back_where_only_the_compiler_knows_that_it_is_needed() {
         "in_docs=const-fn renamed=const-fn free=checked"
     );
 }
+
+#[test]
+fn a_function_without_a_value_is_no_value_however_many_tests_run_it() {
+    let project = Project::library(
+        "pub fn worker(n: u8) -> std::thread::JoinHandle<u8> { std::thread::spawn(move || n) }
+         #[test] fn a() { worker(1).join().unwrap(); }
+         #[test] fn b() { worker(2).join().unwrap(); }
+         #[test] fn c() { worker(3).join().unwrap(); }
+         pub fn f(n: u8) -> u8 { n + 2 } #[test] fn t() { assert_eq!(f(1), 3); }",
+    );
+    assert_eq!(
+        verdicts(&project.report("--lib -j1 --deny-new"), "all"),
+        "worker=no-value f=checked"
+    );
+}

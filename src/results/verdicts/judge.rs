@@ -162,12 +162,11 @@ fn add_verdict(
     } else {
         verdict(&results)
     };
+    let tried = entry.replacements.len();
+    let may_hide_doubt = tried > 0 && entry.skip_reason == Some(SkipReason::NoValue);
     if verdict == Verdict::Skipped
-        && record.skip.is_none()
-        && entry
-            .skip_reason
-            .is_none_or(|known| !known.is_lack_of_evidence())
-        && let Some((test, reason)) = first_unheard(analysis, &record.evidence, test_type)
+        && (entry.skip_reason.is_none() || may_hide_doubt)
+        && let Some((test, reason)) = first_unheard(analysis, &record.evidence, test_type, tried)
     {
         entry.skip_reason = Some(reason);
         entry.skip_note = Some(why_unheard(analysis, &record.evidence, test));
@@ -179,12 +178,13 @@ fn add_verdict(
     entry.verdicts.insert(test_type.clone(), verdict);
 }
 
-/// Of the tests that gave no evidence, the one whose reason comes first. A reason that fails a gate goes before one that
-/// does not.
+/// Of the tests that gave no evidence, the one whose reason comes first. For the `tried` replacements that had a value, a
+/// reason that fails a gate goes before `no-value`. For the others, no further test was asked.
 fn first_unheard(
     analysis: &Analysis,
     evidence: &Evidence,
     test_type: &TestType,
+    tried: usize,
 ) -> Option<(TestId, SkipReason)> {
     let mut gaps = Vec::new();
     for (name, outcomes) in evidence
@@ -192,14 +192,17 @@ fn first_unheard(
         .iter()
         .filter(|(name, _)| test_type.covers(name))
     {
-        gaps.extend(
-            outcomes
-                .iter()
-                .flat_map(|outcome| unheard(analysis, evidence, name, outcome)),
-        );
+        for (at, outcome) in outcomes.iter().enumerate() {
+            for (test, reason) in unheard(analysis, evidence, name, outcome) {
+                let is_doubt = at < tried && reason.is_lack_of_evidence();
+                gaps.push((!is_doubt, reason, test));
+            }
+        }
     }
-    gaps.into_iter()
-        .min_by_key(|(_, reason)| (!reason.is_lack_of_evidence(), *reason))
+    let first = gaps
+        .into_iter()
+        .min_by_key(|(rank, reason, _)| (*rank, *reason));
+    first.map(|(_, reason, test)| (test, reason))
 }
 
 /// The test's name, and what stopped it if that is known.
