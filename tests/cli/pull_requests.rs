@@ -1,6 +1,7 @@
 //! The gate as a team uses it: accepted findings that follow the code, and small changes on the changed lines.
 
-use crate::support::{Project, Run};
+use crate::gates::{commit, git};
+use crate::support::Project;
 
 const SHOP: &str = "pub mod text;
 pub fn scale(a: u32) -> u32 { a * 2 }
@@ -27,13 +28,8 @@ fn accepted_shop() -> Project {
         .discover("--lib")
         .exits(0);
     project.discover("accept --reason looks").exits(0);
-    for line in [
-        "init",
-        "add .",
-        "-c user.name=t -c user.email=t@t commit -m first",
-    ] {
-        Run::of(project.command("git").args(line.split(' '))).exits(0);
-    }
+    git(&project, "init");
+    commit(&project);
     project
 }
 
@@ -140,8 +136,7 @@ fn a_reviewer_is_told_of_each_new_pattern_that_excludes_code() {
         "Cargo.toml",
         "\n[package.metadata.discover]\nexclude-functions = [\n\"scale\",\n]\n",
     );
-    let commit = "-c user.name=t -c user.email=t@t commit -am second";
-    Run::of(project.command("git").args(commit.split(' '))).exits(0);
+    commit(&project);
     project.edit("Cargo.toml", "\"scale\",", "\"scale\",\n\"banner\",");
     project.write(".cargo/mutants.toml", "exclude_globs = [\"src/text.rs\"]");
     let run = project

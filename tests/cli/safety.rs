@@ -143,14 +143,8 @@ fn start_until_a_test_waits(project: &Project, line: &str) -> Child {
     child
 }
 
-fn interrupt(project: &Project, child: Child) -> Run {
-    Run::of(
-        project
-            .command("sh")
-            .args(["-c", &format!("kill -INT {}", child.id())]),
-    )
-    .exits(0);
-    let run = Run::from(child.wait_with_output().unwrap());
+fn interrupt_and_release(project: &Project, child: Child) -> Run {
+    let run = project.interrupt(child);
     fs::remove_file(project.root.join("../open/hold")).unwrap();
     run
 }
@@ -214,7 +208,9 @@ fn an_interrupted_verify_does_not_offer_to_resume() {
     let project = daemon_project();
     project.discover("--lib").exits(0);
     let verify = start_until_a_test_waits(&project, "verify zz_slow");
-    let run = interrupt(&project, verify).exits(130).says("interrupted");
+    let run = interrupt_and_release(&project, verify)
+        .exits(130)
+        .says("interrupted");
     assert!(!run.err.contains("--resume"), "{}", run.err);
 }
 
@@ -222,7 +218,7 @@ fn an_interrupted_verify_does_not_offer_to_resume() {
 fn an_interrupted_run_reports_what_it_knows_and_can_be_resumed() {
     const LINE: &str = "-j1 --timeout 600 --format json";
     let project = daemon_project();
-    let partial = interrupt(&project, start_and_hold(&project, LINE))
+    let partial = interrupt_and_release(&project, start_and_hold(&project, LINE))
         .exits(130)
         .says("--resume")
         .json();
@@ -246,7 +242,7 @@ fn an_interrupted_run_reports_what_it_knows_and_can_be_resumed() {
     );
     assert_eq!(resumed["partial"], false);
 
-    interrupt(
+    interrupt_and_release(
         &project,
         start_and_hold(&project, &format!("{LINE} --fresh")),
     )

@@ -1,7 +1,7 @@
 //! Servers that a test has not started, and the sandbox where tests cannot be watched.
 #![cfg(target_os = "linux")]
 
-use crate::support::{Project, Run, verdicts, wait_until};
+use crate::support::{Project, verdicts, wait_until};
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, UdpSocket};
 use std::process::Stdio;
@@ -323,24 +323,16 @@ fn reset_runs_after_an_interrupt_in_a_trial() {
         .spawn()
         .unwrap();
     wait_until(|| project.open("began").exists() && project.open("damage").exists());
-    Run::of(
-        project
-            .command("sh")
-            .args(["-c", &format!("kill -INT {}", child.id())]),
-    )
-    .exits(0);
-    Run::from(child.wait_with_output().unwrap()).exits(130);
+    project.interrupt(child).exits(130);
     assert!(!project.open("damage").exists());
 }
 
 #[test]
 fn a_reset_that_fails_after_the_last_trial_is_an_error() {
     let (project, _, address) = with_server();
-    let settings = |reset| format!("allow-services = [\"{address}\"]\nreset = \"{reset}\"\n");
     let counting = "echo >> ../resets";
-    project
-        .open_scratch()
-        .append("Cargo.toml", &settings(counting));
+    let settings = format!("allow-services = [\"{address}\"]\nreset = \"{counting}\"\n");
+    project.open_scratch().append("Cargo.toml", &settings);
     project.discover("--lib -j1 --function prefix").exits(0);
     let last = project.read("../resets").lines().count();
     let failing = format!("echo >> ../again; test $(wc -l < ../again) -lt {last}");

@@ -160,6 +160,14 @@ impl Project {
             .json()
     }
 
+    /// Sends Ctrl-C's signal, and waits for the end.
+    #[cfg(target_os = "linux")]
+    pub fn interrupt(&self, child: std::process::Child) -> Run {
+        let line = format!("kill -INT {}", child.id());
+        Run::of(self.command("sh").args(["-c", &line])).exits(0);
+        Run::from(child.wait_with_output().unwrap())
+    }
+
     pub fn cargo(&self, line: &str) -> Run {
         Run::of(self.command(env!("CARGO")).args(line.split(' ')))
     }
