@@ -36,7 +36,7 @@ pub struct Footprint {
     /// The servers that it reached, and had not started itself.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub services: BTreeSet<Service>,
-    /// Whether it tried a TCP port where nobody listened. Next time, a server may be there. Known only for a first unchanged run.
+    /// Whether it tried a TCP port or a Unix socket where nobody listened. Next time, a server may be there. Known only for a first unchanged run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub found_no_server: bool,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]

@@ -127,7 +127,6 @@ pub fn measure(
         subjects,
     };
     trials.run_all(options, analysis)?;
-    built.executor.reset_services()?;
     check_inputs(builder.project, analysis, builder.events);
     if analysis.inputs.is_some() {
         reuse.keep(trials.subjects, &trials.roster)?;

@@ -1,7 +1,5 @@
 //! `cargo discover` itself: from the workspace to an analysis.
 
-use crate::pipeline::run::narrowing::Diff;
-use crate::source::workspace::CargoFlags;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -24,8 +22,8 @@ use crate::results::verdicts::unchecked_functions;
 use crate::results::{Stamp, saved};
 use crate::source::config::Config;
 use crate::source::diff::{Touched, git};
-use crate::source::narrowing::{self, Narrowing};
-use crate::source::workspace::{Toolchain, Workspace};
+use crate::source::narrowing::{self, Diff, Narrowing};
+use crate::source::workspace::{CargoFlags, Toolchain, Workspace};
 use crate::source::{ALL, INTEGRATION, Project, TestType, UNIT};
 use crate::{explain, parallel};
 
@@ -168,7 +166,7 @@ impl<'a> Pipeline<'a> {
             _ => {
                 // Only now, since even an empty shard lists the tests, for `merge` to compare.
                 project.filter.shard = request.shard;
-                match self.run_stages(
+                match self.set_up_and_run(
                     &project,
                     &gates,
                     touched.as_ref(),
@@ -204,7 +202,7 @@ impl<'a> Pipeline<'a> {
         Ok(None)
     }
 
-    fn run_stages(
+    fn set_up_and_run(
         &self,
         project: &Project,
         gates: &Gates,
@@ -256,7 +254,19 @@ impl<'a> Pipeline<'a> {
             is_exact: options.is_exact,
             keeps_distrust: matches!(request.narrowing, Some(Narrowing::OnlyUnchecked)),
         };
-        let allows_failing_tests = options.allows_failing_tests;
+        running.with_final_reset(|| self.run_stages(builder, earlier, gates, touched, analysis))
+    }
+
+    fn run_stages(
+        &self,
+        builder: &Builder,
+        earlier: &Earlier,
+        gates: &Gates,
+        touched: Option<&Touched>,
+        analysis: &mut Analysis,
+    ) -> Result<()> {
+        let (request, events, project) = (self.request, self.events, builder.project);
+        let options = &request.options;
         let lines = self
             .diff
             .map(|diff| &diff.lines)
@@ -268,7 +278,7 @@ impl<'a> Pipeline<'a> {
             builder,
             &bodies::Options {
                 search: request.search(),
-                allows_failing_tests,
+                allows_failing_tests: options.allows_failing_tests,
                 touched,
                 gates,
                 changed: &changed,

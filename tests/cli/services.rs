@@ -1,7 +1,7 @@
 //! Servers that a test has not started, and the sandbox where tests cannot be watched.
 #![cfg(target_os = "linux")]
 
-use crate::support::{Project, verdicts, wait_until};
+use crate::support::{Project, Run, verdicts, wait_until};
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, UdpSocket};
 use std::process::Stdio;
@@ -292,12 +292,12 @@ fn without_footprints_no_kind_of_server_is_reached() {
     );
 }
 
-#[test]
-fn reset_runs_after_an_interrupt_in_a_trial() {
+/// Interrupts a trial that has left the file `damage`.
+fn interrupted_with(reset: &str) -> (Project, Run) {
     let (project, _, address) = with_server();
     project.open_scratch().append(
         "Cargo.toml",
-        &format!("allow-services = [\"{address}\"]\nreset = \"sleep 0.2; rm -f ../open/damage\"\n"),
+        &format!("allow-services = [\"{address}\"]\nreset = \"{reset}\"\n"),
     );
     project.write(
         "src/lib.rs",
@@ -323,8 +323,21 @@ fn reset_runs_after_an_interrupt_in_a_trial() {
         .spawn()
         .unwrap();
     wait_until(|| project.open("began").exists() && project.open("damage").exists());
-    project.interrupt(child).exits(130);
+    let run = project.interrupt(child);
+    (project, run)
+}
+
+#[test]
+fn reset_runs_after_an_interrupt_in_a_trial() {
+    let (project, run) = interrupted_with("sleep 0.2; rm -f ../open/damage");
+    run.exits(130);
     assert!(!project.open("damage").exists());
+}
+
+#[test]
+fn a_reset_that_fails_after_an_interrupt_is_an_error() {
+    let (_project, run) = interrupted_with("test ! -e ../open/damage");
+    run.exits(1).says("the `reset` line");
 }
 
 #[test]
@@ -341,6 +354,15 @@ fn a_reset_that_fails_after_the_last_trial_is_an_error() {
         .discover("--lib -j1 --function prefix --fresh")
         .exits(1)
         .says("the `reset` line");
+
+    project.edit("Cargo.toml", &failing, counting);
+    project.write("../resets", "").discover("verify").exits(0);
+    let last = project.read("../resets").lines().count();
+    let failing = format!("echo >> ../again; test $(wc -l < ../again) -lt {last}");
+    project
+        .write("../again", "")
+        .edit("Cargo.toml", counting, &failing);
+    project.discover("verify").exits(1).says("the `reset` line");
 }
 
 #[test]
@@ -358,4 +380,46 @@ fn a_test_that_found_no_server_runs_again_once_there_is_one() {
     assert_eq!(verdicts(&project.report(line), "all"), "sum=not-covered");
     let _server = TcpListener::bind(address).unwrap();
     assert_eq!(verdicts(&project.report(line), "all"), "sum=checked");
+}
+
+#[test]
+fn a_test_that_found_no_unix_socket_runs_again_once_there_is_one() {
+    let project = Project::library("");
+    let socket = project.root.with_file_name("socket");
+    project.write(
+        "src/lib.rs",
+        format!(
+            r#"pub fn sum(n: u8) -> u8 {{ n + 2 }}
+               #[test] fn t() {{ if std::os::unix::net::UnixStream::connect({socket:?}).is_ok() {{ assert_eq!(sum(1), 3) }} }}"#
+        ),
+    );
+    let line = "--lib --allow-services";
+    assert_eq!(verdicts(&project.report(line), "all"), "sum=not-covered");
+    let _server = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    assert_eq!(verdicts(&project.report(line), "all"), "sum=checked");
+}
+
+#[test]
+fn a_test_that_only_a_replacement_leads_to_a_server_finds_it_reset() {
+    let (project, _, address) = with_server();
+    let settings = format!("allow-services = [\"{address}\"]\nreset = \"rm -f ../open/used\"\n");
+    project.open_scratch().append("Cargo.toml", &settings);
+    let (used, stale) = (project.open("used"), project.open("stale"));
+    project.write(
+        "src/lib.rs",
+        format!(
+            r#"pub fn is_cached(n: u8) -> bool {{ n < 5 }}
+               pub fn is_fresh(n: u8) -> bool {{ n < 7 }}
+               #[test] fn t() {{
+                   if is_cached(1) && is_fresh(1) {{ return }}
+                   std::io::Write::write_all(&mut std::net::TcpStream::connect("{address}").unwrap(), b"\n").unwrap();
+                   if std::fs::File::create_new({used:?}).is_err() {{ std::fs::write({stale:?}, "").unwrap() }}
+               }}"#
+        ),
+    );
+    assert_eq!(
+        verdicts(&project.report("--lib"), "all"),
+        "is_cached=unchecked is_fresh=unchecked"
+    );
+    assert!(!stale.exists());
 }

@@ -119,6 +119,7 @@ fn prove(settings: &Settings, places: &Places) -> Result<()> {
         },
         output: Keep::Ends,
         clears_up: true,
+        has_services: false,
     };
     let run = Launcher::start(&places.setup(sandbox, 0, 0, &temporary))?.run(&order, || {})?;
     if let Ending::NotStarted(why) = &run.ending {

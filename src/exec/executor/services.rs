@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::ToSocketAddrs;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use anyhow::{Result, anyhow, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -10,8 +11,6 @@ use camino::{Utf8Path, Utf8PathBuf};
 use crate::exec::{AllowedServices, Launch, Service, process};
 use crate::files::real_path;
 use crate::source::config::{ServiceList, shell_words};
-
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 /// A socket's path counts from `root`.
 pub fn resolve(written: &ServiceList, root: &Utf8Path) -> Result<AllowedServices> {
@@ -40,6 +39,7 @@ pub fn resolve(written: &ServiceList, root: &Utf8Path) -> Result<AllowedServices
 }
 
 /// The user's `reset` line. It runs outside the sandbox, since it is not replaced code.
+#[derive(Debug)]
 pub struct Reset {
     line: String,
     folder: Utf8PathBuf,
@@ -52,7 +52,7 @@ impl Reset {
         Reset {
             line: line.to_owned(),
             folder: folder.to_owned(),
-            is_due: AtomicBool::new(true),
+            is_due: AtomicBool::new(false),
         }
     }
 
@@ -62,18 +62,30 @@ impl Reset {
 
     /// No test that reaches a service may be running. If an interrupt ends the line, it stays due.
     pub fn run_if_due(&self) -> Result<()> {
+        self.run_if_due_with(|command| process::spawn_tool(command)?.wait())
+    }
+
+    /// For the end of a run, which may have been interrupted.
+    pub fn finish(&self) -> Result<()> {
+        self.run_if_due_with(process::run_despite_interrupt)
+    }
+
+    fn run_if_due_with(&self, run: impl FnOnce(&mut Command) -> Result<ExitStatus>) -> Result<()> {
         if !self.is_due.swap(false, SeqCst) {
             return Ok(());
         }
+        let launch = Launch {
+            command: shell_words(&self.line),
+            folder: self.folder.clone(),
+            env: BTreeMap::new(),
+        };
         // A file and not a pipe, since the line may start a server that keeps its output open.
         let log = tempfile::NamedTempFile::new()?;
-        let mut command = self.command();
+        let mut command = launch.to_command();
         command
             .stdout(log.as_file().try_clone()?)
             .stderr(log.as_file().try_clone()?);
-        let status = process::spawn_tool(&mut command)?
-            .wait()
-            .inspect_err(|_| self.make_due())?;
+        let status = run(&mut command).inspect_err(|_| self.make_due())?;
         ensure!(
             status.success(),
             "the `reset` line `{}` failed ({status})\n\n{}\n\nhelp: it must succeed whatever state the services are in",
@@ -81,23 +93,5 @@ impl Reset {
             String::from_utf8_lossy(&fs_err::read(log.path())?).trim()
         );
         Ok(())
-    }
-
-    fn command(&self) -> Command {
-        let launch = Launch {
-            command: shell_words(&self.line),
-            folder: self.folder.clone(),
-            env: BTreeMap::new(),
-        };
-        launch.to_command()
-    }
-}
-
-/// However a run ends, the services are left as `reset` makes them, and not as the last replacement did.
-impl Drop for Reset {
-    fn drop(&mut self) {
-        if self.is_due.load(SeqCst) {
-            let _ = process::run_despite_interrupt(&mut self.command());
-        }
     }
 }

@@ -1,12 +1,15 @@
 //! How tests are to be run: what the user typed, and that joined with the configuration.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::services::Reset;
 use crate::events::Events;
 use crate::exec::{AllowedServices, RunSupport};
+use crate::failure::Failure;
 use crate::files::real_path;
 use crate::parallel;
 use crate::source::config::{Config, ServiceList};
@@ -34,8 +37,8 @@ pub struct Settings {
     /// The folders that the user has opened to tests.
     pub writable: Vec<Utf8PathBuf>,
     pub services: AllowedServices,
-    /// The shell line that puts those services back.
-    pub reset: Option<String>,
+    /// What puts those services back. All the builds of a run share it.
+    pub(super) reset: Option<Arc<Reset>>,
     pub support: RunSupport,
 }
 
@@ -63,6 +66,7 @@ impl Settings {
                 Err(_) => {}
             }
         }
+        let reset = config.reset.as_deref().filter(|_| !services.is_empty());
         let chosen = typed.jobs.or(threads);
         let jobs = chosen.unwrap_or_else(parallel::cores).max(1);
         Ok(Settings {
@@ -74,17 +78,27 @@ impl Settings {
             },
             wants_sandbox,
             writable,
-            reset: if services.is_empty() {
-                None
-            } else {
-                config.reset.clone()
-            },
+            reset: reset.map(|line| Arc::new(Reset::new(line, root))),
             services,
             support: RunSupport {
                 timeout: typed.timeout.or(config.timeout),
                 memory_limit: typed.memory_limit.or(config.memory_limit),
                 ..RunSupport::default()
             },
+        })
+    }
+
+    /// Does work that runs tests. However it ends, the services are left as `reset` makes them.
+    pub fn with_final_reset<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let result = work();
+        let Some(Err(failed)) = self.reset.as_deref().map(Reset::finish) else {
+            return result;
+        };
+        Err(match result {
+            Err(earlier) if !Failure::is_interrupt(&earlier) => {
+                anyhow!("{earlier:#}\n\nafter that, {failed:#}")
+            }
+            _ => failed,
         })
     }
 }

@@ -9,10 +9,8 @@ use super::environment::Environment;
 use super::job_slots::JobSlots;
 use super::permits::Permits;
 use super::places::Places;
-use super::services::Reset;
 use super::settings::Settings;
 use crate::exec::{Footprint, Room, RunSupport, Way};
-use crate::failure::Failure;
 use crate::source::workspace::Workspace;
 
 pub struct Executor {
@@ -28,7 +26,6 @@ pub struct Executor {
     pub(super) running: RwLock<()>,
     pub(super) permits: Permits,
     pub(super) job_slots: JobSlots,
-    pub(super) reset: Option<Reset>,
 }
 
 impl Drop for Executor {
@@ -48,11 +45,10 @@ impl Executor {
         if settings.support.way == Way::Copy {
             places.make_copy(&binaries)?;
         }
-        let reset = settings
-            .reset
-            .as_deref()
-            .map(|line| Reset::new(line, &workspace.root));
-        reset.as_ref().map(Reset::run_if_due).transpose()?;
+        if let Some(reset) = &settings.reset {
+            reset.make_due();
+            reset.run_if_due()?;
+        }
         Ok(Executor {
             support: settings.support,
             environment: Environment::new(workspace, &places.copy),
@@ -63,16 +59,7 @@ impl Executor {
             slots,
             binaries,
             places,
-            reset,
         })
-    }
-
-    /// Puts the outside services back after the last trial, while a failure can still end the run.
-    pub fn reset_services(&self) -> Result<()> {
-        match self.reset.as_ref().map(Reset::run_if_due) {
-            Some(Err(error)) if !Failure::is_interrupt(&error) => Err(error),
-            _ => Ok(()),
-        }
     }
 
     /// Makes the copy ready for tests, with the binaries of this build or of the one that has the copy's paths.

@@ -104,6 +104,13 @@ impl Worker {
         let mut run = self
             .run_in_order(&[test], room, conditions, output)?
             .swap_remove(0);
+        if !test.uses_services && self.has_missed_a_service(&run) {
+            let in_turn = Test {
+                uses_services: true,
+                ..test.clone()
+            };
+            return self.run_one(&in_turn, room, conditions, output);
+        }
         if matches!(run.ending, Ending::OverBudget(_)) && conditions.isolation != Isolation::Alone {
             let alone = Conditions {
                 isolation: Isolation::Alone,
@@ -118,6 +125,13 @@ impl Worker {
             run.ending = Ending::Limit(kind);
         }
         Ok(run)
+    }
+
+    /// A replacement can lead a test to an allowed server that it does not use otherwise. Without its turn, it is refused.
+    fn has_missed_a_service(&self, run: &Run) -> bool {
+        let allowed = &self.executor.settings.services;
+        let mut refusals = run.footprint.refusals.iter();
+        refusals.any(|it| matches!(it, Refusal::Connection(service) if allowed.allows(service)))
     }
 
     /// Gives a run for each test. As under `cargo test`, each finds the files that the one before it left.
@@ -138,7 +152,8 @@ impl Worker {
         if is_alone && executor.support.way == Way::Copy {
             executor.places.clear()?;
         }
-        if let Some(reset) = &executor.reset
+        let reset = executor.settings.reset.as_deref();
+        if let Some(reset) = reset
             && (uses_services || is_alone)
         {
             reset.run_if_due()?;
@@ -146,7 +161,7 @@ impl Worker {
 
         let runs = self.run_and_clear(tests, room, conditions, output);
         // A run that was cut short has no footprint to say what it reached.
-        let mut runs = runs.inspect_err(|_| executor.reset.iter().for_each(Reset::make_due))?;
+        let mut runs = runs.inspect_err(|_| reset.into_iter().for_each(Reset::make_due))?;
         let reached = runs
             .iter()
             .find_map(|run| run.footprint.services.first())
@@ -156,7 +171,7 @@ impl Worker {
             .as_ref()
             .is_some_and(|switch| switch.slot.is_some());
         if uses_services || reached.is_some() {
-            if let Some(reset) = &executor.reset {
+            if let Some(reset) = reset {
                 reset.make_due();
             } else if is_trial
                 && !self.tidy_services(tests, room)?
@@ -206,6 +221,7 @@ impl Worker {
                 limits: conditions.limits,
                 output,
                 clears_up: at + 1 == tests.len(),
+                has_services: tests.iter().any(|test| test.uses_services),
             };
             let executor = Arc::clone(&self.executor);
             let mut slot = Some(executor.job_slots.take());

@@ -1,7 +1,7 @@
 //! The launcher's side of guarding servers on Windows. It gives each run the rules, and reads what the runtime has logged.
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::ffi::c_void;
 use std::io;
 
@@ -11,6 +11,7 @@ use windows_sys::Win32::NetworkManagement::IpHelper::{
     GetExtendedTcpTable, GetExtendedUdpTable, TCP_TABLE_OWNER_PID_LISTENER, UDP_TABLE_OWNER_PID,
 };
 
+use super::ServiceAccess;
 use crate::exec::{AllowedServices, Footprint, Refusal, Service};
 use crate::runtime::protocol::{ANY_SERVER, LOG_EXTENSION, RULES_EXTENSION};
 
@@ -38,7 +39,8 @@ pub struct Connections {
     allowed: AllowedServices,
     rules: Utf8PathBuf,
     log: Utf8PathBuf,
-    is_first_run: Cell<bool>,
+    /// The servers that this run may reach.
+    open: RefCell<AllowedServices>,
 }
 
 impl Connections {
@@ -47,18 +49,18 @@ impl Connections {
             allowed: allowed.clone(),
             rules: board.with_extension(RULES_EXTENSION),
             log: board.with_extension(LOG_EXTENSION),
-            is_first_run: Cell::new(false),
+            open: RefCell::default(),
         }
     }
 
-    /// A first run is of the real code, and may reach any server.
-    pub fn prepare(&self, is_first_run: bool) -> io::Result<()> {
-        self.is_first_run.set(is_first_run);
+    pub fn prepare(&self, access: ServiceAccess) -> io::Result<()> {
         fs_err::write(&self.log, "")?;
-        let mut allowed: Vec<String> = self.allowed.listed.iter().map(Service::to_string).collect();
-        if is_first_run || self.allowed.all {
+        let open = access.open(&self.allowed);
+        let mut allowed: Vec<String> = open.listed.iter().map(Service::to_string).collect();
+        if open.all {
             allowed = vec![ANY_SERVER.to_owned()];
         }
+        self.open.replace(open);
         let lines = [TCP.open_ports()?, UDP.open_ports()?, allowed];
         fs_err::write(&self.rules, lines.map(|words| words.join(" ")).join("\n"))
     }
@@ -67,7 +69,7 @@ impl Connections {
         let log = fs_err::read_to_string(&self.log).unwrap_or_default();
         let mut footprint = Footprint::default();
         for service in log.lines().flat_map(str::parse).map(Service::Address) {
-            if self.is_first_run.get() || self.allowed.allows(&service) {
+            if self.open.borrow().allows(&service) {
                 footprint.services.insert(service);
             } else {
                 footprint.refusals.insert(Refusal::Connection(service));

@@ -91,6 +91,41 @@ pub struct Order {
     pub output: Keep,
     /// Whether to remove the entries that it has made in shared folders. If not, the next test finds them.
     pub clears_up: bool,
+    /// Whether it is this test's turn to use the outside services.
+    pub has_services: bool,
+}
+
+/// Which outside services a run may reach.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum ServiceAccess {
+    /// A first run is of the real code, and may reach all that it does under `cargo test`.
+    FirstRun,
+    AllowedServices,
+    NoServices,
+}
+
+impl Order {
+    pub fn access(&self) -> ServiceAccess {
+        match (&self.switch, self.has_services) {
+            (None, _) => ServiceAccess::FirstRun,
+            (Some(_), true) => ServiceAccess::AllowedServices,
+            (Some(_), false) => ServiceAccess::NoServices,
+        }
+    }
+}
+
+impl ServiceAccess {
+    /// The servers that are open, given those that the user has allowed.
+    #[cfg(not(target_os = "macos"))]
+    pub fn open(self, allowed: &AllowedServices) -> AllowedServices {
+        match self {
+            ServiceAccess::AllowedServices => allowed.clone(),
+            ServiceAccess::FirstRun | ServiceAccess::NoServices => AllowedServices {
+                all: self == ServiceAccess::FirstRun,
+                ..AllowedServices::default()
+            },
+        }
+    }
 }
 
 /// How much of a test's output to keep.

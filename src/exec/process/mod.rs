@@ -79,11 +79,7 @@ pub fn run_tool(
 
 /// For clearing up, which is most needed after an interrupt.
 pub fn run_despite_interrupt(command: &mut Command) -> Result<ExitStatus> {
-    let status = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .status()?;
+    let status = command.stdin(Stdio::null()).status()?;
     system::spare_children();
     Ok(status)
 }

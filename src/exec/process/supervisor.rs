@@ -121,7 +121,7 @@ impl Supervisor {
         self.starter
             .fence
             .keep_written_files(order.output == Keep::WithFiles);
-        let family = match self.starter.start(command, order.switch.is_none(), exited) {
+        let family = match self.starter.start(command, order.access(), exited) {
             Ok(family) => family,
             Err(error) => return Ok(Some(not_started(order, &error))),
         };

@@ -14,7 +14,7 @@ use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 
 use super::terminal::{Original, Terminal};
 use super::watchdog::Reading;
-use super::{Ending, Sandbox, Usage};
+use super::{Ending, Sandbox, ServiceAccess, Usage};
 use crate::parallel::unpoisoned;
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
@@ -62,14 +62,14 @@ impl Starter {
     pub fn start(
         &self,
         mut command: Command,
-        is_first_run: bool,
+        access: ServiceAccess,
         exited: impl FnOnce(Ending, Usage) + Send + 'static,
     ) -> io::Result<Family> {
         if let Some(terminal) = &self.terminal {
             terminal.reset();
         }
         command.process_group(0);
-        let child = self.fence.spawn(command, is_first_run)?;
+        let child = self.fence.spawn(command, access)?;
         if let Some(terminal) = &self.terminal {
             terminal.hand_to(Pid::from_child(&child));
         }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use camino::Utf8Path;
 
 use crate::exec::Footprint;
-use crate::exec::process::{Amounts, Sandbox};
+use crate::exec::process::{Amounts, Sandbox, ServiceAccess};
 
 /// We know of no limit here, so only each test's own limits hold.
 pub fn free_resources(_: &Utf8Path) -> Amounts {
@@ -39,9 +39,9 @@ impl Fence {
         })
     }
 
-    pub fn spawn(&self, mut command: Command, _is_first_run: bool) -> io::Result<Child> {
+    pub fn spawn(&self, mut command: Command, _access: ServiceAccess) -> io::Result<Child> {
         #[cfg(windows)]
-        self.connections.prepare(_is_first_run)?;
+        self.connections.prepare(_access)?;
         command.spawn()
     }
 

@@ -21,7 +21,7 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use super::watchdog::Reading;
-use super::{Ending, Sandbox, Usage};
+use super::{Ending, Sandbox, ServiceAccess, Usage};
 
 pub use super::integrity::confine;
 pub use super::unwatched::*;
@@ -75,11 +75,11 @@ impl Starter {
     pub fn start(
         &self,
         mut command: Command,
-        is_first_run: bool,
+        access: ServiceAccess,
         exited: impl FnOnce(Ending, Usage) + Send + 'static,
     ) -> io::Result<Family> {
         command.creation_flags(CREATE_NEW_PROCESS_GROUP);
-        let mut child = self.fence.spawn(command, is_first_run)?;
+        let mut child = self.fence.spawn(command, access)?;
 
         std::thread::Builder::new().spawn(move || {
             // The codes of unhandled exceptions are negative.

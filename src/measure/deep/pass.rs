@@ -134,7 +134,6 @@ pub fn measure(
         what,
         builder.events,
     )?;
-    built.executor.reset_services()?;
     builder.events.enter("report");
     learn_distrust(&mut pass.tests, &roster);
     analysis.learn_from(&pass);

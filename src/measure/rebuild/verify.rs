@@ -77,31 +77,24 @@ pub fn verify(
     interrupt::listen()?;
     let places = Arc::new(Places::new(workspace, store.folder())?);
     executor::choose_sandbox(&mut settings, &places, true, events)?;
-    let mut cargo = PlainCargo::open(
-        workspace,
-        &inventory,
-        store.folder(),
-        &places,
-        &settings,
-        &verdicts.scope,
-    )?
-    .with_unchanged_runs(&verdicts.scope, events)?;
-    let tests = steady_tests(&cargo, &verdicts.tests);
-    events.start(
-        "Verifying",
-        counted(functions.len(), "function"),
-        functions.len(),
-    );
-    let mut audits = Vec::new();
-    for function in functions {
-        let agreement = audit(&mut cargo, &inventory, function, &tests, verdicts)?;
-        audits.push(Audit {
-            function: (*function).clone(),
-            agreement,
-        });
-        events.advance();
-    }
-    Ok(audits)
+    settings.with_final_reset(|| {
+        let (folder, scope) = (store.folder(), &verdicts.scope);
+        let mut cargo = PlainCargo::open(workspace, &inventory, folder, &places, &settings, scope)?
+            .with_unchanged_runs(scope, events)?;
+        let tests = steady_tests(&cargo, &verdicts.tests);
+        let count = functions.len();
+        events.start("Verifying", counted(count, "function"), count);
+        let mut audits = Vec::new();
+        for function in functions {
+            let agreement = audit(&mut cargo, &inventory, function, &tests, verdicts)?;
+            audits.push(Audit {
+                function: (*function).clone(),
+                agreement,
+            });
+            events.advance();
+        }
+        Ok(audits)
+    })
 }
 
 /// One contradiction outweighs any agreement, and one agreement any lack of evidence.

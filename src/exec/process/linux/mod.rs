@@ -27,7 +27,7 @@ use anyhow::{Context, Result};
 use camino::Utf8Path;
 
 use crate::exec::Footprint;
-use crate::exec::process::Sandbox;
+use crate::exec::process::{Sandbox, ServiceAccess};
 use crate::parallel::locked;
 use seccomp::Listener;
 use view::Entered;
@@ -77,7 +77,8 @@ impl Fence {
         })
     }
 
-    pub fn spawn(&self, command: Command, is_first_run: bool) -> io::Result<Child> {
+    pub fn spawn(&self, command: Command, access: ServiceAccess) -> io::Result<Child> {
+        let is_first_run = access == ServiceAccess::FirstRun;
         let cell = &self.spawners[usize::from(is_first_run)];
         let spawner = match cell.get() {
             Some(spawner) => spawner,
@@ -88,7 +89,7 @@ impl Fence {
                 cell.get_or_init(|| spawner)
             }
         };
-        locked(&self.watch).begin(is_first_run);
+        locked(&self.watch).begin(access);
         spawner.commands.send(command).map_err(io::Error::other)?;
         spawner.children.recv().map_err(io::Error::other)?
     }

@@ -15,6 +15,7 @@ use super::calls::Address;
 use super::seccomp::{Answer, Notice};
 use super::view::Entered;
 use super::writes::{followed, without_links};
+use crate::exec::process::ServiceAccess;
 use crate::exec::{AllowedServices, Footprint, Refusal, Service};
 
 const NAME_SERVER_PORT: u16 = 53;
@@ -32,15 +33,18 @@ const SYSTEM_SOCKETS: [&str; 7] = [
 /// What is behind an address.
 enum Peer {
     Harmless,
-    /// A port of this machine that nothing listens on.
+    /// A TCP port of this machine that nothing listens on.
     Nobody,
+    /// A Unix socket that nothing listens on. The kernel knows which error that gives.
+    NoSocket,
     Outside(Service),
 }
 
 pub struct Network {
     allowed: AllowedServices,
     view: Option<Arc<Entered>>,
-    /// The unchanged code may reach what it reaches under `cargo test`.
+    /// The servers that this run may reach.
+    open: AllowedServices,
     is_first_run: bool,
     /// The inodes of the sockets that this run has used.
     own_sockets: HashSet<u64>,
@@ -55,6 +59,7 @@ impl Network {
         Network {
             allowed,
             view,
+            open: AllowedServices::default(),
             is_first_run: false,
             own_sockets: HashSet::new(),
             own_names: HashSet::new(),
@@ -62,9 +67,10 @@ impl Network {
         }
     }
 
-    pub fn begin(&mut self, is_first_run: bool) {
+    pub fn begin(&mut self, access: ServiceAccess) {
         *self = Network {
-            is_first_run,
+            open: access.open(&self.allowed),
+            is_first_run: access == ServiceAccess::FirstRun,
             ..Network::new(std::mem::take(&mut self.allowed), self.view.take())
         };
     }
@@ -131,14 +137,14 @@ impl Network {
             Some(Address::Abstract(name)) => self.abstract_peer(name),
         };
         match peer {
-            Peer::Harmless => Answer::Proceed,
-            Peer::Nobody if self.is_first_run => {
+            Peer::Nobody | Peer::NoSocket if self.is_first_run => {
                 footprint.found_no_server = true;
                 Answer::Proceed
             }
+            Peer::Harmless | Peer::NoSocket => Answer::Proceed,
             // We give the kernel's answer ourselves, so that a server which has started just now is safe too.
             Peer::Nobody => Answer::Fail(libc::ECONNREFUSED),
-            Peer::Outside(service) if self.is_first_run || self.allowed.allows(&service) => {
+            Peer::Outside(service) if self.open.allows(&service) => {
                 if let (Some(view), Service::Socket(path)) = (&self.view, &service) {
                     view.show_socket(path.as_ref());
                 }
@@ -197,9 +203,11 @@ impl Network {
         let name = path.to_string_lossy().into_owned();
         if self.own_names.contains(&name)
             || SYSTEM_SOCKETS.iter().any(|known| path.starts_with(known))
-            || !path.exists()
         {
             return Peer::Harmless;
+        }
+        if !path.exists() {
+            return Peer::NoSocket;
         }
         let real = self
             .view
@@ -211,7 +219,7 @@ impl Network {
             .and_then(|probe| probe.connect(real))
             .map_err(|error| error.kind())
         {
-            Err(io::ErrorKind::ConnectionRefused | io::ErrorKind::NotFound) => Peer::Harmless,
+            Err(io::ErrorKind::ConnectionRefused | io::ErrorKind::NotFound) => Peer::NoSocket,
             _ => Peer::Outside(Service::Socket(name)),
         }
     }
@@ -226,7 +234,7 @@ impl Network {
                     .iter()
                     .all(|it| it.path.as_deref() != Some(name.as_ref())) =>
             {
-                Peer::Harmless
+                Peer::NoSocket
             }
             _ => Peer::Outside(Service::Socket(name)),
         }

@@ -13,7 +13,7 @@ use super::network::Network;
 use super::seccomp::{Answer, Notice};
 use super::view::Entered;
 use super::writes::{Writes, followed, without_links};
-use crate::exec::process::Sandbox;
+use crate::exec::process::{Sandbox, ServiceAccess};
 use crate::exec::{Footprint, Refusal};
 
 /// These change by themselves, so they are no input that a result could rest on.
@@ -63,12 +63,12 @@ impl Watch {
         })
     }
 
-    pub fn begin(&mut self, is_first_run: bool) {
-        self.is_first_run = is_first_run;
+    pub fn begin(&mut self, access: ServiceAccess) {
+        self.is_first_run = access == ServiceAccess::FirstRun;
         self.tasks = 0;
         self.footprint = Footprint::default();
         self.writes.real_files.clear();
-        self.network.begin(is_first_run);
+        self.network.begin(access);
     }
 
     pub fn take_footprint(&mut self) -> (Footprint, Option<u64>) {
