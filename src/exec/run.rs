@@ -98,8 +98,16 @@ pub struct Limits {
     /// Of the switch. The test ends itself at once when it is past them.
     pub hits: Option<u32>,
     pub runaway: Option<Runaway>,
-    /// Ends a run, as failed, once one thread has panicked a few times: it is only shrinking its failure.
-    pub ends_at_panics: bool,
+    pub early_end: Option<EarlyEnd>,
+}
+
+/// When to end a quickcheck test as failed, before it spends seconds on shrinking its input.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum EarlyEnd {
+    /// At a panic that quickcheck is seen to catch.
+    AtFailedProperty,
+    /// Other code might catch the panic and go on, so this is only for a run that no verdict rests on.
+    AtAnyPanic,
 }
 
 /// Ends a run that has gone on for some time, and is past either count.

@@ -121,8 +121,9 @@ pub fn begin() -> Builder {
     let Some(board) = board() else { give_up() };
     THIS_THREAD.set(Building::Yes);
     let is_first = move_on(&board[STATE], UNTOUCHED, BUILDING);
-    if is_first && board[ENDS_AT_PANICS].load(Relaxed) == 1 && !std::thread::panicking() {
-        end_at_panics();
+    let early_end = board[EARLY_END].load(Relaxed);
+    if is_first && early_end != 0 && !std::thread::panicking() {
+        end_at_a_panic(early_end == AT_ANY_PANIC);
     }
     if is_first && board[DENIAL].load(Relaxed) == ASKED && !std::thread::panicking() {
         note_denials(&board[DENIAL]);
@@ -165,12 +166,14 @@ fn was_just_denied() -> bool {
     }
 }
 
-/// A thread that panics again and again is a property test shrinking its failure.
-fn end_at_panics() {
-    thread_local!(static PANICS: Cell<u8> = const { Cell::new(0) });
+/// Once quickcheck has caught a panic, its property has failed, and all that is left is to shrink the input.
+fn end_at_a_panic(any_will_do: bool) {
+    thread_local!(static PANICS: Cell<u64> = const { Cell::new(0) });
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if PANICS.replace(PANICS.get() + 1) == 2 {
+        PANICS.set(PANICS.get() + 1);
+        // A backtrace is slow, and code that catches its own panics may have thousands.
+        if any_will_do || PANICS.get().is_power_of_two() && will_quickcheck_catch() {
             // Past the harness's capture, which would be lost.
             let _ = std::io::Write::write_fmt(
                 &mut std::io::stderr(),
@@ -180,6 +183,17 @@ fn end_at_panics() {
         }
         usual(panic);
     }));
+}
+
+/// Whether the nearest `catch_unwind` on this thread is quickcheck's. In optimised code we cannot tell, and say no.
+fn will_quickcheck_catch() -> bool {
+    let trace = std::backtrace::Backtrace::force_capture().to_string();
+    let frames = trace
+        .lines()
+        .filter_map(|line| Some(line.split_once(": ")?.1));
+    let mut from_catcher = frames.skip_while(|name| !name.starts_with("std::panic::catch_unwind"));
+    let caller = from_catcher.nth(1);
+    caller.is_some_and(|name| name.starts_with("quickcheck::tester::safe"))
 }
 
 pub fn finish(builder: &Builder, built: bool) {

@@ -123,3 +123,47 @@ fn slow_tests_move_to_an_optimised_build_and_keep_their_verdicts() {
     let unchecked: String = names().map(|name| format!("{name}=unchecked ")).collect();
     assert_eq!(verdicts(&run.json(), "all"), unchecked + "sum=checked");
 }
+
+#[test]
+fn a_property_is_cut_short_only_at_a_panic_that_quickcheck_catches() {
+    let project = Project::library("");
+    // A stand-in for quickcheck, which notes that it has begun to shrink; and a dependency that forgives a panic.
+    project.write(
+        "../quickcheck/Cargo.toml",
+        "[workspace]\n[package]\nname = \"quickcheck\"\nversion = \"1.0.0\"\nedition = \"2021\"\n",
+    );
+    project.write(
+        "../quickcheck/src/lib.rs",
+        format!(
+            r#"pub mod tester {{
+                   fn safe(property: fn()) -> bool {{ std::panic::catch_unwind(property).is_ok() }}
+                   pub fn check(property: fn()) {{
+                       if (0..9).all(|_| safe(property)) {{ return }}
+                       (0..9).for_each(|_| drop(safe(property)));
+                       std::fs::write({:?}, "").unwrap();
+                       panic!("failed");
+                   }}
+               }}
+               pub fn or_zero(job: fn() -> u8) -> u8 {{ std::panic::catch_unwind(job).unwrap_or(0) }}"#,
+            project.open("shrunk")
+        ),
+    );
+    project
+        .append(
+            "Cargo.toml",
+            "[dependencies]\nquickcheck.path = \"../quickcheck\"",
+        )
+        .open_scratch();
+    project.write(
+        "src/lib.rs",
+        "pub fn width(n: usize) -> usize { n + 4 }
+         pub fn sum(n: u8) -> u8 { n + 2 }
+         #[test] fn tolerant() { quickcheck::tester::check(|| assert!(quickcheck::or_zero(|| vec![7; width(1)][3]) < 9)) }
+         #[test] fn strict() { quickcheck::tester::check(|| assert_eq!(sum(1), 3)) }",
+    );
+    assert_eq!(
+        verdicts(&project.report("--lib"), "all"),
+        "width=unchecked sum=checked"
+    );
+    assert!(!project.open("shrunk").exists());
+}

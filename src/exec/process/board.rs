@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, Write};
 use camino::Utf8PathBuf;
 
 use super::{Setup, Switch, Value};
-use crate::exec::{Limits, Slot};
+use crate::exec::{EarlyEnd, Limits, Slot};
 use crate::runtime::protocol::*;
 
 pub struct Board {
@@ -71,7 +71,12 @@ impl Board {
             }),
         );
         set(CHOICE, switch.map_or(0, |switch| switch.choice.into()));
-        set(ENDS_AT_PANICS, limits.ends_at_panics.into());
+        let early_end = match limits.early_end {
+            None => 0,
+            Some(EarlyEnd::AtFailedProperty) => AT_FAILED_PROPERTY,
+            Some(EarlyEnd::AtAnyPanic) => AT_ANY_PANIC,
+        };
+        set(EARLY_END, early_end);
         set(DENIAL, if self.asks_for_denials { ASKED } else { 0 });
         set(MOST_HITS, limits.hits.unwrap_or(u32::MAX));
         set(

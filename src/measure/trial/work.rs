@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::limits::Needs;
 use super::roster::{Reaching, Roster};
-use crate::exec::{Conditions, Isolation, Limits, Switch, Test};
+use crate::exec::{Conditions, EarlyEnd, Isolation, Limits, Switch, Test};
 
 /// What a run is for.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -82,7 +82,12 @@ impl Work {
                 ..needs.patient(&roster.support, true)
             },
         };
-        limits.ends_at_panics = roster[first].shrinks && tests.len() == 1 && switch.slot.is_some();
+        if roster[first].shrinks && tests.len() == 1 && switch.slot.is_some() {
+            limits.early_end = Some(match optimised {
+                Some(_) => EarlyEnd::AtAnyPanic,
+                None => EarlyEnd::AtFailedProperty,
+            });
+        }
         // An outside service may answer at any time.
         limits.ends_at_deadlock &= !process.uses_services;
 
