@@ -126,10 +126,18 @@ pub fn failure<'a>(
     (cause, located.map(|(place, _)| place))
 }
 
-/// Whether the run's first panic is that of `Result::unwrap`.
 pub fn has_unwrapped_an_error(run: &Run) -> bool {
+    first_panic_says(run, "called `Result::unwrap()`")
+}
+
+/// One of `std`'s macros, and not that of a library for tests.
+pub fn has_failed_a_plain_assertion(run: &Run) -> bool {
+    first_panic_says(run, "assertion ")
+}
+
+fn first_panic_says(run: &Run, start: &str) -> bool {
     let panic = Transcript(&run.output).first_panic();
-    panic.is_some_and(|(_, message)| message.starts_with("called `Result::unwrap()`"))
+    panic.is_some_and(|(_, message)| message.starts_with(start))
 }
 
 #[cfg(test)]

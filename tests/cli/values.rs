@@ -210,3 +210,48 @@ fn a_function_without_a_value_is_no_value_however_many_tests_run_it() {
         "worker=no-value f=checked"
     );
 }
+
+#[test]
+#[cfg(unix)]
+fn no_file_descriptor_is_made_up() {
+    let project = Project::library(
+        "use std::os::fd::RawFd;
+         pub type Fd = RawFd;
+         pub struct Link { pub inner: Fd }
+         pub struct Made(pub i64);
+         impl Made { pub fn new(from: RawFd) -> Self { Made(i64::from(from) + 1) } }
+         fn id<T>(it: T) -> T { it }
+         pub fn plain() -> RawFd { id(9) }
+         pub fn inside() -> Result<Vec<Fd>, ()> { id(Ok(vec![9])) }
+         pub fn field() -> Link { id(Link { inner: 9 }) }
+         pub fn made() -> Made { id(Made(9)) }
+         #[test] fn t() { let _ = (plain(), inside(), field(), made()); }",
+    );
+    let report = project.report("--lib --include-trivial --function ^(plain|inside|field|made)$");
+    assert_eq!(
+        verdicts(&report, "all"),
+        "plain=no-value inside=no-value field=no-value made=unchecked"
+    );
+    assert_eq!(
+        function(&report, "made")["replacements"][0]["value"],
+        "Made(0)"
+    );
+    project.append(
+        "Cargo.toml",
+        "[package.metadata.discover.values]\nRawFd = \"-1\"",
+    );
+    let report = project.report("--lib --include-trivial --function plain");
+    assert_eq!(verdicts(&report, "all"), "plain=unchecked");
+}
+
+#[test]
+fn an_assertion_inside_std_on_a_made_up_value_is_not_the_tests_own() {
+    let project = Project::library(
+        "pub struct Stride { step: usize }
+         impl Stride { pub fn count(&self) -> usize { (0..10).step_by(self.step).count() } }
+         pub fn stride(n: usize) -> Stride { Stride { step: n + 2 } }
+         #[test] fn t() { stride(1).count(); }",
+    );
+    let report = project.report("--lib --function ^stride");
+    assert_eq!(verdicts(&report, "all"), "stride=no-value");
+}

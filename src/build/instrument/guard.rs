@@ -65,14 +65,7 @@ pub fn switching_forms(
     recipes: &Recipes,
 ) -> Vec<Form> {
     let runtime = probe.runtime;
-    let context = Context {
-        recipes,
-        file,
-        runtime,
-        module: &function.module,
-        function: Some(function),
-        owner: function.owner.as_ref(),
-    };
+    let context = Context::of_function(recipes, file, function, runtime);
     let guard = Guard {
         context,
         function,
@@ -81,6 +74,7 @@ pub fn switching_forms(
     };
     match function.skip {
         Some(_) => Vec::new(),
+        None if guard.context.would_make_up_descriptor(&function.returns) => Vec::new(),
         None if function.returns.mentions_opaque() => match &function.tail {
             Tail::Plain(returns) => guard.opaque_forms(returns),
             Tail::WatchedAsync(entry) => entry

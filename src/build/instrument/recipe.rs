@@ -77,6 +77,22 @@ impl Recipe {
 }
 
 impl<'a> Context<'a> {
+    pub fn of_function(
+        recipes: &'a Recipes<'a>,
+        file: &'a SourceFile,
+        function: &'a Function,
+        runtime: &'static str,
+    ) -> Self {
+        Context {
+            recipes,
+            file,
+            runtime,
+            module: &function.module,
+            function: Some(function),
+            owner: function.owner.as_ref(),
+        }
+    }
+
     /// The recipe for `written`, whose slot is the expression `slot`.
     pub fn recipe(&self, written: &Type, slot: &str) -> Recipe {
         self.peel(written, slot, 0, true)
@@ -86,6 +102,11 @@ impl<'a> Context<'a> {
     pub fn plain_recipe(&self, written: &Type, slot: &str) -> Recipe {
         self.configured(written, slot)
             .unwrap_or_else(|| Recipe::pick(slot))
+    }
+
+    /// Whether the only values of the type would be made-up file descriptors or process ids.
+    pub fn would_make_up_descriptor(&self, written: &Type) -> bool {
+        self.viewpoint().holds_descriptor(written) && !self.recipe(written, "").is_configured
     }
 
     fn viewpoint(&self) -> Viewpoint<'a> {

@@ -3,7 +3,7 @@
 //! One guard serves all the expansions of its template. It carries a table, in which each finds its own slot.
 
 use super::guard::{self, Probe};
-use super::recipe::Recipes;
+use super::recipe::{Context, Recipes};
 use super::{Ability, Edit, Form, Memory, Plan, Site, SiteKind, runtime_path};
 use crate::exec::Slot;
 use crate::runtime::protocol::{digest, expansion_identity};
@@ -366,11 +366,12 @@ fn forms(
         )
     });
     let mut forms = common_forms(each, entry, end);
-    if forms.is_empty()
-        && measured
-            .iter()
-            .all(|it| !it.function.returns.mentions_opaque())
-    {
+    let suits_any_value = measured.iter().all(|it| {
+        let returns = &it.function.returns;
+        let context = Context::of_function(recipes, it.file, it.function, probe.runtime);
+        !returns.mentions_opaque() && !context.would_make_up_descriptor(returns)
+    });
+    if forms.is_empty() && suits_any_value {
         forms.push(guard::form_for_any_type(probe, entry));
     }
     let shortfall = if forms.is_empty() {

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::source::scan::{Alias, Inventory};
-use crate::source::{Shape, Type};
+use crate::source::{Shape, Type, words_of};
 
 /// Aliases can be cyclic in code that is not compiled.
 pub const DEEPEST: usize = 8;
+const DESCRIPTORS: [&str; 5] = ["RawFd", "RawHandle", "RawSocket", "RawPid", "pid_t"];
 
 /// The types and aliases of the whole workspace.
 pub struct TypeNames<'a> {
@@ -90,6 +91,25 @@ impl<'a> Viewpoint<'a> {
             None => return None,
         };
         Some(&alias.stands_for)
+    }
+
+    /// Whether it is, or holds, a number that names a file or a process. Code would close or end the one that we made up.
+    pub fn holds_descriptor(self, written: &'a Type) -> bool {
+        self.holds_descriptor_within(written, DEEPEST)
+    }
+
+    fn holds_descriptor_within(self, written: &'a Type, depth: usize) -> bool {
+        let holds = |part| depth > 0 && self.holds_descriptor_within(part, depth - 1);
+        self.meanings(written).any(|it| match &it.shape {
+            Shape::Named { arguments, .. } => {
+                it.name().is_some_and(|name| DESCRIPTORS.contains(&name))
+                    || arguments.iter().any(holds)
+            }
+            Shape::Reference { to, .. } => holds(to),
+            Shape::Tuple(parts) => parts.iter().any(holds),
+            Shape::Opaque { binding, .. } => binding.as_deref().is_some_and(holds),
+            Shape::Other => words_of(&it.code).any(|word| DESCRIPTORS.contains(&word)),
+        })
     }
 
     /// Whether a value of the one type can be returned as the other.

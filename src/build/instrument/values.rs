@@ -3,12 +3,8 @@
 use super::recipe::{Context, Recipes};
 use super::{Ability, Edit, Form, runtime_path};
 use crate::exec::Slot;
-use crate::source::Shape;
-use crate::source::Type;
-use crate::source::scan::Function;
-use crate::source::scan::without_texts;
-use crate::source::scan::{SourceFile, TypeDefinition, Variant};
-use crate::source::words_of;
+use crate::source::scan::{Function, SourceFile, TypeDefinition, Variant, without_texts};
+use crate::source::{Shape, Type, words_of};
 
 /// A constructor with any of these words may refuse our arguments, or do more than to build a value.
 const RISKY_WORDS: &str = "cfg panic assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne unreachable \
@@ -43,7 +39,7 @@ pub fn forms(
     let possible = definition
         .variants
         .iter()
-        .filter(|variant| !holds_descriptor(definition, variant));
+        .filter(|variant| !holds_descriptor(&context, definition, variant));
     let from_fields: Vec<String> = possible
         .map(|variant| maker(&context, definition, variant, &mut is_configured))
         .collect();
@@ -106,7 +102,7 @@ fn own_makers(context: &Context, definition: &TypeDefinition) -> Vec<String> {
     let constructors = items
         .functions
         .iter()
-        .filter(|it| is_plain_constructor(context.file, it, definition));
+        .filter(|it| is_plain_constructor(context, it, definition));
     let mut makers = Vec::new();
     if let Some(constructor) =
         constructors.min_by_key(|it| (it.identifier != "new", it.parameters.len()))
@@ -137,7 +133,7 @@ fn own_makers(context: &Context, definition: &TypeDefinition) -> Vec<String> {
 }
 
 fn is_plain_constructor(
-    file: &SourceFile,
+    context: &Context,
     function: &Function,
     definition: &TypeDefinition,
 ) -> bool {
@@ -154,12 +150,11 @@ fn is_plain_constructor(
     if !(is_own && gives_one && is_callable && function.expansion.is_none()) {
         return false;
     }
-    let code = without_texts(file.code(&function.extent));
+    let code = without_texts(context.file.code(&function.extent));
     code.contains(&format!("fn {}(", function.identifier))
-        && function
-            .parameters
-            .iter()
-            .all(|(_, written)| argument_type(written).is_some())
+        && function.parameters.iter().all(|(_, written)| {
+            argument_type(written).is_some() && !context.would_make_up_descriptor(written)
+        })
         && !words_of(&code).any(|word| RISKY_WORDS.split_whitespace().any(|risky| risky == word))
 }
 
@@ -189,7 +184,7 @@ fn argument_type(written: &Type) -> Option<Type> {
     })
 }
 
-fn holds_descriptor(definition: &TypeDefinition, variant: &Variant) -> bool {
+fn holds_descriptor(context: &Context, definition: &TypeDefinition, variant: &Variant) -> bool {
     let names_one = |name: &str| {
         name.to_lowercase()
             .split('_')
@@ -201,7 +196,7 @@ fn holds_descriptor(definition: &TypeDefinition, variant: &Variant) -> bool {
             && DESCRIPTOR_WORDS
                 .iter()
                 .any(|word| definition.name.to_lowercase().ends_with(word));
-        ["RawFd", "RawHandle", "RawSocket", "pid_t"].contains(&of_type)
+        context.would_make_up_descriptor(&field.of_type)
             || ["i32", "c_int"].contains(&of_type)
                 && (names_one(&field.member) || is_newtype_of_one)
     })

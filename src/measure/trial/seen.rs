@@ -170,7 +170,7 @@ fn in_doctest(fence: &Place, text: &str, length: usize, reported: usize) -> Plac
     }
 }
 
-/// An assertion in the product's code may only guard a type's invariant. A test that unwraps a `Result` asserts that it is `Ok`.
+/// An assertion in the product's code, or in a dependency's, may only guard a type's invariant. A test that unwraps a `Result` asserts that it is `Ok`.
 fn is_own_assertion(cause: FailureKind, place: Option<&Place>, run: &Run, roster: &Roster) -> bool {
     let is_in_product = place.is_some_and(|place| {
         let mut functions = roster
@@ -182,5 +182,6 @@ fn is_own_assertion(cause: FailureKind, place: Option<&Place>, run: &Run, roster
     });
     let unwraps_an_error =
         cause == FailureKind::Panic && place.is_some() && reading::has_unwrapped_an_error(run);
-    !is_in_product && (cause == FailureKind::Assertion || unwraps_an_error)
+    let is_in_dependency = place.is_none() && reading::has_failed_a_plain_assertion(run);
+    !is_in_product && !is_in_dependency && (cause == FailureKind::Assertion || unwraps_an_error)
 }
