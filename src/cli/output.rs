@@ -156,9 +156,13 @@ fn write_file(
     let mut path = file
         .cloned()
         .unwrap_or_else(|| store.path(format.file_name()));
-    // `report.json` belongs to the last run, so `--whole` must not overwrite it.
-    if path == store.report() && layout.commands.reported == Reported::Whole {
-        path.set_file_name("whole.json");
+    // `report.json` belongs to the last run, and later commands read it as that.
+    if path == store.report() {
+        match layout.commands.reported {
+            Reported::Last => {}
+            Reported::Whole => path.set_file_name("whole.json"),
+            Reported::File(_) => path.set_file_name("opened.json"),
+        }
     }
     let text = report::render(verdicts, format, layout)?;
     files::deliver(

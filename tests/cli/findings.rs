@@ -191,3 +191,27 @@ fn confirm_takes_no_evidence_for_an_answer_or_a_change_as_a_gap() {
         .exits(2)
         .says("(a test gives no evidence)");
 }
+
+#[test]
+fn opening_an_older_report_leaves_the_last_run_alone() {
+    let project = Project::library(SHOP);
+    project.discover("--lib --format json=old.json").exits(0);
+    project.edit("src/lib.rs", "triple(2);", "assert_eq!(triple(2), 6);");
+    project.discover("--lib").exits(0);
+    let last = project.read("target/discover/report.json");
+    project
+        .discover("report old.json --format terminal,json")
+        .exits(0)
+        .says("opened.json");
+    assert_eq!(project.read("target/discover/report.json"), last);
+}
+
+#[test]
+fn an_editor_is_told_that_a_finding_is_out_of_date() {
+    let project = Project::library(SHOP);
+    project.discover("--lib").exits(0);
+    project
+        .edit("src/lib.rs", "n * 3", "3 * n")
+        .discover("report --whole --message-format short")
+        .prints("tests pass with 0 and 1 (out of date)");
+}

@@ -46,7 +46,10 @@ fn diagnostic(
         .map_or("", String::as_str);
     let name = name_of(alert, text);
     let line = alert.lines().0;
-    let title = format!("`{}` is {}", function.name, alert.reason);
+    let mut title = format!("`{}` is {}", function.name, alert.reason);
+    if function.out_of_date {
+        title += " (out of date)";
+    }
     let level = if alert.level() == Level::Error {
         "error"
     } else {
