@@ -130,7 +130,7 @@ pub struct Explain {
 
 #[derive(Debug, Args)]
 pub struct Confirm {
-    /// The end of a function's name, such as `Cart::add`, or any line of it
+    /// The end of a function's name, such as `Cart::add`, or any line of it; `Cart::add+2` is two lines below its name
     #[arg(value_name = "FUNCTION|FILE:LINE")]
     pub function: String,
     /// Also fail if a small change survives in it, or on the line that is given

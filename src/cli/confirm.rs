@@ -15,19 +15,18 @@ use crate::source::narrowing::Narrowing;
 
 pub fn run(typed: &Confirm, progress: &Progress, events: Events) -> Result<()> {
     let saved = SavedRun::whole(&typed.repeated.cargo.location, Events(&|_| {})).ok();
-    let asked = find(
-        &typed.function,
-        saved.as_ref(),
-        &typed.repeated.cargo,
-        events,
-    )?;
+    let (name, offset) = lookup::without_offset(&typed.function);
+    let asked = find(name, saved.as_ref(), &typed.repeated.cargo, events)?;
     let mut request = repeat::request(&typed.repeated, saved.as_ref(), events)?;
     request.narrowing = Some(Narrowing::Function(asked.key.clone()));
     request.deep = typed.deep.then(Vec::new);
     let verdicts = repeat::measure(request, &typed.repeated, progress, events)?;
     let mut answer = mended::body(&verdicts, &asked);
     if typed.deep && answer.is_ok() {
-        let line = lookup::place(&typed.function).map(|(_, line)| line);
+        let line = match offset {
+            Some(offset) => Some(asked.line + usize::from(offset)),
+            None => lookup::place(name).map(|(_, line)| line),
+        };
         answer = mended::changes(&verdicts, &asked, line);
     }
     match answer {

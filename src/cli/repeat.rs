@@ -60,24 +60,19 @@ pub fn measure(
     measured.ending.map(|()| measured.verdicts)
 }
 
-/// The typed flags. If they choose no package, target or feature, the saved run's choices are used.
+/// The typed flags, with the saved run's for each choice that they leave open.
 pub fn cargo_flags(typed: &CargoFlags, saved: Option<&SavedRun>) -> CargoFlags {
-    let bare = CargoFlags {
-        location: typed.location.clone(),
-        ..CargoFlags::default()
-    };
-    let Some(saved) = saved.filter(|_| typed.arguments() == bare.arguments()) else {
+    let Some(saved) = saved else {
         return typed.clone();
     };
     let scope = &saved.verdicts.scope;
     let last = stored(&scope.run_flags).map(|it| it.cargo);
     // A report need not have `run_flags`.
     let last = last.or_else(|| CargoFlags::parse(&scope.build_flags).ok());
-    CargoFlags {
-        location: bare.location,
+    typed.clone().or(CargoFlags {
         packages: saved.workspace.choosing(&scope.packages),
         ..last.unwrap_or_default()
-    }
+    })
 }
 
 /// `None` if there are no flags, or they are not ours.

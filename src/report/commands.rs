@@ -85,8 +85,14 @@ impl Commands {
         self.running(&["confirm", &function.key], &flags)
     }
 
-    pub fn confirm_changes(&self, verdicts: &Verdicts, file: &str, line: usize) -> String {
-        let place = format!("{file}:{line}");
+    pub fn confirm_changes(
+        &self,
+        verdicts: &Verdicts,
+        function: &JudgedFunction,
+        line: usize,
+    ) -> String {
+        // A new test can move the line, but not within its function.
+        let place = format!("{}+{}", function.key, line.saturating_sub(function.line));
         self.running(&["confirm", &place, "--deep"], &verdicts.scope.run_flags)
     }
 

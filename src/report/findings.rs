@@ -151,7 +151,7 @@ fn of_line<'a>(verdicts: &'a Verdicts, line: &Line<'a>, layout: &Layout) -> Entr
         patch: None,
         confirm: layout
             .commands
-            .confirm_changes(verdicts, &function.file, line.number),
+            .confirm_changes(verdicts, function, line.number),
     }
 }
 

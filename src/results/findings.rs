@@ -129,7 +129,7 @@ impl<'a> Finding<'a> {
 
 /// For a predicate that tests assert only one way: the answer that they pass with.
 pub fn only_answer(function: &JudgedFunction) -> Option<&str> {
-    if function.verdict(ALL) != Verdict::PartlyChecked || function.returns != "bool" {
+    if function.verdict(ALL) != Verdict::PartlyChecked || !function.is_predicate() {
         return None;
     }
     values_with(function, ALL, TrialResult::Passed).pop()

@@ -94,6 +94,14 @@ pub fn place(wanted: &str) -> Option<(String, usize)> {
     ))
 }
 
+/// Splits `FUNCTION+N`, which names the line that is N below the function's name, wherever the function has moved.
+pub fn without_offset(wanted: &str) -> (&str, Option<u16>) {
+    let split = wanted.rsplit_once('+');
+    split
+        .and_then(|(name, offset)| Some((name, Some(offset.parse().ok()?))))
+        .unwrap_or((wanted, None))
+}
+
 /// `a::Cart::fmt` for `a::<Cart as Display>::fmt`.
 pub fn without_trait(name: &str) -> String {
     let parts = name.split_once('<').and_then(|(module, rest)| {

@@ -4,9 +4,7 @@
 
 use super::advice::advice;
 use super::findings::{only_answer, passing_values};
-use super::verdicts::{
-    ChangeStatus, JudgedFunction, TrialResult, Verdict, Verdicts, combined_result,
-};
+use super::verdicts::{ChangeStatus, JudgedFunction, Verdict, Verdicts};
 use crate::source::{ALL, SkipReason};
 use crate::words::counted;
 
@@ -15,7 +13,7 @@ pub fn body(verdicts: &Verdicts, asked: &JudgedFunction) -> Result<String, Strin
     let function = measured(verdicts, asked)?;
     let problem = match (function.verdict(ALL), only_answer(function)) {
         (Verdict::Checked, _) => return Ok(format!("`{name}` is checked")),
-        (Verdict::PartlyChecked, None) if function.returns == "bool" => {
+        (Verdict::PartlyChecked, None) if function.is_predicate() => {
             format!("is only partly checked: {}", passing_values(function, ALL))
         }
         (Verdict::PartlyChecked, None) => {
@@ -57,7 +55,7 @@ pub fn changes(
             ChangeStatus::Survived | ChangeStatus::NotCovered if !change.seems_equivalent() => {
                 open += &format!("\n    line {}: {}", change.line, change.summary());
             }
-            _ if combined_result(&change.trials, ALL) == Some(TrialResult::NoEvidence) => {
+            _ if change.lacks_evidence(ALL) => {
                 open += &format!(
                     "\n    line {}: {} (a test gives no evidence)",
                     change.line,

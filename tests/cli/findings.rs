@@ -79,6 +79,9 @@ fn a_surviving_line_is_a_finding_until_a_test_kills_its_changes() {
         "{survivor}"
     );
     confirm(&project, survivor).exits(2).says("line 3: ");
+    project.edit("src/lib.rs", "pub fn triple", "\n\npub fn triple");
+    confirm(&project, survivor).exits(2).says("line 5: ");
+    project.edit("src/lib.rs", "\n\npub fn triple", "pub fn triple");
     project.append(
         "src/lib.rs",
         "#[test] fn edge() { assert!(is_small(9) && !is_small(10)); }",
@@ -214,4 +217,30 @@ fn an_editor_is_told_that_a_finding_is_out_of_date() {
         .edit("src/lib.rs", "n * 3", "3 * n")
         .discover("report --whole --message-format short")
         .prints("tests pass with 0 and 1 (out of date)");
+}
+
+#[test]
+fn an_alias_of_bool_needs_both_answers_too() {
+    let project = Project::library(&format!(
+        "type Flag = bool; {}",
+        SHOP.replace("bool", "Flag")
+    ));
+    project
+        .discover("confirm is_small --lib")
+        .exits(2)
+        .says("tests pass with true");
+}
+
+#[test]
+fn a_typed_cargo_flag_keeps_the_saved_flags_of_other_kinds() {
+    let project = Project::library(SHOP);
+    project
+        .append("Cargo.toml", "[features]\nextra = []")
+        .write(
+            "tests/it.rs",
+            "#[test] fn exact() { assert_eq!(demo::triple(2), 6); }",
+        );
+    project.discover("--lib").exits(0);
+    project.discover("confirm triple --features extra").exits(2);
+    project.discover("confirm triple --test it").exits(0);
 }

@@ -2,8 +2,6 @@
 
 use super::accepted::{self, Accepted};
 use crate::results::advice::advice;
-use crate::results::verdicts::TrialResult;
-use crate::results::verdicts::combined_result;
 use crate::results::verdicts::{JudgedFunction, Verdict, Verdicts};
 use crate::source::ALL;
 use crate::source::config::Thresholds;
@@ -75,9 +73,7 @@ fn low_score(verdicts: &Verdicts, name: &str, least: f64) -> Option<String> {
         .functions
         .iter()
         .flat_map(|function| &function.changes);
-    let doubtful = changes
-        .filter(|it| combined_result(&it.trials, name) == Some(TrialResult::NoEvidence))
-        .count();
+    let doubtful = changes.filter(|it| it.lacks_evidence(name)).count();
     let tried = depth.counted(&verdicts.scope) + doubtful;
     if verdicts.is_partial {
         return Some(format!(

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::trial::Trial;
+use super::trial::{Trial, TrialResult, combined_result};
 use crate::exec::TestId;
 use crate::results::{Battery, BatteryResult, Damage};
 use crate::source::{ByType, Bytes};
@@ -59,6 +59,10 @@ impl JudgedChange {
     pub fn seems_equivalent(&self) -> bool {
         let result = self.battery.as_ref().map(|it| it.result);
         result == Some(BatteryResult::NoDifference)
+    }
+
+    pub fn lacks_evidence(&self, test_type: &str) -> bool {
+        combined_result(&self.trials, test_type) == Some(TrialResult::NoEvidence)
     }
 
     /// Why it counts against the score, in words that follow its place.

@@ -106,6 +106,12 @@ impl JudgedFunction {
         self.verdicts.get(test_type).copied().unwrap_or(absent)
     }
 
+    /// Whether it returns `bool`, under whatever name.
+    pub fn is_predicate(&self) -> bool {
+        let values = self.replacements.iter().map(|it| it.value.as_str());
+        self.returns == "bool" || values.eq(["false", "true"])
+    }
+
     /// Whether tests run it, but give no evidence or too little. It may well be unchecked, so a gate must not let it
     /// through as if it had been left out.
     pub fn is_in_doubt(&self, test_type: &str) -> bool {

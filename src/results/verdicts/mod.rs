@@ -20,5 +20,5 @@ pub use gate::{GateResult, GateRule};
 pub use judge::{function as judge_function, judge, unchecked_functions};
 pub use read_back::read_back;
 pub use summary::{Depth, LineCoverage, Summary};
-pub use trial::{Trial, TrialResult, combined_result};
+pub use trial::{Trial, TrialResult};
 pub use whole::Verdicts;

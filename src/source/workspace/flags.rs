@@ -131,6 +131,29 @@ impl CargoFlags {
             &command.try_get_matches_from(words)?,
         )?)
     }
+
+    /// `other` makes each choice that these flags leave open: the packages, targets, features, profile and platform.
+    pub fn or(mut self, other: CargoFlags) -> CargoFlags {
+        if self.packages.arguments().is_empty() {
+            self.packages = other.packages;
+        }
+        if self.targets.arguments().is_empty() {
+            self.targets = other.targets;
+        }
+        let (own, other) = (&mut self.compilation, other.compilation);
+        if own.features.is_empty() && !own.all_features && !own.no_default_features {
+            own.features = other.features;
+            own.all_features = other.all_features;
+            own.no_default_features = other.no_default_features;
+        }
+        if !own.release && own.profile.is_none() {
+            (own.release, own.profile) = (other.release, other.profile);
+        }
+        own.target = own.target.take().or(other.target);
+        own.ignore_rust_version |= other.ignore_rust_version;
+        self
+    }
+
     /// Everything but `--target-dir`, which differs between the user's build and ours.
     pub fn arguments(&self) -> Vec<String> {
         [self.without_targets(), self.targets.arguments()].concat()
