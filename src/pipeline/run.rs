@@ -58,7 +58,7 @@ pub fn measure(mut request: Request, events: Events) -> Result<Measured> {
     let diff = request
         .narrowing
         .as_ref()
-        .map(|it| narrowing::read(it, &workspace, events))
+        .map(|it| narrowing::read(it, &workspace, request.deep.is_some(), events))
         .transpose()?
         .flatten();
     // Read even without `--deep`, so that a mistake in the configuration shows at once.

@@ -1,6 +1,5 @@
 //! The flags that narrow a run to a change, and what the diff of that change has touched.
 
-use crate::source::workspace::Workspace;
 use std::io::Read;
 
 use anyhow::{Context, Result, bail};
@@ -10,6 +9,7 @@ use super::diff::unified::{self, FileChange};
 use super::diff::{self, Affected, Touched, git};
 use super::{FunctionKey, Project};
 use crate::events::Events;
+use crate::source::workspace::Workspace;
 
 const LARGEST_DIFF: u64 = 256 << 20;
 
@@ -29,8 +29,13 @@ pub struct Diff {
     pub lines: diff::ChangedLines,
 }
 
-/// `None` for any other narrowing, and for a diff that could be of anything.
-pub fn read(narrowing: &Narrowing, workspace: &Workspace, events: Events) -> Result<Option<Diff>> {
+/// `None` for any other narrowing, and for a diff that could be of anything. With `needs_lines`, such a diff is an error.
+pub fn read(
+    narrowing: &Narrowing,
+    workspace: &Workspace,
+    needs_lines: bool,
+    events: Events,
+) -> Result<Option<Diff>> {
     let repository = workspace.repository().unwrap_or(&workspace.root);
     let (changes, top) = match narrowing {
         Narrowing::OnlyUnchecked | Narrowing::Function(_) => return Ok(None),
@@ -42,10 +47,13 @@ pub fn read(narrowing: &Narrowing, workspace: &Workspace, events: Events) -> Res
                 read_diff(file).with_context(|| format!("cannot read the diff `{file}`"))?;
             let Some(placed) = place(changes, [repository, &workspace.root], &workspace.root)
             else {
-                events.warn(format!(
-                    "the diff `{file}` names no file that we can place in this workspace, so every function is measured\n\
-                     help: make it with `git diff`, from the files as they are now"
-                ));
+                let problem =
+                    format!("the diff `{file}` names no file that we can place in this workspace");
+                let help = "help: make it with `git diff`, from the files as they are now";
+                if needs_lines {
+                    bail!("{problem}, so `--deep` cannot find the changed lines\n{help}");
+                }
+                events.warn(format!("{problem}, so every function is measured\n{help}"));
                 return Ok(None);
             };
             placed
@@ -90,7 +98,7 @@ pub fn touched(
     })
 }
 
-/// Finds which of `tops` the paths start from, and whether they have a prefix: by how much of them exists.
+/// Finds which of `tops`, the repository or the workspace, the paths start from, and whether they have a prefix: by how much of them exists.
 fn place<'a>(
     changes: Vec<FileChange>,
     tops: [&'a Utf8Path; 2],
@@ -103,9 +111,17 @@ fn place<'a>(
     let readings = spellings
         .iter()
         .flat_map(|changes| tops.into_iter().rev().map(move |top| (changes, top)));
-    readings
+    let best = readings
         .max_by_key(|(changes, top)| fit(changes, top, root))
-        .filter(|(changes, top)| fit(changes, top, root) > 0)
+        .filter(|(changes, top)| fit(changes, top, root) > 0);
+    // A change to another part of the repository.
+    let outside = || {
+        let is_outside = |changes: &&Vec<FileChange>| {
+            changes.iter().any(|it| it.new_path.is_some()) && fit(changes, tops[0], tops[0]) > 0
+        };
+        Some((spellings.iter().find(is_outside)?, tops[0]))
+    };
+    best.or_else(outside)
         .map(|(changes, top)| (changes.clone(), top))
 }
 

@@ -162,7 +162,17 @@ fn a_change_that_only_weakens_a_test_fails_the_gate() {
             .discover("--in-diff target/change.diff --deny-new")
             .exits(2)
             .says("no file that we can place");
+        project
+            .discover("check --in-diff target/change.diff --deep-fail-under 1")
+            .exits(1)
+            .says("cannot find the changed lines");
     }
+    let outside = "--- /dev/null\n+++ b/notes.txt\n@@ -0,0 +1 @@\n+a\n";
+    project
+        .write("../notes.txt", "a\n")
+        .write("target/change.diff", outside)
+        .discover("--in-diff target/change.diff --deep-fail-under 100")
+        .exits(0);
     project
         .write("target/change.diff", "nonsense")
         .discover("--in-diff target/change.diff")

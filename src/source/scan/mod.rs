@@ -49,6 +49,7 @@ pub use branches::{Branch, branches};
 pub use facts::{Excerpts, denies_unused_code};
 pub use inventory::*;
 pub use marks::is_line_skipped;
+pub use minor::Subjects;
 pub use mutation_points::{MutationPoint, PointKind, flatten, mutation_points};
 pub use outline::{Piece, PieceKind, outline};
 pub use templates::Template;

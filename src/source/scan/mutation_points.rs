@@ -10,7 +10,7 @@ use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, Lit, Stmt};
 
-use super::minor::{self, Within};
+use super::minor::{self, Subjects, Within};
 use super::parse::{Parsed, parse};
 
 /// Each change repeats its expression, so a longer one is passed over.
@@ -52,12 +52,13 @@ pub enum PointKind {
     Call,
 }
 
-pub fn mutation_points(text: &str, edition: u16) -> Vec<MutationPoint> {
+pub fn mutation_points(text: &str, edition: u16, subjects: &Subjects) -> Vec<MutationPoint> {
     let Ok(parsed) = parse(text, edition) else {
         return Vec::new();
     };
     let mut walker = Walker {
         parsed: &parsed,
+        subjects,
         points: Vec::new(),
         chain: None,
         within: Within::Logic,
@@ -78,6 +79,7 @@ pub fn flatten(code: &str) -> Option<String> {
 
 struct Walker<'a> {
     parsed: &'a Parsed<'a>,
+    subjects: &'a Subjects<'a>,
     points: Vec<MutationPoint>,
     /// The run of operators of one class, without brackets, that the next expression is a part of.
     /// Swapping one operator can regroup the whole run, as when `&&` becomes `||`.
@@ -209,12 +211,14 @@ impl Walker<'_> {
 
 impl Visit<'_> for Walker<'_> {
     fn visit_expr(&mut self, expr: &Expr) {
-        self.inside(minor::subject(expr), |walker| walker.expression(expr));
+        self.inside(self.subjects.of_expression(expr), |walker| {
+            walker.expression(expr)
+        });
     }
 
     fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
         self.visit_expr(&call.receiver);
-        self.inside(minor::subject_of_call(&call.method), |walker| {
+        self.inside(self.subjects.of_arguments(&call.method), |walker| {
             call.args.iter().for_each(|it| walker.visit_expr(it))
         });
     }
@@ -232,7 +236,7 @@ impl Visit<'_> for Walker<'_> {
         };
         if has_effect && !self.parsed.text[self.parsed.range(statement.span())].starts_with('#') {
             let within = match statement {
-                Stmt::Expr(expr, _) => minor::subject_of_statement(expr),
+                Stmt::Expr(expr, _) => self.subjects.of_statement(expr),
                 _ => Within::Logic,
             };
             self.inside(within, |walker| {
