@@ -233,3 +233,28 @@ fn the_matrix_names_a_test_without_an_assertion_and_changes_no_verdict() {
         assert_eq!(verdicts(&matrix, test_type), verdicts(&plain, test_type));
     }
 }
+
+#[test]
+fn each_member_can_add_its_own_tests_to_one_type() {
+    let project = Project::empty();
+    project.write(
+        "Cargo.toml",
+        "[workspace]\nmembers = [\"a\", \"b\"]\nresolver = \"2\"\n",
+    );
+    for name in ["a", "b"] {
+        project.write(
+            format!("{name}/Cargo.toml"),
+            format!(
+                "[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2021\"\n\
+                 [package.metadata.discover.types.system]\ntests = \"^of_{name}\"\n"
+            ),
+        );
+        project.write(
+            format!("{name}/src/lib.rs"),
+            format!("pub fn f(n: u8) -> u8 {{ n + 2 }}\n#[test] fn of_{name}() {{ assert_eq!(f(1), 3) }}"),
+        );
+    }
+    let report = project.report("--lib --type system");
+    assert_eq!(ratio(&report, "system"), "2/2");
+    assert_eq!(report["test_types"].to_string(), r#"["system","all"]"#);
+}

@@ -214,10 +214,7 @@ impl Gathering<'_> {
             .filter_map(|rule| Some((&rule.name, rule.filterset.as_ref()?)))
             .collect();
         if suite.tests.is_empty() || !choice.uses_nextest && defined.is_empty() {
-            return Ok(defined
-                .into_iter()
-                .map(|(name, _)| (name.clone(), Default::default()))
-                .collect());
+            return Ok(FiltersetMembers::new());
         }
         if !choice.uses_nextest
             && let Some((name, _)) = defined.first()
@@ -232,7 +229,7 @@ impl Gathering<'_> {
         }
         defined
             .into_iter()
-            .map(|(name, filterset)| Ok((name.clone(), nextest.members(filterset)?)))
+            .map(|(_, filterset)| Ok((filterset.clone(), nextest.members(filterset)?)))
             .collect()
     }
 }

@@ -8,7 +8,7 @@ use crate::source::TestKey;
 use crate::source::config::{FileGlob, TypeRule};
 use crate::source::workspace::Workspace;
 
-/// For each type that has a filterset, the keys of the tests in it.
+/// For each filterset in a type's definition, the keys of the tests in it.
 pub type FiltersetMembers = HashMap<String, HashSet<TestKey>>;
 
 pub fn assign_types(
@@ -24,14 +24,17 @@ pub fn assign_types(
             .iter()
             .filter(|rule| {
                 claims(rule, test, workspace)
-                    && members
-                        .get(&rule.name)
-                        .is_none_or(|keys| keys.contains(&test.key()))
+                    && rule.filterset.as_ref().is_none_or(|filterset| {
+                        members
+                            .get(filterset)
+                            .is_some_and(|keys| keys.contains(&test.key()))
+                    })
             })
             .map(|rule| &rule.name)
             .collect();
         if let [first, others @ ..] = names.as_slice() {
-            overlaps.extend(others.iter().map(|other| (*first, *other)));
+            let others = others.iter().filter(|other| *other != first);
+            overlaps.extend(others.map(|other| (*first, *other)));
             test.test_type = first.as_str().into();
         }
     }

@@ -72,7 +72,7 @@ pub struct WrittenValue {
     pub expressions: Vec<String>,
 }
 
-/// One of the user's own test types. A test must meet every criterion that is given.
+/// One manifest's definition of a test type, which other manifests may add to. A test must meet every criterion that is given.
 #[derive(Debug, Default)]
 pub struct TypeRule {
     pub name: String,
@@ -134,16 +134,14 @@ impl Config {
 
     /// The built-in types, the user's, and `all`.
     pub fn type_names(&self) -> Vec<&str> {
-        let own = self
-            .types
-            .iter()
-            .map(|rule| rule.name.as_str())
-            .filter(|name| ![UNIT, INTEGRATION, DOC].contains(name));
-        [UNIT, INTEGRATION, DOC]
-            .into_iter()
-            .chain(own)
-            .chain([ALL])
-            .collect()
+        let mut names = vec![UNIT, INTEGRATION, DOC];
+        for rule in &self.types {
+            if !names.contains(&rule.name.as_str()) {
+                names.push(&rule.name);
+            }
+        }
+        names.push(ALL);
+        names
     }
 
     pub fn check_type_names<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Result<()> {
@@ -234,7 +232,12 @@ impl Config {
         base: &str,
     ) -> Result<()> {
         for (name, table) in types {
-            if self.types.iter().all(|rule| rule.name != name) {
+            // The root package's definition takes the place of the workspace's, which is in the same file.
+            if !self
+                .types
+                .iter()
+                .any(|rule| rule.name == name && rule.folder == folder)
+            {
                 let rule = type_rule(&name, &table, base)
                     .with_context(|| format!("the test type `{name}`"))?;
                 self.types.push(TypeRule {
