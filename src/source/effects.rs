@@ -47,7 +47,7 @@ const OUTSIDE: &str = "Command OpenOptions create create_dir create_dir_all remo
     set_permissions TcpStream TcpListener UdpSocket UnixStream libc";
 /// What these give depends on the machine, the moment or the process.
 const OF_THE_MACHINE: &str = "libc Instant SystemTime now elapsed rand random thread_rng available_parallelism env current_dir \
-    temp_dir home_dir is_terminal";
+    temp_dir home_dir is_terminal var var_os fs File Command";
 /// Through a shared reference, these write only to a cell or a lock.
 const CELL_WRITES: &str = "set replace take swap update write get_or_init";
 
@@ -127,7 +127,8 @@ pub fn asks_the_machine(inventory: &Inventory, file: &SourceFile, function: &Fun
     let mut followed = HashSet::new();
     while let Some(code) = left.pop() {
         for it in Word::all_of(&code).filter(Word::is_used) {
-            if is_among(OF_THE_MACHINE, it.word) && !it.is_macro() {
+            if is_among(OF_THE_MACHINE, it.word) && !it.is_macro() || it.module() == Some("process")
+            {
                 return true;
             }
             // Nearly every type has a `new` or a `get`, so such a name says nothing of who is called.
@@ -317,4 +318,21 @@ fn can_change(text: &str) -> bool {
 
 fn name_before_colon(text: &str) -> Option<&str> {
     words_of(text.split_once(": ")?.0).last()
+}
+
+#[cfg(test)]
+#[test]
+fn a_function_that_reads_a_file_or_a_variable_asks_the_machine() {
+    let asks = |body: &str| {
+        let inventory =
+            crate::source::scan::tests::inventory(&format!("fn f(n: u8) {{ {body}; }}"));
+        let (file, function) = inventory.functions().next().unwrap();
+        asks_the_machine(&inventory, file, function)
+    };
+    assert!(
+        ["fs::read(n)", "var(n)", "std::process::id()"]
+            .into_iter()
+            .all(asks)
+    );
+    assert!(!asks("process(n)"));
 }

@@ -17,6 +17,8 @@ mod new_test;
 mod setting;
 mod text;
 
+use heck::ToSnakeCase;
+
 use crate::source::scan::{Function, SourceFile, without_texts};
 use crate::source::words_of;
 pub use cases::new_tests;
@@ -52,7 +54,6 @@ enum Home {
 /// A test double is not the product, and an assertion on a function that only restates a constant, or only stores its
 /// argument, checks nothing.
 pub fn deserves_one(file: &SourceFile, function: &Function) -> bool {
-    let path = format!("{} {}", file.name, function.name).to_lowercase();
     let code = without_texts(file.code(&function.body));
     let is_constant = function.parameters.is_empty()
         && !words_of(&code).any(|word| word == "self")
@@ -68,8 +69,17 @@ pub fn deserves_one(file: &SourceFile, function: &Function) -> bool {
             .any(|(name, _)| code.contains(&format!(" = {name};")));
     !is_constant
         && !only_stores
-        && !TEST_DOUBLES.iter().any(|word| path.contains(word))
+        && !names_a_test_double(&format!("{} {}", file.name, function.name))
         && function.trait_name.as_deref() != Some("Drop")
+}
+
+/// By whole words, in snake case or camel case.
+fn names_a_test_double(path: &str) -> bool {
+    let words = format!("_{}_", path.to_snake_case());
+    let has = |word: String| words.contains(&word);
+    TEST_DOUBLES
+        .iter()
+        .any(|word| has(format!("_{word}_")) || has(format!("_{word}s_")))
 }
 
 /// The start of the next line, if no more code follows on this one.
@@ -91,4 +101,17 @@ fn indent_at(file: &SourceFile, byte: usize) -> String {
         .chars()
         .take_while(|c| c.is_whitespace())
         .collect()
+}
+
+#[cfg(test)]
+#[test]
+fn a_test_double_is_known_by_a_whole_word() {
+    let doubles = [
+        "src/mocks.rs f",
+        "a.rs MockServer::send",
+        "src/test_utils.rs f",
+    ];
+    assert!(doubles.into_iter().all(names_a_test_double));
+    let others = ["a.rs stubborn", "src/backtesting.rs f", "a.rs Hammock::new"];
+    assert!(!others.into_iter().any(names_a_test_double));
 }
