@@ -197,8 +197,9 @@ mod system {
     use std::os::windows::io::{AsRawHandle, FromRawHandle};
     use std::ptr::null;
 
-    use super::super::connections::{WidePath, guard};
+    use super::super::connections::guard;
     use super::super::protocol::BOARD_VARIABLE;
+    use super::super::server_rules::WidePath;
 
     const PAGE_READWRITE: u32 = 4;
     const FILE_MAP_WRITE: u32 = 2;

@@ -25,8 +25,12 @@ mod guest {
     mod pick;
     mod probe;
     mod program;
+    #[cfg(windows)]
+    mod server_rules;
     mod values;
     mod watch;
+    #[cfg(windows)]
+    mod winsock;
 
     use super::protocol;
 

@@ -1,7 +1,7 @@
 //! Servers that a test has not started, and the sandbox where tests cannot be watched.
 #![cfg(target_os = "linux")]
 
-use crate::support::{Project, Run, verdicts, wait_until};
+use crate::support::{Project, Run, samples, verdicts, wait_until};
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, UdpSocket};
 use std::process::Stdio;
@@ -422,4 +422,22 @@ fn a_test_that_only_a_replacement_leads_to_a_server_finds_it_reset() {
         "is_cached=unchecked is_fresh=unchecked"
     );
     assert!(!stale.exists());
+}
+
+#[test]
+#[ignore = "needs the Windows program, under Wine"]
+fn no_replacement_reaches_a_server_by_the_rarer_calls_of_winsock() {
+    let (project, lines, address) = with_server();
+    let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let (_, tcp_port) = address.split_once(':').unwrap();
+    let source = std::fs::read_to_string(samples().join("winsock/src/lib.rs"))
+        .unwrap()
+        .replace("TCP_PORT", tcp_port)
+        .replace("UDP_PORT", &udp.local_addr().unwrap().port().to_string());
+    project.write("src/lib.rs", source);
+    assert_eq!(
+        verdicts(&project.report("--lib"), "all"),
+        "by_name=outside-service extended=outside-service in_message=outside-service"
+    );
+    assert_only_real_code_reached(&lines);
 }

@@ -14,7 +14,7 @@ use crate::hash::{hash_of, stable_hash};
 use crate::runtime::flags::FLAGS;
 use crate::source::workspace::{Toolchain, Workspace};
 
-const SOURCES: [(&str, &str); 15] = [
+const SOURCES: [(&str, &str); 17] = [
     ("expansion.rs", include_str!("../../runtime/expansion.rs")),
     ("program.rs", include_str!("../../runtime/program.rs")),
     ("at_hand.rs", include_str!("../../runtime/at_hand.rs")),
@@ -27,6 +27,11 @@ const SOURCES: [(&str, &str); 15] = [
         "connections.rs",
         include_str!("../../runtime/connections.rs"),
     ),
+    (
+        "server_rules.rs",
+        include_str!("../../runtime/server_rules.rs"),
+    ),
+    ("winsock.rs", include_str!("../../runtime/winsock.rs")),
     ("makers.rs", include_str!("../../runtime/makers.rs")),
     ("opaque.rs", include_str!("../../runtime/opaque.rs")),
     ("pick.rs", include_str!("../../runtime/pick.rs")),
