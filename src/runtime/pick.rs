@@ -179,6 +179,12 @@ impl<T> Slot<T> {
         unreachable!()
     }
 
+    /// For a type whose values we must not make up.
+    #[inline]
+    pub fn no_value(&self) -> Maker<T> {
+        nothing
+    }
+
     /// A value from the user's configuration.
     #[inline]
     pub fn configured(&self, maker: Maker<T>) -> Maker<T> {

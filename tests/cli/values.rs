@@ -230,7 +230,14 @@ fn no_file_descriptor_is_made_up() {
     let report = project.report("--lib --include-trivial --function ^(plain|inside|field|made)$");
     assert_eq!(
         verdicts(&report, "all"),
-        "plain=no-value inside=no-value field=no-value made=unchecked"
+        "plain=no-value inside=unchecked field=no-value made=unchecked"
+    );
+    let inside = function(&report, "inside")["replacements"]
+        .as_array()
+        .unwrap();
+    assert!(
+        inside.len() == 1 && inside[0]["value"] == "Ok(vec![])",
+        "{inside:?}"
     );
     assert_eq!(
         function(&report, "made")["replacements"][0]["value"],

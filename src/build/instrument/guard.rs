@@ -74,7 +74,11 @@ pub fn switching_forms(
     };
     match function.skip {
         Some(_) => Vec::new(),
-        None if guard.context.would_make_up_descriptor(&function.returns) => Vec::new(),
+        None if function.returns.mentions_opaque()
+            && guard.context.holds_descriptor(&function.returns) =>
+        {
+            Vec::new()
+        }
         None if function.returns.mentions_opaque() => match &function.tail {
             Tail::Plain(returns) => guard.opaque_forms(returns),
             Tail::WatchedAsync(entry) => entry
@@ -169,8 +173,8 @@ impl Guard<'_> {
             self.returning_form(slots[0], &peeled),
             self.returning_form(slots[1], &peeled),
         ];
-        // Our own pick must not stand in for a value that the user chose.
-        if whole != peeled && !peeled.is_configured {
+        // Our own pick must not stand in for a value that the user chose, nor make up a descriptor.
+        if whole != peeled && !peeled.is_configured && !self.context.holds_descriptor(returns) {
             forms.push(self.returning_form(slots[0], &whole));
         }
         forms

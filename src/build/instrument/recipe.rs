@@ -104,9 +104,9 @@ impl<'a> Context<'a> {
             .unwrap_or_else(|| Recipe::pick(slot))
     }
 
-    /// Whether the only values of the type would be made-up file descriptors or process ids.
-    pub fn would_make_up_descriptor(&self, written: &Type) -> bool {
-        self.viewpoint().holds_descriptor(written) && !self.recipe(written, "").is_configured
+    /// Whether one pick of the whole type could make up a file descriptor or a process id.
+    pub fn holds_descriptor(&self, written: &Type) -> bool {
+        self.viewpoint().holds_descriptor(written)
     }
 
     fn viewpoint(&self) -> Viewpoint<'a> {
@@ -141,23 +141,30 @@ impl<'a> Context<'a> {
                     Some(self.wrapped(value, "polled", slot, depth, may_use_input))
                 }
                 (Some("Vec"), [element]) => {
-                    self.wrapped_if_configured(element, "collection", slot, depth)
+                    self.wrapped_if_needed(element, "collection", slot, depth)
                 }
                 (Some("Box" | "Rc" | "Arc"), [value]) => {
-                    self.wrapped_if_configured(value, "pointer", slot, depth)
+                    self.wrapped_if_needed(value, "pointer", slot, depth)
                 }
                 _ => self.known(resolved, slot, depth),
             },
             Shape::Reference { exclusive, to } => {
                 let combinator = if *exclusive { "exclusive" } else { "shared" };
-                self.wrapped_if_configured(to, combinator, slot, depth)
+                self.wrapped_if_needed(to, combinator, slot, depth)
             }
             Shape::Tuple(parts) if (2..=WIDEST_TUPLE).contains(&parts.len()) => {
                 Some(self.tuple(parts, slot, depth, may_use_input))
             }
             _ => None,
         };
-        peeled.unwrap_or_else(|| self.leaf(written, slot, may_use_input))
+        match peeled {
+            Some(recipe) => recipe,
+            None if self.holds_descriptor(written) => Recipe {
+                code: format!("{slot}.no_value()"),
+                is_configured: false,
+            },
+            None => self.leaf(written, slot, may_use_input),
+        }
     }
 
     /// The recipe for the one part of a type, inside the runtime's `combinator` that builds the whole from it.
@@ -173,7 +180,7 @@ impl<'a> Context<'a> {
             .inside(self.runtime, combinator)
     }
 
-    fn wrapped_if_configured(
+    fn wrapped_if_needed(
         &self,
         part: &Type,
         combinator: &str,
@@ -181,7 +188,7 @@ impl<'a> Context<'a> {
         depth: usize,
     ) -> Option<Recipe> {
         let recipe = self.wrapped(part, combinator, slot, depth, false);
-        recipe.is_configured.then_some(recipe)
+        (recipe.is_configured || self.holds_descriptor(part)).then_some(recipe)
     }
 
     fn tuple(&self, parts: &[Type], slot: &str, depth: usize, may_use_input: bool) -> Recipe {

@@ -369,7 +369,7 @@ fn forms(
     let suits_any_value = measured.iter().all(|it| {
         let returns = &it.function.returns;
         let context = Context::of_function(recipes, it.file, it.function, probe.runtime);
-        !returns.mentions_opaque() && !context.would_make_up_descriptor(returns)
+        !returns.mentions_opaque() && !context.holds_descriptor(returns)
     });
     if forms.is_empty() && suits_any_value {
         forms.push(guard::form_for_any_type(probe, entry));

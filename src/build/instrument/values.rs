@@ -39,7 +39,7 @@ pub fn forms(
     let possible = definition
         .variants
         .iter()
-        .filter(|variant| !holds_descriptor(&context, definition, variant));
+        .filter(|variant| !seems_to_hold_descriptor(definition, variant));
     let from_fields: Vec<String> = possible
         .map(|variant| maker(&context, definition, variant, &mut is_configured))
         .collect();
@@ -102,7 +102,7 @@ fn own_makers(context: &Context, definition: &TypeDefinition) -> Vec<String> {
     let constructors = items
         .functions
         .iter()
-        .filter(|it| is_plain_constructor(context, it, definition));
+        .filter(|it| is_plain_constructor(context.file, it, definition));
     let mut makers = Vec::new();
     if let Some(constructor) =
         constructors.min_by_key(|it| (it.identifier != "new", it.parameters.len()))
@@ -133,7 +133,7 @@ fn own_makers(context: &Context, definition: &TypeDefinition) -> Vec<String> {
 }
 
 fn is_plain_constructor(
-    context: &Context,
+    file: &SourceFile,
     function: &Function,
     definition: &TypeDefinition,
 ) -> bool {
@@ -150,11 +150,12 @@ fn is_plain_constructor(
     if !(is_own && gives_one && is_callable && function.expansion.is_none()) {
         return false;
     }
-    let code = without_texts(context.file.code(&function.extent));
+    let code = without_texts(file.code(&function.extent));
     code.contains(&format!("fn {}(", function.identifier))
-        && function.parameters.iter().all(|(_, written)| {
-            argument_type(written).is_some() && !context.would_make_up_descriptor(written)
-        })
+        && function
+            .parameters
+            .iter()
+            .all(|(_, written)| argument_type(written).is_some())
         && !words_of(&code).any(|word| RISKY_WORDS.split_whitespace().any(|risky| risky == word))
 }
 
@@ -184,7 +185,8 @@ fn argument_type(written: &Type) -> Option<Type> {
     })
 }
 
-fn holds_descriptor(context: &Context, definition: &TypeDefinition, variant: &Variant) -> bool {
+/// For a plain integer, only a name can tell.
+fn seems_to_hold_descriptor(definition: &TypeDefinition, variant: &Variant) -> bool {
     let names_one = |name: &str| {
         name.to_lowercase()
             .split('_')
@@ -196,9 +198,7 @@ fn holds_descriptor(context: &Context, definition: &TypeDefinition, variant: &Va
             && DESCRIPTOR_WORDS
                 .iter()
                 .any(|word| definition.name.to_lowercase().ends_with(word));
-        context.would_make_up_descriptor(&field.of_type)
-            || ["i32", "c_int"].contains(&of_type)
-                && (names_one(&field.member) || is_newtype_of_one)
+        ["i32", "c_int"].contains(&of_type) && (names_one(&field.member) || is_newtype_of_one)
     })
 }
 
