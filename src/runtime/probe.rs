@@ -173,7 +173,7 @@ fn end_at_a_panic(any_will_do: bool) {
     std::panic::set_hook(Box::new(move |panic| {
         PANICS.set(PANICS.get() + 1);
         // A backtrace is slow, and code that catches its own panics may have thousands.
-        if any_will_do || PANICS.get().is_power_of_two() && will_quickcheck_catch() {
+        if any_will_do || PANICS.get().is_power_of_two() && will_quickcheck_fail() {
             // Past the harness's capture, which would be lost.
             let _ = std::io::Write::write_fmt(
                 &mut std::io::stderr(),
@@ -185,15 +185,17 @@ fn end_at_a_panic(any_will_do: bool) {
     }));
 }
 
-/// Whether the nearest `catch_unwind` on this thread is quickcheck's. In optimised code we cannot tell, and say no.
-fn will_quickcheck_catch() -> bool {
+/// Whether the nearest `catch_unwind` on this thread is quickcheck's, which will then fail the test. `quicktest` only
+/// returns the failure, so it does not count. In optimised code we cannot tell, and say no.
+fn will_quickcheck_fail() -> bool {
     let trace = std::backtrace::Backtrace::force_capture().to_string();
     let frames = trace
         .lines()
         .filter_map(|line| Some(line.split_once(": ")?.1));
-    let mut from_catcher = frames.skip_while(|name| !name.starts_with("std::panic::catch_unwind"));
-    let caller = from_catcher.nth(1);
-    caller.is_some_and(|name| name.starts_with("quickcheck::tester::safe"))
+    let mut outer = frames.skip_while(|name| !name.starts_with("std::panic::catch_unwind"));
+    let catcher = outer.nth(1).unwrap_or_default();
+    catcher.starts_with("quickcheck::tester::safe")
+        && outer.any(|name| name.replace('>', "").contains("QuickCheck::quickcheck"))
 }
 
 pub fn finish(builder: &Builder, built: bool) {

@@ -127,7 +127,7 @@ fn slow_tests_move_to_an_optimised_build_and_keep_their_verdicts() {
 #[test]
 fn a_property_is_cut_short_only_at_a_panic_that_quickcheck_catches() {
     let project = Project::library("");
-    // A stand-in for quickcheck, which notes that it has begun to shrink; and a dependency that forgives a panic.
+    // A stand-in for quickcheck, which notes when a failed test has run on; and a dependency that forgives a panic.
     project.write(
         "../quickcheck/Cargo.toml",
         "[workspace]\n[package]\nname = \"quickcheck\"\nversion = \"1.0.0\"\nedition = \"2021\"\n",
@@ -137,11 +137,14 @@ fn a_property_is_cut_short_only_at_a_panic_that_quickcheck_catches() {
         format!(
             r#"pub mod tester {{
                    fn safe(property: fn()) -> bool {{ std::panic::catch_unwind(property).is_ok() }}
-                   pub fn check(property: fn()) {{
-                       if (0..9).all(|_| safe(property)) {{ return }}
-                       (0..9).for_each(|_| drop(safe(property)));
-                       std::fs::write({:?}, "").unwrap();
-                       panic!("failed");
+                   pub struct QuickCheck;
+                   impl QuickCheck {{
+                       pub fn quicktest(property: fn()) -> bool {{ (0..9).all(|_| safe(property)) }}
+                       pub fn quickcheck(property: fn()) {{
+                           if Self::quicktest(property) {{ return }}
+                           std::fs::write({:?}, "").unwrap();
+                           panic!("failed");
+                       }}
                    }}
                }}
                pub fn or_zero(job: fn() -> u8) -> u8 {{ std::panic::catch_unwind(job).unwrap_or(0) }}"#,
@@ -156,14 +159,17 @@ fn a_property_is_cut_short_only_at_a_panic_that_quickcheck_catches() {
         .open_scratch();
     project.write(
         "src/lib.rs",
-        "pub fn width(n: usize) -> usize { n + 4 }
+        "use quickcheck::tester::QuickCheck;
+         pub fn half(n: u8) -> u8 { n / 2 }
+         #[test] fn only_asks() { QuickCheck::quicktest(|| assert_eq!(half(8), 4)); }
+         pub fn width(n: usize) -> usize { n + 4 }
          pub fn sum(n: u8) -> u8 { n + 2 }
-         #[test] fn tolerant() { quickcheck::tester::check(|| assert!(quickcheck::or_zero(|| vec![7; width(1)][3]) < 9)) }
-         #[test] fn strict() { quickcheck::tester::check(|| assert_eq!(sum(1), 3)) }",
+         #[test] fn tolerant() { QuickCheck::quickcheck(|| assert!(quickcheck::or_zero(|| vec![7; width(1)][3]) < 9)) }
+         #[test] fn strict() { QuickCheck::quickcheck(|| assert_eq!(sum(1), 3)) }",
     );
     assert_eq!(
         verdicts(&project.report("--lib"), "all"),
-        "width=unchecked sum=checked"
+        "half=unchecked width=unchecked sum=checked"
     );
     assert!(!project.open("shrunk").exists());
 }
