@@ -1,6 +1,6 @@
 //! `cargo discover confirm`: measures one function again, and fails while it is still a finding.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::args::Confirm;
 use super::output::print;
@@ -17,6 +17,11 @@ pub fn run(typed: &Confirm, progress: &Progress, events: Events) -> Result<()> {
     let saved = SavedRun::whole(&typed.repeated.cargo.location, Events(&|_| {})).ok();
     let (name, offset) = lookup::without_offset(&typed.function);
     let asked = find(name, saved.as_ref(), &typed.repeated.cargo, events)?;
+    ensure!(
+        offset.is_none() || !asked.out_of_date,
+        "`{}` was edited after it was measured, so its lines may have moved\nhelp: give the line as FILE:LINE",
+        asked.name
+    );
     let mut request = repeat::request(&typed.repeated, saved.as_ref(), events)?;
     request.narrowing = Some(Narrowing::Function(asked.key.clone()));
     request.deep = typed.deep.then(Vec::new);

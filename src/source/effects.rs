@@ -47,7 +47,7 @@ const OUTSIDE: &str = "Command OpenOptions create create_dir create_dir_all remo
     set_permissions TcpStream TcpListener UdpSocket UnixStream libc";
 /// What these give depends on the machine, the moment or the process.
 const OF_THE_MACHINE: &str = "libc Instant SystemTime now elapsed rand random thread_rng available_parallelism env current_dir \
-    temp_dir home_dir is_terminal var var_os fs File Command";
+    temp_dir home_dir is_terminal var var_os fs File Command metadata read_dir exists is_dir is_file canonicalize";
 /// Through a shared reference, these write only to a cell or a lock.
 const CELL_WRITES: &str = "set replace take swap update write get_or_init";
 
@@ -330,9 +330,14 @@ fn a_function_that_reads_a_file_or_a_variable_asks_the_machine() {
         asks_the_machine(&inventory, file, function)
     };
     assert!(
-        ["fs::read(n)", "var(n)", "std::process::id()"]
-            .into_iter()
-            .all(asks)
+        [
+            "fs::read(n)",
+            "n.metadata()",
+            "var(n)",
+            "std::process::id()"
+        ]
+        .into_iter()
+        .all(asks)
     );
     assert!(!asks("process(n)"));
 }

@@ -91,6 +91,8 @@ fn a_surviving_line_is_a_finding_until_a_test_kills_its_changes() {
         .discover("confirm src/lib.rs:2 --deep --lib")
         .exits(2)
         .says("if the line has moved");
+    project.edit("src/lib.rs", "    n < 10", "    let n = n / 2;\n    n < 5");
+    confirm(&project, survivor).exits(1).says("was edited");
 }
 
 #[test]

@@ -60,13 +60,7 @@ pub fn changes(
         .enumerate()
         .filter(|(_, file)| file.items.functions.iter().any(|f| is_checked(file, f)))
         .collect();
-    // A trait, such as `Write`, gives its methods their meaning.
-    let own = inventory
-        .functions()
-        .filter(|(_, it)| it.trait_name.is_none());
-    let subjects = scan::Subjects {
-        own_functions: own.map(|(_, it)| it.identifier.as_str()).collect(),
-    };
+    let subjects = scan::Subjects::new(inventory);
     let in_file = |(index, file): &(usize, &SourceFile)| {
         let mut changes = Vec::new();
         for point in scan::mutation_points(&file.text, file.edition, &subjects) {

@@ -154,10 +154,13 @@ fn a_guard_that_only_skips_empty_data_is_not_made_true() {
 
 #[test]
 fn a_call_of_the_workspaces_own_function_is_worth_a_test_whatever_its_name() {
-    let text = "fn f() { seats.reserve(5); sleep(6); } fn reserve(count: u8) { g(count) }";
+    let text = "fn f() { seats.reserve(5); sleep(6); Vec::reserve(v, 7); x.timeout(8); }
+        fn reserve(count: u8) { g(count) }
+        trait Game { fn timeout(&self, n: u8); }
+        impl Game for Chess { fn timeout(&self, n: u8) { g(n) } }";
     let settings = Settings::new(&["literals".to_owned()], &DeepTable::default()).unwrap();
     let changes = changes_in(text, &settings).1;
     let worthy = changes.iter().filter(|it| !it.is_minor());
     let worthy = worthy.map(|it| &text[it.point.target.clone()]);
-    assert_eq!(Vec::from_iter(worthy), ["5"]);
+    assert_eq!(Vec::from_iter(worthy), ["5", "8"]);
 }

@@ -1,13 +1,11 @@
 //! Judges from its text whether a function is of a kind that seldom deserves a test.
 
-use std::collections::HashSet;
-
 use quote::ToTokens;
 use syn::{Expr, Stmt};
 
 use crate::source::Minor;
 
-const CAPACITY: [&str; 7] = [
+pub const CAPACITY: [&str; 7] = [
     "reserve",
     "reserve_exact",
     "try_reserve",
@@ -19,8 +17,6 @@ const CAPACITY: [&str; 7] = [
 const LOGGING: [&str; 8] = [
     "trace", "debug", "info", "warn", "error", "log", "event", "eprintln",
 ];
-/// These only decide when bytes are written, which a test can seldom see.
-const FLUSHING: [&str; 4] = ["flush", "flush_async", "sync_all", "sync_data"];
 const FREEING: [&str; 7] = [
     "dealloc",
     "deallocate",
@@ -51,7 +47,7 @@ pub fn judge(
     }
 }
 
-fn only_logs(block: &syn::Block) -> bool {
+pub fn only_logs(block: &syn::Block) -> bool {
     !block.stmts.is_empty() && block.stmts.iter().all(logs)
 }
 
@@ -71,74 +67,6 @@ fn is_log(call: &syn::Macro) -> bool {
         .segments
         .last()
         .is_some_and(|it| LOGGING.iter().any(|name| it.ident == name))
-}
-
-/// What a piece of code is about. Of two that apply, the later counts.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Within {
-    Logic,
-    /// An error's words, or a program's help.
-    Message,
-    /// Logging, timing or a capacity.
-    Tuning,
-}
-
-const TIMING: &str = "sleep from_secs from_secs_f32 from_secs_f64 from_millis from_micros from_nanos timeout interval yield_now";
-const MESSAGES: &str = "Err context with_context wrap_err map_err ok_or ok_or_else custom other help long_help about long_about value_name";
-
-/// Tells what code is about from the names that it calls.
-#[derive(Default)]
-pub struct Subjects<'a> {
-    /// The workspace's own functions. Its `reserve` may well book a seat, so their names tell nothing.
-    pub own_functions: HashSet<&'a str>,
-}
-
-impl Subjects<'_> {
-    pub(super) fn of_expression(&self, expr: &Expr) -> Within {
-        match expr {
-            Expr::If(choice) if choice.else_branch.is_none() && only_logs(&choice.then_branch) => {
-                Within::Tuning
-            }
-            Expr::Call(call) => match &*call.func {
-                Expr::Path(callee) => {
-                    let name = callee.path.segments.last();
-                    name.map_or(Within::Logic, |it| self.of_arguments(&it.ident))
-                }
-                _ => Within::Logic,
-            },
-            _ => Within::Logic,
-        }
-    }
-
-    /// What deleting this statement is about.
-    pub(super) fn of_statement(&self, expr: &Expr) -> Within {
-        match expr {
-            Expr::Try(tried) => self.of_statement(&tried.expr),
-            Expr::Await(waiting) => self.of_statement(&waiting.base),
-            Expr::MethodCall(call) if call.method == "unwrap" || call.method == "expect" => {
-                self.of_statement(&call.receiver)
-            }
-            Expr::MethodCall(call) if self.is_among(&call.method, FLUSHING) => Within::Tuning,
-            Expr::MethodCall(call) => self.of_arguments(&call.method),
-            _ => self.of_expression(expr),
-        }
-    }
-
-    /// What the arguments of a function of this name are about.
-    pub(super) fn of_arguments(&self, name: &syn::Ident) -> Within {
-        if self.is_among(name, CAPACITY.into_iter().chain(TIMING.split(' '))) {
-            Within::Tuning
-        } else if self.is_among(name, MESSAGES.split(' ')) {
-            Within::Message
-        } else {
-            Within::Logic
-        }
-    }
-
-    fn is_among(&self, name: &syn::Ident, known: impl IntoIterator<Item = &'static str>) -> bool {
-        let mut known = known.into_iter();
-        known.any(|it| name == it && !self.own_functions.contains(it))
-    }
 }
 
 const COPYING: [&str; 5] = [

@@ -10,8 +10,9 @@ use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, Lit, Stmt};
 
-use super::minor::{self, Subjects, Within};
+use super::minor;
 use super::parse::{Parsed, parse};
+use super::subjects::{Subjects, Within};
 
 /// Each change repeats its expression, so a longer one is passed over.
 const LONGEST_EXPRESSION: usize = 2_000;

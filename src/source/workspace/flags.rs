@@ -133,9 +133,20 @@ impl CargoFlags {
     }
 
     /// `other` makes each choice that these flags leave open: the packages, targets, features, profile and platform.
-    pub fn or(mut self, other: CargoFlags) -> CargoFlags {
+    pub fn or(mut self, mut other: CargoFlags) -> CargoFlags {
         if self.packages.arguments().is_empty() {
             self.packages = other.packages;
+        } else {
+            // These name parts of packages that may no longer be chosen.
+            let Targets {
+                bin,
+                test,
+                example,
+                bench,
+                ..
+            } = &mut other.targets;
+            let names = [bin, test, example, bench, &mut other.compilation.features];
+            names.into_iter().for_each(Vec::clear);
         }
         if self.targets.arguments().is_empty() {
             self.targets = other.targets;
@@ -294,6 +305,13 @@ mod tests {
     struct Line {
         #[command(flatten)]
         flags: super::CargoFlags,
+    }
+
+    #[test]
+    fn another_package_takes_no_named_feature_or_target_of_the_saved_one() {
+        let flags = |line: &str| Line::parse_from(line.split(' ')).flags;
+        let joined = flags("x -p b").or(flags("x -p a --lib --test cli -F fast -r"));
+        assert_eq!(joined.arguments().join(" "), "--package=b --release --lib");
     }
 
     #[test]
