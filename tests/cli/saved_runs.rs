@@ -158,3 +158,42 @@ fn an_analysis_that_cannot_be_read_is_set_aside_and_the_report_stays() {
         );
     }
 }
+
+#[test]
+fn a_doctest_runs_again_once_the_readme_that_holds_it_is_edited() {
+    let project = Project::library(
+        "#[cfg(doctest)] #[doc = include_str!(\"../README.md\")] pub struct Readme;
+         pub fn sum(n: u8) -> u8 { n + 2 }",
+    );
+    project.write("README.md", "```\nassert_eq!(demo::sum(1), 3);\n```\n");
+    assert_eq!(verdicts(&project.report("--doc"), "all"), "sum=checked");
+    project.edit("README.md", "assert_eq!", "let _ = ");
+    assert_eq!(verdicts(&project.report("--doc"), "all"), "sum=unchecked");
+}
+
+#[test]
+fn a_test_in_a_file_that_is_two_modules_runs_again_in_both_once_it_is_edited() {
+    let project =
+        Project::library("pub fn a(n: u8) -> u8 { n + 2 }\npub fn b(n: u8) -> u8 { 2 + n }");
+    for (module, function) in [("first", "a"), ("second", "b")] {
+        project.write(
+            format!("tests/it/{module}.rs"),
+            format!("use demo::{function} as f;\n#[path = \"body.rs\"] mod body;"),
+        );
+    }
+    project
+        .write("tests/it/main.rs", "mod first; mod second;")
+        .write(
+            "tests/it/body.rs",
+            "#[test] fn t() { assert_eq!(super::f(1), 3); }",
+        );
+    assert_eq!(
+        verdicts(&project.report("--tests"), "all"),
+        "a=checked b=checked"
+    );
+    project.edit("tests/it/body.rs", "assert_eq!", "let _ = ");
+    assert_eq!(
+        verdicts(&project.report("--tests"), "all"),
+        "a=unchecked b=unchecked"
+    );
+}

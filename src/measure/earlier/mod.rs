@@ -119,6 +119,11 @@ impl Earlier<'_> {
             .iter()
             .map(|it| (&it.package, &it.of_type.code, &it.expressions))
             .collect();
+        let files = analysis
+            .inputs
+            .as_ref()
+            .map(|it| it.files.clone())
+            .unwrap_or_default();
         let surroundings = Surroundings {
             setting: hash_of(&(
                 limits,
@@ -131,6 +136,7 @@ impl Earlier<'_> {
                 .map(|(name, value)| (name.display().to_string(), value.display().to_string()))
                 .collect(),
             unprobed: unprobed.map(|it| it.name.as_str()).collect(),
+            files: &files,
         };
         let basis = Basis::of(inventory, plan, &built.suite.tests, &surroundings);
         let file = self.store.own_path(if switches == Switches::Bodies {
@@ -161,11 +167,6 @@ impl Earlier<'_> {
                 .flat_map(|it| &it.variables)
                 .collect(),
         )?;
-        let files = analysis
-            .inputs
-            .as_ref()
-            .map(|it| it.files.clone())
-            .unwrap_or_default();
         // A new file is most likely where the first run's output went.
         let is_resumed = self.resumes
             && memo

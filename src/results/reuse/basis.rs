@@ -1,7 +1,5 @@
 //! Splits what outcomes rest on into three: each probed body, each test's own text, and all the rest.
 
-use crate::results::reuse::TestId;
-use crate::words::some_of;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,10 +7,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::build::instrument::{Ability, Plan, SiteKind};
-use crate::exec::{Slot, Test};
+use crate::exec::{Slot, Test, TestId};
 use crate::hash::{hash_of, stable_hash};
 use crate::source::scan::{Include, Inventory, SourceFile, fingerprint};
 use crate::source::{DOC, Place};
+use crate::words::some_of;
 
 /// A hash of each variable's value, since a value may be a secret.
 type Variables = BTreeMap<String, u64>;
@@ -45,6 +44,8 @@ pub struct Surroundings<'a> {
     pub variables: BTreeMap<String, String>,
     /// The packages whose bodies can run where no probe sees it.
     pub unprobed: HashSet<&'a str>,
+    /// A hash of each file of the workspace.
+    pub files: &'a BTreeMap<String, u64>,
 }
 
 /// How one basis differs from an earlier one.
@@ -125,6 +126,7 @@ impl Basis {
             }
         }
         let texts = test_texts(inventory, tests, &mut apart);
+        let included = included_files(inventory, surroundings.files);
         let mut counts: HashMap<String, usize> = HashMap::new();
         let mut launches = Vec::new();
         let mut positions = HashMap::new();
@@ -147,7 +149,11 @@ impl Basis {
                     launches.push(hashed(&test.launch.env));
                     launches.len() - 1
                 });
-            let text = hash_of(&(texts.get(&*test.name), &test.arguments, &test.test_type));
+            let own_text = match &*test.target {
+                DOC => Some(&included),
+                _ => texts.get(identifier(&test.name)),
+            };
+            let text = hash_of(&(own_text, &test.arguments, &test.test_type));
             TestBasis {
                 name: format!("{name} {ordinal}"),
                 text,
@@ -193,7 +199,31 @@ impl Basis {
     }
 }
 
-/// A hash of the test functions of each name. Adds their extents to `apart`.
+/// A hash of the files that `include_str!` and its like may name. A doctest can come from one, such as the README, or hold
+/// one. Only rustdoc then reads the file, and it does not tell us.
+fn included_files(inventory: &Inventory, files: &BTreeMap<String, u64>) -> u64 {
+    let texts = inventory.files.iter().map(|file| &file.text);
+    let calls: String = texts
+        .flat_map(|text| text.split("include").skip(1))
+        .filter_map(|rest| {
+            Some(
+                rest.split_once('!')
+                    .filter(|it| it.0.len() <= "_bytes".len())?
+                    .1,
+            )
+        })
+        .filter_map(|arguments| arguments.split([';', ']']).next())
+        .collect();
+    let is_named = |path: &str| calls.contains(path.rsplit('/').next().unwrap_or(path));
+    hash_of(&Vec::from_iter(files.iter().filter(|it| is_named(it.0))))
+}
+
+/// Without its module, since one file can be several modules.
+fn identifier(test_name: &str) -> &str {
+    test_name.rsplit("::").next().unwrap_or_default()
+}
+
+/// A hash of the test functions of each identifier. Adds their extents to `apart`.
 fn test_texts<'a>(
     inventory: &'a Inventory,
     tests: &[Test],
@@ -215,11 +245,9 @@ fn test_texts<'a>(
         {
             let text = &file.text[test.extent.clone()];
 
-            if !called.contains(test.name.rsplit("::").next().unwrap_or_default())
-                && !file.has_word(&test.extent, "impl")
-            {
+            if !called.contains(identifier(&test.name)) && !file.has_word(&test.extent, "impl") {
                 texts
-                    .entry(&test.name)
+                    .entry(identifier(&test.name))
                     .and_modify(|hash| *hash = hash.rotate_left(1) ^ fingerprint(text))
                     .or_insert(fingerprint(text));
                 apart.push(test.extent.clone());
@@ -277,6 +305,7 @@ mod tests {
                 setting: 0,
                 variables,
                 unprobed: HashSet::new(),
+                files: &BTreeMap::new(),
             };
             let plan = Plan::of_guards(&inventory, &[], &mut Default::default());
             Basis::of(
