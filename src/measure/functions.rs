@@ -1,6 +1,5 @@
 //! Makes a record of each chosen function, from what the build and the unchanged runs have shown of it.
 
-use crate::source::scan::Function;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail};
@@ -13,11 +12,12 @@ use crate::build::instrument::leaves::Leaves;
 use crate::build::instrument::{Ability, Plan, Site, SiteKind, compile_time};
 use crate::build::{Builder, Built};
 use crate::events::Events;
-use crate::exec::{Test, TestId};
+use crate::exec::{Test, TestId, TestStatus};
 use crate::failure::Failure;
 use crate::results::analysis::{Analysis, FunctionRecord, TestRecord};
 use crate::source::diff::{TestSource, Touched};
-use crate::source::scan::{Inventory, SourceFile};
+use crate::source::scan::{Function, Inventory, SourceFile};
+use crate::source::shared_state::SharedState;
 use crate::source::{DOC, FunctionKey, Project, SkipReason};
 use crate::words::counted;
 
@@ -48,6 +48,7 @@ pub fn add_functions(
     let never_run = compile_time::only_evaluated(inventory, plan);
     let builds_itself = tests_start_cargo(inventory, &analysis.tests);
     let leaves = Leaves::new(inventory);
+    let shared_state = SharedState::of(inventory);
     let mut subjects = Vec::new();
     analysis.unseen = inventory
         .files
@@ -85,14 +86,16 @@ pub fn add_functions(
                     || never_run.contains(&site.slot);
                 record.evidence = reach_of(site.slot, baselines);
                 if record.skip.is_none() && !record.evidence.reach.is_empty() {
-                    let label = Some(format!(
-                        "{} ({}:{})",
-                        function.name, file.name, function.line
-                    ));
+                    let changes_shared_state = shared_state.may_be_changed_by(file, function);
+                    let is_in_doubt = changes_shared_state
+                        && add_dependent_tests(&mut record.evidence.reach, &analysis.tests);
+                    let label = (!is_in_doubt)
+                        .then(|| format!("{} ({}:{})", function.name, file.name, function.line));
                     subjects.push((
                         analysis.functions.len(),
                         Subject {
                             label,
+                            changes_shared_state,
                             ..Subject::new(site.slot, &function.identifier)
                         },
                     ));
@@ -108,6 +111,23 @@ pub fn add_functions(
     let is_a_share = filter.shard.is_some() || filter.keys.is_some() || touched.is_some();
     require_a_switch(analysis, is_a_share)?;
     Ok(subjects)
+}
+
+/// A test that passes only after another may need what the function has set up there, without ever calling it. Says
+/// whether there is such a test.
+fn add_dependent_tests(reach: &mut Vec<TestId>, tests: &[TestRecord]) -> bool {
+    let is_beside = |test: &TestRecord| {
+        let mut callers = reach.iter().map(|id| &tests[id.index()]);
+        callers.any(|it| (&it.package, &it.target) == (&test.package, &test.target))
+    };
+    let dependent: Vec<TestId> = TestId::over(tests)
+        .filter(|(_, test)| test.status == TestStatus::NeedsEarlierTest && is_beside(test))
+        .map(|(id, _)| id)
+        .collect();
+    reach.extend(&dependent);
+    reach.sort();
+    reach.dedup();
+    !dependent.is_empty()
 }
 
 /// What a function's site can do in this build. `None` if the build has left the function out.

@@ -131,8 +131,7 @@ pub fn asks_the_machine(inventory: &Inventory, file: &SourceFile, function: &Fun
             {
                 return true;
             }
-            // Nearly every type has a `new` or a `get`, so such a name says nothing of who is called.
-            if !is_among(PURE_FUNCTIONS, it.word) && followed.insert(it.word.to_owned()) {
+            if !is_common_name(it.word) && followed.insert(it.word.to_owned()) {
                 let callees = inventory
                     .functions()
                     .filter(|(_, callee)| callee.identifier == it.word);
@@ -192,13 +191,7 @@ impl<'a> Judge<'a> {
                 .filter(|(_, function)| function.expansion.is_none())
                 .map(|(_, function)| function.identifier.as_str())
                 .collect(),
-            statics: lines
-                .iter()
-                .copied()
-                .filter(|it| words_of(it).any(|word| word == "static"))
-                .filter_map(name_before_colon)
-                .filter(|it| !it.contains(char::is_lowercase))
-                .collect(),
+            statics: changing_statics(inventory).collect(),
             cells: lines
                 .iter()
                 .copied()
@@ -309,11 +302,31 @@ impl<'a> Judge<'a> {
     }
 }
 
+/// The names of the statics whose value can change.
+pub fn changing_statics(inventory: &Inventory) -> impl Iterator<Item = &str> {
+    let files = inventory
+        .files
+        .iter()
+        .filter(|it| it.text.contains("static "));
+    files
+        .flat_map(|file| file.without_comments().lines())
+        .filter(|line| can_change(line) && words_of(line).any(|word| word == "static"))
+        .filter_map(name_before_colon)
+        .filter(|it| !it.contains(char::is_lowercase))
+}
+
+/// Nearly every type has a `new` or a `get`, so such a name says nothing of who is called.
+pub fn is_common_name(word: &str) -> bool {
+    is_among(PURE_FUNCTIONS, word)
+}
+
 /// Whether a line mentions a type or a binding whose value can change.
 fn can_change(text: &str) -> bool {
-    ["mut ", "Cell", "Mutex", "RwLock", "Atomic", "Sender"]
-        .iter()
-        .any(|it| text.contains(it))
+    [
+        "mut ", "Cell", "Mutex", "RwLock", "OnceLock", "Atomic", "Sender",
+    ]
+    .iter()
+    .any(|it| text.contains(it))
 }
 
 fn name_before_colon(text: &str) -> Option<&str> {

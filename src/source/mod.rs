@@ -14,6 +14,7 @@ mod project;
 mod rust_type;
 pub mod scan;
 pub mod select;
+pub mod shared_state;
 pub mod workspace;
 
 pub use function::{Bytes, Minor, Place, ReturnKind, SkipReason};

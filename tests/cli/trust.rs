@@ -221,3 +221,70 @@ fn snapshot_and_property_libraries_are_told_to_behave() {
     )
     .exits(0);
 }
+
+const REGISTRY: &str = "use std::sync::Mutex;
+    static NAMES: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+    #[cfg(test)] static TURN: Mutex<()> = Mutex::new(());
+    pub fn clear() { NAMES.lock().unwrap().clear() }
+    pub fn shrink() { NAMES.lock().unwrap().shrink_to_fit() }
+    pub fn register(name: u8) -> usize { let mut names = NAMES.lock().unwrap(); names.push(name); names.len() }\n";
+
+fn registry_test(name: &str, body: &str) -> String {
+    format!("#[test] fn {name}() {{ let _turn = TURN.lock(); {body} }}\n")
+}
+
+#[test]
+fn a_reset_that_a_test_misses_only_after_another_is_checked() {
+    let after_clearing = "clear(); shrink(); assert_eq!(register(1), 1);";
+    let tidying = "assert_eq!(register(1), 1); shrink(); clear();";
+    let suites = [
+        registry_test("a", "register(1);") + &registry_test("b", after_clearing),
+        registry_test("a", tidying)
+            + &registry_test(
+                "b",
+                "assert_eq!(register(1), 1); NAMES.lock().unwrap().clear();",
+            ),
+        (0..8)
+            .map(|n| registry_test(&format!("t{n}"), after_clearing))
+            .collect(),
+    ];
+    for suite in suites {
+        let project = Project::library(&(REGISTRY.to_owned() + &suite));
+        for _ in 0..2 {
+            let report = project.report("--lib");
+            assert_eq!(
+                verdicts(&report, "all").split(" register").next(),
+                Some("clear=checked shrink=unchecked"),
+                "{suite}"
+            );
+            assert!(tests_with_status(&report, "flaky").is_empty());
+        }
+    }
+}
+
+#[test]
+fn a_failure_in_a_shared_process_counts_even_if_the_text_shows_no_shared_state() {
+    let after_clearing = "clear(); assert_eq!(register(1), 1);";
+    let tests = (0..8).map(|n| registry_test(&format!("t{n}"), after_clearing));
+    let source = REGISTRY.replace(
+        "clear() { NAMES.lock().unwrap().clear() }",
+        "clear() -> Option<u8> { NAMES.lock().unwrap().pop() }",
+    );
+    let project = Project::library(&(source + &String::from_iter(tests)));
+    let report = project.report("--lib --function clear");
+    assert_eq!(verdicts(&report, "all"), "clear=checked");
+}
+
+#[test]
+fn a_set_up_that_a_later_test_needs_is_not_called_unchecked() {
+    let project = Project::library(
+        "static LIMIT: std::sync::OnceLock<u8> = std::sync::OnceLock::new();
+         pub fn init(limit: u8) { LIMIT.get_or_init(|| limit); }
+         #[test] fn a_starts() { init(7) }
+         #[test] fn b_reads() { assert_eq!(LIMIT.get(), Some(&7)) }",
+    );
+    assert_eq!(
+        verdicts(&project.report("--lib"), "all"),
+        "init=unheard-tests"
+    );
+}

@@ -2,9 +2,11 @@
 //!
 //! The `table` holds a `question` for each replacement and type of test. Its pure `next` gives one process to run, and its
 //! pure `record` takes the result, which `seen` reads. `confirm` says when failures amount to a notice, by what the `roster`
-//! has learnt of each test. The `coordinator` only carries work between the table and the workers. `limits` bound each
+//! has learnt of each test. `company` does so for a test that fails only after others.
+//! The `coordinator` only carries work between the table and the workers. `limits` bound each
 //! run, and every tuned number is in `tuning`.
 
+mod company;
 mod confirm;
 mod coordinator;
 mod limits;
@@ -38,6 +40,10 @@ pub struct Subject {
     pub label: Option<String>,
     /// A small change has no second value to try.
     pub has_one_value: bool,
+    /// Whether it may change what one test leaves for the next, such as a static.
+    pub changes_shared_state: bool,
+    /// Whether a notice rests on other tests than its own. Reuse does not track those.
+    pub is_noticed_in_company: bool,
     /// The test types for which it is known to have no second.
     pub lacks_second: BTreeSet<TestType>,
     pub goal: Goal,

@@ -5,6 +5,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
+use super::company::Company;
 use super::confirm::{Conclusion, Need, Suspect};
 use super::limits::Needs;
 use super::roster::{Reaching, Roster};
@@ -29,6 +30,8 @@ pub struct Question {
     /// The tests whose hasty run crashed or met a limit.
     pub stopped: Vec<Reaching>,
     pub suspects: Vec<Suspect>,
+    /// The processes in which a test may fail, though it passes alone.
+    pub companies: Vec<Company>,
     pub outcome: Outcome,
     pub value: Value,
     /// The time that its runs have taken, and had taken when the first was stopped.
@@ -89,7 +92,14 @@ impl Question {
                 roster.baseline(*id).breadth,
             )
         });
+        let reaching = roster.reaching(subject.slot).iter().map(|it| it.0);
+        let of_type = reaching.filter(|id| roster.tests[id.index()].test_type == *test_type);
+        let mut companies = Vec::new();
+        if subject.changes_shared_state && !roster.search.is_exact {
+            companies = Company::around(of_type, roster);
+        }
         Question {
+            companies,
             subject: at,
             test_type: test_type.clone(),
             switch: Switch {
@@ -143,6 +153,30 @@ impl Question {
                 && self.running == 0
                 && self.stopped.is_empty()
                 && self.suspects.is_empty()
+                && (self.companies.is_empty() || self.is_noticed())
+    }
+
+    /// The company to run now, if any. One that has shown no failure yet waits until every test has been asked.
+    pub fn due_company(&self) -> Option<&Company> {
+        let are_all_asked =
+            self.untried.is_empty() && self.stopped.is_empty() && self.suspects.is_empty();
+        let is_due = |it: &&Company| are_all_asked || it.has_failed;
+        self.companies
+            .last()
+            .filter(is_due)
+            .filter(|_| !self.is_noticed())
+    }
+
+    /// Takes in a run of the company that was due. Says whether that has given a notice.
+    pub fn record_company(&mut self, run: &Run, seen: &[Seen], roster: &Roster) -> bool {
+        self.running -= 1;
+        self.spent += run.duration;
+        let company = self.companies.pop().and_then(|it| it.record(seen, roster));
+        let notice = company.as_ref().and_then(|it| it.notice(roster)).cloned();
+        // It stays, in case the notice is taken back.
+        self.companies.extend(company);
+        self.outcome.notices.extend(notice);
+        self.is_noticed()
     }
 
     /// Whether it is time to wait for a test that was stopped.

@@ -4,7 +4,7 @@ use super::TestId;
 use super::roster::Roster;
 use super::work::{Step, Work};
 use crate::exec::reading::{self, Together};
-use crate::exec::{Ending, FailureKind, Run, Value};
+use crate::exec::{Ending, FailureKind, PassRule, Run, Value};
 use crate::source::{DOC, Place, SkipReason};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -114,14 +114,33 @@ fn together(work: &Work, run: &Run, roster: &Roster) -> Vec<Seen> {
         .collect();
     let is_of_group = roster.baseline(work.tests[0].0).is_of_group;
     let has_missed = run.hits.is_empty() && work.step == Step::Search && !is_of_group;
+    let is_real_value = matches!(
+        run.value,
+        Value::Built {
+            is_made_up: false,
+            ..
+        }
+    );
     let mut seen = vec![Seen::NotRun; names.len()];
     match reading::together(&names, run) {
         Together::BrokeOff(at) => seen[at] = Seen::Unclear,
         _ if has_missed || !run.footprint.refusals.is_empty() => seen.fill(Seen::Unclear),
         Together::Finished(failed) => {
             seen.fill(Seen::Passed);
-            for at in failed {
-                seen[at] = Seen::Failed(FailureKind::Panic, None);
+            for at in &failed {
+                seen[*at] = Seen::Failed(FailureKind::Panic, None);
+            }
+            // The output tells how the first of them failed, and only that one is judged.
+            if work.step == Step::Company
+                && let Some(&first) = failed.first()
+            {
+                let test = work.tests[first].0;
+                let (cause, place) =
+                    reading::failure(PassRule::Summary, run, |place| locate(roster, test, place));
+                failed.iter().for_each(|at| seen[*at] = Seen::Unclear);
+                if is_real_value {
+                    seen[first] = Seen::Failed(cause, place);
+                }
             }
         }
     }

@@ -17,6 +17,8 @@ pub enum Step {
     Repeat { is_decisive: bool },
     /// A search that a test failed in, once more without the replacement.
     Replay,
+    /// Several tests in one process, on the user's own profile, with the replacement or without.
+    Company,
     /// One test, unchanged.
     Control,
 }
@@ -77,7 +79,7 @@ impl Work {
             Step::Patient { is_decisive } | Step::Repeat { is_decisive } => {
                 needs.patient(&roster.support, is_decisive)
             }
-            Step::Replay | Step::Control => Limits {
+            Step::Replay | Step::Company | Step::Control => Limits {
                 runaway: None,
                 ..needs.patient(&roster.support, true)
             },

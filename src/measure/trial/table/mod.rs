@@ -10,6 +10,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::company::Company;
 use super::confirm::{Need, chance};
 use super::limits::Needs;
 use super::question::Question;
@@ -135,6 +136,13 @@ impl<'r, 'a> Table<'r, 'a> {
                 switch = Switch::default();
                 question.suspects[0].shortcut.take()?
             }
+            Step::Company => {
+                let company = question.due_company()?;
+                if !company.needs_replacement() {
+                    switch = Switch::default();
+                }
+                Arc::clone(&company.tests)
+            }
             Step::Search | Step::Control => question.take_untried(self.roster).into(),
         };
         question.running += 1;
@@ -155,12 +163,17 @@ impl<'r, 'a> Table<'r, 'a> {
     pub fn record(&mut self, work: &Work, run: &Run) {
         let seen = seen::read(work, run, self.roster);
         self.work_done += run.usage.processor_time.saturating_sub(START_UP);
-        let has_lost_trust = work.step != Step::Replay && self.learn(work, &seen);
+        let has_lost_trust =
+            !matches!(work.step, Step::Replay | Step::Company) && self.learn(work, &seen);
         if let Some(at) = work.question {
-            if work.step == Step::Replay {
-                self.record_replay(at, work, &seen);
-            } else {
-                self.questions[at].record(work, run, seen, self.roster);
+            let question = &mut self.questions[at];
+            match work.step {
+                Step::Replay => self.record_replay(at, work, &seen),
+                Step::Company => {
+                    self.subjects[question.subject].is_noticed_in_company |=
+                        question.record_company(run, &seen, self.roster);
+                }
+                _ => question.record(work, run, seen, self.roster),
             }
             self.review(self.questions[at].subject);
         }
@@ -214,7 +227,8 @@ impl<'r, 'a> Table<'r, 'a> {
         false
     }
 
-    /// If the suspect fails in the shortcut without the replacement too, that failure showed nothing.
+    /// If the suspect fails in the shortcut without the replacement too, that failure showed nothing. If it passes, it may
+    /// notice only in that company.
     fn record_replay(&mut self, at: usize, work: &Work, seen: &[Seen]) {
         let question = &mut self.questions[at];
         question.running -= 1;
@@ -232,6 +246,12 @@ impl<'r, 'a> Table<'r, 'a> {
             {
                 suspect.failures = 0;
             }
+        }
+        let is_still_suspect = question.suspects.first().is_some_and(|it| it.failures > 0);
+        if is_still_suspect && work.tests.len() > 1 {
+            question
+                .companies
+                .push(Company::new(Arc::clone(&work.tests), true));
         }
     }
 
@@ -325,7 +345,9 @@ impl<'r, 'a> Table<'r, 'a> {
             || is_early
                 && (self.subjects[question.subject].goal == Goal::Verdicts
                     || !other.suspects.is_empty());
-        let (step, cost) = if let Some(suspect) = question.suspects.first() {
+        let (step, cost) = if question.due_company().is_some() {
+            is_idle.then_some((Step::Company, Duration::ZERO))?
+        } else if let Some(suspect) = question.suspects.first() {
             match suspect.need(self.roster) {
                 Need::Repeat if is_idle => (Step::Repeat { is_decisive }, suspect.duration),
                 Need::Replay if is_idle => (Step::Replay, suspect.duration),

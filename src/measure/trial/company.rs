@@ -1,0 +1,99 @@
+//! Decides whether a test notices a replacement only in the company of other tests.
+//!
+//! A function that resets shared state does nothing for a test that runs alone. It is missed only after another test of the
+//! same process. So we run that process with the replacement and without it in turn, until chance is an unlikely cause.
+
+use std::sync::Arc;
+
+use super::confirm::chance;
+use super::roster::{Reaching, Roster};
+use super::seen::Seen;
+use super::{Notice, TestId};
+use crate::exec::{MOST_NAME_BYTES, TestStatus};
+
+/// Tests that run in one process, as under `cargo test`.
+pub struct Company {
+    pub tests: Arc<[Reaching]>,
+    /// Whether one of them has failed in this process during the search.
+    pub has_failed: bool,
+    /// The test that has failed in each run with the replacement.
+    suspect: Option<Notice>,
+    /// How often that test has passed here without the replacement.
+    passes: u32,
+}
+
+impl Company {
+    pub fn new(tests: Arc<[Reaching]>, has_failed: bool) -> Company {
+        Company {
+            tests,
+            has_failed,
+            suspect: None,
+            passes: 0,
+        }
+    }
+
+    /// For each executable of these tests, all its quick tests of the same type. Even one that never calls the function can
+    /// leave state behind, or find it.
+    pub fn around(reaching: impl Iterator<Item = TestId>, roster: &Roster) -> Vec<Company> {
+        let mut firsts: Vec<TestId> = Vec::new();
+        for test in reaching.filter(|test| roster.can_share(*test, *test)) {
+            if !firsts.iter().any(|first| roster.can_share(*first, test)) {
+                firsts.push(test);
+            }
+        }
+        let company = |first: TestId| {
+            let test_type = &roster.tests[first.index()].test_type;
+            let mut bytes = 0;
+            let tests: Arc<[Reaching]> = TestId::over(roster.tests)
+                .filter(|(id, test)| test.test_type == *test_type && roster.can_share(first, *id))
+                .take_while(|(_, test)| {
+                    bytes += test.name.len() + 1;
+                    bytes < MOST_NAME_BYTES
+                })
+                .map(|(id, _)| (id, 0))
+                .collect();
+            (tests.len() > 1).then(|| Company::new(tests, false))
+        };
+        firsts.into_iter().filter_map(company).collect()
+    }
+
+    fn suspect(&self) -> Option<TestId> {
+        self.suspect.as_ref().map(|it| it.test)
+    }
+
+    /// Whether its next run is one with the replacement.
+    pub fn needs_replacement(&self) -> bool {
+        self.suspect
+            .as_ref()
+            .is_none_or(|it| it.failures <= self.passes)
+    }
+
+    /// Takes in that run. `None` once the company can show nothing.
+    pub fn record(mut self, seen: &[Seen], roster: &Roster) -> Option<Company> {
+        let is_replaced = self.needs_replacement();
+        let mut results = self.tests.iter().map(|it| it.0).zip(seen);
+        let result = results.find(|(test, seen)| match self.suspect() {
+            Some(suspect) => suspect == *test,
+            None => matches!(seen, Seen::Failed(..)),
+        });
+        match result.filter(|(test, _)| roster.status(*test) == TestStatus::Sound)? {
+            (test, Seen::Failed(cause, place)) if is_replaced => {
+                self.suspect = Some(Notice {
+                    test,
+                    cause: *cause,
+                    place: place.clone(),
+                    failures: self.passes + 1,
+                });
+            }
+            (_, Seen::Passed) if !is_replaced => self.passes += 1,
+            _ => return None,
+        }
+        Some(self)
+    }
+
+    pub fn notice(&self, roster: &Roster) -> Option<&Notice> {
+        let is_convincing =
+            |it: &&Notice| chance(it.failures, 0, self.passes) <= roster.bar(it.test);
+        self.suspect.as_ref().filter(is_convincing)
+    }
+}
