@@ -114,6 +114,8 @@ pub enum EarlyEnd {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Runaway {
     pub after: Duration,
+    /// The same for a run that mostly sleeps. It may be polling until a deadline, and waiting for it costs no processor.
+    pub after_sleeping: Duration,
     /// Of the switch.
     pub hits: Option<u32>,
     /// The hits of all slots.

@@ -173,3 +173,20 @@ fn a_property_is_cut_short_only_at_a_panic_that_quickcheck_catches() {
     );
     assert!(!project.open("shrunk").exists());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_test_that_polls_until_a_deadline_is_not_endless() {
+    let project = Project::library(
+        "use std::time::{Duration, Instant};
+         pub fn is_idle(jobs: u8) -> bool { jobs < 1 }
+         #[test] fn t() {
+             let end = Instant::now() + Duration::from_secs(2);
+             while !is_idle(0) && Instant::now() < end { std::thread::sleep(Duration::from_micros(500)) }
+         }",
+    );
+    assert_eq!(
+        verdicts(&project.report("--lib"), "all"),
+        "is_idle=unchecked"
+    );
+}

@@ -78,7 +78,15 @@ impl Watchdog {
         let has_run_away = limits.runaway.is_some_and(|runaway| {
             let is_past = runaway.hits.is_some_and(|most| progress.hits > most)
                 || runaway.work.is_some_and(|most| progress.work > most);
-            is_past && elapsed > runaway.after
+            // Only Linux tells us how much a running test has worked.
+            let is_busy = !cfg!(target_os = "linux") || reading.processor_time > runaway.after / 4;
+            is_past
+                && elapsed
+                    > if is_busy {
+                        runaway.after
+                    } else {
+                        runaway.after_sleeping
+                    }
         });
         // A test that fills the memory is about to meet a limit that counts, so it is worth the wait.
         let is_filling = limits.runaway.is_some()

@@ -104,7 +104,16 @@ impl Needs {
             processor_time: Some(processor_time),
             stored: Some(ENDLESS_BYTES.of(self.stored)),
             tasks: self.tasks.map(|tasks| ENDLESS_TASKS.of(tasks)),
-            runaway: Some(Runaway { after, hits, work }),
+            runaway: Some(Runaway {
+                after,
+                after_sleeping: if is_decisive {
+                    PATIENT_TIME.of(self.time)
+                } else {
+                    after
+                },
+                hits,
+                work,
+            }),
             ..limits
         }
     }
