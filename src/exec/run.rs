@@ -101,13 +101,12 @@ pub struct Limits {
     pub early_end: Option<EarlyEnd>,
 }
 
-/// When to end a quickcheck test as failed, before it spends seconds on shrinking its input.
+/// Ends a quickcheck test as failed once a thread has panicked a few times, since it is only shrinking its input.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum EarlyEnd {
-    /// At a panic that quickcheck is seen to catch.
-    AtFailedProperty,
-    /// Other code might catch the panic and go on, so this is only for a run that no verdict rests on.
-    AtAnyPanic,
+    Always,
+    /// Looks at the stack first, in case a dependency catches the panic. That takes tens of milliseconds.
+    UnlessCaughtElsewhere,
 }
 
 /// Ends a run that has gone on for some time, and is past either count.

@@ -123,7 +123,7 @@ pub fn begin() -> Builder {
     let is_first = move_on(&board[STATE], UNTOUCHED, BUILDING);
     let early_end = board[EARLY_END].load(Relaxed);
     if is_first && early_end != 0 && !std::thread::panicking() {
-        end_at_a_panic(early_end == AT_ANY_PANIC);
+        end_at_panics(early_end == UNLESS_CAUGHT_ELSEWHERE);
     }
     if is_first && board[DENIAL].load(Relaxed) == ASKED && !std::thread::panicking() {
         note_denials(&board[DENIAL]);
@@ -166,14 +166,13 @@ fn was_just_denied() -> bool {
     }
 }
 
-/// Once quickcheck has caught a panic, its property has failed, and all that is left is to shrink the input.
-fn end_at_a_panic(any_will_do: bool) {
+/// A thread that panics again and again is a property test shrinking its failure.
+fn end_at_panics(looks_at_the_stack: bool) {
     thread_local!(static PANICS: Cell<u64> = const { Cell::new(0) });
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        PANICS.set(PANICS.get() + 1);
-        // A backtrace is slow, and code that catches its own panics may have thousands.
-        if any_will_do || PANICS.get().is_power_of_two() && will_quickcheck_fail() {
+        let is_third = PANICS.replace(PANICS.get() + 1) == 2;
+        if is_third && !(looks_at_the_stack && is_caught_elsewhere()) {
             // Past the harness's capture, which would be lost.
             let _ = std::io::Write::write_fmt(
                 &mut std::io::stderr(),
@@ -185,17 +184,16 @@ fn end_at_a_panic(any_will_do: bool) {
     }));
 }
 
-/// Whether the nearest `catch_unwind` on this thread is quickcheck's, which will then fail the test. `quicktest` only
-/// returns the failure, so it does not count. In optimised code we cannot tell, and say no.
-fn will_quickcheck_fail() -> bool {
+/// Whether this thread's nearest `catch_unwind` is not quickcheck's. Optimised code has no such frame, and so gives `false`.
+fn is_caught_elsewhere() -> bool {
     let trace = std::backtrace::Backtrace::force_capture().to_string();
     let frames = trace
         .lines()
         .filter_map(|line| Some(line.split_once(": ")?.1));
     let mut outer = frames.skip_while(|name| !name.starts_with("std::panic::catch_unwind"));
-    let catcher = outer.nth(1).unwrap_or_default();
-    catcher.starts_with("quickcheck::tester::safe")
-        && outer.any(|name| name.replace('>', "").contains("QuickCheck::quickcheck"))
+    outer
+        .nth(1)
+        .is_some_and(|catcher| !catcher.starts_with("quickcheck::tester::safe"))
 }
 
 pub fn finish(builder: &Builder, built: bool) {

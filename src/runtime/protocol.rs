@@ -36,10 +36,10 @@ pub const MAY_VARY: usize = 4;
 pub const TEXT_LENGTH: usize = 5;
 /// Past this many [`HITS`], the process ends.
 pub const MOST_HITS: usize = 6;
-/// At which panic the process is to end: [`AT_FAILED_PROPERTY`], [`AT_ANY_PANIC`], or 0 for none.
+/// Whether the process is to end once a thread has panicked a few times: [`ALWAYS`], [`UNLESS_CAUGHT_ELSEWHERE`], or 0.
 pub const EARLY_END: usize = 7;
-pub const AT_FAILED_PROPERTY: u32 = 1;
-pub const AT_ANY_PANIC: u32 = 2;
+pub const ALWAYS: u32 = 1;
+pub const UNLESS_CAUGHT_ELSEWHERE: u32 = 2;
 /// How often the slot that is switched on was reached.
 pub const HITS: usize = 8;
 /// 1 if the process is to count its [`WORK`].

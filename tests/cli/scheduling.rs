@@ -142,6 +142,7 @@ fn a_property_is_cut_short_only_at_a_panic_that_quickcheck_catches() {
                        pub fn quicktest(property: fn()) -> bool {{ (0..9).all(|_| safe(property)) }}
                        pub fn quickcheck(property: fn()) {{
                            if Self::quicktest(property) {{ return }}
+                           (0..9).for_each(|_| drop(safe(property)));
                            std::fs::write({:?}, "").unwrap();
                            panic!("failed");
                        }}
@@ -161,15 +162,16 @@ fn a_property_is_cut_short_only_at_a_panic_that_quickcheck_catches() {
         "src/lib.rs",
         "use quickcheck::tester::QuickCheck;
          pub fn half(n: u8) -> u8 { n / 2 }
-         #[test] fn only_asks() { QuickCheck::quicktest(|| assert_eq!(half(8), 4)); }
+         #[test] fn only_asks() { for _ in 0..9 { QuickCheck::quicktest(|| assert_eq!(half(8), 4)); } }
          pub fn width(n: usize) -> usize { n + 4 }
          pub fn sum(n: u8) -> u8 { n + 2 }
          #[test] fn tolerant() { QuickCheck::quickcheck(|| assert!(quickcheck::or_zero(|| vec![7; width(1)][3]) < 9)) }
          #[test] fn strict() { QuickCheck::quickcheck(|| assert_eq!(sum(1), 3)) }",
     );
+    // The first, hasty run of `tolerant` is cut short, and its later runs pass.
     assert_eq!(
         verdicts(&project.report("--lib"), "all"),
-        "half=unchecked width=unchecked sum=checked"
+        "half=unchecked width=flaky-tests sum=checked"
     );
     assert!(!project.open("shrunk").exists());
 }

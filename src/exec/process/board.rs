@@ -73,8 +73,8 @@ impl Board {
         set(CHOICE, switch.map_or(0, |switch| switch.choice.into()));
         let early_end = match limits.early_end {
             None => 0,
-            Some(EarlyEnd::AtFailedProperty) => AT_FAILED_PROPERTY,
-            Some(EarlyEnd::AtAnyPanic) => AT_ANY_PANIC,
+            Some(EarlyEnd::UnlessCaughtElsewhere) => UNLESS_CAUGHT_ELSEWHERE,
+            Some(EarlyEnd::Always) => ALWAYS,
         };
         set(EARLY_END, early_end);
         set(DENIAL, if self.asks_for_denials { ASKED } else { 0 });

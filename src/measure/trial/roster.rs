@@ -72,7 +72,7 @@ impl<'a> Roster<'a> {
                 .or_insert(baseline.duration);
             *least = baseline.duration.min(*least);
         }
-        let shrinkers = Shrinkers::of(inventory);
+        let shrinkers = Shrinkers::of(inventory, tests);
         let standing = |(test, baseline): (&Test, &Baseline)| Standing {
             shrinks: !baseline.has_panicked && shrinkers.has(test),
             start_up: start_ups

@@ -1,40 +1,88 @@
-//! Finds the quickcheck tests. One that has failed would go on for seconds to shrink its input.
+//! Finds the quickcheck tests. One that has panicked has failed, but would go on for seconds to shrink its input.
+
+use std::collections::{HashMap, HashSet};
 
 use crate::exec::{PassRule, Test};
 use crate::source::scan::{Inventory, SourceFile};
 
-/// The files that use quickcheck.
-pub struct Shrinkers<'a>(Vec<&'a SourceFile>);
+/// By package and target.
+pub struct Shrinkers<'a>(HashMap<(&'a str, &'a str), Target<'a>>);
+
+/// The files that use quickcheck, and the names of the tests that catch a panic.
+type Target<'a> = (Vec<&'a SourceFile>, HashSet<&'a str>);
 
 impl<'a> Shrinkers<'a> {
-    pub fn of(inventory: &'a Inventory) -> Self {
-        let files = inventory.files.iter();
-        Shrinkers(files.filter(|file| file.uses_quickcheck()).collect())
+    pub fn of(inventory: &'a Inventory, tests: &[Test]) -> Self {
+        let mut found: HashMap<_, Target> = HashMap::new();
+        for file in inventory.files.iter().filter(|file| file.uses_quickcheck()) {
+            found
+                .entry((&*file.package, &*file.target))
+                .or_default()
+                .0
+                .push(file);
+        }
+        let names: HashSet<&str> = tests.iter().map(identifier).collect();
+        found.retain(|(package, target), (_, catching)| {
+            let files = inventory
+                .files
+                .iter()
+                .filter(|it| !it.is_test || it.package == *package && it.target == *target);
+            catching.extend(files.flat_map(SourceFile::panic_catchers));
+            // A helper, or any package of the workspace, could catch a panic for any test.
+            catching.iter().all(|name| names.contains(name))
+        });
+        Shrinkers(found)
     }
 
     pub fn has(&self, test: &Test) -> bool {
-        let identifier = test.name.rsplit("::").next().unwrap_or_default();
+        let Some((files, catching)) = self.0.get(&(&*test.package, &*test.target)) else {
+            return false;
+        };
+
         test.pass_rule == PassRule::Summary
-            && self.0.iter().any(|file| {
-                file.package == test.package
-                    && file.target == test.target
-                    && file.defines_function(identifier)
-            })
+            && !catching.contains(identifier(test))
+            && files
+                .iter()
+                .any(|file| file.defines_function(identifier(test)))
     }
 }
 
+fn identifier(test: &Test) -> &str {
+    test.name.rsplit("::").next().unwrap_or_default()
+}
+
 #[cfg(test)]
-#[test]
-fn only_a_test_that_is_defined_beside_quickcheck_is_cut_short() {
-    let inventory = crate::source::scan::tests::inventory("quickcheck! { fn plain(n: u8) {} }");
-    let is_cut_short = |name: &str| {
-        Shrinkers::of(&inventory).has(&Test {
-            name: name.to_owned(),
-            package: inventory.files[0].package.clone(),
-            target: inventory.files[0].target.clone(),
-            pass_rule: PassRule::Summary,
-            ..Test::default()
-        })
-    };
-    assert_eq!(["tests::plain", "other"].map(is_cut_short), [true, false]);
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_property_that_nothing_could_carry_past_a_panic_is_cut_short() {
+        let cut_short = |more: &str| {
+            let inventory = crate::source::scan::tests::inventory(&format!(
+                "quickcheck! {{ fn plain(n: u8) {{ f(n) }} fn tolerant(n: u8) {{ catch_unwind(|| f(n)); }} }} {more}"
+            ));
+            let (package, target) = (
+                inventory.files[0].package.clone(),
+                inventory.files[0].target.clone(),
+            );
+            let test = Test {
+                package,
+                target,
+                pass_rule: PassRule::Summary,
+                ..Test::default()
+            };
+            let tests = ["plain", "tolerant", "other"].map(|name| Test {
+                name: name.to_owned(),
+                ..test.clone()
+            });
+            tests
+                .each_ref()
+                .map(|test| Shrinkers::of(&inventory, &tests).has(test))
+        };
+        assert_eq!(cut_short(""), [true, false, false]);
+        assert_eq!(
+            cut_short("fn f(n: u8) { catch_unwind(|| g(n)); }"),
+            [false; 3]
+        );
+    }
 }

@@ -85,9 +85,9 @@ impl Work {
             },
         };
         if roster[first].shrinks && tests.len() == 1 && switch.slot.is_some() {
-            limits.early_end = Some(match optimised {
-                Some(_) => EarlyEnd::AtAnyPanic,
-                None => EarlyEnd::AtFailedProperty,
+            limits.early_end = Some(match step {
+                Step::Search => EarlyEnd::Always,
+                _ => EarlyEnd::UnlessCaughtElsewhere,
             });
         }
         // An outside service may answer at any time.

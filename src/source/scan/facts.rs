@@ -9,6 +9,8 @@ use crate::source::Place;
 
 /// With one of these inside, a body can matter to a test that never enters it.
 const ITEM_KEYWORDS: [&str; 4] = ["fn", "impl", "static", "macro_rules"];
+/// Code that can carry on after a panic.
+const PANIC_CATCHERS: [&str; 3] = ["catch_unwind(", "spawn(", "quicktest("];
 const MOST_LITERALS: usize = 40;
 
 impl SourceFile {
@@ -78,6 +80,19 @@ impl SourceFile {
             }
         }
         names
+    }
+
+    /// The name of each function that can carry on after a panic.
+    pub fn panic_catchers(&self) -> impl Iterator<Item = &str> {
+        let code = if self.says_any(&PANIC_CATCHERS) {
+            self.without_comments()
+        } else {
+            ""
+        };
+        let places = PANIC_CATCHERS
+            .into_iter()
+            .flat_map(|catcher| code.match_indices(catcher));
+        places.filter_map(|(at, _)| code[..at].rsplit("fn ").next()?.split(['(', '<']).next())
     }
 
     /// The words of its code outside the measured functions: those of its tests and their helpers.
