@@ -88,6 +88,11 @@ impl Test {
     }
 }
 
+/// A test's name without its modules.
+pub fn test_identifier(name: &str) -> &str {
+    name.rsplit("::").next().unwrap_or_default()
+}
+
 /// A test's name, with enough to find it.
 pub fn test_label(name: &str, place: Option<&Place>, package: &str, target: &str) -> String {
     match place {

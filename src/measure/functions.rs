@@ -118,7 +118,10 @@ pub fn add_functions(
 fn add_dependent_tests(reach: &mut Vec<TestId>, tests: &[TestRecord]) -> bool {
     let is_beside = |test: &TestRecord| {
         let mut callers = reach.iter().map(|id| &tests[id.index()]);
-        callers.any(|it| (&it.package, &it.target) == (&test.package, &test.target))
+        callers.any(|it| {
+            (&it.package, &it.target, &it.test_type)
+                == (&test.package, &test.target, &test.test_type)
+        })
     };
     let dependent: Vec<TestId> = TestId::over(tests)
         .filter(|(_, test)| test.status == TestStatus::NeedsEarlierTest && is_beside(test))

@@ -287,4 +287,62 @@ fn a_set_up_that_a_later_test_needs_is_not_called_unchecked() {
         verdicts(&project.report("--lib"), "all"),
         "init=unheard-tests"
     );
+    project.append(
+        "Cargo.toml",
+        "[package.metadata.discover.types]\nlate.tests = \"b_reads\"",
+    );
+    project.discover("--lib").exits(0);
+}
+
+#[test]
+fn a_test_that_fails_by_chance_after_another_checks_nothing() {
+    let functions = (0..4).map(|n| format!("pub fn f{n}() {{ N.fetch_add({n} + 1, SeqCst); }}\n"));
+    let project = Project::library("");
+    // By luck, `b` follows the replacements for long enough to convince us of some. Then it fails on the real code too.
+    project.open_scratch().write(
+        "src/lib.rs",
+        format!(
+            "use std::sync::atomic::{{AtomicU8, Ordering::SeqCst}};
+             static N: AtomicU8 = AtomicU8::new(0);
+             {}
+             #[test] fn a() {{ f0(); f1(); f2(); f3(); std::fs::write({path:?}.to_owned() + \"-shared\", \"\").unwrap() }}
+             #[test] fn b() {{
+                 std::fs::write({path:?}.to_owned() + \"-shared\", \"\").unwrap();
+                 if N.load(SeqCst) == 0 {{ return }}
+                 let runs = std::fs::read_to_string({path:?}).unwrap_or_default() + \".\";
+                 std::fs::write({path:?}, &runs).unwrap();
+                 assert!(runs.len() < 47 && N.load(SeqCst) == 10);
+             }}",
+            String::from_iter(functions),
+            path = project.open("runs")
+        ),
+    );
+    let report = project.report("--lib -j1");
+    assert!(project.read("../open/runs").len() >= 47);
+    assert_eq!(
+        verdicts(&report, "all"),
+        "f0=unchecked f1=unchecked f2=unchecked f3=unchecked"
+    );
+}
+
+#[test]
+fn a_hang_after_another_test_is_no_pass() {
+    let project = Project::library(
+        "use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+         static HELD: AtomicBool = AtomicBool::new(false);
+         pub fn unlock() { HELD.store(false, SeqCst) }
+         #[test] fn a() { while HELD.swap(true, SeqCst) {} unlock() }
+         #[test] fn b() { while HELD.swap(true, SeqCst) {} unlock() }",
+    );
+    assert_eq!(verdicts(&project.report("--lib"), "all"), "unlock=too-slow");
+}
+
+#[test]
+fn a_small_change_to_a_reset_is_tried_after_other_tests_too() {
+    let tests = ["a", "b"].map(|name| registry_test(name, "clear(); assert_eq!(register(1), 1);"));
+    let source = REGISTRY.replace("unwrap().clear() }", "unwrap().clear(); }");
+    Project::library(&(source + &tests.concat()))
+        .discover("confirm clear --deep --lib")
+        .exits(0)
+        .prints("none survives");
 }

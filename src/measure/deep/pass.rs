@@ -25,6 +25,7 @@ use crate::results::analysis::{Analysis, ChangeRecord, FunctionRecord};
 use crate::results::verdicts::judge_function;
 use crate::source::FunctionKey;
 use crate::source::scan::Inventory;
+use crate::source::shared_state::SharedState;
 use crate::words::counted;
 
 /// The lines that a diff has changed, and the functions to make small changes in there.
@@ -172,6 +173,7 @@ fn list(
     artifacts: &Artifacts,
     baselines: &Baselines,
 ) -> (Vec<(FunctionKey, ChangeRecord)>, Vec<Subject>) {
+    let shared_state = SharedState::of(inventory);
     let mut records = Vec::new();
     let mut subjects = Vec::new();
     for site in &plan.sites {
@@ -196,6 +198,7 @@ fn list(
         if compiles {
             subjects.push(Subject {
                 has_one_value: true,
+                changes_shared_state: shared_state.may_be_changed_by(file, function),
                 ..Subject::new(site.slot, &function.identifier)
             });
         }

@@ -434,7 +434,7 @@ fn names_prefix(inventory: &Inventory, prefix: &str) -> bool {
 
 /// A test that gave no evidence gets another chance next time, unless the replacement itself was the cause.
 fn lasting_part(subject: Subject) -> Known {
-    if subject.is_noticed_in_company {
+    if subject.rests_on_company {
         return Known::default();
     }
     let mut outcomes = subject.outcomes;

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use super::confirm::chance;
 use super::roster::{Reaching, Roster};
 use super::seen::Seen;
+use super::tuning::STRICT_BAR;
 use super::{Notice, TestId};
-use crate::exec::{MOST_NAME_BYTES, TestStatus};
+use crate::exec::MOST_NAME_BYTES;
 
 /// Tests that run in one process, as under `cargo test`.
 pub struct Company {
@@ -20,6 +21,17 @@ pub struct Company {
     suspect: Option<Notice>,
     /// How often that test has passed here without the replacement.
     passes: u32,
+}
+
+/// What a company's runs have shown so far.
+pub enum Showing {
+    Undecided,
+    Nothing,
+    Notice(Notice),
+    /// The test meets a limit only with the replacement. It might still pass.
+    Unfinished(TestId),
+    /// The test's failures here do not follow the replacement.
+    Unsteady(TestId),
 }
 
 impl Company {
@@ -46,6 +58,8 @@ impl Company {
             let mut bytes = 0;
             let tests: Arc<[Reaching]> = TestId::over(roster.tests)
                 .filter(|(id, test)| test.test_type == *test_type && roster.can_share(first, *id))
+                // The others were not run on this build, so we do not know whether they are quick.
+                .filter(|(id, _)| !roster.baseline(*id).duration.is_zero())
                 .take_while(|(_, test)| {
                     bytes += test.name.len() + 1;
                     bytes < MOST_NAME_BYTES
@@ -57,7 +71,7 @@ impl Company {
         firsts.into_iter().filter_map(company).collect()
     }
 
-    fn suspect(&self) -> Option<TestId> {
+    pub fn suspect(&self) -> Option<TestId> {
         self.suspect.as_ref().map(|it| it.test)
     }
 
@@ -68,32 +82,38 @@ impl Company {
             .is_none_or(|it| it.failures <= self.passes)
     }
 
-    /// Takes in that run. `None` once the company can show nothing.
-    pub fn record(mut self, seen: &[Seen], roster: &Roster) -> Option<Company> {
+    /// Takes in that run.
+    pub fn record(&mut self, seen: &[Seen], roster: &Roster) -> Showing {
         let is_replaced = self.needs_replacement();
         let mut results = self.tests.iter().map(|it| it.0).zip(seen);
         let result = results.find(|(test, seen)| match self.suspect() {
             Some(suspect) => suspect == *test,
             None => matches!(seen, Seen::Failed(..)),
         });
-        match result.filter(|(test, _)| roster.status(*test) == TestStatus::Sound)? {
-            (test, Seen::Failed(cause, place)) if is_replaced => {
+        // Only a sound test that has never failed by itself in a shared process may share one.
+        let Some((test, seen)) = result.filter(|(test, _)| roster.can_share(*test, *test)) else {
+            return Showing::Nothing;
+        };
+        match seen {
+            Seen::Failed(cause, place) if is_replaced => {
+                let (cause, place, failures) = (*cause, place.clone(), self.passes + 1);
                 self.suspect = Some(Notice {
                     test,
-                    cause: *cause,
-                    place: place.clone(),
-                    failures: self.passes + 1,
+                    cause,
+                    place,
+                    failures,
                 });
             }
-            (_, Seen::Passed) if !is_replaced => self.passes += 1,
-            _ => return None,
+            Seen::Passed if !is_replaced => self.passes += 1,
+            _ => return Showing::Unsteady(test),
         }
-        Some(self)
-    }
-
-    pub fn notice(&self, roster: &Roster) -> Option<&Notice> {
-        let is_convincing =
-            |it: &&Notice| chance(it.failures, 0, self.passes) <= roster.bar(it.test);
-        self.suspect.as_ref().filter(is_convincing)
+        match &self.suspect {
+            Some(it) if it.cause.is_limit() && self.passes > 0 => Showing::Unfinished(test),
+            // Every function gives a flaky test here a new chance, so the usual bar is too low.
+            Some(it) if chance(it.failures, 0, self.passes) <= STRICT_BAR => {
+                Showing::Notice(it.clone())
+            }
+            _ => Showing::Undecided,
+        }
     }
 }

@@ -42,8 +42,8 @@ pub struct Subject {
     pub has_one_value: bool,
     /// Whether it may change what one test leaves for the next, such as a static.
     pub changes_shared_state: bool,
-    /// Whether a notice rests on other tests than its own. Reuse does not track those.
-    pub is_noticed_in_company: bool,
+    /// Whether one test's result rests on other tests too. Reuse does not track that.
+    pub rests_on_company: bool,
     /// The test types for which it is known to have no second.
     pub lacks_second: BTreeSet<TestType>,
     pub goal: Goal,

@@ -5,7 +5,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
-use super::company::Company;
+use super::company::{Company, Showing};
 use super::confirm::{Conclusion, Need, Suspect};
 use super::limits::Needs;
 use super::roster::{Reaching, Roster};
@@ -167,16 +167,29 @@ impl Question {
             .filter(|_| !self.is_noticed())
     }
 
-    /// Takes in a run of the company that was due. Says whether that has given a notice.
-    pub fn record_company(&mut self, run: &Run, seen: &[Seen], roster: &Roster) -> bool {
+    /// Takes in a run of the company that was due.
+    pub fn record_company(&mut self, run: &Run, seen: &[Seen], roster: &Roster) -> Showing {
         self.running -= 1;
         self.spent += run.duration;
-        let company = self.companies.pop().and_then(|it| it.record(seen, roster));
-        let notice = company.as_ref().and_then(|it| it.notice(roster)).cloned();
-        // It stays, in case the notice is taken back.
-        self.companies.extend(company);
-        self.outcome.notices.extend(notice);
-        self.is_noticed()
+        let Some(mut company) = self.companies.pop() else {
+            return Showing::Nothing;
+        };
+        let showing = company.record(seen, roster);
+        match &showing {
+            Showing::Undecided => self.companies.push(company),
+            Showing::Notice(notice) => {
+                self.outcome.notices.push(notice.clone());
+                // It stays, in case the notice is taken back.
+                self.companies.push(company);
+            }
+            Showing::Unfinished(test) => {
+                self.outcome.passed.retain(|it| it != test);
+                let words = "does not finish once other tests have run in its process";
+                self.give_up(*test, SkipReason::TooSlow, Some(words.to_owned()));
+            }
+            Showing::Nothing | Showing::Unsteady(_) => {}
+        }
+        showing
     }
 
     /// Whether it is time to wait for a test that was stopped.

@@ -31,6 +31,8 @@ pub enum Seen {
 pub fn read(work: &Work, run: &Run, roster: &Roster) -> Vec<Seen> {
     if work.tests.len() == 1 {
         vec![alone(work, run, roster)]
+    } else if work.step == Step::Company {
+        in_company(work, run, roster)
     } else {
         together(work, run, roster)
     }
@@ -107,44 +109,52 @@ pub fn too_slow() -> Seen {
 }
 
 fn together(work: &Work, run: &Run, roster: &Roster) -> Vec<Seen> {
-    let names: Vec<&str> = work
-        .tests
-        .iter()
-        .map(|(id, _)| roster.tests[id.index()].name.as_str())
-        .collect();
+    let names = names(work, roster);
     let is_of_group = roster.baseline(work.tests[0].0).is_of_group;
     let has_missed = run.hits.is_empty() && work.step == Step::Search && !is_of_group;
-    let is_real_value = matches!(
-        run.value,
-        Value::Built {
-            is_made_up: false,
-            ..
-        }
-    );
     let mut seen = vec![Seen::NotRun; names.len()];
     match reading::together(&names, run) {
         Together::BrokeOff(at) => seen[at] = Seen::Unclear,
         _ if has_missed || !run.footprint.refusals.is_empty() => seen.fill(Seen::Unclear),
         Together::Finished(failed) => {
             seen.fill(Seen::Passed);
-            for at in &failed {
-                seen[*at] = Seen::Failed(FailureKind::Panic, None);
-            }
-            // The output tells how the first of them failed, and only that one is judged.
-            if work.step == Step::Company
-                && let Some(&first) = failed.first()
-            {
-                let test = work.tests[first].0;
-                let (cause, place) =
-                    reading::failure(PassRule::Summary, run, |place| locate(roster, test, place));
-                failed.iter().for_each(|at| seen[*at] = Seen::Unclear);
-                if is_real_value {
-                    seen[first] = Seen::Failed(cause, place);
-                }
+            for at in failed {
+                seen[at] = Seen::Failed(FailureKind::Panic, None);
             }
         }
     }
     seen
+}
+
+/// The output tells how the first failing test failed, so only that one is judged.
+fn in_company(work: &Work, run: &Run, roster: &Roster) -> Vec<Seen> {
+    let (rest, failed) = match reading::together(&names(work, roster), run) {
+        Together::BrokeOff(at) => (Seen::NotRun, vec![at]),
+        Together::Finished(failed) => (Seen::Passed, failed),
+    };
+    let mut seen = vec![rest; work.tests.len()];
+    failed.iter().for_each(|at| seen[*at] = Seen::Unclear);
+    let is_real_value = !matches!(
+        run.value,
+        Value::Missing
+            | Value::Built {
+                is_made_up: true,
+                ..
+            }
+    );
+    let is_telling = is_real_value && !run.hits.is_empty() && run.footprint.refusals.is_empty();
+    if let Some(&first) = failed.first().filter(|_| is_telling) {
+        let test = work.tests[first].0;
+        let (cause, place) =
+            reading::failure(PassRule::Summary, run, |place| locate(roster, test, place));
+        seen[first] = Seen::Failed(cause, place);
+    }
+    seen
+}
+
+fn names<'a>(work: &Work, roster: &Roster<'a>) -> Vec<&'a str> {
+    let tests = work.tests.iter().map(|(id, _)| &roster.tests[id.index()]);
+    tests.map(|test| test.name.as_str()).collect()
 }
 
 /// The real place of a panic, and its line. A place in `std` tells the user nothing, so it has none.

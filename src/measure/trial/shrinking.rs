@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::exec::{PassRule, Test};
+use crate::exec::{PassRule, Test, test_identifier};
 use crate::source::scan::{Inventory, SourceFile};
 
 /// By package and target.
@@ -21,7 +21,7 @@ impl<'a> Shrinkers<'a> {
                 .0
                 .push(file);
         }
-        let names: HashSet<&str> = tests.iter().map(identifier).collect();
+        let names: HashSet<&str> = tests.iter().map(|it| test_identifier(&it.name)).collect();
         found.retain(|(package, target), (_, catching)| {
             let files = inventory
                 .files
@@ -40,15 +40,11 @@ impl<'a> Shrinkers<'a> {
         };
 
         test.pass_rule == PassRule::Summary
-            && !catching.contains(identifier(test))
+            && !catching.contains(test_identifier(&test.name))
             && files
                 .iter()
-                .any(|file| file.defines_function(identifier(test)))
+                .any(|file| file.defines_function(test_identifier(&test.name)))
     }
-}
-
-fn identifier(test: &Test) -> &str {
-    test.name.rsplit("::").next().unwrap_or_default()
 }
 
 #[cfg(test)]

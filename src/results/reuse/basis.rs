@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::build::instrument::{Ability, Plan, SiteKind};
-use crate::exec::{Slot, Test, TestId};
+use crate::exec::{Slot, Test, TestId, test_identifier};
 use crate::hash::{hash_of, stable_hash};
 use crate::source::scan::{Include, Inventory, SourceFile, fingerprint};
 use crate::source::{DOC, Place};
@@ -151,7 +151,7 @@ impl Basis {
                 });
             let own_text = match &*test.target {
                 DOC => Some(&included),
-                _ => texts.get(identifier(&test.name)),
+                _ => texts.get(test_identifier(&test.name)),
             };
             let text = hash_of(&(own_text, &test.arguments, &test.test_type));
             TestBasis {
@@ -199,7 +199,7 @@ impl Basis {
     }
 }
 
-/// A hash of the files that `include_str!` and its like may name. A doctest can come from one, such as the README, or hold
+/// A hash of the Markdown files, and those that `include_str!` and its like may name. A doctest can come from one, such as the README, or hold
 /// one. Only rustdoc then reads the file, and it does not tell us.
 fn included_files(inventory: &Inventory, files: &BTreeMap<String, u64>) -> u64 {
     let texts = inventory.files.iter().map(|file| &file.text);
@@ -214,16 +214,14 @@ fn included_files(inventory: &Inventory, files: &BTreeMap<String, u64>) -> u64 {
         })
         .filter_map(|arguments| arguments.split([';', ']']).next())
         .collect();
-    let is_named = |path: &str| calls.contains(path.rsplit('/').next().unwrap_or(path));
+    let is_named = |path: &str| {
+        path.ends_with(".md") || calls.contains(path.rsplit('/').next().unwrap_or(path))
+    };
     hash_of(&Vec::from_iter(files.iter().filter(|it| is_named(it.0))))
 }
 
-/// Without its module, since one file can be several modules.
-fn identifier(test_name: &str) -> &str {
-    test_name.rsplit("::").next().unwrap_or_default()
-}
-
-/// A hash of the test functions of each identifier. Adds their extents to `apart`.
+/// A hash of the test functions of each identifier: not of each name, since one file can be several modules.
+/// Adds their extents to `apart`.
 fn test_texts<'a>(
     inventory: &'a Inventory,
     tests: &[Test],
@@ -245,9 +243,10 @@ fn test_texts<'a>(
         {
             let text = &file.text[test.extent.clone()];
 
-            if !called.contains(identifier(&test.name)) && !file.has_word(&test.extent, "impl") {
+            if !called.contains(test_identifier(&test.name)) && !file.has_word(&test.extent, "impl")
+            {
                 texts
-                    .entry(identifier(&test.name))
+                    .entry(test_identifier(&test.name))
                     .and_modify(|hash| *hash = hash.rotate_left(1) ^ fingerprint(text))
                     .or_insert(fingerprint(text));
                 apart.push(test.extent.clone());

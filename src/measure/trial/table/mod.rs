@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::company::Company;
+use super::company::{Company, Showing};
 use super::confirm::{Need, chance};
 use super::limits::Needs;
 use super::question::Question;
@@ -163,16 +163,22 @@ impl<'r, 'a> Table<'r, 'a> {
     pub fn record(&mut self, work: &Work, run: &Run) {
         let seen = seen::read(work, run, self.roster);
         self.work_done += run.usage.processor_time.saturating_sub(START_UP);
-        let has_lost_trust =
+        let mut has_lost_trust =
             !matches!(work.step, Step::Replay | Step::Company) && self.learn(work, &seen);
         if let Some(at) = work.question {
             let question = &mut self.questions[at];
             match work.step {
                 Step::Replay => self.record_replay(at, work, &seen),
-                Step::Company => {
-                    self.subjects[question.subject].is_noticed_in_company |=
-                        question.record_company(run, &seen, self.roster);
-                }
+                Step::Company => match question.record_company(run, &seen, self.roster) {
+                    Showing::Undecided | Showing::Nothing => {}
+                    Showing::Notice(_) | Showing::Unfinished(_) => {
+                        self.subjects[question.subject].rests_on_company = true
+                    }
+                    Showing::Unsteady(test) => {
+                        self.roster[test].keeps_apart = true;
+                        has_lost_trust = true;
+                    }
+                },
                 _ => question.record(work, run, seen, self.roster),
             }
             self.review(self.questions[at].subject);
@@ -263,7 +269,12 @@ impl<'r, 'a> Table<'r, 'a> {
                 let is_convincing = it.cause.is_limit()
                     || chance(it.failures, 0, roster[it.test].passes) <= roster.bar(it.test);
                 let is_questioned = roster.bar(it.test) < USUAL_BAR;
+                let is_of_company = question
+                    .companies
+                    .iter()
+                    .any(|company| company.suspect() == Some(it.test));
                 roster.status(it.test) != TestStatus::Sound
+                    || is_of_company && roster[it.test].keeps_apart
                     || roster[it.test].owed_runs > 0
                     || is_questioned && !is_convincing
             };
