@@ -265,14 +265,16 @@ fn a_reset_that_a_test_misses_only_after_another_is_checked() {
 #[test]
 fn a_failure_in_a_shared_process_counts_even_if_the_text_shows_no_shared_state() {
     let after_clearing = "clear(); assert_eq!(register(1), 1);";
-    let tests = (0..8).map(|n| registry_test(&format!("t{n}"), after_clearing));
     let source = REGISTRY.replace(
         "clear() { NAMES.lock().unwrap().clear() }",
         "clear() -> Option<u8> { NAMES.lock().unwrap().pop() }",
     );
-    let project = Project::library(&(source + &String::from_iter(tests)));
-    let report = project.report("--lib --function clear");
-    assert_eq!(verdicts(&report, "all"), "clear=checked");
+    for count in [2, 4, 12] {
+        let tests = (0..count).map(|n| registry_test(&format!("t{n}"), after_clearing));
+        let project = Project::library(&(source.clone() + &String::from_iter(tests)));
+        let report = project.report("--lib --function clear");
+        assert_eq!(verdicts(&report, "all"), "clear=checked", "{count}");
+    }
 }
 
 #[test]

@@ -8,9 +8,10 @@ use std::sync::Arc;
 use super::confirm::chance;
 use super::roster::{Reaching, Roster};
 use super::seen::Seen;
-use super::tuning::STRICT_BAR;
-use super::{Notice, TestId};
+use super::tuning::{MOST_ALONE, STRICT_BAR};
+use super::{Notice, Subject, TestId};
 use crate::exec::MOST_NAME_BYTES;
+use crate::source::TestType;
 
 /// Tests that run in one process, as under `cargo test`.
 pub struct Company {
@@ -44,27 +45,55 @@ impl Company {
         }
     }
 
-    /// For each executable of these tests, all its quick tests of the same type. Even one that never calls the function can
-    /// leave state behind, or find it.
-    pub fn around(reaching: impl Iterator<Item = TestId>, roster: &Roster) -> Vec<Company> {
+    /// The companies to try once every test of this type has passed by itself.
+    pub fn of(
+        subject: &Subject,
+        test_type: &TestType,
+        has_untried: bool,
+        roster: &Roster,
+    ) -> Vec<Company> {
+        let is_of_type = |id: &TestId| roster.tests[id.index()].test_type == *test_type;
+        let reaching = roster.reaching(subject.slot).iter().map(|it| it.0);
+        let reaching: Vec<TestId> = reaching.filter(is_of_type).collect();
+        if roster.search.is_exact {
+            Vec::new()
+        } else if subject.changes_shared_state {
+            // Even a test that never calls the function can leave state behind, or find it.
+            let all = TestId::over(roster.tests)
+                .map(|(id, _)| id)
+                .filter(is_of_type);
+            Company::around(&reaching, &Vec::from_iter(all), roster)
+        } else if has_untried && reaching.len() <= MOST_ALONE {
+            Company::around(&reaching, &reaching, roster)
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// For each executable that has one of the `reaching` tests, the quick ones among `candidates`.
+    fn around(reaching: &[TestId], candidates: &[TestId], roster: &Roster) -> Vec<Company> {
         let mut firsts: Vec<TestId> = Vec::new();
-        for test in reaching.filter(|test| roster.can_share(*test, *test)) {
+        for test in reaching
+            .iter()
+            .copied()
+            .filter(|test| roster.can_share(*test, *test))
+        {
             if !firsts.iter().any(|first| roster.can_share(*first, test)) {
                 firsts.push(test);
             }
         }
         let company = |first: TestId| {
-            let test_type = &roster.tests[first.index()].test_type;
             let mut bytes = 0;
-            let tests: Arc<[Reaching]> = TestId::over(roster.tests)
-                .filter(|(id, test)| test.test_type == *test_type && roster.can_share(first, *id))
+            let tests: Arc<[Reaching]> = candidates
+                .iter()
+                .filter(|id| roster.can_share(first, **id))
                 // The others were not run on this build, so we do not know whether they are quick.
-                .filter(|(id, _)| !roster.baseline(*id).duration.is_zero())
-                .take_while(|(_, test)| {
-                    bytes += test.name.len() + 1;
+                .filter(|id| !roster.baseline(**id).duration.is_zero())
+                .take_while(|id| {
+                    bytes += roster.tests[id.index()].name.len() + 1;
                     bytes < MOST_NAME_BYTES
                 })
-                .map(|(id, _)| (id, 0))
+                .map(|id| (*id, 0))
                 .collect();
             (tests.len() > 1).then(|| Company::new(tests, false))
         };

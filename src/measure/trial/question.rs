@@ -92,11 +92,9 @@ impl Question {
                 roster.baseline(*id).breadth,
             )
         });
-        let reaching = roster.reaching(subject.slot).iter().map(|it| it.0);
-        let of_type = reaching.filter(|id| roster.tests[id.index()].test_type == *test_type);
         let mut companies = Vec::new();
-        if subject.changes_shared_state && !roster.search.is_exact {
-            companies = Company::around(of_type, roster);
+        if outcome.unheard.is_empty() {
+            companies = Company::of(subject, test_type, !untried.is_empty(), roster);
         }
         Question {
             companies,
@@ -330,6 +328,8 @@ impl Question {
     }
 
     fn give_up(&mut self, test: TestId, reason: SkipReason, obstacle: Option<String>) {
+        // What stopped it alone would stop a company too, and the function can no longer be called unchecked.
+        self.companies.retain(|it| it.has_failed);
         self.outcome.unheard.push((test, reason));
         self.outcome
             .obstacles

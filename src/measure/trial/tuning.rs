@@ -60,6 +60,8 @@ pub const MOST_TOO_SLOW: usize = 2;
 
 /// The likeliest tests get a process each, since one of them usually fails.
 pub const FIRST_ALONE: usize = 2;
+/// Up to this many tests of a function may each happen to get a process, so they are also run together once.
+pub const MOST_ALONE: usize = 8;
 /// A test gains little from sharing a process if it takes this many times as long as starting one.
 pub const SLOW_TEST: u32 = 8;
 /// Tests whose times are within this factor count as equally fast, so that noise does not change who is asked.
