@@ -57,10 +57,7 @@ pub fn add_functions(
         .chain(built.artifacts.expansions.unseen.clone())
         .collect();
     for (index, file) in inventory.files.iter().enumerate() {
-        let runs_in_build = workspace
-            .packages
-            .iter()
-            .any(|it| it.name == file.package && it.runs_in_build);
+        let runs_in_build = workspace.runs_in_build(&file.package);
         for (at, function) in file
             .items
             .functions
@@ -187,7 +184,7 @@ fn skip_reason(ability: Ability) -> Option<SkipReason> {
     }
 }
 
-fn tests_start_cargo(inventory: &Inventory, tests: &[TestRecord]) -> bool {
+pub fn tests_start_cargo(inventory: &Inventory, tests: &[TestRecord]) -> bool {
     let mut starters = inventory
         .files
         .iter()

@@ -45,7 +45,7 @@ pub fn called_ok<T, E>(
     closure: impl FnOnce() -> Result<T, E>,
 ) -> impl Make<Value = T> {
     combined(move |builder| {
-        let value = builder.part("", called(name, closure), "«.ok().unwrap()»")?;
+        let value = builder.part("", called(name, closure), "«.ok()».unwrap()")?;
         value.ok()
     })
 }

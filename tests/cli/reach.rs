@@ -204,3 +204,22 @@ fn a_reference_to_what_a_closure_gives_is_a_value() {
     );
     project.discover("verify").exits(0);
 }
+
+#[test]
+fn a_test_that_runs_cargo_is_heard_by_verify_and_by_rebuild() {
+    let project =
+        Project::library("pub fn greet(n: u8) -> u8 { n + 2 }\n#[test] fn weak() { greet(1); }");
+    project
+        .write("src/main.rs", "// discover: skip\nfn main() { print!(\"{}\", demo::greet(1)) }")
+        .write(
+            "tests/cli.rs",
+            r#"#[test] fn runs() {
+                   let target = concat!(env!("CARGO_TARGET_TMPDIR"), "/own");
+                   let run = std::process::Command::new(env!("CARGO")).args(["run", "-q", "--target-dir", target]).output();
+                   assert_eq!(run.unwrap().stdout, b"3");
+               }"#,
+        );
+    assert!(verdicts(&project.report("--tests"), "all").starts_with("greet=unchecked"));
+    project.discover("verify greet").exits(2).prints("but runs");
+    assert!(verdicts(&project.report("--tests --rebuild"), "all").starts_with("greet=checked"));
+}

@@ -1,23 +1,26 @@
 //! `--rebuild`: really replaces the bodies that no switch can reach.
 
-use crate::exec::TestStatus;
 use anyhow::Result;
 
 use super::plain_cargo::PlainCargo;
 use super::transcript::TestResult;
 use super::{edits, judge};
 use crate::build::Builder;
-use crate::exec::TestId;
+use crate::exec::{TestId, TestStatus};
+use crate::measure::functions::tests_start_cargo;
 use crate::results::analysis::{Analysis, Evidence, FunctionRecord, TestRecord};
-use crate::source::{Project, SkipReason};
+use crate::results::verdicts::{Verdict, judge_function};
+use crate::source::{ALL, Project, SkipReason};
 use crate::words::counted;
 
 pub fn measure(builder: &Builder, analysis: &mut Analysis) -> Result<()> {
-    let count = analysis
-        .functions
-        .iter()
-        .filter(|it| it.needs_rebuild)
-        .count();
+    let chosen: Vec<usize> = (0..analysis.functions.len())
+        .filter(|at| {
+            analysis.functions[*at].needs_rebuild
+                || is_doubtful_gap(builder.project, analysis, &analysis.functions[*at])
+        })
+        .collect();
+    let count = chosen.len();
     if count == 0 {
         return Ok(());
     }
@@ -51,12 +54,25 @@ pub fn measure(builder: &Builder, analysis: &mut Analysis) -> Result<()> {
         format!("for {}", counted(count, "function")),
         count,
     );
-    for record in analysis.functions.iter_mut().filter(|it| it.needs_rebuild) {
-        measure_one(&mut cargo, project, &tests, &silent, record)?;
+    for at in chosen {
+        let known = &mut analysis.functions[at];
+        let mut record = known.clone();
+        measure_one(&mut cargo, project, &tests, &silent, &mut record)?;
+        // A verdict that the switch has given is better than none.
+        if known.needs_rebuild || record.skip.is_none() {
+            *known = record;
+        }
         events.advance();
     }
     events.enter("report");
     Ok(())
+}
+
+/// Whether the function is unchecked where we see it run, but may also run where we do not.
+fn is_doubtful_gap(project: &Project, analysis: &Analysis, record: &FunctionRecord) -> bool {
+    judge_function(analysis, record).verdict(ALL) == Verdict::Unchecked
+        && (project.workspace.runs_in_build(&record.package)
+            || tests_start_cargo(&project.inventory, &analysis.tests))
 }
 
 fn measure_one(

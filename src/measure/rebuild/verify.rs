@@ -12,6 +12,7 @@ use crate::exec::TestId;
 use crate::exec::executor::{self, Places, RunChoice};
 use crate::exec::process::interrupt;
 use crate::hash::stable_hash;
+use crate::results::Outcome;
 use crate::results::analysis::TestRecord;
 use crate::results::saved::SavedRun;
 use crate::results::verdicts::{JudgedFunction, TrialResult, TriedValue, Verdict, Verdicts};
@@ -113,10 +114,10 @@ fn audit(
         let Some(texts) = edited(inventory, file, source, &tried.replacement()) else {
             continue;
         };
-        let mut now = compare(tried, outcomes(cargo, &texts, tests)?, verdicts);
+        let mut now = compare(function, tried, outcomes(cargo, &texts, tests)?, verdicts);
         // A test with random inputs can pass once by chance.
         if matches!(now, Agreement::Contradicts(_)) {
-            now = compare(tried, outcomes(cargo, &texts, tests)?, verdicts);
+            now = compare(function, tried, outcomes(cargo, &texts, tests)?, verdicts);
         }
         match (&agreement, &now) {
             (_, Agreement::Contradicts(_)) => return Ok(now),
@@ -127,35 +128,51 @@ fn audit(
     Ok(agreement)
 }
 
-fn compare(tried: &TriedValue, real: Option<Outcomes>, verdicts: &Verdicts) -> Agreement {
+fn compare(
+    function: &JudgedFunction,
+    tried: &TriedValue,
+    real: Option<Outcomes>,
+    verdicts: &Verdicts,
+) -> Agreement {
+    let is_unchecked = function.verdict(ALL) == Verdict::Unchecked;
     let Some(real) = real else {
         return Agreement::NoEvidence("its replacement does not compile as plain code");
     };
     let mut agreement =
         Agreement::NoEvidence("plain `cargo test` does not run its tests to their end");
     let value = tried.phrase();
+    let mut untried = real
+        .iter()
+        .filter(|(name, _)| !tried.trials.contains_key(*name));
+    if let Some(test) = untried
+        .find_map(|(_, it)| failing_test(it, verdicts))
+        .filter(|_| is_unchecked)
+    {
+        return Agreement::Contradicts(format!(
+            "we say that no test notices {value}, but {} fails",
+            test.label()
+        ));
+    }
     for (test_type, trial) in &tried.trials {
         let Some(real) = real.get(test_type) else {
             continue;
         };
-        // A crash also takes the other tests of its process with it, so it names no test for sure.
-        let failing = real
-            .notices
-            .iter()
-            .find(|it| !it.cause.is_crash_or_limit())
-            .and_then(|it| verdicts.test(it.test));
         let our_test_passes = trial
             .noticed_by
             .iter()
             .any(|ours| real.passed.contains(&ours.test));
-        match (trial.result, failing) {
+        match (trial.result, failing_test(real, verdicts)) {
             (TrialResult::Passed, Some(test)) => {
                 let test = test.label();
                 return Agreement::Contradicts(format!(
                     "we say that the {test_type} tests pass with {value}, but {test} fails"
                 ));
             }
-            (TrialResult::Passed, None) if real.notices.is_empty() && !real.passed.is_empty() => {
+            (TrialResult::Passed, None)
+                if real.notices.is_empty()
+                    && real.unheard.is_empty()
+                    && !real.passed.is_empty() =>
+            {
                 agreement = Agreement::Agrees
             }
             (TrialResult::Noticed, _) if !real.notices.is_empty() => agreement = Agreement::Agrees,
@@ -168,4 +185,13 @@ fn compare(tried: &TriedValue, real: Option<Outcomes>, verdicts: &Verdicts) -> A
         }
     }
     agreement
+}
+
+/// A crash also takes the other tests of its process with it, so it names no test for sure.
+fn failing_test<'a>(real: &Outcome, verdicts: &'a Verdicts) -> Option<&'a TestRecord> {
+    let notice = real
+        .notices
+        .iter()
+        .find(|it| !it.cause.is_crash_or_limit())?;
+    verdicts.test(notice.test)
 }

@@ -174,6 +174,11 @@ impl Workspace {
         self.packages.iter().flat_map(|package| &package.targets)
     }
 
+    pub fn runs_in_build(&self, package: &str) -> bool {
+        let mut packages = self.packages.iter();
+        packages.any(|it| it.name == package && it.runs_in_build)
+    }
+
     pub fn selected(&self) -> impl Iterator<Item = &Package> {
         self.packages.iter().filter(|package| package.selected)
     }
