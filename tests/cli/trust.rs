@@ -238,7 +238,10 @@ fn a_reset_that_a_test_misses_only_after_another_is_checked() {
     let after_clearing = "clear(); shrink(); assert_eq!(register(1), 1);";
     let tidying = "assert_eq!(register(1), 1); shrink(); clear();";
     let suites = [
-        registry_test("a", "register(1);") + &registry_test("b", after_clearing),
+        registry_test(
+            "a",
+            "register(1); std::thread::sleep(std::time::Duration::from_millis(30));",
+        ) + &registry_test("b", after_clearing),
         registry_test("a", tidying)
             + &registry_test(
                 "b",

@@ -134,19 +134,18 @@ fn compare(
     real: Option<Outcomes>,
     verdicts: &Verdicts,
 ) -> Agreement {
-    let is_unchecked = function.verdict(ALL) == Verdict::Unchecked;
     let Some(real) = real else {
         return Agreement::NoEvidence("its replacement does not compile as plain code");
     };
     let mut agreement =
         Agreement::NoEvidence("plain `cargo test` does not run its tests to their end");
     let value = tried.phrase();
-    let mut untried = real
+    // A type of test that we saw no call from has no trial.
+    let mut unasked = real
         .iter()
         .filter(|(name, _)| !tried.trials.contains_key(*name));
-    if let Some(test) = untried
-        .find_map(|(_, it)| failing_test(it, verdicts))
-        .filter(|_| is_unchecked)
+    if function.verdict(ALL) == Verdict::Unchecked
+        && let Some(test) = unasked.find_map(|(_, it)| failing_test(it, verdicts))
     {
         return Agreement::Contradicts(format!(
             "we say that no test notices {value}, but {} fails",

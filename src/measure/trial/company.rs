@@ -76,9 +76,12 @@ impl Company {
         for test in reaching
             .iter()
             .copied()
-            .filter(|test| roster.can_share(*test, *test))
+            .filter(|test| roster.can_accompany(*test, *test))
         {
-            if !firsts.iter().any(|first| roster.can_share(*first, test)) {
+            if !firsts
+                .iter()
+                .any(|first| roster.can_accompany(*first, test))
+            {
                 firsts.push(test);
             }
         }
@@ -86,9 +89,7 @@ impl Company {
             let mut bytes = 0;
             let tests: Arc<[Reaching]> = candidates
                 .iter()
-                .filter(|id| roster.can_share(first, **id))
-                // The others were not run on this build, so we do not know whether they are quick.
-                .filter(|id| !roster.baseline(**id).duration.is_zero())
+                .filter(|id| roster.can_accompany(first, **id))
                 .take_while(|id| {
                     bytes += roster.tests[id.index()].name.len() + 1;
                     bytes < MOST_NAME_BYTES
@@ -120,7 +121,8 @@ impl Company {
             None => matches!(seen, Seen::Failed(..)),
         });
         // Only a sound test that has never failed by itself in a shared process may share one.
-        let Some((test, seen)) = result.filter(|(test, _)| roster.can_share(*test, *test)) else {
+        let Some((test, seen)) = result.filter(|(test, _)| roster.can_accompany(*test, *test))
+        else {
             return Showing::Nothing;
         };
         match seen {

@@ -172,8 +172,24 @@ impl<'a> Roster<'a> {
             || !test.permits.is_empty()
     }
 
-    /// Whether `other` may run in the process of `first`, as it does under `cargo test`.
+    /// Whether it saves time to run `other` in the process of `first`.
     pub(super) fn can_share(&self, first: TestId, other: TestId) -> bool {
+        let is_quick = self.cost(other) <= self[first].start_up * SLOW_TEST;
+        self.fits_with(first, other) && (is_quick || self.baseline(other).is_of_group)
+    }
+
+    /// Whether `other` is cheap enough for a company with `first`. A verdict rests on this, so a test that only seemed
+    /// slow on a busy machine must count.
+    pub(super) fn can_accompany(&self, first: TestId, other: TestId) -> bool {
+        let baseline = self.baseline(other);
+        let is_light = baseline.processor_time <= LIGHT_TEST.0 && baseline.duration <= LIGHT_TEST.1;
+        // A test that was not run on this build has no duration.
+        !baseline.duration.is_zero()
+            && (self.can_share(first, other) || is_light && self.fits_with(first, other))
+    }
+
+    /// Whether `other` may run in the process of `first`, as it does under `cargo test`.
+    fn fits_with(&self, first: TestId, other: TestId) -> bool {
         let (a, b, baseline) = (
             &self.tests[first.index()],
             &self.tests[other.index()],
@@ -184,7 +200,6 @@ impl<'a> Roster<'a> {
             && !(b.uses_services || self[other].keeps_apart || self[other].has_collided)
             && self.shortcut(first).is_some() == self.shortcut(other).is_some()
             && self.status(other) == TestStatus::Sound
-            && (baseline.is_of_group || self.cost(other) <= self[first].start_up * SLOW_TEST)
     }
 }
 

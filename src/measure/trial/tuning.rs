@@ -64,6 +64,8 @@ pub const FIRST_ALONE: usize = 2;
 pub const MOST_ALONE: usize = 8;
 /// A test gains little from sharing a process if it takes this many times as long as starting one.
 pub const SLOW_TEST: u32 = 8;
+/// The processor time, and the time by the clock, up to which a test joins a company all the same.
+pub const LIGHT_TEST: (Duration, Duration) = (ms(8), ms(250));
 /// Tests whose times are within this factor count as equally fast, so that noise does not change who is asked.
 pub const SPEED_STEP: (Duration, u128) = (ms(4), 4);
 /// An unchanged run is put off by this, so that it serves many failures, or another run's pass makes it needless.
