@@ -275,7 +275,10 @@ fn every_format_lists_the_same_findings_in_the_same_order() {
 fn only_a_predicate_is_listed_for_being_partly_checked() {
     let mut verdicts = sample();
     edit(&mut verdicts, "text::is_valid_code", |it| {
-        it.returns = "u32".to_owned()
+        it.returns = "u32".to_owned();
+        for (tried, value) in it.replacements.iter_mut().zip(["0", "1"]) {
+            tried.value = value.to_owned();
+        }
     });
     let text = in_terminal(&verdicts, &[]);
     assert!(
