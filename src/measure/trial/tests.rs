@@ -15,8 +15,8 @@ use std::time::Duration;
 /// The slot and the choice of value.
 type On = Option<(u32, u8)>;
 
-/// What a test does: `P` passes, `F` fails, `R` fails on a refused write, `D` deadlocks, `S` sleeps past its time, and
-/// `N` finds no value.
+/// What a test does: `P` passes, `F` fails, `R` fails on a refused write, `D` deadlocks, `S` sleeps past its time,
+/// `N` finds no value, and `C` fails if it has company in its process.
 type Script<'a> = &'a (dyn Fn(usize, On, &Conditions) -> char + Sync);
 
 struct Scripted<'a> {
@@ -46,6 +46,13 @@ impl Runner for Scripted<'_> {
         let answers: Vec<char> = names
             .iter()
             .map(|name| script(name[1..].parse().unwrap(), on, conditions))
+            .map(|answer| {
+                if answer == 'C' {
+                    failing_if(names.len() > 1)
+                } else {
+                    answer
+                }
+            })
             .collect();
         if let Some((slot, choice)) = on {
             let mark = if is_optimised { "*" } else { "" };
@@ -287,6 +294,25 @@ fn the_search_stops_at_a_notice_and_asks_that_test_first_for_the_other_value() {
         trials(Setting { search, ..PLAIN }, &script).outcomes,
         "t1:Panic+t2:Panic t1:Panic+t2:Panic"
     );
+}
+
+#[test]
+fn a_failure_in_company_counts_only_if_the_same_test_passes_there_unchanged() {
+    let tried = |setting, fails_unchanged: bool| {
+        let script = |test, on: On, _: &Conditions| match test {
+            2 if on.is_some() || fails_unchanged => 'C',
+            _ => 'P',
+        };
+        trials(setting, &script).outcomes
+    };
+    assert_eq!(tried(PLAIN, false), "t2:Panic t2:Panic");
+    assert_eq!(tried(PLAIN, true), "3:passed 3:passed");
+    let milliseconds = &[1, 10, 900];
+    let with_slow_test = Setting {
+        milliseconds,
+        ..PLAIN
+    };
+    assert_eq!(tried(with_slow_test, false), "3:passed 3:passed");
 }
 
 #[test]
